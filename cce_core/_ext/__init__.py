@@ -1,0 +1,1 @@
+"""The compiled core: everything that runs per node or per statement."""

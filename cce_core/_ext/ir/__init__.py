@@ -1,0 +1,1 @@
+"""Compact node arrays, and the Python views of them."""

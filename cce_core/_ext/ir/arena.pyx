@@ -1,0 +1,263 @@
+"""The arena: fixed-size nodes addressed by id, with expressions interned so that equal trees share an id."""
+
+from libc.string cimport memcmp, memset
+
+from cce_core._ext.ir.dtypes cimport Scope
+from cce_core._ext.ir.functions cimport Fn
+from cce_core._ext.ir.ops cimport LoopKind, child_slots, is_pooled, is_rich, is_statement
+
+cdef enum:
+    MAX_TREE_SIZE = 1 << 30
+    MAX_STORED_DEPTH = 0xFFFF
+
+NODE_BYTES = sizeof(Node)
+
+
+cdef void reset_arena(Arena* arena, size_t expected_nodes) noexcept nogil:
+    """Empty the arena. A new one needs this before its first use."""
+    cdef size_t capacity = 16
+    while capacity < 2 * expected_nodes:
+        capacity *= 2
+    arena.nodes.clear()
+    arena.nodes.reserve(expected_nodes + 1)
+    arena.nodes.push_back(Node(Op.NIL, DType.VOID, 0, 1, 0, 0, 0, 0, 0, 0, 0))
+    arena.pool.clear()
+    arena.text.assign(1, 0)
+    arena.table.assign(capacity, 0)
+    arena.interned = 0
+
+
+cdef void clone_arena(Arena* arena, Arena* source, size_t extra_nodes) noexcept nogil:
+    """Make `arena` a copy of `source` in which every id means the same."""
+    arena.nodes.reserve(source.nodes.size() + extra_nodes)
+    arena.pool.reserve(source.pool.size() + 2 * extra_nodes)
+    arena.nodes = source.nodes
+    arena.pool = source.pool
+    arena.text = source.text
+    arena.table = source.table
+    arena.interned = source.interned
+
+
+cdef inline uint64_t word_at(const void* address) noexcept nogil:
+    cdef uint64_t word = 0
+    memcpy(&word, address, 8)
+    return word
+
+
+cdef inline uint32_t hash_bytes(const char* data, size_t length) noexcept nogil:
+    cdef uint64_t state = length, last = 0
+    cdef size_t position = 0
+    if length < 8:
+        for position in range(length):
+            last = last << 8 | <unsigned char>data[position]
+        return <uint32_t>mix_hash(state, last)
+    while position + 8 < length:
+        state = mix_hash(state, word_at(data + position))
+        position += 8
+    return <uint32_t>mix_hash(state, word_at(data + length - 8))
+
+
+cdef inline uint32_t hash_node(Node* node) noexcept nogil:
+    # Strings and lists keep the hash of their contents in slot c.
+    if node.op == Op.STRING or node.op == Op.LIST:
+        return <uint32_t>node.c
+    cdef uint64_t head = node.op | node.dtype << 8 | <uint64_t>node.mode << 16
+    return <uint32_t>mix_hash(mix_hash(head << 24, word_at(&node.a)), word_at(&node.c))
+
+
+cdef void grow_table(Arena* arena) noexcept nogil:
+    cdef vector[NodeId] old
+    cdef size_t index, slot, mask = 4 * arena.table.size() - 1
+    old.swap(arena.table)
+    arena.table.assign(mask + 1, 0)
+    for index in range(old.size()):
+        if old[index]:
+            slot = hash_node(at(arena, old[index])) & mask
+            while arena.table[slot]:
+                slot = (slot + 1) & mask
+            arena.table[slot] = old[index]
+
+
+cdef inline NodeId append(Arena* arena, Node* node) noexcept nogil:
+    arena.nodes.push_back(node[0])
+    return <NodeId>arena.nodes.size() - 1
+
+
+cdef inline NodeId append_interned(Arena* arena, Node* node, size_t slot) noexcept nogil:
+    cdef NodeId added = append(arena, node)
+    arena.table[slot] = added
+    arena.interned += 1
+    if 2 * arena.interned > arena.table.size():
+        grow_table(arena)
+    return added
+
+
+cdef inline void summarise(Arena* arena, Node* node, const NodeId* children, size_t count) noexcept nogil:
+    cdef int64_t size = 1
+    cdef uint32_t uses = 0
+    cdef int depth = 0
+    cdef size_t index
+    cdef Node* child
+    for index in range(count):
+        child = at(arena, children[index])
+        uses |= child.uses
+        depth = max(depth, <int>child.depth)
+        size += child.info
+    node.uses = uses
+    node.depth = min(depth + 1, <int>MAX_STORED_DEPTH)
+    if not is_statement(node.op):
+        node.info = <int32_t>min(size, <int64_t>MAX_TREE_SIZE)
+
+
+cdef inline void mark_uses(Arena* arena, Node* node) noexcept nogil:
+    if node.op == Op.VAR:
+        node.uses, node.info, node.depth = 1 << (arena.nodes.size() % 24), 1, 1
+    elif node.op == Op.BUFFER:
+        node.uses, node.info = 0, 1
+        if node.mode != Scope.GM and node.mode != Scope.UB and node.mode != Scope.REG:
+            node.uses = USES_CUBE_SCOPE
+    elif node.op == Op.LOAD:
+        node.uses |= USES_LOAD
+    elif node.op == Op.SELECT or node.op == Op.BRANCH:
+        node.uses |= USES_BRANCH
+    elif node.op == Op.CALL:
+        node.uses |= USES_CALL
+        if node.mode == Fn.FARGMAX or node.mode == Fn.FARGMIN:
+            node.uses |= USES_ARG_EXTREME
+    if is_rich(node.op) or node.lanes != 1 or (node.op == Op.FOR and node.mode > LoopKind.UNROLLED):
+        node.uses |= USES_RICH
+
+
+cdef NodeId add_node(Arena* arena, Node node) noexcept nogil:
+    """Add any node but a STRING, LIST or BLOCK. Its depth, uses and tree size are worked out here."""
+    cdef size_t slot = 0, mask = arena.table.size() - 1
+    cdef Node* found
+    if not is_statement(node.op):
+        slot = hash_node(&node) & mask
+        while arena.table[slot]:
+            found = at(arena, arena.table[slot])
+            if word_at(&found.a) == word_at(&node.a) and word_at(&found.c) == word_at(&node.c):
+                if found.op == node.op and found.dtype == node.dtype and found.mode == node.mode:
+                    if found.lanes == node.lanes:
+                        return arena.table[slot]
+            slot = (slot + 1) & mask
+    summarise(arena, &node, slots(&node), child_slots(node.op))
+    mark_uses(arena, &node)
+    return append(arena, &node) if is_statement(node.op) else append_interned(arena, &node, slot)
+
+
+cdef inline Node pooled(Arena* arena, int op, const NodeId* items, size_t count) noexcept nogil:
+    cdef size_t index
+    cdef Node node
+    memset(&node, 0, sizeof(Node))
+    node.op, node.lanes, node.a, node.b = op, 1, <NodeId>arena.pool.size(), <NodeId>count
+    summarise(arena, &node, items, count)
+    for index in range(count):
+        arena.pool.push_back(items[index])
+    return node
+
+
+cdef NodeId make_list(Arena* arena, const NodeId* items, size_t count) noexcept nogil:
+    """`items` must not point into the arena's own pool."""
+    cdef NodeId digest = <NodeId>hash_bytes(<const char*>items, 4 * count)
+    cdef size_t mask = arena.table.size() - 1, slot = <uint32_t>digest & mask
+    cdef Node* found
+    while arena.table[slot]:
+        found = at(arena, arena.table[slot])
+        if found.c == digest and found.op == Op.LIST and <size_t>found.b == count:
+            if count == 0 or memcmp(&arena.pool[found.a], items, 4 * count) == 0:
+                return arena.table[slot]
+        slot = (slot + 1) & mask
+    cdef Node node = pooled(arena, Op.LIST, items, count)
+    node.c = digest
+    return append_interned(arena, &node, slot)
+
+
+cdef NodeId make_block(Arena* arena, const NodeId* items, size_t count) noexcept nogil:
+    """`items` must not point into the arena's own pool."""
+    cdef Node node = pooled(arena, Op.BLOCK, items, count)
+    return append(arena, &node)
+
+
+cdef inline Node stored_text(Arena* arena, const char* text, size_t length) noexcept nogil:
+    cdef size_t start = arena.text.size()
+    arena.text.resize(start + length + 1)
+    memcpy(&arena.text[start], text, length)
+    return Node(Op.STRING, DType.HANDLE, 0, 1, 1, <NodeId>start, <NodeId>length, 0, 0, 0, 1)
+
+
+cdef NodeId make_string(Arena* arena, const char* text, size_t length) noexcept nogil:
+    """`text` must not point into the arena's own text."""
+    cdef NodeId digest = <NodeId>hash_bytes(text, length)
+    cdef size_t mask = arena.table.size() - 1, slot = <uint32_t>digest & mask
+    cdef Node* found
+    while arena.table[slot]:
+        found = at(arena, arena.table[slot])
+        if found.c == digest and found.op == Op.STRING and <size_t>found.b == length:
+            if memcmp(&arena.text[found.a], text, length) == 0:
+                return arena.table[slot]
+        slot = (slot + 1) & mask
+    cdef Node node = stored_text(arena, text, length)
+    node.c = digest
+    return append_interned(arena, &node, slot)
+
+
+cdef NodeId make_note_text(Arena* arena, const char* text, size_t length) noexcept nogil:
+    """A STRING that is not interned: notes are long, and nothing compares them."""
+    cdef Node node = stored_text(arena, text, length)
+    return append(arena, &node)
+
+
+cdef inline const NodeId* children_of(Arena* arena, Node* node, int* count) noexcept nogil:
+    count[0] = node.b if is_pooled(node.op) else child_slots(node.op)
+    return arena.pool.data() + node.a if is_pooled(node.op) else slots(node)
+
+
+cdef NodeId copy_tree(Arena* arena, Arena* source, NodeId root) noexcept nogil:
+    """Copy a tree of any depth from another arena. Takes time in proportion to `root`, the id."""
+    cdef vector[NodeId] copies, items
+    cdef const NodeId* children
+    cdef NodeId position
+    cdef Node node
+    cdef int index, count = 0
+    copies.assign(root + 1, 0)
+    copies[root] = 1
+    for position in range(root, 0, -1):
+        if copies[position]:
+            children = children_of(source, at(source, position), &count)
+            for index in range(count):
+                copies[children[index]] = 1
+    copies[0] = 0
+    for position in range(1, root + 1):
+        if not copies[position]:
+            continue
+        node = source.nodes[position]
+        if node.op == Op.STRING:
+            copies[position] = make_string(arena, text_of(source, position), node.b)
+        elif is_pooled(node.op):
+            items.resize(node.b)
+            for index in range(node.b):
+                items[index] = copies[item(source, position, index)]
+            if node.op == Op.LIST:
+                copies[position] = make_list(arena, items.data(), node.b)
+            else:
+                copies[position] = make_block(arena, items.data(), node.b)
+        else:
+            for index in range(child_slots(node.op)):
+                slots(&node)[index] = copies[slots(&node)[index]]
+            copies[position] = add_node(arena, node)
+    return copies[root]
+
+
+cdef bint mentions(Arena* arena, NodeId tree, NodeId symbol) noexcept nogil:
+    """Whether a variable or buffer occurs in a tree no deeper than MAX_DEPTH. Shapes of buffers do not count."""
+    cdef Node* node = at(arena, tree)
+    cdef uint32_t needed = at(arena, symbol).uses
+    cdef int index, count = 0
+    if tree <= symbol or node.op == Op.BUFFER or node.uses & needed != needed:
+        return tree == symbol
+    cdef const NodeId* children = children_of(arena, node, &count)
+    for index in range(count):
+        if mentions(arena, children[index], symbol):
+            return True
+    return False

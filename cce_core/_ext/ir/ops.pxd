@@ -1,0 +1,133 @@
+# The kinds of node. Each comment gives the slots a, b, c, d in order; "raw" slots hold numbers, not node ids.
+
+cpdef enum Op:
+    NIL  # node 0, which stands for "absent"
+    INT  # raw low and high words. Also bool constants; uint64 keeps its bits
+    FLOAT  # raw low and high words of a double that is already rounded to the node's type
+    STRING  # raw start and length in the arena's text
+    LIST  # raw start and count in the arena's pool
+    WORD  # name. An enumerator such as PIPE_V
+    VAR  # name, raw serial. Serial 0 is a free variable, known by name and type alone
+    BUFFER  # name, shape LIST, raw serial. mode is the Scope
+
+    # Two operands of one type. Signed overflow is assumed not to happen; unsigned arithmetic wraps.
+    ADD
+    SUB
+    MUL
+    DIV  # on integers, truncates towards zero
+    MOD  # takes the sign of the dividend
+    FLOORDIV
+    FLOORMOD  # takes the sign of the divisor
+    MIN
+    MAX
+    EQ
+    NE
+    LT
+    LE
+    GT
+    GE
+    AND
+    OR
+
+    NOT  # operand
+    CAST  # operand. mode is the Rounding; from a float it saturates, between integers it wraps, to bool it is x != 0
+    SELECT  # condition, then, otherwise. Only the chosen side is evaluated. mode 1 is spelt tvm_if_then_else
+    LOAD  # buffer, flat index
+    POINTER  # buffer, offset, extent, both in elements of the node's type. mode is the Access
+    CALL  # argument LIST, name if mode is Fn.UNKNOWN, LIST of written arguments and attributes, raw CallKind
+
+    # Rich expressions: a pass expands them to the forms above. Every slot is a node.
+    NEG
+    FRAC
+    SUM
+    PRODUCT
+    RAMP
+    BROADCAST
+    REDUCE
+    AXIS
+    LOAD_ND
+    TENSOR
+    BUFFER_RANGE
+    PRIMITIVE
+    INTRINSIC
+
+    # Statements are not interned, and carry a source line. A declaration lasts to the end of its BLOCK.
+    BLOCK  # raw start and count in the arena's pool
+    FOR  # variable, start, extent, BLOCK. mode is the LoopKind
+    BRANCH  # condition, BLOCK, BLOCK or nothing
+    PRODUCE  # name, BLOCK. Only a scope
+    STORE  # buffer, flat index, value
+    EVALUATE  # expression, usually the CALL of an instruction
+    ALLOCATE  # buffer, LIST of extents whose product is the element count, byte address once planned
+    LET  # variable, value
+    ASSERT  # condition, message
+    ASSUME  # condition on the parameters, attribute key
+    CORES  # variable, extent. The rest of the block runs once on each core
+    ATTR  # mode is the Attr, which gives the slots
+    KERNEL  # name, LIST of argument buffers, LIST of parameter variables, BLOCK
+
+    # Rich statements. Every slot is a node.
+    STORE_ND
+    FREE
+    POLY_FOR
+    SCHEDULE_BLOCK
+    REALIZE
+    MODULE
+
+cpdef enum Attr:
+    NOTE  # the text after "// attr ", kept for printing only
+    EMIT_INSN  # tag STRING
+    MULTI_CORE_DEPTH  # INT
+    IM2COL  # LIST of alternating key STRINGs and expressions, value
+    LOAD3D  # as IM2COL
+
+cpdef enum LoopKind:
+    SERIAL
+    UNROLLED
+    PARALLEL
+    VECTORIZED
+    GPU_THREAD
+    GPU_BLOCK
+    GPU_LANE
+
+cpdef enum CallKind:
+    BARE  # written with no suffix
+    PURE  # :PI
+    BUILTIN  # :I
+    EXTERN  # :EX
+
+cpdef enum Access:
+    READ = 1
+    WRITE = 2
+    READ_WRITE = 3
+
+
+cdef inline bint is_binary(int op) noexcept nogil:
+    return Op.ADD <= op <= Op.OR
+
+
+cdef inline bint is_comparison(int op) noexcept nogil:
+    return Op.EQ <= op <= Op.GE
+
+
+cdef inline bint is_statement(int op) noexcept nogil:
+    return op >= Op.BLOCK
+
+
+cdef inline bint is_rich(int op) noexcept nogil:
+    return Op.NEG <= op < Op.BLOCK or op > Op.KERNEL
+
+
+cdef inline bint is_pooled(int op) noexcept nogil:
+    return op == Op.LIST or op == Op.BLOCK
+
+
+cdef inline int child_slots(int op) noexcept nogil:
+    """How many of the leading slots hold node ids."""
+    if op <= Op.LIST or op == Op.BLOCK:
+        return 0
+    if op <= Op.VAR:
+        return 1
+    if op <= Op.OR:
+        return 2
+    return 3 if op <= Op.CALL else 4

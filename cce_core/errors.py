@@ -1,0 +1,58 @@
+"""Every error that the package raises on purpose."""
+
+from typing import Any, Self
+
+_SHOWN_WIDTH = 160
+
+
+class Error(Exception):
+    """The base of all errors. Details given by keyword become attributes, and survive pickling."""
+
+    def __init__(self, message: str, **details: object) -> None:
+        super().__init__(message)
+        self.__dict__.update(details)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.args, self.__dict__
+
+
+class ParseError(Error):
+    """Text that is not a kernel or an expression. `line` and `column` count from 1."""
+
+    file: str
+    line: int
+    column: int
+    text: str
+
+    @classmethod
+    def at(cls, cause: str, file: str, line: int, column: int, text: str) -> Self:
+        start = max(0, min(column - _SHOWN_WIDTH // 2, len(text) - _SHOWN_WIDTH))
+        shown = text[start : start + _SHOWN_WIDTH].replace("\t", " ")
+        message = f"{file}:{line}:{column}: {cause}\n  {shown}\n  {' ' * (column - 1 - start)}^"
+        return cls(message, file=file, line=line, column=column, text=text)
+
+
+class StatementError(Error):
+    """A fault of one statement. `line` is 0 where the statement has no source."""
+
+    file: str
+    line: int
+    statement: str
+
+    @classmethod
+    def at(cls, cause: str, file: str, line: int, statement: str) -> Self:
+        place = f"{file}:{line}" if line else file
+        shown = statement if len(statement) <= 2 * _SHOWN_WIDTH else statement[: 2 * _SHOWN_WIDTH] + " ..."
+        return cls(f"{cause}\n  at {place}   {shown}", file=file, line=line, statement=statement)
+
+
+class LoweringError(StatementError):
+    """A statement that cannot be lowered for the target."""
+
+
+class SimulationError(StatementError):
+    """A statement or an instruction that is illegal when it runs."""
+
+
+class LimitError(Error):
+    """Input past one of the stated limits."""
