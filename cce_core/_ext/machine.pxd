@@ -1,0 +1,57 @@
+from libc.stdint cimport int64_t, uint16_t
+
+from cce_core._ext.ir.dtypes cimport SCOPE_COUNT
+from cce_core._ext.ir.functions cimport FN_COUNT
+
+# A Target as plain data. The fields are documented in cce_core/target.py.
+
+cdef struct Limits:
+    int64_t repeat
+    int64_t block_stride
+    int64_t binary_block_stride
+    int64_t repeat_stride
+    int64_t reduction_stride
+    int64_t bursts
+    int64_t burst_length
+    int64_t burst_gap
+
+cdef struct Prices:
+    int64_t vector_issue
+    int64_t setting
+    int64_t dma_issue
+    int64_t dma_burst
+    int64_t dma_bytes_per_cycle
+    int64_t mad_issue
+    int64_t mad_step
+    int64_t scalar
+
+cdef struct Machine:
+    const char* name
+    int cores
+    int event_ids
+    bint zero_repeat_stride
+    bint saturates
+    Limits limits
+    Prices prices
+    int64_t capacity[SCOPE_COUNT]  # bytes
+    uint16_t types[FN_COUNT]  # a bit for each DType that the instruction takes
+    int64_t repeat_price[FN_COUNT]
+
+
+cdef class MachineData:
+    cdef Machine machine
+    cdef bytes name
+
+
+cdef inline bint supports(const Machine* machine, int fn, int dtype) noexcept nogil:
+    """Whether the instruction exists for this type. A conversion is listed under its source type."""
+    return machine.types[fn] >> dtype & 1
+
+
+cdef inline int64_t vector_cycles(const Machine* machine, int fn, int64_t repeats) noexcept nogil:
+    return machine.prices.vector_issue + repeats * machine.repeat_price[fn]
+
+
+cdef inline int64_t dma_cycles(const Machine* machine, int64_t bursts, int64_t burst_bytes) noexcept nogil:
+    cdef int64_t rate = machine.prices.dma_bytes_per_cycle
+    return machine.prices.dma_issue + bursts * (machine.prices.dma_burst + (burst_bytes + rate - 1) // rate)

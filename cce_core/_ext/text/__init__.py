@@ -1,0 +1,1 @@
+"""The parser and the printer of the kernel dialect."""

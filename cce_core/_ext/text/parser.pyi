@@ -1,0 +1,6 @@
+from cce_core._ext.ir.views import Kernel, View
+
+MAX_TEXT_BYTES: int
+
+def parse_kernel(text: str, file: str) -> Kernel: ...
+def parse_free_expression(text: str) -> View: ...

@@ -1,0 +1,199 @@
+"""The parser's state: its place in the text, the names in scope, and how it reads words and numbers."""
+
+import re
+
+from libc.math cimport INFINITY, NAN, isinf
+from libc.stdint cimport INT64_MAX, UINT64_MAX, int64_t, uint64_t
+from libc.stdio cimport snprintf
+from libc.stdlib cimport strtod
+from libc.string cimport strncmp
+
+from cce_core._ext.ir.arena cimport MAX_DEPTH, at, make_float, make_int, make_list, make_string
+from cce_core._ext.ir.dtypes cimport (
+    DType, dtype_name, find_dtype, highest_integer, is_float, lowest_integer, round_literal,
+)
+
+from cce_core.errors import ParseError
+
+cdef enum:
+    MAX_DIGITS = 60
+
+# Bytes above 127 belong to names, so that a name may be any UTF-8 word.
+cdef bint IN_WORD[256]
+IN_WORD[:] = [re.match(r"[\w.\x80-\xff]", chr(code)) is not None for code in range(256)]
+
+
+cdef int fail(Parser* parser, const char* place, const char* cause) except -1 nogil:
+    return fail_on(parser, place, cause, b"", b"")
+
+
+cdef int fail_on(Parser* parser, const char* place, const char* cause, const char* a, const char* b) except -1 nogil:
+    """Raise a ParseError. `a` and `b` fill the braces in `cause`."""
+    with gil:
+        before = parser.start[:place - parser.start].decode(errors="replace")
+        after = place[:parser.end - place].decode(errors="replace")
+        head = before.rpartition("\n")[2]
+        text = (head + after.partition("\n")[0]).rstrip()
+        message = cause.decode().format(a.decode(errors="replace"), b.decode(errors="replace"))
+        raise ParseError.at(message, <str>parser.file, before.count("\n") + 1, len(head) + 1, text)
+
+
+cdef int fail_expecting(Parser* parser, char wanted) except -1 nogil:
+    cdef char text[2]
+    text[0], text[1] = wanted, 0
+    return fail_on(parser, parser.cursor, b"expected '{}'", text, b"")
+
+
+cdef Word scan_word(Parser* parser) noexcept nogil:
+    """The name or keyword at the cursor; empty if there is none."""
+    cdef bint starts_badly = is_digit(peek(parser)) or parser.cursor[0] == c"."
+    cdef const char* start = parser.cursor
+    cdef const char* cursor = start
+    if not starts_badly:
+        while IN_WORD[<unsigned char>cursor[0]]:
+            cursor += 1
+    parser.cursor = cursor
+    return Word(start, cursor - start)
+
+
+cdef NodeId scan_name(Parser* parser) except -1 nogil:
+    cdef Word word = scan_word(parser)
+    if not word.length:
+        fail(parser, word.text, b"expected a name")
+    return make_string(parser.arena, word.text, word.length)
+
+
+cdef NodeId scan_string(Parser* parser) except -1 nogil:
+    cdef vector[char] text
+    expect(parser, c'"')
+    cdef const char* start = parser.cursor - 1
+    cdef const char* cursor = parser.cursor
+    text.reserve(32)
+    while cursor[0] != c'"':
+        if cursor[0] == 0 or cursor[0] == c"\n":
+            fail(parser, start, b"this string has no closing quote")
+        if cursor[0] == c"\\" and cursor[1] != 0 and cursor[1] != c"\n":
+            cursor += 1
+            text.push_back(c"\n" if cursor[0] == c"n" else c"\r" if cursor[0] == c"r" else cursor[0])
+        else:
+            text.push_back(cursor[0])
+        cursor += 1
+    parser.cursor = cursor + 1
+    return make_string(parser.arena, text.data(), text.size())
+
+
+cdef int scan_dtype(Parser* parser) except -1 nogil:
+    cdef Word word = scan_word(parser)
+    cdef int dtype = find_dtype(word.text, word.length)
+    if dtype < 0:
+        fail(parser, word.text, b"expected a type, such as float16, float32 or int32")
+    return dtype
+
+
+cdef double scan_decimal(Parser* parser) except? -1 nogil:
+    # strtod gets digits and an exponent alone, because its decimal point depends on the locale.
+    cdef char digits[MAX_DIGITS + 24]
+    cdef const char* cursor = parser.cursor
+    cdef int count = 0, exponent = 0, written = 0, sign = 1
+    cdef bint in_fraction = False
+    if strncmp(cursor, b"inf", 3) == 0 or strncmp(cursor, b"nan", 3) == 0:
+        parser.cursor += 3
+        return INFINITY if cursor[0] == c"i" else NAN
+    while is_digit(cursor[0]) or (cursor[0] == c"." and not in_fraction):
+        if cursor[0] == c".":
+            in_fraction = True
+        elif count == MAX_DIGITS:
+            fail(parser, parser.cursor, b"this number has too many digits")
+        else:
+            digits[count] = cursor[0]
+            count += 1
+            exponent -= in_fraction
+        cursor += 1
+    if cursor[0] == c"e" or cursor[0] == c"E":
+        sign = -1 if cursor[1] == c"-" else 1
+        cursor += 2 if cursor[1] == c"-" or cursor[1] == c"+" else 1
+        if not is_digit(cursor[0]):
+            fail(parser, cursor, b"expected the digits of an exponent")
+        while is_digit(cursor[0]):
+            written = min(written * 10 + (cursor[0] - c"0"), 9999)
+            cursor += 1
+    parser.cursor = cursor
+    snprintf(digits + count, 24, b"e%d", exponent + sign * written)
+    return strtod(digits, NULL)
+
+
+cdef NodeId scan_float(Parser* parser, int dtype, bint negative) except -1 nogil:
+    cdef const char* start = parser.cursor
+    cdef double value = scan_decimal(parser)
+    if parser.cursor[0] == c"f" or parser.cursor[0] == c"h":
+        if dtype == DType.VOID:
+            dtype = DType.FLOAT32 if parser.cursor[0] == c"f" else DType.FLOAT16
+        parser.cursor += 1
+    elif dtype == DType.VOID:
+        dtype = DType.FLOAT64
+    if not is_float(dtype):
+        fail_on(parser, start, b"expected a whole number for {}", dtype_name(dtype), b"")
+    value = round_literal(dtype, value)
+    if isinf(value) and start[0] != c"i":
+        fail_on(parser, start, b"this number does not fit {}", dtype_name(dtype), b"")
+    return make_float(parser.arena, dtype, -value if negative else value)
+
+
+cdef NodeId scan_number(Parser* parser, int dtype) except -1 nogil:
+    """A literal of type `dtype`, or for VOID, of the type that its spelling gives."""
+    cdef bint negative = accept(parser, c"-")
+    cdef const char* start = parser.cursor
+    cdef const char* cursor = start
+    cdef uint64_t magnitude = 0, digit
+    cdef bint too_large = False
+    while is_digit(cursor[0]):
+        digit = cursor[0] - c"0"
+        too_large |= magnitude > UINT64_MAX // 10 or magnitude * 10 > UINT64_MAX - digit
+        magnitude = magnitude * 10 + digit
+        cursor += 1
+    if cursor == start and strncmp(cursor, b"inf", 3) != 0 and strncmp(cursor, b"nan", 3) != 0:
+        fail(parser, start, b"expected a number")
+    if IN_WORD[<unsigned char>cursor[0]] or is_float(dtype):
+        return scan_float(parser, dtype, negative)
+    parser.cursor = cursor
+    cdef int64_t value = <int64_t>(0 - magnitude if negative else magnitude)
+    if dtype == DType.UINT64:
+        too_large |= negative and magnitude > 0
+    else:
+        if dtype == DType.VOID:
+            dtype = DType.INT32 if value == <int>value else DType.INT64
+        too_large |= magnitude > <uint64_t>INT64_MAX + negative
+        too_large |= not lowest_integer(dtype) <= value <= highest_integer(dtype)
+    if too_large:
+        fail_on(parser, start, b"this number does not fit {}", dtype_name(dtype), b"")
+    return make_int(parser.arena, dtype, value)
+
+
+cdef void declare(Parser* parser, NodeId symbol) noexcept nogil:
+    cdef NodeId name = at(parser.arena, symbol).a
+    if <size_t>name >= parser.visible.size():
+        parser.visible.resize(2 * name + 64, 0)
+    parser.hidden.push_back(Hidden(name, parser.visible[name]))
+    parser.visible[name] = symbol
+
+
+cdef void leave_scope(Parser* parser, size_t mark) noexcept nogil:
+    """Undo the declarations made since `hidden` had `mark` entries."""
+    while parser.hidden.size() > mark:
+        parser.visible[parser.hidden.back().name] = parser.hidden.back().symbol
+        parser.hidden.pop_back()
+
+
+cdef NodeId pop_list(Parser* parser, size_t mark) noexcept nogil:
+    """A LIST of what was stacked since the stack had `mark` entries."""
+    cdef NodeId items = make_list(parser.arena, parser.stack.data() + mark, parser.stack.size() - mark)
+    parser.stack.resize(mark)
+    return items
+
+
+cdef int descend(Parser* parser) except -1 nogil:
+    """Count one level of recursion. The caller takes it off `depth` when it returns."""
+    parser.depth += 1
+    if parser.depth > MAX_DEPTH:
+        fail(parser, parser.cursor, b"nested more than 1000 deep")
+    return 0

@@ -1,0 +1,1 @@
+"""Kernels and expressions: reading, inspecting and building them."""

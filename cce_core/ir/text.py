@@ -1,0 +1,35 @@
+"""Reading kernels and expressions from text."""
+
+import os
+from pathlib import Path
+
+from cce_core._ext.ir.views import Kernel, View
+from cce_core._ext.text.parser import parse_free_expression, parse_kernel
+from cce_core.errors import Error
+
+
+def _require_text(text: str) -> str:
+    if not isinstance(text, str):
+        raise Error(f"expected text, not {type(text).__name__}")
+    return text.removeprefix("\ufeff")
+
+
+def parse(text: str, *, file: str = "<text>") -> Kernel:
+    """Parse a kernel. `file` is the name that errors give as its place."""
+    return parse_kernel(_require_text(text), file)
+
+
+def load(path: str | os.PathLike[str]) -> Kernel:
+    """Parse the kernel in a UTF-8 file."""
+    try:
+        text = Path(path).read_text(encoding="utf-8")
+    except OSError as fault:
+        raise Error(f"{path}: {fault.strerror}") from None
+    except UnicodeDecodeError as fault:
+        raise Error(f"{path}: byte {fault.start + 1} is not UTF-8; save the file as UTF-8") from None
+    return parse(text, file=os.fspath(path))
+
+
+def parse_expr(text: str) -> View:
+    """Parse one expression, keeping the tree as written. Its names are int32 variables."""
+    return parse_free_expression(_require_text(text).strip())
