@@ -1,0 +1,1 @@
+"""Integer analysis: simplification, bounds, linear forms."""

@@ -1,0 +1,53 @@
+"""Runs consecutive built-in passes over one arena, in one call without the GIL."""
+
+from cce_core._ext.arith.analysis cimport close_facts, open_facts
+from cce_core._ext.ir.arena cimport clone_arena
+from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.ir.views cimport Kernel, Owner, publish_kernel, statement_error
+from cce_core._ext.machine cimport MachineData
+
+from cce_core.errors import LoweringError
+
+
+cdef class BuiltinPass:
+    """A handle to a compiled pass."""
+
+    def __repr__(self):
+        return f"<built-in pass {self.name}>"
+
+
+cdef BuiltinPass builtin_pass(str name, PassFunction function):
+    cdef BuiltinPass handle = BuiltinPass.__new__(BuiltinPass)
+    handle.name, handle.function = name, function
+    return handle
+
+
+cdef int refuse(Context* context, NodeId statement, const char* cause, const char* a, const char* b) except -1 nogil:
+    """Raise a LoweringError that names the statement. `a` and `b` fill the braces in `cause`."""
+    with gil:
+        message = cause.decode().format(a.decode(errors="replace"), b.decode(errors="replace"))
+        raise statement_error(LoweringError, message, context.arena, statement, <str>context.file)
+
+
+def run_passes(Kernel kernel not None, passes, MachineData machine not None, type result_type, bint frugal=False):
+    cdef vector[PassFunction] functions
+    cdef BuiltinPass handle
+    cdef Facts facts
+    cdef Owner owner = Owner.__new__(Owner)
+    cdef Arena* source = &kernel.owner.arena
+    cdef NodeId root = kernel.root
+    cdef Context context = Context(
+        &owner.arena, &facts, &machine.machine, <void*>owner, <void*>kernel.file, NULL, NULL, frugal
+    )
+    cdef size_t index
+    for handle in passes:
+        functions.push_back(handle.function)
+    with nogil:
+        clone_arena(context.arena, source, source.nodes.size())
+        open_facts(&facts, context.arena)
+        try:
+            for index in range(functions.size()):
+                root = functions[index](&context, root)
+        finally:
+            close_facts(&facts)
+    return publish_kernel(result_type, owner, root, kernel.file)
