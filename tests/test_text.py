@@ -110,6 +110,11 @@ def test_deep_nesting_is_refused(text):
         cce.parse_expr(text)
 
 
+def line_heads(text):
+    """How each line starts. AKG prints some scopes far from their allocation, so those are left out."""
+    return [line.split()[0] for line in text.splitlines() if "storage_scope" not in line]
+
+
 @needs_corpus
 def test_the_corpus_survives_print_and_parse():
     paths = sorted(ROOT.rglob("*.ir"))
@@ -117,4 +122,4 @@ def test_the_corpus_survives_print_and_parse():
     for path in paths:
         text = str(cce.load(path))
         assert str(cce.parse(text)) == text, path
-        assert text.count("\n") == path.read_text().count("\n"), path
+        assert line_heads(text) == line_heads(path.read_text()), path
