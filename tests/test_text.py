@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import pytest
 
@@ -112,7 +113,7 @@ def test_deep_nesting_is_refused(text):
 
 def line_heads(text):
     """How each line starts. AKG prints some scopes far from their allocation, so those are left out."""
-    return [line.split()[0] for line in text.splitlines() if "storage_scope" not in line]
+    return [re.match(r"\s*(\w+|.)", line)[1] for line in text.splitlines() if "storage_scope" not in line]
 
 
 @needs_corpus
