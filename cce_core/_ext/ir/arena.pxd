@@ -3,7 +3,7 @@ from libc.string cimport memcpy
 
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport DType, Rounding, plain_rounding
-from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.ir.ops cimport Op, child_slots, is_pooled
 
 # A position in an arena. 0 is "absent" and -1 is reserved for errors. A child's id is below its parent's.
 ctypedef int32_t NodeId
@@ -45,10 +45,12 @@ cdef cppclass Arena:
 cdef void reset_arena(Arena* arena, size_t expected_nodes) noexcept nogil
 cdef void clone_arena(Arena* arena, Arena* source, size_t extra_nodes) noexcept nogil
 cdef NodeId add_node(Arena* arena, Node node) noexcept nogil
+cdef NodeId add_fresh(Arena* arena, Node symbol) noexcept nogil
 cdef NodeId make_list(Arena* arena, const NodeId* items, size_t count) noexcept nogil
 cdef NodeId make_block(Arena* arena, const NodeId* items, size_t count) noexcept nogil
 cdef NodeId make_string(Arena* arena, const char* text, size_t length) noexcept nogil
 cdef NodeId make_note_text(Arena* arena, const char* text, size_t length) noexcept nogil
+cdef NodeId copy_node(Arena* arena, Arena* source, NodeId node, const NodeId* children) noexcept nogil
 cdef NodeId copy_tree(Arena* arena, Arena* source, NodeId root) noexcept nogil
 cdef bint mentions(Arena* arena, NodeId tree, NodeId symbol) noexcept nogil
 
@@ -67,6 +69,15 @@ cdef inline int dtype_of(Arena* arena, NodeId node) noexcept nogil:
 
 cdef inline NodeId* slots(Node* node) noexcept nogil:
     return &node.a
+
+
+cdef inline int child_count(Arena* arena, NodeId node) noexcept nogil:
+    return arena.nodes[node].b if is_pooled(arena.nodes[node].op) else child_slots(arena.nodes[node].op)
+
+
+cdef inline NodeId child(Arena* arena, NodeId node, int index) noexcept nogil:
+    """An item of a LIST or BLOCK, or a slot of any other node."""
+    return item(arena, node, index) if is_pooled(arena.nodes[node].op) else slots(at(arena, node))[index]
 
 
 cdef inline int tree_size(Arena* arena, NodeId expression) noexcept nogil:
@@ -172,11 +183,11 @@ cdef inline NodeId make_call(Arena* arena, int fn, int dtype, int kind, const No
 
 cdef inline NodeId fresh_var(Arena* arena, NodeId name, int dtype) noexcept nogil:
     """A variable unlike any other in the arena. The printer renames it if its name would hide another."""
-    return make_node(arena, Op.VAR, dtype, 0, name, <NodeId>arena.nodes.size(), 0, 0)
+    return add_fresh(arena, Node(Op.VAR, dtype, 0, 1, 0, name, 0, 0, 0, 0, 0))
 
 
 cdef inline NodeId fresh_buffer(Arena* arena, NodeId name, int dtype, int scope, NodeId shape) noexcept nogil:
-    return make_node(arena, Op.BUFFER, dtype, scope, name, shape, <NodeId>arena.nodes.size(), 0)
+    return add_fresh(arena, Node(Op.BUFFER, dtype, scope, 1, 0, name, shape, 0, 0, 0, 0))
 
 
 cdef inline NodeId with_slots(Arena* arena, NodeId original, NodeId a, NodeId b, NodeId c, NodeId d) noexcept nogil:

@@ -4,7 +4,7 @@ from libc.string cimport memcmp, memset
 
 from cce_core._ext.ir.dtypes cimport Scope
 from cce_core._ext.ir.functions cimport Fn
-from cce_core._ext.ir.ops cimport LoopKind, child_slots, is_pooled, is_rich, is_statement
+from cce_core._ext.ir.ops cimport LoopKind, is_rich, is_statement
 
 cdef enum:
     MAX_TREE_SIZE = 1 << 30
@@ -97,12 +97,12 @@ cdef inline void summarise(Arena* arena, Node* node, const NodeId* children, siz
     cdef uint32_t uses = 0
     cdef int depth = 0
     cdef size_t index
-    cdef Node* child
+    cdef Node* below
     for index in range(count):
-        child = at(arena, children[index])
-        uses |= child.uses
-        depth = max(depth, <int>child.depth)
-        size += child.info
+        below = at(arena, children[index])
+        uses |= below.uses
+        depth = max(depth, <int>below.depth)
+        size += below.info
     node.uses = uses
     node.depth = min(depth + 1, <int>MAX_STORED_DEPTH)
     if not is_statement(node.op):
@@ -113,17 +113,19 @@ cdef inline void mark_uses(Arena* arena, Node* node) noexcept nogil:
     if node.op == Op.VAR:
         node.uses, node.info, node.depth = 1 << (arena.nodes.size() % 24), 1, 1
     elif node.op == Op.BUFFER:
-        node.uses, node.info = 0, 1
+        node.uses, node.info = node.uses & USES_RICH, 1
         if node.mode != Scope.GM and node.mode != Scope.UB and node.mode != Scope.REG:
-            node.uses = USES_CUBE_SCOPE
+            node.uses |= USES_CUBE_SCOPE
     elif node.op == Op.LOAD:
         node.uses |= USES_LOAD
     elif node.op == Op.SELECT or node.op == Op.BRANCH:
         node.uses |= USES_BRANCH
     elif node.op == Op.CALL:
-        node.uses |= USES_CALL
+        node.uses |= USES_CALL | (USES_RICH if node.c else 0)
         if node.mode == Fn.FARGMAX or node.mode == Fn.FARGMIN:
             node.uses |= USES_ARG_EXTREME
+    elif node.op == Op.ALLOCATE and node.d:
+        node.uses |= USES_RICH
     if is_rich(node.op) or node.lanes != 1 or (node.op == Op.FOR and node.mode > LoopKind.UNROLLED):
         node.uses |= USES_RICH
 
@@ -144,6 +146,16 @@ cdef NodeId add_node(Arena* arena, Node node) noexcept nogil:
     summarise(arena, &node, slots(&node), child_slots(node.op))
     mark_uses(arena, &node)
     return append(arena, &node) if is_statement(node.op) else append_interned(arena, &node, slot)
+
+
+cdef NodeId add_fresh(Arena* arena, Node symbol) noexcept nogil:
+    """Add a VAR or BUFFER under a serial that makes it new. Symbols copied in keep theirs, so one may be taken."""
+    cdef NodeId added = <NodeId>arena.nodes.size()
+    cdef NodeId* serial = &slots(&symbol)[child_slots(symbol.op)]
+    serial[0] = added
+    while add_node(arena, symbol) != added:
+        serial[0] += 1
+    return added
 
 
 cdef inline Node pooled(Arena* arena, int op, const NodeId* items, size_t count) noexcept nogil:
@@ -208,44 +220,40 @@ cdef NodeId make_note_text(Arena* arena, const char* text, size_t length) noexce
     return append(arena, &node)
 
 
-cdef inline const NodeId* children_of(Arena* arena, Node* node, int* count) noexcept nogil:
-    count[0] = node.b if is_pooled(node.op) else child_slots(node.op)
-    return arena.pool.data() + node.a if is_pooled(node.op) else slots(node)
+cdef NodeId copy_node(Arena* arena, Arena* source, NodeId node, const NodeId* children) noexcept nogil:
+    """A node of `source` with other children, which are in `arena` already. The two may be one, but not for a STRING."""
+    cdef Node copy = source.nodes[node]
+    if copy.op == Op.STRING:
+        return make_string(arena, text_of(source, node), copy.b)
+    if copy.op == Op.LIST:
+        return make_list(arena, children, copy.b)
+    if copy.op == Op.BLOCK:
+        return make_block(arena, children, copy.b)
+    cdef int index
+    for index in range(child_slots(copy.op)):
+        slots(&copy)[index] = children[index]
+    return add_node(arena, copy)
 
 
 cdef NodeId copy_tree(Arena* arena, Arena* source, NodeId root) noexcept nogil:
-    """Copy a tree of any depth from another arena. Takes time in proportion to `root`, the id."""
-    cdef vector[NodeId] copies, items
-    cdef const NodeId* children
+    """Copy a tree of any depth from another arena, keeping the order of ids. Takes time in proportion to `root`."""
+    cdef vector[NodeId] copies, children
     cdef NodeId position
-    cdef Node node
-    cdef int index, count = 0
+    cdef int index
     copies.assign(root + 1, 0)
     copies[root] = 1
     for position in range(root, 0, -1):
         if copies[position]:
-            children = children_of(source, at(source, position), &count)
-            for index in range(count):
-                copies[children[index]] = 1
+            for index in range(child_count(source, position)):
+                copies[child(source, position, index)] = 1
     copies[0] = 0
+    children.reserve(16)
     for position in range(1, root + 1):
-        if not copies[position]:
-            continue
-        node = source.nodes[position]
-        if node.op == Op.STRING:
-            copies[position] = make_string(arena, text_of(source, position), node.b)
-        elif is_pooled(node.op):
-            items.resize(node.b)
-            for index in range(node.b):
-                items[index] = copies[item(source, position, index)]
-            if node.op == Op.LIST:
-                copies[position] = make_list(arena, items.data(), node.b)
-            else:
-                copies[position] = make_block(arena, items.data(), node.b)
-        else:
-            for index in range(child_slots(node.op)):
-                slots(&node)[index] = copies[slots(&node)[index]]
-            copies[position] = add_node(arena, node)
+        if copies[position]:
+            children.clear()
+            for index in range(child_count(source, position)):
+                children.push_back(copies[child(source, position, index)])
+            copies[position] = copy_node(arena, source, position, children.data())
     return copies[root]
 
 
@@ -253,11 +261,10 @@ cdef bint mentions(Arena* arena, NodeId tree, NodeId symbol) noexcept nogil:
     """Whether a variable or buffer occurs in a tree no deeper than MAX_DEPTH. Shapes of buffers do not count."""
     cdef Node* node = at(arena, tree)
     cdef uint32_t needed = at(arena, symbol).uses
-    cdef int index, count = 0
+    cdef int index
     if tree <= symbol or node.op == Op.BUFFER or node.uses & needed != needed:
         return tree == symbol
-    cdef const NodeId* children = children_of(arena, node, &count)
-    for index in range(count):
-        if mentions(arena, children[index], symbol):
+    for index in range(child_count(arena, tree)):
+        if mentions(arena, child(arena, tree, index), symbol):
             return True
     return False
