@@ -1,0 +1,264 @@
+"""Quotients and remainders of signed sums, for floor and truncating division alike."""
+
+from cce_core._ext.arith.bounds cimport bounds_of_sum, range_of, range_of_sum
+from cce_core._ext.arith.integers cimport (
+    floor_divide, floor_modulo, gcd, is_quotient, is_remainder, magnitude, multiply_overflows, partner_of, truncates,
+)
+from cce_core._ext.arith.layout cimport operation, size_of
+from cce_core._ext.arith.prover cimport always_negative, never_negative
+from cce_core._ext.arith.ranges cimport Range, is_infinite
+from cce_core._ext.arith.state cimport Term
+from cce_core._ext.arith.sums cimport (
+    Factors, add_term, combine, common_divisor, divide_exactly, extract_multiple, factors_of, multiply, one_term,
+    open_sum, scaled, shifted, sum_of, term_at, without_factors, without_term,
+)
+from cce_core._ext.ir.arena cimport Node, NodeId, at, int_value, op_of
+from cce_core._ext.ir.ops cimport Op
+
+cdef enum:
+    MAX_TERMS = 24  # in a dividend that is taken apart
+    MAX_NESTING = 8
+
+
+cdef inline Sum constant_like(State* state, Sum other, int64_t value) noexcept nogil:
+    return open_sum(state, other.dtype, value)
+
+
+cdef Split split_by(State* state, Sum total, int64_t unit, bint partial) noexcept nogil:
+    """Multiples of `unit` go to the high part. With `partial`, so does as much of each other term as can."""
+    cdef Split split
+    cdef Term term
+    cdef int index
+    split.unit = unit
+    split.high = constant_like(state, total, floor_divide(total.constant, unit))
+    for index in range(total.count):
+        term = term_at(state, total, index)
+        if partial or term.coefficient % unit == 0:
+            add_term(state, &split.high, term.atom, term.coefficient // unit)
+    split.low = combine(state, total, 1, split.high, -unit)
+    return split
+
+
+cdef bint settle(State* state, Split* split) noexcept nogil:
+    """If the low part always carries the same amount, move that over, leaving 0 <= low < unit."""
+    cdef Range bounds = bounds_of_sum(state, split.low)
+    cdef int64_t carry = floor_divide(bounds.low, split.unit)
+    if is_infinite(bounds.low) or is_infinite(bounds.high) or carry != floor_divide(bounds.high, split.unit):
+        return False
+    if carry:
+        split.high = shifted(split.high, carry)
+        split.low = combine(state, split.low, 1, constant_like(state, split.low, carry), -split.unit)
+    return split.high.valid and split.low.valid
+
+
+cdef bint split_off_digit(State* state, Sum total, int64_t multiple, Split* split) noexcept nogil:
+    """Find a unit above 1 that divides `multiple`, for which 0 <= low < unit. The largest one is tried first."""
+    cdef int64_t unit, below = 0, candidate
+    cdef int index, other
+    cdef Term term
+    while True:
+        unit = 1
+        for index in range(total.count):
+            term = term_at(state, total, index)
+            candidate = gcd(multiple, term.coefficient)
+            for other in range(total.count if candidate > unit else 0):
+                if magnitude(term_at(state, total, other).coefficient) > magnitude(term.coefficient):
+                    candidate = gcd(candidate, term_at(state, total, other).coefficient)
+            if candidate > unit and (not below or candidate < below):
+                unit = candidate
+        if unit == 1:
+            return False
+        split[0] = split_by(state, total, unit, False)
+        if settle(state, split):
+            return True
+        below = unit
+
+
+cdef inline int64_t constant_divisor(State* state, Node node) noexcept nogil:
+    """The divisor of a division node if it is a constant that can be negated, else 0."""
+    cdef int64_t value = int_value(state.arena, node.b) if op_of(state.arena, node.b) == Op.INT else 0
+    return 0 if is_infinite(value) else value
+
+
+cdef inline bint rounds_down(State* state, Node node) noexcept nogil:
+    return not truncates(node.op) or range_of(state, node.a).low >= 0
+
+
+cdef Sum congruent_sum(State* state, Sum total, int64_t modulus) noexcept nogil:
+    """A sum with the same residue: without inner remainders that make no difference, and with small coefficients."""
+    cdef Sum result = total
+    cdef int64_t step = 0, reduced
+    cdef Term term
+    cdef Node node
+    cdef int index
+    for index in range(total.count):
+        term = term_at(state, total, index)
+        node = at(state.arena, term.atom)[0]
+        if is_remainder(node.op) and not multiply_overflows(constant_divisor(state, node), term.coefficient, &step):
+            if step and step % modulus == 0:
+                result = combine(state, result, 1, one_term(state, total.dtype, term.atom, 1), -term.coefficient)
+                result = combine(state, result, 1, sum_of(state, node.a, False), term.coefficient)
+    total, result = result, constant_like(state, total, floor_modulo(result.constant, modulus))
+    result.valid = total.valid
+    for index in range(total.count):
+        term = term_at(state, total, index)
+        reduced = term.coefficient % modulus
+        add_term(state, &result, term.atom, 1 if reduced == 1 - modulus else reduced)
+    return result
+
+
+cdef Sum plain_division(State* state, int op, Sum dividend, int64_t divisor) noexcept nogil:
+    """A floor division, spelt as `op` if that means the same."""
+    cdef Sum result = operation(state, op, dividend, constant_like(state, dividend, divisor))
+    result.valid &= not truncates(op) or never_negative(state, dividend)
+    return result
+
+
+cdef Sum floor_remainder(State* state, int op, Sum dividend, int64_t divisor, int nesting) noexcept nogil:
+    cdef Split split = split_by(state, dividend, divisor, False)
+    if settle(state, &split):
+        return split.low
+    cdef Sum reduced = congruent_sum(state, split.low, divisor)
+    if not reduced.valid or (truncates(op) and bounds_of_sum(state, reduced).low < 0):
+        reduced = split.low
+    split = Split(constant_like(state, dividend, 0), reduced, divisor)
+    if settle(state, &split):
+        return split.low
+    cdef Range known = range_of_sum(state, reduced)
+    if known.modulus % divisor == 0:
+        return constant_like(state, dividend, floor_modulo(known.remainder, divisor))
+    if nesting and split_off_digit(state, reduced, divisor, &split):
+        reduced = floor_remainder(state, op, split.high, divisor // split.unit, nesting - 1)
+        return combine(state, reduced, split.unit, split.low, 1)
+    return plain_division(state, op, reduced, divisor)
+
+
+cdef Sum nested_quotient(State* state, int op, Sum dividend, int64_t divisor, int nesting) noexcept nogil:
+    """The quotient of a dividend that has no multiple of the divisor left in it."""
+    cdef Term term = term_at(state, dividend, dividend.count - 1)
+    cdef Node node = at(state.arena, term.atom)[0]
+    cdef int64_t inner = constant_divisor(state, node) if is_quotient(node.op) or is_remainder(node.op) else 0
+    cdef int64_t both = 0
+    cdef Sum merged
+    if nesting and inner > 0 and term.coefficient == 1 and dividend.count == 1 and rounds_down(state, node):
+        merged = sum_of(state, node.a, False)
+        if is_quotient(node.op) and not multiply_overflows(inner, divisor, &both):
+            merged = combine(state, merged, 1, without_term(state, dividend, 0), inner)
+            merged = floor_quotient(state, op, merged, both, nesting - 1)
+            if merged.valid:
+                return merged
+        elif is_remainder(node.op) and inner % divisor == 0 and not dividend.constant:
+            merged = floor_quotient(state, partner_of(node.op), merged, divisor, nesting - 1)
+            merged = floor_remainder(state, node.op, merged, inner // divisor, nesting - 1)
+            if merged.valid:
+                return merged
+    return plain_division(state, op, dividend, divisor)
+
+
+cdef Sum floor_quotient(State* state, int op, Sum dividend, int64_t divisor, int nesting) noexcept nogil:
+    cdef Split split = split_by(state, dividend, divisor, False), digit
+    if not split.low.valid:
+        return split.low
+    if settle(state, &split):
+        return split.high
+    digit = split_by(state, split.low, divisor, True)
+    if digit.high.count and settle(state, &digit):
+        return combine(state, split.high, 1, digit.high, 1)
+    cdef Sum rest
+    if nesting and split_off_digit(state, split.low, divisor, &digit):
+        rest = floor_quotient(state, op, digit.high, divisor // digit.unit, nesting - 1)
+    else:
+        rest = nested_quotient(state, op, split.low, divisor, nesting)
+    return combine(state, split.high, 1, rest, 1)
+
+
+cdef Sum floor_division(State* state, int op, Sum dividend, int64_t divisor) noexcept nogil:
+    if is_quotient(op):
+        return floor_quotient(state, op, dividend, divisor, MAX_NESTING)
+    return floor_remainder(state, op, dividend, divisor, MAX_NESTING)
+
+
+cdef Sum divide_by_constant(State* state, int op, Sum dividend, Sum divisor) noexcept nogil:
+    """Invalid if nothing applies."""
+    cdef int64_t size = magnitude(divisor.constant), sign = divisor.constant // size, side = sign
+    cdef Sum result = dividend
+    if truncates(op):
+        side = 1 if never_negative(state, dividend) else -1 if bounds_of_sum(state, dividend).high <= 0 else 0
+    if side:
+        result = floor_division(state, op, scaled(state, dividend, side), size)
+        result = scaled(state, result, side * sign if is_quotient(op) else side)
+        # Negating both sides pays only if something then cancels.
+        if min(side, sign) > 0 or size_of(state, result) <= size_of(state, dividend) + 2:
+            return result
+    cdef Range known = range_of_sum(state, dividend)
+    if is_remainder(op) and known.modulus % size == 0 and known.remainder % size == 0:
+        return constant_like(state, dividend, 0)
+    if truncates(op) and -size < known.low and known.high < size:
+        return dividend if op == Op.MOD else constant_like(state, dividend, 0)
+    result.valid = False
+    return result
+
+
+cdef Sum divide_by_sum(State* state, int op, Sum dividend, Sum divisor) noexcept nogil:
+    """Invalid if nothing applies."""
+    cdef Sum rest, times = extract_multiple(state, dividend, divisor, &rest)
+    cdef bint exact = rest.valid and not rest.count and not rest.constant
+    if not exact and (not rest.valid or (truncates(op) and not both_never_negative(state, dividend, rest))):
+        times, rest = constant_like(state, dividend, 0), dividend
+    if exact or (always_negative(state, combine(state, rest, 1, divisor, -1)) and never_negative(state, rest)):
+        return times if is_quotient(op) else rest
+    if not times.count and not times.constant:
+        rest.valid = False
+        return rest
+    rest = operation(state, op, rest, divisor)
+    return combine(state, times, 1, rest, 1) if is_quotient(op) else rest
+
+
+cdef inline bint both_never_negative(State* state, Sum a, Sum b) noexcept nogil:
+    return never_negative(state, a) and never_negative(state, b)
+
+
+cdef bint is_multiple(State* state, Sum total, NodeId factor) noexcept nogil:
+    cdef int index
+    for index in range(total.count):
+        if without_factors(state.arena, term_at(state, total, index).atom, factor) < 0:
+            return False
+    return total.constant == 0
+
+
+cdef Sum cancel_common(State* state, Sum* dividend, Sum* divisor) noexcept nogil:
+    """Divide both by the term that they share, and return it."""
+    cdef int64_t content = gcd(
+        gcd(common_divisor(state, divisor[0]), divisor.constant), gcd(common_divisor(state, dividend[0]), dividend.constant)
+    )
+    cdef Sum shared = constant_like(state, divisor[0], content), factor, rest
+    cdef Factors factors = factors_of(state.arena, term_at(state, divisor[0], 0).atom if divisor.count else 0)
+    cdef int link
+    dividend[0], divisor[0] = divide_exactly(state, dividend[0], content), divide_exactly(state, divisor[0], content)
+    for link in range(factors.count):
+        if is_multiple(state, dividend[0], factors.atoms[link]) and is_multiple(state, divisor[0], factors.atoms[link]):
+            factor = one_term(state, divisor.dtype, factors.atoms[link], 1)
+            dividend[0] = extract_multiple(state, dividend[0], factor, &rest)
+            divisor[0] = extract_multiple(state, divisor[0], factor, &rest)
+            shared = multiply(state, shared, factor)
+    return shared
+
+
+cdef Sum divide(State* state, int op, Sum dividend, Sum divisor) noexcept nogil:
+    """A divisor is taken not to be zero; a constant zero is left for the run to meet."""
+    if not dividend.valid or not divisor.valid or not (divisor.count or divisor.constant):
+        return operation(state, op, dividend, divisor)
+    if dividend.count > MAX_TERMS or divisor.count > MAX_TERMS:
+        return operation(state, op, dividend, divisor)
+    cdef Sum result, shared = cancel_common(state, &dividend, &divisor)
+    if divisor.count:
+        result = divide_by_sum(state, op, dividend, divisor)
+    else:
+        result = divide_by_constant(state, op, dividend, divisor)
+    if not result.valid:
+        if op == Op.MOD and not divisor.count:
+            divisor.constant = magnitude(divisor.constant)
+        result = operation(state, op, dividend, divisor)
+    if is_quotient(op) or (not shared.count and shared.constant == 1):
+        return result
+    return multiply(state, result, shared)

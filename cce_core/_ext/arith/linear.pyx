@@ -1,0 +1,86 @@
+"""Reads the coefficients of some variables off a canonical sum."""
+
+from cce_core._ext.arith.layout cimport tree_of
+from cce_core._ext.arith.lessons cimport digest
+from cce_core._ext.arith.simplifier cimport canonical, simplify_fully
+from cce_core._ext.arith.state cimport Term
+from cce_core._ext.arith.sums cimport (
+    Factors, Sum, add_term, closed, factors_of, open_sum, sum_of, term_at, without_factors,
+)
+from cce_core._ext.arith.walks cimport mentions_any
+from cce_core._ext.ir.arena cimport NodeId, at, dtype_of, op_of
+from cce_core._ext.ir.dtypes cimport is_integer
+from cce_core._ext.ir.ops cimport Op
+
+
+cdef inline int position_of(NodeId atom, const NodeId* variables, int count) noexcept nogil:
+    cdef int index = 0
+    while index < count and variables[index] != atom:
+        index += 1
+    return index
+
+
+cdef int owner_of(State* state, NodeId atom, const NodeId* variables, int count) noexcept nogil:
+    """Which variable an atom is linear in: `count` if it has none of them, -1 if it is not linear."""
+    if op_of(state.arena, atom) == Op.VAR:
+        return position_of(atom, variables, count)
+    cdef Factors factors = factors_of(state.arena, atom)
+    cdef int link, position, owner = count
+    for link in range(factors.count):
+        position = position_of(factors.atoms[link], variables, count)
+        if position < count and owner == count:
+            owner = position
+        elif mentions_any(state, factors.atoms[link], variables, count):
+            return -1
+    return owner
+
+
+cdef NodeId finished(State* state, Sum part) noexcept nogil:
+    """The simplified tree of a coefficient or the base. Most are constants or sums of plain variables."""
+    cdef NodeId atom, tree = tree_of(state, part)
+    cdef int index
+    if tree and part.count:
+        digest(state)
+        for index in range(part.count):
+            atom = term_at(state, part, index).atom
+            if op_of(state.arena, atom) != Op.VAR or canonical(state, atom) != atom:
+                return simplify_fully(state, tree)
+    return tree
+
+
+cdef bint read_off(State* state, NodeId tree, const NodeId* variables, int count, NodeId* out) noexcept nogil:
+    cdef Sum part, total = sum_of(state, tree, False), owners = open_sum(state, total.dtype, 0)
+    cdef int index, position, owner
+    cdef Term term
+    if not total.valid:
+        return False
+    # A parallel run of terms holds, for each term, its atom without the variable and that variable's position.
+    for index in range(total.count):
+        term = term_at(state, total, index)
+        owner = owner_of(state, term.atom, variables, count)
+        if 0 <= owner < count:
+            term.atom = without_factors(state.arena, term.atom, variables[owner])
+        if owner < 0 or term.atom < 0:
+            return False
+        state.terms.push_back(Term(term.atom, owner))
+    for position in range(count + 1):
+        part = open_sum(state, total.dtype, total.constant if position == count else 0)
+        for index in range(total.count):
+            term = term_at(state, owners, index)
+            if term.coefficient == position:
+                add_term(state, &part, term.atom, term_at(state, total, index).coefficient)
+        out[position] = finished(state, closed(state, part))
+        if not out[position]:
+            return False
+    return True
+
+
+cdef bint linear_form(State* state, NodeId tree, const NodeId* variables, int count, NodeId* out) noexcept nogil:
+    """Tries the tree as written, and simplifies it only if a variable is hidden in some atom."""
+    if not is_integer(dtype_of(state.arena, tree)) or at(state.arena, tree).lanes != 1:
+        return False
+    if read_off(state, tree, variables, count, out):
+        return True
+    digest(state)
+    cdef NodeId simpler = simplify_fully(state, tree)
+    return simpler != tree and read_off(state, simpler, variables, count, out)

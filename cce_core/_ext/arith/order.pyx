@@ -1,0 +1,117 @@
+"""min, max and comparisons of signed sums. All are decided by the sign of a difference."""
+
+from libc.stdint cimport int64_t
+
+from cce_core._ext.arith.bounds cimport range_of_sum
+from cce_core._ext.arith.division cimport Split, split_off_digit
+from cce_core._ext.arith.integers cimport gcd, magnitude
+from cce_core._ext.arith.layout cimport operation, tree_of
+from cce_core._ext.arith.prover cimport always_negative, never_negative
+from cce_core._ext.arith.ranges cimport Range
+from cce_core._ext.arith.state cimport Term
+from cce_core._ext.arith.sums cimport (
+    add_term, coefficient_of, combine, common_divisor, divide_exactly, open_sum, scaled, shifted, term_at,
+)
+from cce_core._ext.ir.arena cimport make_binary, make_int
+from cce_core._ext.ir.dtypes cimport DType
+from cce_core._ext.ir.ops cimport Op
+
+cdef enum:
+    MAX_TERMS = 24  # in a sum that is taken apart
+
+
+cdef Sum shared_part(State* state, Sum a, Sum b) noexcept nogil:
+    cdef Sum shared = open_sum(state, a.dtype, 0)
+    cdef Term term
+    cdef int index
+    for index in range(a.count if a.count <= MAX_TERMS else 0):
+        term = term_at(state, a, index)
+        if coefficient_of(state, b, term.atom) == term.coefficient:
+            add_term(state, &shared, term.atom, term.coefficient)
+    if a.count > shared.count and b.count > shared.count and a.constant and b.constant:
+        shared.constant = min(a.constant, b.constant)
+    return shared
+
+
+cdef Sum extreme(State* state, int op, Sum a, Sum b) noexcept nogil:
+    cdef Sum difference = combine(state, a, 1, b, -1)
+    if never_negative(state, difference):
+        return b if op == Op.MIN else a
+    if always_negative(state, shifted(difference, -1)):
+        return a if op == Op.MIN else b
+    cdef Sum shared = shared_part(state, a, b)
+    if shared.count or shared.constant:
+        a, b = combine(state, a, 1, shared, -1), combine(state, b, 1, shared, -1)
+    cdef int64_t content = gcd(gcd(common_divisor(state, a), a.constant), gcd(common_divisor(state, b), b.constant))
+    content = max(content, 1)
+    a, b = divide_exactly(state, a, content), divide_exactly(state, b, content)
+    return combine(state, operation(state, op, a, b), content, shared, 1)
+
+
+cdef Sum as_never_negative(State* state, int op, Sum difference) noexcept nogil:
+    """A sum that is at least 0 exactly when `difference op 0` holds, for an inequality."""
+    if op == Op.LT or op == Op.LE:
+        difference = scaled(state, difference, -1)
+    return shifted(difference, -1) if op == Op.LT or op == Op.GT else difference
+
+
+cdef Sum terms_with_sign(State* state, Sum total, int sign) noexcept nogil:
+    """Their magnitudes."""
+    cdef Sum side = open_sum(state, total.dtype, 0)
+    cdef Term term
+    cdef int index
+    side.valid = total.valid
+    for index in range(total.count):
+        term = term_at(state, total, index)
+        if (term.coefficient > 0) == (sign > 0):
+            add_term(state, &side, term.atom, magnitude(term.coefficient))
+    return side
+
+
+cdef NodeId relation(State* state, int op, Sum left, Sum right) noexcept nogil:
+    cdef NodeId a = tree_of(state, left), b = tree_of(state, right)
+    return make_binary(state.arena, op, a, b) if a and b else 0
+
+
+cdef inline NodeId truth(State* state, bint value) noexcept nogil:
+    return make_int(state.arena, DType.BOOL, value)
+
+
+cdef NodeId inequality(State* state, Sum slack) noexcept nogil:
+    """slack >= 0, written as `low <= x` or `x < end`."""
+    cdef Split split
+    while slack.valid and slack.count <= MAX_TERMS and split_off_digit(state, slack, 0, &split):
+        slack = split.high
+    if never_negative(state, slack):
+        return truth(state, True)
+    if always_negative(state, slack):
+        return truth(state, False)
+    cdef Sum left = terms_with_sign(state, slack, -1), right = terms_with_sign(state, slack, 1)
+    if not left.count or (right.count and slack.constant == 0):
+        return relation(state, Op.LE, shifted(left, -slack.constant), right)
+    if right.count and slack.constant < -1:
+        return relation(state, Op.LE, shifted(left, -slack.constant), right)
+    return relation(state, Op.LT, left, shifted(shifted(right, slack.constant), 1))
+
+
+cdef NodeId equality(State* state, int op, Sum difference) noexcept nogil:
+    cdef Range known = range_of_sum(state, difference)
+    if known.modulus == 0 or known.remainder != 0:
+        return truth(state, (known.remainder == 0) == (op == Op.EQ))
+    if always_negative(state, difference) or never_negative(state, shifted(difference, -1)):
+        return truth(state, op == Op.NE)
+    if never_negative(state, difference) and always_negative(state, shifted(difference, -1)):
+        return truth(state, op == Op.EQ)
+    cdef int64_t content = max(gcd(common_divisor(state, difference), difference.constant), 1)
+    if difference.count and term_at(state, difference, 0).coefficient < 0:
+        content = -content
+    difference = divide_exactly(state, difference, content)
+    cdef Sum right = shifted(terms_with_sign(state, difference, -1), -difference.constant)
+    return relation(state, op, terms_with_sign(state, difference, 1), right)
+
+
+cdef NodeId compare(State* state, int op, Sum difference) noexcept nogil:
+    """`difference op 0`. Absent if a number does not fit the type."""
+    if op == Op.EQ or op == Op.NE:
+        return equality(state, op, difference)
+    return inequality(state, as_never_negative(state, op, difference))

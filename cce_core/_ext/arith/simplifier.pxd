@@ -1,0 +1,6 @@
+from cce_core._ext.arith.state cimport State
+from cce_core._ext.ir.arena cimport NodeId
+
+cdef NodeId canonical(State* state, NodeId node) noexcept nogil
+cdef NodeId simplified(State* state, NodeId node) noexcept nogil
+cdef NodeId simplify_fully(State* state, NodeId node) noexcept nogil

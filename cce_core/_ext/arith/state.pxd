@@ -1,0 +1,81 @@
+# What the analyses share: the facts in scope, a memo for each node, and a stack of terms.
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+from cce_core._ext.arith.ranges cimport Range
+from cce_core._ext.ir.arena cimport Arena, NodeId
+from cce_core._ext.ir.containers cimport vector
+
+cdef enum:
+    # A tree of at most this many nodes is walked by recursion, and may be walked more than once.
+    SMALL_TREE = 160
+
+cdef struct Term:
+    NodeId atom  # anything but a sum or a constant; a product of atoms is a chain of MUL nodes
+    int64_t coefficient  # never 0 or INT64_MIN in a closed sum
+
+cdef struct Memo:
+    uint32_t epoch  # the next four fields hold only while this is the state's epoch
+    bint has_range
+    NodeId canonical
+    NodeId simplified
+    Range range
+    int32_t fact  # the latest fact about the node, counting from 1
+    uint32_t walk  # the last walk that reached the node
+    NodeId image  # that walk's result for it
+
+cdef struct Fact:
+    NodeId subject
+    int32_t previous  # the fact before this one about the same subject
+    Range range  # includes what earlier facts say
+    NodeId slack  # absent, or an expression that is never negative and has the term subject*weight
+    int64_t weight
+    bint exact  # the slack is always 0
+
+cdef enum LessonKind:
+    LOOP  # variable, start, extent
+    DEFINITION  # variable, value
+    CONDITION  # condition, whether it holds
+
+cdef struct Lesson:  # what a caller said; it is turned into facts only once a question needs them
+    int kind
+    NodeId subject
+    NodeId first
+    NodeId second
+    size_t facts_before
+    uint32_t epoch_before
+
+cdef cppclass State:
+    Arena* arena
+    vector[Memo] memos
+    vector[Term] terms
+    vector[Fact] facts
+    vector[Lesson] lessons
+    vector[NodeId] pending  # the stack of range_of
+    size_t digested  # lessons that have become facts
+    uint32_t epoch  # names the set of facts in scope
+    uint32_t clock  # the source of fresh epochs and walks
+    int depth  # of the simplifier's recursion
+    int proof_steps  # left for the proof in hand
+    int64_t work  # terms that the call in hand may still collect
+    # The simplifier, for the modules below it that must call back.
+    NodeId (*canonical)(State*, NodeId) noexcept nogil
+    NodeId (*simplified)(State*, NodeId) noexcept nogil
+
+
+cdef inline Memo* memo_of(State* state, NodeId node) noexcept nogil:
+    """The pointer lasts until a newer node is asked about."""
+    if <size_t>node >= state.memos.size():
+        state.memos.resize(state.arena.nodes.size() + 64)
+    cdef Memo* memo = &state.memos[node]
+    if memo.epoch != state.epoch:
+        memo.epoch, memo.has_range, memo.canonical, memo.simplified = state.epoch, False, 0, 0
+    return memo
+
+
+cdef inline int32_t latest_fact(State* state, NodeId node) noexcept nogil:
+    return state.memos[node].fact if <size_t>node < state.memos.size() else 0
+
+
+cdef inline uint32_t tick(State* state) noexcept nogil:
+    state.clock += 1
+    return state.clock
