@@ -46,6 +46,10 @@ class StatementError(Error):
         return cls(f"{cause}\n  at {place}   {shown}", file=file, line=line, statement=statement)
 
 
+class CheckError(StatementError):
+    """A node that breaks a rule of form, type or scope."""
+
+
 class LoweringError(StatementError):
     """A statement that cannot be lowered for the target."""
 

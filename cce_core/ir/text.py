@@ -3,9 +3,10 @@
 import os
 from pathlib import Path
 
-from cce_core._ext.ir.views import Kernel, View
+from cce_core._ext.ir.views import Kernel
 from cce_core._ext.text.parser import parse_free_expression, parse_kernel
 from cce_core.errors import Error
+from cce_core.ir.expressions import Expr
 
 
 def _require_text(text: str) -> str:
@@ -30,6 +31,6 @@ def load(path: str | os.PathLike[str]) -> Kernel:
     return parse(text, file=os.fspath(path))
 
 
-def parse_expr(text: str) -> View:
+def parse_expr(text: str) -> Expr:
     """Parse one expression, keeping the tree as written. Its names are int32 variables."""
     return parse_free_expression(_require_text(text).strip())

@@ -124,7 +124,7 @@ cdef inline void mark_uses(Arena* arena, Node* node) noexcept nogil:
         node.uses |= USES_CALL | (USES_RICH if node.c else 0)
         if node.mode == Fn.FARGMAX or node.mode == Fn.FARGMIN:
             node.uses |= USES_ARG_EXTREME
-    elif node.op == Op.ALLOCATE and node.d:
+    elif (node.op == Op.ALLOCATE and node.d) or (node.op == Op.KERNEL and node.mode):
         node.uses |= USES_RICH
     if is_rich(node.op) or node.lanes != 1 or (node.op == Op.FOR and node.mode > LoopKind.UNROLLED):
         node.uses |= USES_RICH

@@ -1,6 +1,7 @@
-from cce_core._ext.ir.views import Kernel, View
+from cce_core._ext.ir.views import Kernel
+from cce_core.ir.expressions import Expr
 
 MAX_TEXT_BYTES: int
 
 def parse_kernel(text: str, file: str) -> Kernel: ...
-def parse_free_expression(text: str) -> View: ...
+def parse_free_expression(text: str) -> Expr: ...

@@ -1,0 +1,19 @@
+from cce_core._ext.ir.arena cimport Arena, NodeId, at, op_of
+from cce_core._ext.ir.dtypes cimport DType
+from cce_core._ext.ir.ops cimport Op
+
+# Each returns the cause of a fault, or NULL.
+cdef const char* type_fault(Arena* arena, NodeId node) noexcept nogil
+cdef const char* signature_fault(Arena* arena, int fn, int dtype, NodeId arguments) noexcept nogil
+
+
+cdef inline NodeId storage_of(Arena* arena, NodeId source) noexcept nogil:
+    """The buffer under a BUFFER or TENSOR."""
+    return at(arena, source).a if op_of(arena, source) == Op.TENSOR else source
+
+
+cdef inline bint is_storable(int value, int element) noexcept nogil:
+    """Bool data is int8 on chip, and AKG moves the bits of positions between float16 and uint16."""
+    if value == DType.BOOL or element == DType.BOOL:
+        return value in (DType.BOOL, DType.INT8, DType.UINT8) and element in (DType.BOOL, DType.INT8, DType.UINT8)
+    return value == element or (value in (DType.FLOAT16, DType.UINT16) and element in (DType.FLOAT16, DType.UINT16))
