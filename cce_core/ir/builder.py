@@ -220,7 +220,9 @@ class Builder:
             raise fault
         if len(self._scopes) > 1:
             raise misuse("kernel() comes after the end of every `with` block")
-        return Kernel(self._name, self._args.values(), self._params.values(), self._scopes[0].statements, file=self._file)
+        return Kernel(
+            self._name, self._args.values(), self._params.values(), self._scopes[0].statements, file=self._file
+        )
 
     def _line(self) -> int:
         """A kernel has one file, so a statement that a helper in another writes has no line."""

@@ -285,7 +285,9 @@ class Var(Expr, op=Op.VAR):
     name, serial = Part[str](0), Part[int](1)
 
     def __init__(self, name: str, dtype: TypeLike = "int32", lanes: int = 1, *, serial: int = 0) -> None:
-        self._fill(require(name, str, "a name"), Int(serial).value if serial else 0, dtype=type_name(dtype), lanes=lanes)
+        self._fill(
+            require(name, str, "a name"), Int(serial).value if serial else 0, dtype=type_name(dtype), lanes=lanes
+        )
 
     @classmethod
     def fresh(cls, name: str, dtype: TypeLike = "int32", lanes: int = 1) -> Self:

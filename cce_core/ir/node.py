@@ -14,7 +14,7 @@ from cce_core._ext.ir.views import View, register_class
 from cce_core.errors import CheckError
 
 T = TypeVar("T")
-TypeLike: TypeAlias = "str | type | np.dtype[Any]"
+TypeLike: TypeAlias = str | type | np.dtype
 
 
 def user_place() -> tuple[str, int]:

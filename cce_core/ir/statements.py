@@ -1,7 +1,7 @@
 """Statements. A declaration is an item of a block, and lasts to the end of that block."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from cce_core._ext.ir.kinds import LOOP_DETAIL_UNIT
 from cce_core._ext.ir.ops import Attr, LoopKind, Op
@@ -20,7 +20,7 @@ class Stmt(Node):
     """A statement. `line` is its place in the source, or 0, and does not count towards equality."""
 
     __slots__ = ()
-    _keywords: tuple[str, ...] = ("line",)  # type: ignore[misc]
+    _keywords: ClassVar[tuple[str, ...]] = ("line",)
 
     @property
     def line(self) -> int:
@@ -28,7 +28,7 @@ class Stmt(Node):
 
 
 class Block(Stmt, op=Op.BLOCK):
-    """Statements in order. Lists are spliced in, and so are blocks, unless that would make an allocation last longer."""
+    """Statements in order. Lists are spliced in, and so are blocks, unless an allocation would then last longer."""
 
     __slots__ = ()
     __match_args__ = ("statements",)
@@ -200,7 +200,9 @@ class Allocate(Stmt, op=Op.ALLOCATE):
         line: int = 0,
     ) -> None:
         extents = require(buffer, Buffer, "a Buffer").shape if extents is None else integers(extents)
-        self._fill(buffer, extents, *(None if part is None else as_expr(part) for part in (address, condition)), line=line)
+        self._fill(
+            buffer, extents, *(None if part is None else as_expr(part) for part in (address, condition)), line=line
+        )
 
 
 class Free(Stmt, op=Op.FREE):

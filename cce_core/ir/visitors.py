@@ -64,7 +64,7 @@ class Visitor(_Traversal):
 
     def generic_visit(self, node: Node | Kernel) -> None:
         """Visit the node's children."""
-        waiting = [node.function] if isinstance(node, Kernel) else list(reversed(node.children))
+        waiting: list[Node] = [node.function] if isinstance(node, Kernel) else list(reversed(node.children))
         try:
             while waiting:
                 child = waiting.pop()

@@ -9,7 +9,7 @@ cdef bint is_word(const char* text, size_t length) noexcept nogil
 
 
 cdef inline const char* unless(bint holds, const char* cause) noexcept nogil:
-    return NULL if holds else cause
+    return <const char*>NULL if holds else cause
 
 
 cdef inline bint is_number_type(int dtype) noexcept nogil:
