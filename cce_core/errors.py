@@ -58,5 +58,15 @@ class SimulationError(StatementError):
     """A statement or an instruction that is illegal when it runs."""
 
 
+class RaceError(SimulationError):
+    """Accesses that nothing orders, or a misused flag. `earlier` is the other statement, where there is one."""
+
+    earlier: StatementError | None = None
+
+    def after(self, earlier: StatementError) -> Self:
+        message = f"{self}{str(earlier).replace('  at ', '  after ', 1)}"
+        return type(self)(message, **self.__dict__, earlier=earlier)
+
+
 class LimitError(Error):
     """Input past one of the stated limits."""

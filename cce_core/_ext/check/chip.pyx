@@ -1,0 +1,80 @@
+"""Resets the chip, records faults, and holds the checks that every kind of instruction makes."""
+
+from libc.string cimport memset
+
+from cce_core._ext.ir.dtypes cimport dtype_name
+from cce_core._ext.ir.functions cimport fn_name
+from cce_core._ext.machine cimport supports
+
+
+cdef extern from "<stdarg.h>" nogil:
+    ctypedef struct va_list:
+        pass
+    void va_start(va_list, const void*)
+    void va_end(va_list)
+
+cdef extern from "<stdio.h>" nogil:
+    int vsnprintf(char*, size_t, const char*, va_list)
+
+cdef const char* PIPE_NAMES[7]
+PIPE_NAMES[:] = [b"PIPE_S", b"PIPE_V", b"PIPE_M", b"PIPE_MTE1", b"PIPE_MTE2", b"PIPE_MTE3", b"PIPE_ALL"]
+
+
+cdef const char* pipe_name(int pipe) noexcept nogil:
+    return PIPE_NAMES[pipe]
+
+
+cdef void reset_chip(Chip* chip, const Machine* machine, int precision) noexcept nogil:
+    """Ready a chip with every check of order switched off."""
+    chip.machine, chip.precision, chip.garbage = machine, precision, 0
+    chip.regions = NULL
+    chip.whole_ub = NULL
+    chip.region_count = 0
+    chip.statement = chip.fault = chip.faulty_statement = chip.other_statement = chip.pipe = chip.core = 0
+    chip.checks_races = chip.allows_shared_writes = chip.saw_shared_write = chip.saw_shared_read = False
+    reset_registers(chip)
+
+
+cdef void reset_registers(Chip* chip) noexcept nogil:
+    """As a core finds them: every lane on, and nothing else to rely on."""
+    memset(&chip.registers, 0x6B, sizeof(Registers))
+    chip.registers.mask[0] = chip.registers.mask[1] = ~(<uint64_t>0)
+    chip.registers.scale = 3798
+    chip.registers.feature_map = 0
+    chip.registers.atomic = False
+
+
+cdef bint fail(Chip* chip, int fault, const char* format, ...) noexcept nogil:
+    cdef va_list arguments
+    if not chip.fault:
+        chip.fault, chip.faulty_statement = fault, chip.statement
+        va_start(arguments, format)
+        vsnprintf(chip.message, sizeof(chip.message), format, arguments)
+        va_end(arguments)
+    return False
+
+
+cdef bint check_field(Chip* chip, const char* field, int64_t value, int64_t lowest, int64_t highest) noexcept nogil:
+    return lowest <= value <= highest or fail(
+        chip, Fault.ILLEGAL, b"%s is %ld, out of the field's range %ld..%ld", field, value, lowest, highest
+    )
+
+
+cdef bint check_type(Chip* chip, int fn, int dtype) noexcept nogil:
+    return supports(chip.machine, fn, dtype) or fail(
+        chip, Fault.ILLEGAL, b"%.60s has no %s for %s", chip.machine.name, fn_name(fn), dtype_name(dtype)
+    )
+
+
+cdef bint check_aligned(Chip* chip, const Operand* pointer, int64_t alignment) noexcept nogil:
+    return (max(pointer.region.address, <int64_t>0) + pointer.offset) % alignment == 0 or fail(
+        chip, Fault.ILLEGAL, b"misaligned operand: byte %ld of %.80s is not on a boundary of %ld bytes",
+        pointer.offset, pointer.region.name, alignment,
+    )
+
+
+cdef bint check_inside(Chip* chip, const Region* region, int64_t start, int64_t stop, bint writes) noexcept nogil:
+    return (0 <= start and stop <= region.size) or fail(
+        chip, Fault.ILLEGAL, b"out of bounds: %s bytes %ld..%ld of %.80s, which has %ld",
+        <const char*>b"writes" if writes else <const char*>b"reads", start, stop, region.name, region.size,
+    )

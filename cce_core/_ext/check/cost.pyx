@@ -1,0 +1,181 @@
+"""Meters a kernel without moving data, and steps over the iterations of a loop that are all alike."""
+
+from libc.stdint cimport INT64_MAX, int32_t
+from libc.string cimport memcpy
+
+from cce_core._ext.check.chip cimport MAX_OPERANDS, Fault, Operand, fail
+from cce_core._ext.check.evaluator cimport (
+    DEFAULT_MAX_STEPS, check_requirement, count_blocks, evaluate, evaluate_operand, start_run, tick,
+)
+from cce_core._ext.check.instructions cimport check_arity, check_operand
+from cce_core._ext.check.meter cimport (
+    UNIT_COUNT, Meter, Reading, charge_instruction, charge_stores, finish_block, is_priced, reset_meter, start_block,
+    total_cycles, total_latency,
+)
+from cce_core._ext.check.numbers cimport Precision
+from cce_core._ext.check.program cimport Code, Kind, variable_bit
+from cce_core._ext.check.statements cimport translate_kernel
+from cce_core._ext.check.storage cimport Storage, allocate_arguments, release
+from cce_core._ext.check.stretches cimport Stretch, next_stretch
+from cce_core._ext.check.walker cimport run_kernel
+
+cdef int64_t MAX_CYCLES = INT64_MAX >> 4
+
+
+cdef void meter_instruction(Run* run, const Code* code) noexcept nogil:
+    cdef Operand operands[MAX_OPERANDS]
+    cdef int32_t number
+    cdef int position
+    if not check_arity(&run.chip, code.c, code.b):
+        return
+    for position in range(code.b):
+        number = run.program.items[code.a + position]
+        operands[position].dtype = run.program.codes[number].dtype
+        if is_priced(code.c, position):
+            evaluate_operand(run, number, operands + position)
+            if not check_operand(&run.chip, code.c, position, operands + position):
+                return
+    charge_instruction(&run.meter, &run.chip, code.c, operands)
+
+
+cdef int64_t step_through(Run* run, const Code* loop, int64_t first, int64_t count) noexcept nogil:
+    """Meter `count` iterations, and return the value of the variable after them."""
+    cdef int64_t done
+    for done in range(count):
+        run.variables[loop.a].i = first + done
+        if not meter_statement(run, loop.d):
+            break
+    return first + count
+
+
+cdef bint is_steady(const Reading* before, const Reading* now) noexcept nogil:
+    """Whether all the clocks that moved did so by the same amount, as they then will for ever."""
+    cdef int64_t change, common = 0
+    cdef int clock
+    for clock in range(before.clock_count):
+        change = now.clocks[clock] - before.clocks[clock]
+        if change and common and change != common:
+            return False
+        common = change or common
+    return before.clock_count == now.clock_count
+
+
+cdef bint check_product(Run* run, int64_t base, int64_t each, int64_t times) noexcept nogil:
+    return base + <double>each * times < MAX_CYCLES or fail(&run.chip, Fault.OVER_LIMIT, b"too many cycles to count")
+
+
+cdef void extrapolate(Run* run, const Reading* before, int64_t times) noexcept nogil:
+    """Repeat what has happened since `before`."""
+    cdef Reading* now = &run.meter.now
+    cdef int index
+    for index in range(UNIT_COUNT):
+        if not check_product(run, now.cycles[index], now.cycles[index] - before.cycles[index], times):
+            return
+        now.cycles[index] += (now.cycles[index] - before.cycles[index]) * times
+    for index in range(before.clock_count):
+        if not check_product(run, now.clocks[index], now.clocks[index] - before.clocks[index], times):
+            return
+        now.clocks[index] += (now.clocks[index] - before.clocks[index]) * times
+
+
+cdef inline void take_reading(const Meter* meter, Reading* reading) noexcept nogil:
+    memcpy(reading, &meter.now, <const char*>(meter.now.clocks + meter.now.clock_count) - <const char*>&meter.now)
+
+
+cdef void meter_stretch(Run* run, const Code* loop, int64_t first, Stretch stretch) noexcept nogil:
+    """Cycles repeat exactly. Clocks may take a while to settle, so until they have, no jump outruns the evidence."""
+    cdef bint synchronises = run.program.codes[loop.d].synchronises
+    cdef int64_t jumps, window = stretch.period * (2 if synchronises else 1), stop = first + stretch.length
+    cdef int64_t at = step_through(run, loop, first, stretch.period if run.meter.overlaps else 0)
+    cdef int tries = 0
+    cdef Reading before
+    while stop - at > 2 * window and not run.chip.fault:
+        take_reading(&run.meter, &before)
+        at = step_through(run, loop, at, window)
+        jumps = (stop - at - run.meter.overlaps) // window
+        tries += 1
+        if not is_steady(&before, &run.meter.now):
+            jumps = min(jumps, 2 * (at - first) // window) if tries > 4 else 0
+        extrapolate(run, &before, jumps)
+        at += jumps * window
+        if tries == 4:
+            window = 12 * stretch.period
+    step_through(run, loop, at, stop - at)
+
+
+cdef void meter_loop(Run* run, const Code* loop) noexcept nogil:
+    cdef int64_t at = evaluate(run, loop.b).i, stop = at + evaluate(run, loop.c).i
+    cdef Stretch stretch = Stretch(0, 0)
+    while at < stop and not run.chip.fault:
+        stretch = Stretch(stop - at, 0) if run.meter.traces else next_stretch(run, loop, at, stop, stretch)
+        if stretch.period:
+            meter_stretch(run, loop, at, stretch)
+        else:
+            step_through(run, loop, at, stretch.length)
+        at += stretch.length
+
+
+cdef bint meter_statement(Run* run, int32_t number) noexcept nogil:
+    cdef const Code* code = &run.program.codes[number]
+    cdef int index
+    run.chip.statement = code.node or run.chip.statement
+    if code.kind == Kind.SEQUENCE:
+        for index in range(code.b):
+            if not meter_statement(run, run.program.items[code.a + index]):
+                return False
+    elif code.kind == Kind.INSTRUCTION:
+        meter_instruction(run, code)
+    elif code.kind == Kind.STORE:
+        charge_stores(&run.meter, &run.chip, 1)
+    elif code.kind == Kind.LOOP:
+        meter_loop(run, code)
+    elif code.kind == Kind.BRANCH:
+        meter_statement(run, code.b if evaluate(run, code.a).i else code.c)
+    elif code.kind == Kind.LET:
+        if not run.program.codes[code.b].loads:
+            run.variables[code.a] = evaluate(run, code.b)
+    elif code.kind == Kind.REQUIRE:
+        if not run.program.codes[code.a].loads:
+            check_requirement(run, code)
+    elif code.kind == Kind.INVALID:
+        evaluate(run, number)
+    return tick(run, code.weight)
+
+
+cdef bint meter_kernel(Run* run, bint traces) noexcept nogil:
+    cdef const Code* body = &run.program.codes[run.program.body]
+    cdef int64_t block, time = 0, blocks = count_blocks(run)
+    cdef bint alike = not traces and not body.variables & variable_bit(run.program.core_slot)
+    cdef int unit
+    reset_meter(&run.meter, run.chip.machine.cores, body.synchronises, traces)
+    for block in range(blocks):
+        start_block(&run.meter, block)
+        if alike and block:
+            run.meter.busy[run.meter.core] += time
+            continue
+        if run.program.core_count:
+            run.variables[run.program.core_slot].i = block
+        if not meter_statement(run, run.program.body):
+            return False
+        time = finish_block(&run.meter)
+    for unit in range(UNIT_COUNT if alike and check_product(run, 0, total_cycles(&run.meter), blocks) else 0):
+        run.meter.now.cycles[unit] *= blocks
+    return not run.chip.fault
+
+
+cdef int estimate_cost(
+    Run* run, Arena* arena, NodeId kernel, const Machine* machine, const Value* parameters, Cost* cost
+) except -1 nogil:
+    cdef Storage storage
+    translate_kernel(&run.program, arena, kernel, False)
+    run.max_steps = DEFAULT_MAX_STEPS
+    start_run(run, machine, Precision.SATURATING if machine.saturates else Precision.IEEE, parameters)
+    if not needs_data(run):
+        meter_kernel(run, False)
+    elif allocate_arguments(&storage, run, False):
+        run_kernel(run, &storage, False, False)
+    release(&storage)
+    if run.chip.fault:
+        return -1 if run.chip.fault == Fault.INTERRUPTED else 0
+    cost[0] = Cost(total_cycles(&run.meter), total_latency(&run.meter))
+    return 1

@@ -1,0 +1,160 @@
+"""Evaluates expressions one at a time, and keeps the count of steps."""
+
+from libc.stdint cimport uint64_t
+
+from cce_core._ext.check.chip cimport Fault, OperandKind, Pipe, fail, reset_chip
+from cce_core._ext.check.memory cimport is_watched, read_value
+from cce_core._ext.check.moves cimport address_of
+from cce_core._ext.check.numbers cimport combine, convert, integer, is_defined, transform, wrapped
+from cce_core._ext.check.program cimport Kind, Term
+from cce_core._ext.check.races cimport issue, touch
+from cce_core._ext.ir.arena cimport at, name_of
+from cce_core._ext.ir.dtypes cimport byte_width
+from cce_core._ext.ir.ops cimport Op
+
+
+cdef extern from "Python.h":
+    int PyErr_CheckSignals() noexcept
+
+cdef enum:
+    STEPS_BETWEEN_PAUSES = 1 << 22
+    MAX_BLOCKS = 65535
+
+
+cdef void start_run(Run* run, const Machine* machine, int precision, const Value* parameters) noexcept nogil:
+    """Ready a run whose program is translated. Its regions have no bytes yet."""
+    cdef Program* program = &run.program
+    cdef size_t index
+    reset_chip(&run.chip, machine, precision)
+    run.chip.statement = program.kernel
+    run.variables.assign(program.definitions.size(), integer(0))
+    for index in range(<size_t>program.parameter_count):
+        run.variables[index] = parameters[index]
+    run.regions.resize(program.buffers.size())
+    for index in range(program.buffers.size()):
+        run.regions[index] = Region(
+            NULL, NULL, NULL, NULL, NULL, 0, -1, name_of(program.arena, program.buffers[index].node),
+            at(program.arena, program.buffers[index].node).mode,
+        )
+    run.chip.regions, run.chip.region_count = run.regions.data(), <int>run.regions.size()
+    run.steps = 0
+    run.next_pause = min(<int64_t>STEPS_BETWEEN_PAUSES, run.max_steps)
+
+
+cdef bint too_many_steps(Run* run) noexcept nogil:
+    return fail(&run.chip, Fault.OVER_LIMIT, b"the run needs more than %ld steps, which is max_steps", run.max_steps)
+
+
+cdef bint pause(Run* run) noexcept nogil:
+    cdef bint interrupted
+    if run.steps > run.max_steps:
+        return too_many_steps(run)
+    run.next_pause = min(run.steps + STEPS_BETWEEN_PAUSES, run.max_steps)
+    with gil:
+        interrupted = PyErr_CheckSignals() < 0
+    return not interrupted or fail(&run.chip, Fault.INTERRUPTED, b"interrupted")
+
+
+cdef inline int64_t evaluate_linear(Run* run, const Code* code) noexcept nogil:
+    cdef const Term* term = run.program.terms.data() + code.a
+    cdef uint64_t total = code.constant.i
+    cdef int index
+    for index in range(code.b):
+        total += <uint64_t>term[index].factor * <uint64_t>(
+            run.variables[term[index].slot].i if term[index].slot >= 0 else evaluate(run, -term[index].slot).i
+        )
+    return wrapped(code.dtype, total)
+
+
+cdef inline Value fetch(Run* run, int32_t number) noexcept nogil:
+    """`evaluate`, with no call for the commonest kinds."""
+    cdef const Code* code = &run.program.codes[number]
+    if code.kind == Kind.CONSTANT:
+        return code.constant
+    if code.kind == Kind.VARIABLE:
+        return run.variables[code.a]
+    return integer(evaluate_linear(run, code)) if code.kind == Kind.LINEAR else evaluate(run, number)
+
+
+cdef int64_t find_element(Run* run, const Code* element, int dtype, bint writes) noexcept nogil:
+    """The byte offset of the element at region `a` and index `b`, noted as a scalar access; -1 after a fault."""
+    cdef Region* region = &run.regions[element.a]
+    cdef int64_t index = fetch(run, element.b).i, width = byte_width(dtype)
+    if <uint64_t>index >= <uint64_t>region.size or (index + 1) * width > region.size:
+        fail(
+            &run.chip, Fault.ILLEGAL, b"out of bounds: %s element %ld of %.80s, which has room for %ld",
+            <const char*>b"writes" if writes else <const char*>b"reads", index, region.name, region.size // width,
+        )
+        return -1
+    if is_watched(region):
+        issue(&run.chip, Pipe.SCALAR_PIPE)
+        touch(&run.chip, region, index * width, width, writes)
+    return index * width
+
+
+cdef Value evaluate(Run* run, int32_t number) noexcept nogil:
+    """The value of a code; anything, after a fault."""
+    cdef const Code* code = &run.program.codes[number]
+    cdef int64_t offset
+    cdef Value a, b
+    cdef Operand pointer
+    if code.kind == Kind.LOAD:
+        offset = find_element(run, code, code.dtype, False)
+        return read_value(&run.regions[code.a], code.dtype, offset) if offset >= 0 else integer(0)
+    elif code.kind == Kind.BINARY:
+        a = fetch(run, code.a)
+        b = fetch(run, code.b)
+        if code.mode <= Op.MUL or is_defined(code.mode, code.source, b):
+            return combine(code.mode, code.source, run.chip.precision, a, b)
+        if code.mode <= Op.FLOORMOD:
+            fail(&run.chip, Fault.ILLEGAL, b"division by zero")
+        fail(&run.chip, Fault.ILLEGAL, b"a shift by %ld", b.i)
+    elif code.kind == Kind.CONSTANT or code.kind == Kind.VARIABLE or code.kind == Kind.LINEAR:
+        return fetch(run, number)
+    elif code.kind == Kind.CAST:
+        return convert(code.source, code.dtype, code.mode, run.chip.precision, fetch(run, code.a))
+    elif code.kind == Kind.UNARY:
+        return transform(code.mode, code.dtype, run.chip.precision, fetch(run, code.a))
+    elif code.kind == Kind.CHOICE:
+        return fetch(run, code.b if fetch(run, code.a).i else code.c)
+    elif code.kind == Kind.POSITION:
+        offset = find_element(run, code, code.source, False)
+        if offset >= 0:
+            return integer(run.regions[code.a].extremes[offset // byte_width(code.source)].position)
+    elif code.kind == Kind.ADDRESS_OF:
+        evaluate_operand(run, code.a, &pointer)
+        if not run.chip.fault:
+            return integer(address_of(&run.chip, &pointer))
+    else:
+        fail(&run.chip, Fault.ILLEGAL, b"%s", code.text)
+    return integer(0)
+
+
+cdef void evaluate_operand(Run* run, int32_t number, Operand* operand) noexcept nogil:
+    cdef const Code* code = &run.program.codes[number]
+    cdef int64_t far = 1LL << 40  # past any buffer, and too small to overflow
+    operand[0] = Operand(OperandKind.NUMBER, code.dtype, integer(0), NULL, 0, code.text)
+    if code.kind == Kind.WORD:
+        operand.kind = OperandKind.NAME
+    elif code.kind == Kind.POINTER:
+        operand.kind, operand.region = OperandKind.ADDRESS, &run.regions[code.a]
+        operand.offset = min(max(fetch(run, code.b).i, -far), far) * byte_width(code.dtype)
+        if not operand.region.bytes:
+            fail(&run.chip, Fault.ILLEGAL, b"%.80s is used before it is allocated", operand.region.name)
+    elif code.kind == Kind.LOAD:
+        operand.region, operand.offset = &run.regions[code.a], find_element(run, code, code.dtype, False)
+        if operand.offset >= 0:
+            operand.value = read_value(operand.region, code.dtype, operand.offset)
+    else:
+        operand.value = fetch(run, number)
+
+
+cdef bint check_requirement(Run* run, const Code* code) noexcept nogil:
+    return evaluate(run, code.a).i != 0 or fail(&run.chip, Fault.BROKEN_ASSUMPTION, b"this condition does not hold")
+
+
+cdef int64_t count_blocks(Run* run) noexcept nogil:
+    cdef int64_t blocks = evaluate(run, run.program.core_count).i if run.program.core_count else 1
+    if blocks > MAX_BLOCKS:
+        fail(&run.chip, Fault.ILLEGAL, b"a kernel runs as at most %d blocks, not %ld", <int>MAX_BLOCKS, blocks)
+    return 0 if run.chip.fault else blocks

@@ -1,0 +1,285 @@
+"""Translates expressions to codes. What makes no sense becomes an INVALID code, a fault only if it is reached."""
+
+from libc.stdint cimport int64_t, uint64_t
+
+from cce_core._ext.check.numbers cimport Operation, integer
+from cce_core._ext.check.program cimport (
+    Kind, Term, add_binary, add_cast, add_code, add_constant, add_invalid, depend,
+)
+from cce_core._ext.ir.arena cimport Arena, Node, at, count_of, dtype_of, int_value, item, op_of, text_of, tree_size
+from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.ir.dtypes cimport DType, Scope, is_float, is_integer
+from cce_core._ext.ir.functions cimport Fn
+from cce_core._ext.ir.ops cimport Op, is_binary
+
+cdef enum:
+    LARGEST_TREE = 1 << 22
+
+
+cdef inline bint is_number(int dtype) noexcept nogil:
+    return DType.BOOL <= dtype <= DType.FLOAT64
+
+
+cdef int32_t translate_integer(Program* program, NodeId expression) noexcept nogil:
+    cdef int32_t code = translate_value(program, expression, 0)
+    return add_invalid(program, b"expected an integer") if is_float(program.codes[code].dtype) else code
+
+
+cdef int32_t translate_element(Program* program, int kind, NodeId buffer, NodeId index) noexcept nogil:
+    """A LOAD, POSITION or POINTER in elements of the buffer's type."""
+    cdef Node* node = at(program.arena, buffer)
+    if node.op != Op.BUFFER or not program.known[buffer] or not is_number(node.dtype):
+        return add_invalid(program, b"a buffer is used that is neither an argument nor allocated")
+    if program.lowered and kind == Kind.LOAD and Scope.L1 <= node.mode <= Scope.L0C:
+        return add_invalid(program, b"scalar code reaches only UB, REG and GM")
+    cdef int32_t position = translate_integer(program, index) if index else add_constant(program, DType.INT32, integer(0))
+    cdef int32_t code = add_code(program, kind, node.dtype, program.known[buffer] - 1, position, 0)
+    depend(program, code, position)
+    program.codes[code].loads |= kind != Kind.POINTER
+    return code
+
+
+cdef int32_t translate_operand(Program* program, NodeId expression, bint wants_place) noexcept nogil:
+    cdef Arena* arena = program.arena
+    cdef Node* node = at(arena, expression)
+    cdef int32_t code
+    if node.op == Op.CALL and (node.mode == Fn.REG or node.mode == Fn.TVM_CCE_STRING_PRINT):
+        if count_of(arena, node.a) == 1:
+            return translate_operand(program, item(arena, node.a, 0), wants_place)
+    if node.op == Op.STRING or node.op == Op.WORD:
+        code = add_code(program, Kind.WORD, DType.HANDLE, 0, 0, 0)
+        program.codes[code].text = text_of(arena, node.a if node.op == Op.WORD else expression)
+        return code
+    if node.op == Op.BUFFER:
+        return translate_element(program, Kind.POINTER, expression, 0)
+    if node.op == Op.POINTER or (node.op == Op.LOAD and wants_place):
+        code = translate_element(program, Kind.POINTER, node.a, node.b)
+        if not is_number(node.dtype):
+            return add_invalid(program, b"a pointer needs an element type")
+        if program.codes[code].kind == Kind.POINTER:
+            program.codes[code].dtype = node.dtype
+        return code
+    return translate_value(program, expression, 0)
+
+
+cdef inline bint is_linear(Arena* arena, Node* node) noexcept nogil:
+    if not is_integer(node.dtype) or not Op.ADD <= node.op <= Op.MUL:
+        return False
+    if dtype_of(arena, node.a) != node.dtype or dtype_of(arena, node.b) != node.dtype:
+        return False
+    return node.op != Op.MUL or op_of(arena, node.a) == Op.INT or op_of(arena, node.b) == Op.INT
+
+
+cdef uint64_t collect_terms(Program* program, NodeId expression, uint64_t factor, vector[Term]* terms) noexcept nogil:
+    """Add the terms of `factor * expression`, each with the number of its code, and return the constant part."""
+    cdef Arena* arena = program.arena
+    cdef Node* node = at(arena, expression)
+    cdef int32_t code
+    if node.op == Op.INT:
+        return factor * <uint64_t>int_value(arena, expression)
+    if not is_linear(arena, node):
+        code = translate_integer(program, expression)
+        terms.push_back(Term(<int64_t>factor, code))
+        return 0
+    if node.op != Op.MUL:
+        return collect_terms(program, node.a, factor, terms) + collect_terms(
+            program, node.b, factor if node.op == Op.ADD else 0 - factor, terms
+        )
+    if op_of(arena, node.b) == Op.INT:
+        return collect_terms(program, node.a, factor * <uint64_t>int_value(arena, node.b), terms)
+    return collect_terms(program, node.b, factor * <uint64_t>int_value(arena, node.a), terms)
+
+
+cdef int32_t translate_linear(Program* program, NodeId expression) noexcept nogil:
+    cdef vector[Term] terms
+    cdef uint64_t constant = collect_terms(program, expression, 1, &terms)
+    cdef int32_t term, code = add_code(
+        program, Kind.LINEAR, dtype_of(program.arena, expression), <int32_t>program.terms.size(),
+        <int32_t>terms.size(), 0,
+    )
+    cdef size_t index
+    program.codes[code].constant.i = <int64_t>constant
+    for index in range(terms.size()):
+        term = terms[index].slot
+        depend(program, code, term)
+        terms[index].slot = program.codes[term].a if program.codes[term].kind == Kind.VARIABLE else -term
+        program.terms.push_back(terms[index])
+    return code
+
+
+cdef int32_t add_choice(Program* program, int32_t condition, int32_t then, int32_t otherwise) noexcept nogil:
+    cdef int dtype = program.codes[then].dtype
+    if program.codes[otherwise].dtype != dtype:
+        otherwise = add_cast(program, dtype, 0, otherwise)
+    cdef int32_t code = add_code(program, Kind.CHOICE, dtype, condition, then, otherwise)
+    depend(program, code, condition)
+    depend(program, code, then)
+    depend(program, code, otherwise)
+    return code
+
+
+cdef int32_t add_unary(Program* program, int operation, int32_t a) noexcept nogil:
+    cdef int dtype = program.codes[a].dtype
+    if operation != Operation.ABSOLUTE and is_float(dtype) == (operation == Operation.BIT_NOT):
+        return add_invalid(program, b"this function does not take this type")
+    if program.lowered and operation > Operation.SQUARE_ROOT:
+        return add_invalid(program, b"exp, log, rsqrt and rec have no scalar form")
+    cdef int32_t code = add_code(program, Kind.UNARY, dtype, a, 0, 0)
+    program.codes[code].mode = operation
+    depend(program, code, a)
+    return code
+
+
+cdef inline int32_t add_relu(Program* program, int32_t a) noexcept nogil:
+    return add_binary(program, Op.MAX, a, add_constant(program, program.codes[a].dtype, integer(0)))
+
+
+cdef int32_t translate_call_of_one(Program* program, int fn, int32_t a) noexcept nogil:
+    if fn == Fn.REG or fn == Fn.VECTOR_DUP:
+        return a
+    elif fn == Fn.RELU:
+        return add_relu(program, a)
+    elif fn == Fn.EXP:
+        return add_unary(program, Operation.EXPONENTIAL, a)
+    elif fn == Fn.LOG:
+        return add_unary(program, Operation.LOGARITHM, a)
+    elif fn == Fn.SQRT:
+        return add_unary(program, Operation.SQUARE_ROOT, a)
+    elif fn == Fn.RSQRT:
+        return add_unary(program, Operation.RECIPROCAL_ROOT, a)
+    elif fn == Fn.REC:
+        return add_unary(program, Operation.RECIPROCAL, a)
+    elif fn == Fn.FABS:
+        return add_unary(program, Operation.ABSOLUTE, a)
+    elif fn == Fn.BITWISE_NOT or fn == Fn.NOT:
+        return add_unary(program, Operation.BIT_NOT, a)
+    if not Fn.FLOOR <= fn <= Fn.ROUND_ODD:
+        return 0
+    return add_unary(program, <int>Operation.ROUND_DOWN + fn - <int>Fn.FLOOR, a) if is_float(program.codes[a].dtype) else a
+
+
+cdef int32_t translate_call_of_two(Program* program, int fn, int32_t a, int32_t b) noexcept nogil:
+    if fn == Fn.VADDS or fn == Fn.MAD:
+        return add_binary(program, Op.ADD, a, b)
+    if fn == Fn.VMULS:
+        return add_binary(program, Op.MUL, a, b)
+    if is_float(program.codes[a].dtype) or not Fn.BITWISE_AND <= fn <= Fn.BIT_MOVE_RIGHT:
+        return 0
+    if fn <= Fn.BITWISE_XOR:
+        return add_binary(program, <int>Operation.BIT_AND + fn - <int>Fn.BITWISE_AND, a, b)
+    if fn >= Fn.BIT_MOVE_LEFT:
+        a = add_cast(program, DType.UINT64, 0, a)
+    if fn == Fn.SHIFT_LEFT or fn == Fn.BIT_MOVE_LEFT:
+        return add_binary(program, Operation.SHIFT_UP, a, b)
+    return add_binary(program, Operation.SHIFT_DOWN, a, b) if fn > Fn.SHIFT_LEFT else 0
+
+
+cdef int32_t translate_call_of_three(Program* program, int fn, int32_t a, int32_t b, int32_t c) noexcept nogil:
+    if fn == Fn.VMLA:
+        b, c = c, b
+    elif fn != Fn.VMADD and fn != Fn.VMADDRELU and fn != Fn.VAXPY:
+        return 0
+    cdef int32_t total = add_binary(program, Op.ADD, b, add_binary(program, Op.MUL, a, c))
+    return add_relu(program, total) if fn == Fn.VMADDRELU else total
+
+
+cdef int32_t translate_call(Program* program, Node* call, int32_t stored) noexcept nogil:
+    cdef Arena* arena = program.arena
+    cdef int index, fn = call.mode, count = count_of(arena, call.a)
+    cdef int32_t arguments[3]
+    cdef int32_t code = 0
+    if fn == Fn.ADDRESS_VALUE and count == 1 and op_of(arena, item(arena, call.a, 0)) == Op.POINTER:
+        arguments[0] = translate_operand(program, item(arena, call.a, 0), True)
+        code = add_code(program, Kind.ADDRESS_OF, DType.UINT64, arguments[0], 0, 0)
+        program.codes[code].loads = True
+        return code
+    if program.lowered and fn >= Fn.VADD:
+        return add_invalid(program, b"an instruction is used as a value, which only a loop nest may do")
+    for index in range(min(count, 3)):
+        arguments[index] = translate_value(program, item(arena, call.a, index), 0)
+        if program.codes[arguments[index]].kind == Kind.INVALID:
+            return arguments[index]
+    if fn == Fn.MAD and count == 2:
+        arguments[1] = exact_product(program, arguments[1])
+    if count == 1:
+        code = translate_call_of_one(program, fn, arguments[0])
+    elif count == 2 and fn == Fn.VAXPY and stored:
+        code = translate_call_of_three(program, fn, arguments[0], stored, arguments[1])
+    elif count == 2:
+        code = translate_call_of_two(program, fn, arguments[0], arguments[1])
+    elif count == 3:
+        code = translate_call_of_three(program, fn, arguments[0], arguments[1], arguments[2])
+    if not code:
+        return add_invalid(program, b"the checker knows no meaning for this call")
+    if is_number(call.dtype) and call.dtype != program.codes[code].dtype and not Fn.BITWISE_AND <= fn <= Fn.NOT:
+        return add_cast(program, call.dtype, 0, code)
+    return code
+
+
+cdef int32_t exact_product(Program* program, int32_t code) noexcept nogil:
+    """The cube unit widens its factors before it multiplies them."""
+    cdef int dtype = program.codes[code].dtype
+    cdef int32_t product = program.codes[code].a
+    if program.codes[code].kind != Kind.CAST or program.codes[product].kind != Kind.BINARY:
+        return code
+    if program.codes[product].mode != Op.MUL or is_float(dtype) != is_float(program.codes[product].dtype):
+        return code
+    return add_binary(program, Op.MUL, add_cast(program, dtype, 0, program.codes[product].a), program.codes[product].b)
+
+
+cdef int32_t translate_cast(Program* program, Node* cast) noexcept nogil:
+    cdef Node* operand = at(program.arena, cast.a)
+    cdef int32_t code = translate_value(program, cast.a, 0)
+    if program.codes[code].kind == Kind.LOAD and is_integer(cast.dtype):
+        if program.buffers[program.codes[code].a].tracks_extremes:
+            code = translate_element(program, Kind.POSITION, operand.a, operand.b)
+            program.codes[code].source, program.codes[code].dtype = operand.dtype, DType.INT64
+    program.compares |= program.codes[code].loads and not is_float(cast.dtype)
+    return add_cast(program, cast.dtype, cast.mode, code)
+
+
+cdef int32_t translate_afresh(Program* program, NodeId expression, int32_t stored) noexcept nogil:
+    cdef Node* node = at(program.arena, expression)
+    cdef int32_t a, b
+    if tree_size(program.arena, expression) > LARGEST_TREE or node.lanes > 1:
+        return add_invalid(program, b"this expression is too large, or has several lanes")
+    if node.op == Op.CALL:
+        return translate_call(program, node, stored)
+    if not is_number(node.dtype) or node.op == Op.POINTER or node.op == Op.BUFFER:
+        return add_invalid(program, b"expected a number")
+    if node.op == Op.INT or node.op == Op.FLOAT:
+        return add_constant(program, node.dtype, integer(int_value(program.arena, expression)))
+    if node.op == Op.LOAD:
+        return translate_element(program, Kind.LOAD, node.a, node.b)
+    if node.op == Op.CAST:
+        return translate_cast(program, node)
+    if is_linear(program.arena, node):
+        return translate_linear(program, expression)
+    if node.op == Op.SELECT:
+        a, b = translate_integer(program, node.a), translate_value(program, node.b, 0)
+        return add_choice(program, a, b, translate_value(program, node.c, 0))
+    if node.op == Op.NOT:
+        a = translate_integer(program, node.a)
+        return add_binary(program, Op.EQ, a, add_constant(program, program.codes[a].dtype, integer(0)))
+    if node.op == Op.AND or node.op == Op.OR:
+        a, b = translate_integer(program, node.a), translate_integer(program, node.b)
+        if node.op == Op.AND:
+            return add_choice(program, a, b, add_constant(program, DType.BOOL, integer(0)))
+        return add_choice(program, a, add_constant(program, DType.BOOL, integer(1)), b)
+    if not is_binary(node.op):
+        return add_invalid(program, b"the checker knows no meaning for this expression")
+    a, b = translate_value(program, node.a, 0), translate_value(program, node.b, 0)
+    return add_binary(program, node.op, a, b)
+
+
+cdef int32_t translate_value(Program* program, NodeId expression, int32_t stored) noexcept nogil:
+    cdef int op = op_of(program.arena, expression)
+    cdef int32_t known = program.known[expression]
+    if op == Op.VAR:
+        return program.definitions[known - 1] if known else add_invalid(program, b"a variable has no value here")
+    if op == Op.BUFFER or (op == Op.CALL and stored):
+        return translate_afresh(program, expression, stored)
+    if known < program.oldest_valid:
+        known = translate_afresh(program, expression, 0)
+        program.known[expression] = known
+    return known

@@ -1,0 +1,135 @@
+"""Prices instructions, and times them on pipes that each run one at a time."""
+
+from libc.string cimport memset
+
+from cce_core._ext.check.chip cimport PIPE_COUNT, Fault, Pipe, fail, flag_index
+from cce_core._ext.check.instructions cimport Signal, decode_signal, pipe_of
+from cce_core._ext.ir.dtypes cimport byte_width
+from cce_core._ext.machine cimport Machine, dma_cycles, vector_cycles
+
+
+cdef void reset_meter(Meter* meter, int cores, bint overlaps, bint traces) noexcept nogil:
+    memset(meter.now.cycles, 0, sizeof(meter.now.cycles))
+    memset(meter.flag_clocks, 0, sizeof(meter.flag_clocks))
+    meter.now.clock_count = PIPE_COUNT
+    meter.overlaps, meter.traces = overlaps, traces
+    meter.busy.assign(min(max(cores, 1), 32767), 0)
+    meter.events.clear()
+
+
+cdef void start_block(Meter* meter, int64_t block) noexcept nogil:
+    """Blocks go to the cores in turn, and each starts when the one before it there has ended."""
+    meter.core = block % <int64_t>meter.busy.size()
+    memset(meter.now.clocks, 0, meter.now.clock_count * sizeof(int64_t))
+
+
+cdef inline int64_t all_idle(const Meter* meter) noexcept nogil:
+    cdef int64_t latest = 0
+    cdef int pipe
+    for pipe in range(PIPE_COUNT):
+        latest = max(latest, meter.now.clocks[pipe])
+    return latest
+
+
+cdef int64_t finish_block(Meter* meter) noexcept nogil:
+    meter.busy[meter.core] += all_idle(meter)
+    return all_idle(meter)
+
+
+cdef int64_t total_cycles(const Meter* meter) noexcept nogil:
+    cdef int64_t total = 0
+    cdef int unit
+    for unit in range(UNIT_COUNT):
+        total += meter.now.cycles[unit]
+    return total
+
+
+cdef int64_t total_latency(Meter* meter) noexcept nogil:
+    cdef int64_t latest = 0
+    cdef size_t core
+    for core in range(meter.busy.size()):
+        latest = max(latest, meter.busy[core])
+    return latest
+
+
+cdef inline int64_t earliest_start(const Meter* meter, int pipe) noexcept nogil:
+    # The scalar unit hands out all instructions, in order.
+    return max(meter.now.clocks[pipe], meter.now.clocks[<int>Pipe.SCALAR_PIPE])
+
+
+cdef int64_t charge(Meter* meter, Chip* chip, int unit, int pipe, int64_t cycles) noexcept nogil:
+    cdef int clock = pipe if meter.overlaps else <int>Pipe.SCALAR_PIPE
+    cdef int64_t start = earliest_start(meter, clock)
+    meter.now.cycles[unit] += cycles
+    meter.now.clocks[clock] = start + cycles
+    if meter.traces:
+        trace(meter, chip, Event(meter.busy[meter.core] + start, cycles, chip.statement, meter.core, pipe))
+    return cycles
+
+
+cdef void trace(Meter* meter, Chip* chip, Event event) noexcept nogil:
+    cdef Event* last = &meter.events.back() if meter.events.size() else NULL
+    if last and event.pipe == last.pipe == Pipe.SCALAR_PIPE and event.statement == last.statement:
+        if event.core == last.core and event.start == last.start + last.length:
+            last.length += event.length  # a scalar loop is one bar
+            return
+    if meter.events.size() < MAX_EVENTS:
+        meter.events.push_back(event)
+    else:
+        fail(chip, Fault.OVER_LIMIT, b"a trace holds at most %d instructions", <int>MAX_EVENTS)
+
+
+cdef void charge_stores(Meter* meter, Chip* chip, int64_t count) noexcept nogil:
+    charge(meter, chip, Unit.SCALAR_UNIT, Pipe.SCALAR_PIPE, count * chip.machine.prices.scalar)
+
+
+cdef void synchronise(Meter* meter, Chip* chip, int fn, const Operand* operands) noexcept nogil:
+    cdef int64_t* clocks = meter.now.clocks
+    cdef int64_t idle = all_idle(meter)
+    cdef int pipe
+    cdef Signal signal
+    if not decode_signal(chip, fn, operands, &signal):
+        return
+    if fn == Fn.PIPE_BARRIER:
+        for pipe in range(PIPE_COUNT if signal.source == Pipe.EVERY_PIPE else 0):
+            clocks[pipe] = idle
+        return
+    cdef int16_t* flag = &meter.flag_clocks[flag_index(signal.source, signal.waiter, signal.event)]
+    if not flag[0]:
+        flag[0] = meter.now.clock_count
+        clocks[flag[0]] = 0
+        meter.now.clock_count += 1
+    if fn == Fn.SET_FLAG:
+        clocks[flag[0]] = earliest_start(meter, signal.source)
+    else:
+        clocks[signal.waiter] = max(clocks[signal.waiter], clocks[flag[0]])
+
+
+cdef inline int64_t count_at(const Operand* operands, int position) noexcept nogil:
+    return min(max(operands[position].value.i, <int64_t>0), <int64_t>1 << 20)
+
+
+cdef int64_t charge_instruction(Meter* meter, Chip* chip, int fn, const Operand* operands) noexcept nogil:
+    """Reads the values of priced operands, and the types of pointers. Returns the price."""
+    cdef const Machine* machine = chip.machine
+    cdef int pipe = pipe_of(fn), position = repeat_position(fn)
+    cdef int64_t steps, depth, size = 512, repeats = count_at(operands, position) if position >= 0 else 1
+    if fn >= Fn.SET_FLAG:
+        synchronise(meter, chip, fn, operands)
+        return 0
+    if fn >= Fn.SET_VECTOR_MASK:
+        return charge(meter, chip, Unit.SETTING_UNIT, pipe, machine.prices.setting)
+    if fn <= Fn.SCATTER_VNCHWCONV_B16:
+        return charge(meter, chip, Unit.VECTOR_UNIT, pipe, vector_cycles(machine, fn, repeats))
+    if fn <= Fn.PRINTER_CAST:
+        return charge(meter, chip, Unit.SCALAR_UNIT, pipe, machine.prices.scalar)
+    if fn == Fn.MAD:
+        depth = 32 // byte_width(operands[1].dtype)
+        steps = (count_at(operands, 3) + 15) // 16 * ((count_at(operands, 5) + 15) // 16)
+        steps *= (count_at(operands, 4) + depth - 1) // depth
+        return charge(meter, chip, Unit.CUBE_UNIT, pipe, machine.prices.mad_issue + steps * machine.prices.mad_step)
+    if fn <= Fn.COPY_GM_TO_CBUF:
+        size = count_at(operands, position + 1) * 32
+    elif fn <= Fn.COPY_MATRIX_UBUF_TO_CC or fn == Fn.BROADCAST_UB_TO_CC:
+        size = count_at(operands, position + 1) * 256 * byte_width(operands[1].dtype)
+    return charge(meter, chip, Unit.DMA_UNIT, pipe, dma_cycles(machine, repeats, size))

@@ -1,0 +1,198 @@
+"""Arithmetic on single values and on columns of them. Floats of every width are held as doubles."""
+
+from libc.math cimport INFINITY, NAN, ceil, exp, floor, fmod, isfinite, ldexp, log, nearbyint, round, sqrt, trunc
+from libc.stdint cimport UINT64_MAX
+
+from cce_core._ext.ir.dtypes cimport Rounding, highest_integer, is_float, lowest_integer
+from cce_core._ext.ir.ops cimport Op, is_comparison
+
+cdef int ROUNDINGS[6]
+ROUNDINGS[:] = [Rounding.DOWN, Rounding.UP, Rounding.TO_ZERO, Rounding.NEAREST, Rounding.AWAY, Rounding.TO_ODD]
+
+
+cdef void fill_half_values() noexcept nogil:
+    cdef int bits, exponent
+    cdef double size
+    for bits in range(65536):
+        exponent = bits >> 10 & 31
+        if exponent == 31:
+            size = NAN if bits & 1023 else INFINITY
+        else:
+            size = ldexp((bits & 1023) + (1024 if exponent else 0), max(exponent, 1) - 25)
+        HALF_VALUES[bits] = -size if bits >> 15 else size
+
+
+fill_half_values()
+
+
+cdef bint is_defined(int operation, int dtype, Value right) noexcept nogil:
+    """False for an integer division by zero, or a shift by the type's width or more."""
+    if Op.DIV <= operation <= Op.FLOORMOD:
+        return is_float(dtype) or right.i != 0
+    if operation == Operation.SHIFT_UP or operation == Operation.SHIFT_DOWN:
+        return 0 <= right.i < max(32, 8 * byte_width(dtype))
+    return True
+
+
+cdef inline bint holds(int comparison, bint less, bint equal, bint greater) noexcept nogil:
+    if comparison <= Op.NE:
+        return equal == (comparison == Op.EQ)
+    if comparison <= Op.LE:
+        return less or (equal and comparison == Op.LE)
+    return greater or (equal and comparison == Op.GE)
+
+
+cdef inline double combine_floats(int operation, double a, double b) noexcept nogil:
+    if operation == Op.ADD:
+        return a + b
+    elif operation == Op.SUB:
+        return a - b
+    elif operation == Op.MUL:
+        return a * b
+    elif operation == Op.DIV:
+        return a / b
+    elif operation == Op.MOD:
+        return fmod(a, b)
+    elif operation == Op.FLOORDIV:
+        return floor(a / b)
+    elif operation == Op.FLOORMOD:
+        return a - floor(a / b) * b
+    return b if beats(operation == Op.MAX, b, a) else a
+
+
+cdef inline uint64_t divide(int operation, int dtype, int64_t a, int64_t b) noexcept nogil:
+    cdef bint wants_quotient = operation == Op.DIV or operation == Op.FLOORDIV
+    if dtype == DType.UINT64:
+        return <uint64_t>a // <uint64_t>b if wants_quotient else <uint64_t>a % <uint64_t>b
+    if b == -1:  # the lowest integer would trap
+        return 0 - <uint64_t>a if wants_quotient else 0
+    cdef int64_t quotient = a // b, rest = a % b
+    if operation >= Op.FLOORDIV and rest != 0 and (rest < 0) != (b < 0):
+        quotient, rest = quotient - 1, rest + b
+    return quotient if wants_quotient else rest
+
+
+cdef inline uint64_t combine_integers(int operation, int dtype, int64_t a, int64_t b) noexcept nogil:
+    cdef uint64_t left = a, right = b
+    if operation == Op.ADD:
+        return left + right
+    elif operation == Op.SUB:
+        return left - right
+    elif operation == Op.MUL:
+        return left * right
+    elif operation == Operation.BIT_AND:
+        return left & right
+    elif operation == Operation.BIT_OR:
+        return left | right
+    elif operation == Operation.BIT_XOR:
+        return left ^ right
+    elif operation == Operation.SHIFT_UP:
+        return left << right
+    elif operation == Operation.SHIFT_DOWN:
+        return <uint64_t>(a >> b) if is_signed(dtype) else left >> right
+    if operation <= Op.FLOORMOD:
+        return divide(operation, dtype, a, b)
+    cdef bint less = left < right if dtype == DType.UINT64 else a < b
+    if operation <= Op.MAX:
+        return left if less == (operation == Op.MIN) else right
+    return holds(operation, less, a == b, not less and a != b)
+
+
+cdef Value combine(int operation, int dtype, int precision, Value a, Value b) noexcept nogil:
+    """A binary operation on operands of `dtype`, for which is_defined holds."""
+    if not is_float(dtype):
+        return integer(wrapped(dtype, combine_integers(operation, dtype, a.i, b.i)))
+    if is_comparison(operation):
+        return integer(holds(operation, a.f < b.f, a.f == b.f, a.f > b.f))
+    return real(rounded(dtype, precision, combine_floats(operation, a.f, b.f)))
+
+
+cdef void combine_all(int operation, int dtype, int precision, Value* a, const Value* b, int count) noexcept nogil:
+    cdef int lane
+    if not is_float(dtype) or is_comparison(operation) or precision != Precision.UNROUNDED:
+        for lane in range(count):
+            a[lane] = combine(operation, dtype, precision, a[lane], b[lane])
+    elif operation == Op.ADD:
+        for lane in range(count):
+            a[lane].f += b[lane].f
+    elif operation == Op.MUL:
+        for lane in range(count):
+            a[lane].f *= b[lane].f
+    else:
+        for lane in range(count):
+            a[lane].f = combine_floats(operation, a[lane].f, b[lane].f)
+
+
+cdef Value transform(int operation, int dtype, int precision, Value a) noexcept nogil:
+    """A unary operation. BIT_NOT takes integers, ABSOLUTE any number, and the others floats."""
+    if not is_float(dtype):
+        if operation == Operation.BIT_NOT:
+            return integer(wrapped(dtype, ~a.i))
+        return integer(wrapped(dtype, 0 - <uint64_t>a.i)) if a.i < 0 and is_signed(dtype) else a
+    if operation == Operation.ABSOLUTE:
+        a.f = fabs(a.f)
+    elif operation <= Operation.ROUND_TO_ODD:
+        a.f = whole(ROUNDINGS[operation - <int>Operation.ROUND_DOWN], a.f)
+    elif operation == Operation.SQUARE_ROOT:
+        a.f = sqrt(a.f)
+    elif operation == Operation.EXPONENTIAL:
+        a.f = exp(a.f)
+    elif operation == Operation.LOGARITHM:
+        a.f = log(a.f)
+    else:
+        a.f = 1 / (a.f if operation == Operation.RECIPROCAL else sqrt(a.f))
+    return real(rounded(dtype, precision, a.f))
+
+
+cdef double whole(int rounding, double number) noexcept nogil:
+    if rounding == Rounding.DOWN:
+        return floor(number)
+    elif rounding == Rounding.UP:
+        return ceil(number)
+    elif rounding == Rounding.TO_ZERO:
+        return trunc(number)
+    elif rounding == Rounding.AWAY:
+        return round(number)
+    elif rounding == Rounding.TO_ODD:
+        return floor(number) if fmod(floor(number), 2) != 0 else ceil(number)
+    return nearbyint(number)
+
+
+cdef inline double narrowed(int result, int rounding, int precision, double number) noexcept nogil:
+    cdef int64_t exponent = (real(fabs(number)).i >> 52) - 1023
+    cdef int last_place
+    if rounding != Rounding.NEAREST and result != DType.FLOAT64 and isfinite(number):
+        last_place = max(exponent, -14) - 10 if result == DType.FLOAT16 else max(exponent, -126) - 23
+        number = ldexp(whole(rounding, ldexp(number, -last_place)), last_place)
+    if result == DType.FLOAT16 and isfinite(number):
+        precision = Precision.SATURATING
+    return rounded(result, max(precision, <int>Precision.IEEE), number)
+
+
+cdef inline int64_t saturated(int result, double number) noexcept nogil:
+    if number != number:
+        return 0
+    if number <= <double>lowest_integer(result):
+        return lowest_integer(result)
+    if result == DType.UINT64:
+        return <int64_t>(<uint64_t>number if number < 18446744073709551616.0 else UINT64_MAX)
+    return highest_integer(result) if number >= <double>highest_integer(result) else <int64_t>number
+
+
+cdef Value convert(int source, int result, int rounding, int precision, Value a) noexcept nogil:
+    if result == DType.BOOL:
+        return integer(a.f != 0 if is_float(source) else a.i != 0)
+    if not is_float(result):
+        return integer(saturated(result, whole(rounding, a.f)) if is_float(source) else wrapped(result, a.i))
+    if not is_float(source):
+        a.f = <double><uint64_t>a.i if source == DType.UINT64 else <double>a.i
+    elif source <= result:
+        return a
+    return real(narrowed(result, rounding, precision, a.f))
+
+
+cdef void convert_all(int source, int result, int rounding, int precision, Value* a, int count) noexcept nogil:
+    cdef int lane
+    if not (is_float(source) and is_float(result) and source <= result):
+        for lane in range(count):
+            a[lane] = convert(source, result, rounding, precision, a[lane])

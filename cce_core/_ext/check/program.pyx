@@ -1,0 +1,113 @@
+"""Builds the codes of a Program, each with a summary of what it depends on."""
+
+from libc.string cimport memset
+
+from cce_core._ext.ir.arena cimport dtype_of
+from cce_core._ext.ir.dtypes cimport DType, is_float, plain_rounding
+from cce_core._ext.ir.ops cimport Op, is_comparison
+
+
+cdef void start_program(Program* program, Arena* arena, NodeId kernel, bint lowered) noexcept nogil:
+    program.arena, program.kernel, program.lowered = arena, kernel, lowered
+    program.codes.clear()
+    program.terms.clear()
+    program.items.clear()
+    program.buffers.clear()
+    program.definitions.clear()
+    program.known.assign(kernel + 1, 0)
+    program.oldest_valid = 1
+    program.core_slot = program.core_count = 0
+    program.has_instructions = program.has_addresses = program.reduces = program.compares = False
+    add_invalid(program, b"an operand is missing")
+
+
+cdef int32_t add_code(Program* program, int kind, int dtype, int32_t a, int32_t b, int32_t c) noexcept nogil:
+    cdef Code code
+    memset(&code, 0, sizeof(Code))
+    code.kind, code.dtype, code.a, code.b, code.c = kind, dtype, a, b, c
+    code.weight = code.period = 1
+    program.codes.push_back(code)
+    return <int32_t>program.codes.size() - 1
+
+
+cdef int32_t add_invalid(Program* program, const char* why) noexcept nogil:
+    cdef int32_t code = add_code(program, Kind.INVALID, DType.INT32, 0, 0, 0)
+    program.codes[code].text = why
+    return code
+
+
+cdef int32_t add_constant(Program* program, int dtype, Value value) noexcept nogil:
+    cdef int32_t code = add_code(program, Kind.CONSTANT, dtype, 0, 0, 0)
+    program.codes[code].constant = value
+    return code
+
+
+cdef inline int32_t common_period(int64_t a, int64_t b) noexcept nogil:
+    cdef int64_t product = a * b
+    if a == b or product == 0:
+        return <int32_t>min(a, b)
+    while b:
+        a, b = b, a % b
+    return <int32_t>(product // a) if product // a <= 16 * MAX_PERIOD else 0
+
+
+cdef void depend(Program* program, int32_t code, int32_t on) noexcept nogil:
+    cdef Code* user = &program.codes[code]
+    cdef Code* used = &program.codes[on]
+    user.variables |= used.variables
+    user.loads |= used.loads
+    user.synchronises |= used.synchronises
+    user.period = common_period(user.period, used.period)
+    if used.kind < Kind.SEQUENCE:
+        user.weight = min(user.weight + used.weight, <int32_t>MAX_WEIGHT)
+
+
+cdef int32_t add_cast(Program* program, int dtype, int rounding, int32_t a) noexcept nogil:
+    cdef int source = program.codes[a].dtype
+    if source == dtype and dtype != DType.BOOL:
+        return a
+    cdef int32_t code = add_code(program, Kind.CAST, dtype, a, 0, 0)
+    program.codes[code].source, program.codes[code].mode = source, rounding or plain_rounding(source, dtype)
+    depend(program, code, a)
+    return code
+
+
+cdef int32_t add_binary(Program* program, int operation, int32_t a, int32_t b) noexcept nogil:
+    """The operation works in the type of `a`."""
+    cdef int dtype = program.codes[a].dtype
+    if program.codes[b].dtype != dtype:
+        b = add_cast(program, dtype, 0, b)
+    cdef int32_t number = add_code(program, Kind.BINARY, DType.BOOL if is_comparison(operation) else dtype, a, b, 0)
+    depend(program, number, a)
+    depend(program, number, b)
+    cdef Code* code = &program.codes[number]
+    cdef Code* divisor = &program.codes[b]
+    code.source, code.mode = dtype, operation
+    program.compares |= code.loads and is_comparison(operation)
+    if Op.DIV <= operation <= Op.FLOORMOD and code.variables and divisor.kind == Kind.CONSTANT and not is_float(dtype):
+        if code.period and 0 < divisor.constant.i <= MAX_PERIOD // code.period:
+            code.period *= <int32_t>divisor.constant.i
+            code.c = True  # its remainder repeats with the period
+    return number
+
+
+cdef int32_t bind_variable(Program* program, NodeId variable, int32_t origin, bint counts) noexcept nogil:
+    """A new slot for a variable that starts as the code `origin`, and changes from there if it `counts`."""
+    cdef int32_t slot = <int32_t>program.definitions.size()
+    cdef int32_t code = add_code(program, Kind.VARIABLE, dtype_of(program.arena, variable), slot, origin, 0)
+    depend(program, code, origin)
+    program.codes[code].weight = 1
+    if counts:
+        program.codes[code].variables |= variable_bit(slot)
+    if program.known[variable]:  # bound before, so the codes made until now may read the old slot
+        program.oldest_valid = code
+    program.definitions.push_back(code)
+    program.known[variable] = slot + 1
+    return slot
+
+
+cdef int32_t bind_buffer(Program* program, NodeId buffer) noexcept nogil:
+    if not program.known[buffer]:
+        program.buffers.push_back(Buffer(buffer, 0, 0, False, False))
+        program.known[buffer] = <int32_t>program.buffers.size()
+    return program.known[buffer] - 1

@@ -1,0 +1,243 @@
+"""The Python face of the checker: one translated kernel, which can be run again and again."""
+
+cimport cython
+from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcpy
+
+from cce_core._ext.check.chip cimport Fault, pipe_name
+from cce_core._ext.check.cost cimport meter_kernel, needs_data
+from cce_core._ext.check.evaluator cimport DEFAULT_MAX_STEPS, Run, count_blocks, evaluate, start_run
+from cce_core._ext.check.memory cimport Region, read_value
+from cce_core._ext.check.meter cimport UNIT_COUNT, Event, total_latency
+from cce_core._ext.check.numbers cimport Precision, Value, convert, integer, real
+from cce_core._ext.check.program cimport Code, Kind
+from cce_core._ext.check.races cimport start_race_checks
+from cce_core._ext.check.statements cimport translate_kernel
+from cce_core._ext.check.storage cimport Storage, allocate_arguments, bytes_needed, release
+from cce_core._ext.check.walker cimport run_kernel
+from cce_core._ext.ir.arena cimport Arena, NodeId, at, count_of, dtype_of, item, name_of, source_line
+from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.ir.dtypes cimport DType, Rounding, byte_width, dtype_name, is_float
+from cce_core._ext.ir.views cimport Kernel, statement_error
+from cce_core._ext.machine cimport MachineData
+from cce_core._ext.text.printer cimport headline
+
+from cce_core.errors import Error, LimitError, RaceError, SimulationError
+
+MAX_STEPS = DEFAULT_MAX_STEPS
+
+
+cdef inline int pending_exception() except -1:
+    return -1
+
+
+@cython.final
+cdef class Session:
+    cdef Kernel kernel
+    cdef MachineData machine
+    cdef Arena* arena
+    cdef Run run
+    cdef Storage storage
+    cdef vector[Value] values
+
+    def __cinit__(self, Kernel kernel not None, MachineData machine not None, bint lowered, int64_t max_steps):
+        if kernel.owner is None:
+            raise Error("this kernel was never initialised")
+        self.kernel, self.machine, self.arena = kernel, machine, &kernel.owner.arena
+        self.run.max_steps = max_steps
+        with nogil:
+            translate_kernel(&self.run.program, self.arena, kernel.root, lowered)
+        self.values.assign(self.run.program.parameter_count, integer(0))
+
+    def __dealloc__(self):
+        release(&self.storage)
+
+    cdef list symbols(self, NodeId sequence):
+        cdef NodeId symbol
+        described = []
+        for index in range(count_of(self.arena, sequence)):
+            symbol = item(self.arena, sequence, index)
+            described.append((name_of(self.arena, symbol).decode(), dtype_name(dtype_of(self.arena, symbol)).decode()))
+        return described
+
+    @property
+    def arguments(self):
+        return self.symbols(at(self.arena, self.kernel.root).b)
+
+    @property
+    def parameters(self):
+        return self.symbols(at(self.arena, self.kernel.root).c)
+
+    @property
+    def written(self):
+        return [index for index in range(self.run.program.argument_count) if self.run.program.buffers[index].written]
+
+    @property
+    def used(self):
+        cdef Code* codes = self.run.program.codes.data()
+        return {
+            codes[index].a for index in range(self.run.program.codes.size())
+            if Kind.LOAD <= codes[index].kind <= Kind.POINTER
+        }
+
+    @property
+    def float_constants(self):
+        cdef Code* codes = self.run.program.codes.data()
+        return [
+            codes[index].constant.f for index in range(self.run.program.codes.size())
+            if codes[index].kind == Kind.CONSTANT and is_float(codes[index].dtype)
+        ]
+
+    @property
+    def has_instructions(self):
+        return self.run.program.has_instructions
+
+    @property
+    def is_scheduled(self):
+        return self.run.program.has_addresses or self.run.program.codes[self.run.program.body].synchronises
+
+    @property
+    def reduces(self):
+        return self.run.program.reduces
+
+    @property
+    def compares(self):
+        return self.run.program.compares
+
+    @property
+    def needs_data(self):
+        return needs_data(&self.run)
+
+    @property
+    def steps(self):
+        return self.run.steps
+
+    @property
+    def cores_share_writes(self):
+        return self.run.chip.saw_shared_write or self.run.chip.fault == Fault.SHARED_WRITE
+
+    @property
+    def cores_share_reads(self):
+        return self.run.chip.saw_shared_read
+
+    cdef int raise_fault(self) except -1:
+        cdef int fault = self.run.chip.fault
+        cdef NodeId statement = self.run.chip.faulty_statement, other = self.run.chip.other_statement
+        if fault == Fault.NO_FAULT:
+            return 0
+        if fault == Fault.INTERRUPTED:
+            pending_exception()
+        cause, file = self.run.chip.message.decode(errors="replace"), self.kernel.file
+        if fault == Fault.OVER_LIMIT:
+            raise LimitError(f"{file}: {cause}")
+        kind = RaceError if fault == Fault.RACE or fault == Fault.SHARED_WRITE else SimulationError
+        if statement == self.kernel.root:
+            raise kind.at(cause, file, 0, f"// kernel {self.kernel.name}")
+        error = statement_error(kind, cause, self.arena, statement, file)
+        raise error.after(statement_error(kind, "", self.arena, other, file)) if other else error
+
+    cdef void start(self, bint unrounded) noexcept:
+        cdef int precision = Precision.SATURATING if self.machine.machine.saturates else Precision.IEEE
+        start_run(&self.run, &self.machine.machine, Precision.UNROUNDED if unrounded else precision, self.values.data())
+
+    def bind(self, list parameters):
+        """Set the parameters, and return the shape of each argument."""
+        cdef NodeId buffer
+        cdef int index, axis, dtype
+        for index in range(self.run.program.parameter_count):
+            dtype = self.run.program.codes[self.run.program.definitions[index]].dtype
+            if is_float(dtype):
+                self.values[index] = convert(DType.FLOAT64, dtype, Rounding.NEAREST, 0, real(parameters[index]))
+            else:
+                self.values[index] = integer((parameters[index] + 2**63) % 2**64 - 2**63)
+        self.start(False)
+        shapes = []
+        for index in range(self.run.program.argument_count):
+            buffer = self.run.program.buffers[index].node
+            extents = []
+            for axis in range(count_of(self.arena, at(self.arena, buffer).b)):
+                extents.append(self.extent(self.run.program.buffers[index].first_extent + axis))
+            shapes.append(tuple(extents))
+        self.raise_fault()
+        return shapes
+
+    cdef int64_t extent(self, int position) noexcept:
+        return max(evaluate(&self.run, self.run.program.items[position]).i, <int64_t>0)
+
+    def check_sizes(self):
+        """Refuse arguments that are too large, before anyone makes them."""
+        cdef int index
+        self.start(False)
+        for index in range(self.run.program.argument_count):
+            bytes_needed(
+                &self.run, self.run.program.buffers[index].count,
+                dtype_of(self.arena, self.run.program.buffers[index].node), self.run.regions[index].name,
+            )
+        self.raise_fault()
+
+    def execute(
+        self, list contents, *, bint unrounded=False, bint races=False, bint watches_cores=False,
+        bint allows_shared_writes=True, bint backwards=False, bint traces=False, unsigned garbage=0,
+    ):
+        """Run on a copy of `contents`, the bytes of each argument."""
+        cdef const uint8_t[::1] content
+        cdef int index
+        self.start(unrounded)
+        self.run.chip.garbage, self.run.chip.allows_shared_writes = garbage, allows_shared_writes
+        if races:
+            start_race_checks(&self.run.chip)
+        allocate_arguments(&self.storage, &self.run, count_blocks(&self.run) > 1 and watches_cores)
+        self.raise_fault()
+        for index in range(self.run.program.argument_count):
+            content = contents[index]
+            if content.shape[0] != self.run.regions[index].size:
+                raise ValueError("an argument has the wrong number of bytes")
+            if content.shape[0]:
+                memcpy(self.run.regions[index].bytes, &content[0], content.shape[0])
+        with nogil:
+            run_kernel(&self.run, &self.storage, backwards, traces)
+        self.raise_fault()
+
+    cdef Region* result(self, int index) except NULL:
+        if not 0 <= index < min(self.run.program.argument_count, <int>self.run.regions.size()):
+            raise IndexError(index)
+        return &self.run.regions[index]
+
+    def result_bytes(self, int index):
+        cdef Region* region = self.result(index)
+        return <bytearray>(<char*>region.bytes)[:region.size]
+
+    def result_floats(self, int index, double[::1] values):
+        """Fill `values` with those of a float argument, unrounded if the run was."""
+        cdef Region* region = self.result(index)
+        cdef int dtype = dtype_of(self.arena, self.run.program.buffers[index].node), width = byte_width(dtype)
+        cdef int64_t element
+        for element in range(min(values.shape[0], region.size // width)):
+            values[element] = read_value(region, dtype, element * width).f
+
+    def meter(self, bint traces):
+        """Count cycles without moving data."""
+        self.start(False)
+        with nogil:
+            meter_kernel(&self.run, traces)
+        self.raise_fault()
+
+    @property
+    def cycles(self):
+        return [self.run.meter.now.cycles[unit] for unit in range(UNIT_COUNT)]
+
+    @property
+    def latency(self):
+        return total_latency(&self.run.meter)
+
+    def events(self):
+        """Core, pipe, start, length, source line and text of each instruction of a traced run."""
+        cdef Event event
+        texts, rows = {}, []
+        for index in range(self.run.meter.events.size()):
+            event = self.run.meter.events[index]
+            if event.statement not in texts:
+                texts[event.statement] = headline(self.arena, event.statement)
+            line, pipe = source_line(self.arena, event.statement), pipe_name(event.pipe).decode()
+            rows.append((event.core, pipe, event.start, event.length, line, texts[event.statement]))
+        return rows

@@ -1,0 +1,238 @@
+"""Translates statements to codes."""
+
+from libc.stdint cimport INT32_MAX, int32_t
+from libc.string cimport strcmp
+
+from cce_core._ext.check.chip cimport MAX_OPERANDS
+from cce_core._ext.check.expressions cimport translate_element, translate_integer, translate_operand, translate_value
+from cce_core._ext.check.meter cimport is_priced
+from cce_core._ext.check.numbers cimport integer
+from cce_core._ext.check.program cimport (
+    Code, Kind, Storing, add_binary, add_cast, add_code, add_constant, add_invalid, bind_buffer, bind_variable, depend,
+    start_program,
+)
+from cce_core._ext.ir.arena cimport Node, at, count_of, dtype_of, int_value, item, mentions, name_of, op_of
+from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_float
+from cce_core._ext.ir.functions cimport Fn, is_instruction
+from cce_core._ext.ir.ops cimport Op
+
+cdef enum:
+    MAX_CODES = 1 << 24
+
+cdef struct Enclosing:  # a chain of the loops around a statement
+    Enclosing* outer
+    NodeId variable
+    size_t older_buffers  # how many were declared before the loop
+
+
+cdef int32_t keep_items(Program* program, const int32_t* items, size_t count) noexcept nogil:
+    cdef size_t index
+    for index in range(count):
+        program.items.push_back(items[index])
+    return <int32_t>(program.items.size() - count)
+
+
+cdef int32_t translate_count(Program* program, NodeId extents) noexcept nogil:
+    """The product of extents, in floating point so that it cannot wrap. Negative ones count as 0."""
+    cdef int32_t extent, zero = add_constant(program, DType.FLOAT64, integer(0))
+    cdef int32_t product = add_cast(program, DType.FLOAT64, 0, add_constant(program, DType.INT32, integer(1)))
+    cdef int index
+    if count_of(program.arena, extents) > 64:
+        return add_invalid(program, b"a buffer has at most 64 dimensions")
+    for index in range(count_of(program.arena, extents)):
+        extent = translate_integer(program, item(program.arena, extents, index))
+        product = add_binary(program, Op.MUL, product, add_binary(program, Op.MAX, zero, extent))
+    return product
+
+
+cdef bint is_reduction(Program* program, Node* store, int32_t region, Enclosing* loop) noexcept nogil:
+    if not is_float(dtype_of(program.arena, store.a)) or not mentions(program.arena, store.c, store.a):
+        return False
+    while loop and loop.older_buffers > <size_t>region:
+        if not mentions(program.arena, store.b, loop.variable):
+            return True
+        loop = loop.outer
+    return False
+
+
+cdef inline bint shares_bits(int a, int b) noexcept nogil:
+    """Whether a store between these types moves bits rather than converts."""
+    if is_float(a) == is_float(b):
+        return byte_width(a) == byte_width(b)
+    return min(a, b) == DType.UINT16 and max(a, b) == DType.FLOAT16
+
+
+cdef int32_t translate_store(Program* program, Node* store, Enclosing* loop) noexcept nogil:
+    cdef Node* call = at(program.arena, store.c)
+    cdef int32_t value, element = translate_element(program, Kind.LOAD, store.a, store.b)
+    cdef Code target = program.codes[element]
+    cdef int mode = Storing.COMPUTED
+    if target.kind == Kind.INVALID:
+        return element
+    if program.lowered and at(program.arena, store.a).mode == Scope.GM:
+        return add_invalid(program, b"a scalar store to GM: a lowered program writes GM only by DMA")
+    if call.op == Op.CALL and Fn.FARGMAX <= call.mode <= Fn.FARGMIN and count_of(program.arena, call.a) == 2:
+        if program.lowered or not is_float(target.dtype):
+            return add_invalid(program, b"only a loop nest over floats may use fargmax and fargmin")
+        mode = Storing.GREATEST if call.mode == Fn.FARGMAX else Storing.LEAST
+        value = add_cast(program, target.dtype, 0, translate_value(program, item(program.arena, call.a, 1), 0))
+        program.compares = program.buffers[target.a].tracks_extremes = True
+    else:
+        value = translate_value(program, store.c, element)
+        if not shares_bits(program.codes[value].dtype, target.dtype):
+            value = add_cast(program, target.dtype, 0, value)
+        elif program.codes[value].kind == Kind.LOAD:
+            mode = Storing.MOVED
+    program.reduces = program.reduces or is_reduction(program, store, target.a, loop)
+    program.buffers[target.a].written = True
+    cdef int32_t number = add_code(program, Kind.STORE, target.dtype, target.a, target.b, value)
+    cdef Code* code = &program.codes[number]
+    code.mode, code.source = mode, program.codes[value].dtype
+    code.weight = 1 + (target.weight + program.codes[value].weight) // 32
+    return number
+
+
+cdef int32_t translate_instruction(Program* program, Node* call) noexcept nogil:
+    cdef int32_t operands[MAX_OPERANDS]
+    cdef int position, fn = call.mode, count = count_of(program.arena, call.a)
+    if count > MAX_OPERANDS:
+        return add_invalid(program, b"no instruction takes so many operands")
+    for position in range(count):
+        operands[position] = translate_operand(
+            program, item(program.arena, call.a, position), Fn.REG_MOV <= fn <= Fn.PRINTER_CAST and position < 2
+        )
+    if count and program.codes[operands[0]].kind == Kind.POINTER:
+        program.buffers[program.codes[operands[0]].a].written = True
+    cdef int32_t code = add_code(program, Kind.INSTRUCTION, call.dtype, keep_items(program, operands, count), count, fn)
+    for position in range(count):
+        if is_priced(fn, position):
+            depend(program, code, operands[position])
+        else:
+            program.codes[code].weight += program.codes[operands[position]].weight
+    program.codes[code].synchronises = fn >= Fn.SET_FLAG
+    program.has_instructions = True
+    program.reduces |= fn == Fn.VCADD or fn == Fn.VCGADD or fn == Fn.MAD or fn == Fn.SET_ATOMIC_ADD_OPEN
+    program.compares |= Fn.VCMPV_EQ <= fn <= Fn.VCMP_GE or fn == Fn.VCMAX or fn == Fn.VCMIN
+    return code
+
+
+cdef int32_t translate_loop(Program* program, Node* node, Enclosing* outer) noexcept nogil:
+    cdef Enclosing loop = Enclosing(outer, node.a, program.buffers.size())
+    cdef int32_t start = translate_integer(program, node.b), extent = translate_integer(program, node.c)
+    cdef int32_t slot = bind_variable(program, node.a, start, True), body = translate_block(program, node.d, &loop)
+    cdef int32_t code = add_code(program, Kind.LOOP, DType.VOID, slot, start, extent)
+    program.codes[code].d = body
+    depend(program, code, start)
+    depend(program, code, extent)
+    depend(program, code, body)
+    return code
+
+
+cdef int32_t translate_branch(Program* program, Node* node, Enclosing* loop) noexcept nogil:
+    cdef int32_t condition = translate_integer(program, node.a), then = translate_block(program, node.b, loop)
+    cdef int32_t otherwise = translate_block(program, node.c, loop)
+    cdef int32_t code = add_code(program, Kind.BRANCH, DType.VOID, condition, then, otherwise)
+    depend(program, code, condition)
+    depend(program, code, then)
+    depend(program, code, otherwise)
+    return code
+
+
+cdef int32_t translate_allocation(Program* program, Node* node) noexcept nogil:
+    cdef int32_t count = translate_count(program, node.b), address = translate_integer(program, node.c) if node.c else 0
+    program.has_addresses |= address != 0
+    return add_code(
+        program, Kind.ALLOCATE, dtype_of(program.arena, node.a), bind_buffer(program, node.a), count, address
+    )
+
+
+cdef int32_t translate_statement(Program* program, NodeId statement, Enclosing* loop) noexcept nogil:
+    """The code, or 0 for a statement that does nothing."""
+    cdef Node* node = at(program.arena, statement)
+    cdef Node* first = at(program.arena, node.a) if node.op != Op.BLOCK else node
+    cdef int32_t code, value
+    if node.op == Op.STORE:
+        return translate_store(program, node, loop)
+    elif node.op == Op.FOR:
+        return translate_loop(program, node, loop)
+    elif node.op == Op.BRANCH:
+        return translate_branch(program, node, loop)
+    elif node.op == Op.PRODUCE or node.op == Op.BLOCK:
+        return translate_block(program, node.b if node.op == Op.PRODUCE else statement, loop)
+    elif node.op == Op.ALLOCATE:
+        return translate_allocation(program, node)
+    elif node.op == Op.LET:
+        value = translate_value(program, node.b, 0)
+        if program.codes[value].dtype != first.dtype:
+            value = add_cast(program, first.dtype, 0, value)
+        return add_code(program, Kind.LET, DType.VOID, bind_variable(program, node.a, value, False), value, 0)
+    elif node.op == Op.ASSERT or node.op == Op.ASSUME:
+        value = translate_integer(program, node.a)
+        code = add_code(program, Kind.REQUIRE, DType.VOID, value, 0, 0)
+        if not program.codes[value].loads:
+            depend(program, code, value)
+        return code
+    elif node.op == Op.EVALUATE and first.op == Op.CALL:
+        if is_instruction(first.mode):
+            return translate_instruction(program, first)
+    elif node.op == Op.EVALUATE or node.op == Op.ATTR:
+        return 0
+    elif node.op == Op.CORES and not loop and not program.core_count:
+        program.core_count = translate_cores(program, node.b)
+        program.core_slot = bind_variable(program, node.a, 0, True)
+        return 0
+    return add_invalid(program, b"the checker knows no meaning for this statement")
+
+
+cdef int32_t translate_cores(Program* program, NodeId extent) noexcept nogil:
+    cdef Arena* arena = program.arena
+    cdef int index
+    if op_of(arena, extent) == Op.INT and int_value(arena, extent) == INT32_MAX:
+        for index in range(program.parameter_count):
+            if strcmp(name_of(arena, item(arena, at(arena, program.kernel).c, index)), b"blockDim") == 0:
+                return program.definitions[index]
+    return translate_integer(program, extent)
+
+
+cdef int32_t translate_block(Program* program, NodeId block, Enclosing* loop) noexcept nogil:
+    cdef vector[int32_t] items
+    cdef NodeId statement
+    cdef int32_t code
+    cdef size_t index
+    if program.codes.size() > MAX_CODES:
+        return add_invalid(program, b"the kernel is too large to run")
+    for index in range(<size_t>count_of(program.arena, block)):
+        statement = item(program.arena, block, index)
+        code = translate_statement(program, statement, loop)
+        if code:
+            items.push_back(code)
+            if not program.codes[code].node:
+                program.codes[code].node = statement
+    if items.size() == 1:
+        return items[0]
+    code = add_code(program, Kind.SEQUENCE, DType.VOID, keep_items(program, items.data(), items.size()), items.size(), 0)
+    for index in range(items.size()):
+        depend(program, code, items[index])
+    return code
+
+
+cdef void translate_kernel(Program* program, Arena* arena, NodeId kernel, bint lowered) noexcept nogil:
+    cdef Node* node = at(arena, kernel)
+    cdef vector[int32_t] extents
+    cdef NodeId shape
+    cdef int index, axis
+    start_program(program, arena, kernel, lowered)
+    program.argument_count, program.parameter_count = count_of(arena, node.b), count_of(arena, node.c)
+    for index in range(program.parameter_count):
+        bind_variable(program, item(arena, node.c, index), 0, False)
+    for index in range(program.argument_count):
+        program.known[item(arena, node.b, index)] = 0
+        bind_buffer(program, item(arena, node.b, index))
+        shape = at(arena, item(arena, node.b, index)).b
+        extents.clear()
+        for axis in range(count_of(arena, shape)):
+            extents.push_back(translate_integer(program, item(arena, shape, axis)))
+        program.buffers[index].first_extent = keep_items(program, extents.data(), extents.size())
+        program.buffers[index].count = translate_count(program, shape)
+    program.body = translate_block(program, node.d, NULL)

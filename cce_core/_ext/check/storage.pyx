@@ -1,0 +1,149 @@
+"""Finds memory for arguments and allocations. Buffers with an address share their scope's, and so really alias."""
+
+from libc.stdint cimport uint8_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memset
+
+from cce_core._ext.check.chip cimport Fault, fail
+from cce_core._ext.check.evaluator cimport evaluate, tick
+from cce_core._ext.check.memory cimport Claim, Extreme, fill_garbage
+from cce_core._ext.check.numbers cimport Precision
+from cce_core._ext.check.program cimport Buffer
+from cce_core._ext.ir.arena cimport dtype_of
+from cce_core._ext.ir.dtypes cimport Scope, byte_width, is_float, scope_name
+
+cdef int64_t MAX_BUFFER_BYTES = 1LL << 30
+cdef int64_t MAX_RUN_BYTES = 1LL << 33
+
+cdef enum Extras:
+    EXACT = 1
+    ACCESSES = 2
+    EXTREMES = 4
+    CLAIMS = 8
+
+
+cdef void release(Storage* storage) noexcept nogil:
+    cdef size_t index
+    for index in range(storage.stores.size()):
+        free(storage.stores[index].block)
+    storage.stores.clear()
+    storage.cost = 0
+
+
+cdef inline void* carve(uint8_t** cursor, int64_t size) noexcept nogil:
+    cursor[0] += size
+    return cursor[0] - size if size else NULL
+
+
+cdef bint reserve(Storage* storage, Run* run, Store* store, int64_t size, int extras) noexcept nogil:
+    """Make the store hold at least `size` bytes and a block of slack, with the side arrays named by `extras`."""
+    if store.block and size <= store.region.size:
+        return True
+    cdef int64_t padded = (size + 255) // 256 * 256 + 256
+    cdef int64_t exact = padded // 2 * sizeof(double) if extras & Extras.EXACT else 0
+    cdef int64_t accesses = padded // 32 * sizeof(int32_t) if extras & Extras.ACCESSES else 0
+    cdef int64_t extremes = padded // 2 * sizeof(Extreme) if extras & Extras.EXTREMES else 0
+    cdef int64_t claims = padded * sizeof(Claim) if extras & Extras.CLAIMS else 0
+    cdef int64_t cost = padded + exact + accesses + extremes + claims
+    free(store.block)
+    storage.cost += cost - store.cost
+    store.cost, store.block = cost, calloc(cost, 1) if storage.cost <= MAX_RUN_BYTES else NULL
+    if not store.block:
+        return fail(&run.chip, Fault.OVER_LIMIT, b"the run needs %ld bytes of memory, which is too much", storage.cost)
+    cdef uint8_t* cursor = <uint8_t*>store.block
+    store.region.size = padded - 256
+    store.region.bytes = <uint8_t*>carve(&cursor, padded)
+    store.region.exact = <double*>carve(&cursor, exact)
+    store.region.accesses = <int32_t*>carve(&cursor, accesses)
+    store.region.extremes = <Extreme*>carve(&cursor, extremes)
+    store.region.claims = <Claim*>carve(&cursor, claims)
+    return True
+
+
+cdef void attach(Region* region, const Region* whole, int64_t start, int64_t size) noexcept nogil:
+    region.bytes, region.size = whole.bytes + start, size
+    region.exact = whole.exact + start // 2 if whole.exact else NULL
+    region.accesses = whole.accesses + start // 32 if whole.accesses else NULL
+    region.claims, region.extremes = whole.claims, whole.extremes
+
+
+cdef int64_t bytes_needed(Run* run, int32_t count, int dtype, const char* name) noexcept nogil:
+    cdef double size = evaluate(run, count).f * byte_width(dtype)
+    if not size <= MAX_BUFFER_BYTES:
+        fail(
+            &run.chip, Fault.OVER_LIMIT, b"%.80s has %.0f bytes, and a simulated buffer has at most %ld", name, size,
+            MAX_BUFFER_BYTES,
+        )
+    return 0 if run.chip.fault else <int64_t>size
+
+
+cdef int common_extras(Run* run, int scope) noexcept nogil:
+    cdef int extras = Extras.EXACT if run.chip.precision == Precision.UNROUNDED else 0
+    return extras | (Extras.ACCESSES if run.chip.checks_races and scope != Scope.REG else 0)
+
+
+cdef bint allocate_arguments(Storage* storage, Run* run, bint watches_cores) noexcept nogil:
+    """Arguments start as zeros, and the slack after them as garbage."""
+    cdef Buffer* buffer
+    cdef Region* region
+    cdef int index, extras, dtype
+    cdef int64_t size
+    cdef Store empty
+    release(storage)
+    memset(&empty, 0, sizeof(Store))
+    storage.stores.assign(run.regions.size() + SCOPE_COUNT, empty)
+    for index in range(run.program.argument_count):
+        buffer, region = &run.program.buffers[index], &run.regions[index]
+        dtype = dtype_of(run.program.arena, buffer.node)
+        size = bytes_needed(run, buffer.count, dtype, region.name)
+        extras = common_extras(run, Scope.GM) | (Extras.CLAIMS if watches_cores else 0) if buffer.written else 0
+        extras = extras & ~(0 if is_float(dtype) else Extras.EXACT) | (Extras.EXTREMES if buffer.tracks_extremes else 0)
+        if run.chip.fault or not reserve(storage, run, &storage.stores[index], size, extras):
+            return False
+        attach(region, &storage.stores[index].region, 0, size)
+        fill_garbage(region, size, size + 32, &run.chip.garbage)
+    return True
+
+
+cdef bint place(Storage* storage, Run* run, Region* region, int64_t address, int64_t size) noexcept nogil:
+    cdef int scope = region.scope
+    cdef int64_t capacity = min(run.chip.machine.capacity[scope], MAX_BUFFER_BYTES)
+    cdef Store* store = &storage.stores[run.regions.size() + scope]
+    if address % 32 or not 0 <= address <= capacity - size:
+        return fail(
+            &run.chip, Fault.ILLEGAL, b"%.80s needs %ld bytes at address %ld, which must start a block of the %ld in %s",
+            region.name, size, address, capacity, scope_name(scope),
+        )
+    if not reserve(storage, run, store, capacity, common_extras(run, scope)):
+        return False
+    store.region.name, store.region.scope = scope_name(scope), scope
+    if scope == Scope.UB:
+        run.chip.whole_ub = &store.region
+    # Another buffer may still be using these bytes, so only those that this core has not met become garbage.
+    if address + size > storage.spoiled[scope]:
+        fill_garbage(&store.region, storage.spoiled[scope], address + size, &run.chip.garbage)
+        storage.spoiled[scope] = address + size
+    attach(region, &store.region, address, size)
+    region.address = address
+    return True
+
+
+cdef bint allocate(Storage* storage, Run* run, const Code* code) noexcept nogil:
+    cdef Region* region = &run.regions[code.a]
+    cdef Store* store = &storage.stores[code.a]
+    cdef int64_t size = (bytes_needed(run, code.b, code.dtype, region.name) + 31) // 32 * 32
+    cdef int extras = Extras.EXTREMES if run.program.buffers[code.a].tracks_extremes else 0
+    if code.a < run.program.argument_count:
+        fail(&run.chip, Fault.ILLEGAL, b"an argument cannot be allocated")
+    if run.chip.fault:
+        return False
+    if code.c and not extras and Scope.UB <= region.scope <= Scope.L0C:
+        return place(storage, run, region, evaluate(run, code.c).i, size)
+    if not reserve(storage, run, store, size, extras | common_extras(run, region.scope)):
+        return False
+    attach(region, &store.region, 0, size)
+    region.address = -1
+    fill_garbage(region, 0, size, &run.chip.garbage)
+    if extras:
+        memset(region.extremes, 0, size // 2 * sizeof(Extreme))
+    return tick(run, size // 64)

@@ -1,0 +1,353 @@
+"""The vector unit: element-wise instructions, comparisons and reductions."""
+
+from libc.stdint cimport int64_t, uint64_t, uintptr_t
+
+from cce_core._ext.check.chip cimport Fault, check_aligned, check_field, check_inside, check_type, fail
+from cce_core._ext.check.lanes cimport (
+    MAX_LANES, Active, Footprint, check_overlap, find_active, locate, touch_repeat,
+)
+from cce_core._ext.check.memory cimport fill_garbage, move_element, read_lanes, write_lanes, write_value
+from cce_core._ext.check.numbers cimport (
+    Operation, Value, beats, combine, combine_all, convert, convert_all, integer, real, transform,
+)
+from cce_core._ext.check.races cimport touch, touch_compared
+from cce_core._ext.ir.dtypes cimport DType, Rounding, byte_width, dtype_name, plain_rounding
+from cce_core._ext.ir.functions cimport Conversion, Fn, conversion_of, fn_name, is_conversion
+from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.machine cimport Limits
+
+cdef struct Work:  # a decoded instruction
+    int fn
+    int count  # of vector operands
+    int64_t repeats
+    Active active
+    Footprint operands[3]
+    const Operand* scalar
+
+
+cdef bint same_type(Chip* chip, int fn, int dtype, int wanted) noexcept nogil:
+    return dtype == wanted or fail(
+        chip, Fault.ILLEGAL, b"%s is given %s where it needs %s", fn_name(fn), dtype_name(dtype), dtype_name(wanted)
+    )
+
+
+cdef bint check_types(Chip* chip, int fn, const Operand* pointers, int count) noexcept nogil:
+    cdef int index, source = pointers[count - 1].dtype
+    cdef Conversion conversion
+    if not check_type(chip, fn, source):
+        return False
+    if is_conversion(fn):
+        conversion = conversion_of(fn)
+        # A bool is a byte of either sign.
+        return same_type(chip, fn, source, conversion.source) and (
+            (pointers[0].dtype == DType.BOOL and byte_width(conversion.result) == 1)
+            or same_type(chip, fn, pointers[0].dtype, conversion.result)
+        )
+    if fn == Fn.VAXPY and source == DType.FLOAT16 and pointers[0].dtype == DType.FLOAT32:
+        return True
+    for index in range(count - 1):
+        if not same_type(chip, fn, pointers[index].dtype, source):
+            return False
+    return True
+
+
+cdef bint decode(
+    Chip* chip, Work* work, const Operand* pointers, const Operand* strides, int columns, bint masked
+) noexcept nogil:
+    """Locate `work.count` operands. Their block strides start at `strides`, their repeat strides `columns` later."""
+    cdef const Limits* limits = &chip.machine.limits
+    cdef int64_t longest = limits.binary_block_stride if columns == 3 else limits.block_stride
+    cdef int index, widest = max(byte_width(pointers[0].dtype), byte_width(pointers[work.count - 1].dtype))
+    cdef bint compares = Fn.VCMPV_EQ <= work.fn <= Fn.VCMP_GE
+    if not check_types(chip, work.fn, pointers, work.count):
+        return False
+    if not check_field(chip, b"repeat", work.repeats, 0, limits.repeat):
+        return False
+    for index in range(work.count):
+        if not (
+            check_field(chip, b"a block stride", strides[index].value.i, 0, longest)
+            and check_field(chip, b"a repeat stride", strides[columns + index].value.i, 0, limits.repeat_stride)
+        ):
+            return False
+    if work.repeats and not find_active(chip, &work.active, widest, masked):
+        return False
+    for index in range(work.count if work.repeats else 0):
+        if not locate(
+            chip, &work.operands[index], pointers + index, &work.active, strides[index].value.i,
+            strides[columns + index].value.i, work.repeats, index == 0 and not compares,
+        ):
+            return False
+    return True
+
+
+cdef inline void read_operand(const Work* work, int index, int64_t repeat, Value* values) noexcept nogil:
+    cdef const Footprint* operand = &work.operands[index]
+    read_lanes(
+        operand.region, operand.dtype, operand.start + repeat * operand.step, operand.offsets, work.active.count, values
+    )
+
+
+cdef int operation_of(int fn) noexcept nogil:
+    if fn == Fn.VADD or fn == Fn.VADDS:
+        return Op.ADD
+    elif fn == Fn.VSUB:
+        return Op.SUB
+    elif fn == Fn.VDIV:
+        return Op.DIV
+    elif fn == Fn.VMAX or fn == Fn.VRELU:
+        return Op.MAX
+    elif fn == Fn.VMIN:
+        return Op.MIN
+    elif fn == Fn.VAND:
+        return Operation.BIT_AND
+    elif fn == Fn.VOR:
+        return Operation.BIT_OR
+    elif fn == Fn.VNOT:
+        return Operation.BIT_NOT
+    elif fn == Fn.VABS:
+        return Operation.ABSOLUTE
+    elif fn == Fn.VREC:
+        return Operation.RECIPROCAL
+    elif fn == Fn.VRSQRT:
+        return Operation.RECIPROCAL_ROOT
+    elif fn == Fn.VEXP:
+        return Operation.EXPONENTIAL
+    elif fn == Fn.VLN:
+        return Operation.LOGARITHM
+    elif fn == Fn.VSQRT:
+        return Operation.SQUARE_ROOT
+    return Op.MUL
+
+
+cdef inline void fill(Value* values, int count, Value value) noexcept nogil:
+    cdef int lane
+    for lane in range(count):
+        values[lane] = value
+
+
+cdef void compute_repeat(Chip* chip, const Work* work, int64_t repeat) noexcept nogil:
+    cdef Value values[MAX_LANES]
+    cdef Value others[MAX_LANES]
+    cdef const Footprint* result = &work.operands[0]
+    cdef int lane, fn = work.fn, count = work.active.count, dtype = result.dtype, precision = chip.precision
+    cdef int source = work.operands[work.count - 1].dtype, operation = operation_of(fn)
+    cdef bint scales_result = fn == Fn.VMADD or fn == Fn.VMADDRELU
+    if work.scalar:
+        fill(others, count, convert(
+            work.scalar.dtype, source, plain_rounding(work.scalar.dtype, source), precision, work.scalar.value
+        ))
+    if fn == Fn.VECTOR_DUP:
+        write_lanes(result.region, dtype, result.start + repeat * result.step, result.offsets, count, others)
+        return
+    read_operand(work, 1, repeat, values)
+    if fn == Fn.VCONV_DEQ:
+        for lane in range(count):
+            values[lane].f = <double>values[lane].i * chip.registers.scale
+        convert_all(DType.FLOAT64, dtype, Rounding.NEAREST, precision, values, count)
+    elif is_conversion(fn):
+        convert_all(source, conversion_of(fn).result, conversion_of(fn).rounding, precision, values, count)
+    elif operation >= Operation.BIT_NOT:
+        for lane in range(count):
+            values[lane] = transform(operation, dtype, precision, values[lane])
+    elif fn != Fn.VRELU:
+        if not work.scalar:
+            read_operand(work, 0 if scales_result else 2, repeat, others)
+        combine_all(operation, dtype, precision, values, others, count)
+    if scales_result or fn == Fn.VMLA or fn == Fn.VAXPY:
+        read_operand(work, 2 if scales_result else 0, repeat, others)
+        combine_all(Op.ADD, dtype, precision, values, others, count)
+    if fn == Fn.VRELU or fn == Fn.VMADDRELU:
+        fill(others, count, integer(0))
+        combine_all(Op.MAX, dtype, precision, values, others, count)
+    write_lanes(result.region, dtype, result.start + repeat * result.step, result.offsets, count, values)
+
+
+cdef bint only_moves(const Work* work) noexcept nogil:
+    """Whether each lane is a copy of some bits, which must then arrive unchanged and with their unrounded value."""
+    cdef const Footprint* a = &work.operands[1]
+    cdef const Footprint* b = &work.operands[2]
+    cdef int last = work.active.count - 1
+    if work.fn == Fn.VECTOR_DUP:
+        return work.scalar.region != NULL and work.scalar.dtype == work.operands[0].dtype
+    if work.fn == Fn.VOR or work.fn == Fn.VAND:
+        return a.region == b.region and a.start == b.start and a.offsets[last] == b.offsets[last] and (
+            a.step == b.step or work.repeats == 1
+        )
+    return work.fn == Fn.VSEL
+
+
+cdef void move_repeat(Chip* chip, const Work* work, int64_t repeat) noexcept nogil:
+    cdef const Footprint* result = &work.operands[0]
+    cdef const Footprint* source = &work.operands[1]
+    cdef int index, lane, width = byte_width(result.dtype)
+    cdef int64_t at
+    for index in range(work.active.count):
+        at = result.start + repeat * result.step + result.offsets[index]
+        if work.scalar:
+            move_element(result.region, at, work.scalar.region, work.scalar.offset, width)
+            continue
+        if work.fn == Fn.VSEL:
+            lane = work.active.lanes[index]
+            source = &work.operands[2 - (chip.registers.compared[lane >> 6] >> (lane & 63) & 1)]
+        move_element(
+            result.region, at, source.region, source.start + repeat * source.step + source.offsets[index], width
+        )
+
+
+cdef bint run_elementwise(Chip* chip, int fn, const Operand* operands) noexcept nogil:
+    cdef Work work
+    cdef int64_t repeat
+    cdef int index
+    work.fn = fn
+    work.count = 3 if fn <= Fn.VSEL else 1 if fn == Fn.VECTOR_DUP else 2
+    work.scalar = operands + work.count if Fn.VECTOR_DUP <= fn <= Fn.VAXPY else NULL
+    cdef const Operand* fields = operands + work.count + (work.scalar != NULL)
+    work.repeats = fields[0].value.i
+    if not decode(chip, &work, operands, fields + 1, max(work.count, 2), True):
+        return False
+    if work.repeats == 0:
+        return True
+    if not check_overlap(chip, work.operands, work.count, work.repeats, fn <= Fn.VMIN and fn != Fn.VDIV):
+        return False
+    if fn == Fn.VSEL and not touch_compared(chip, False):
+        return False
+    cdef bint moves = only_moves(&work)
+    for repeat in range(work.repeats):
+        for index in range(work.count - 1 if chip.checks_races else -1, -1, -1):
+            if not touch_repeat(chip, &work.operands[index], repeat, index == 0):
+                return False
+        if moves:
+            move_repeat(chip, &work, repeat)
+        else:
+            compute_repeat(chip, &work, repeat)
+    return True
+
+
+cdef bint write_bits(Chip* chip, const Operand* pointer, int64_t repeat, int size, uint64_t* bits) noexcept nogil:
+    cdef int64_t start = pointer.offset + repeat * size
+    cdef int word
+    if not (check_aligned(chip, pointer, 32) and check_inside(chip, pointer.region, start, start + size, True)):
+        return False
+    for word in range(size // 8):
+        write_value(pointer.region, DType.UINT64, start + 8 * word, integer(bits[word]))
+    return touch(chip, pointer.region, start, size, True)
+
+
+cdef bint run_comparison(Chip* chip, int fn, const Operand* operands) noexcept nogil:
+    cdef Value values[MAX_LANES]
+    cdef Value others[MAX_LANES]
+    cdef uint64_t packed[2]
+    cdef bint to_memory = fn <= Fn.VCMPV_GE
+    cdef uint64_t* bits = &packed[0] if to_memory else &chip.registers.compared[0]
+    cdef const Operand* sources = operands + to_memory
+    cdef int index, lane, comparison = <int>Op.EQ + fn - <int>(Fn.VCMPV_EQ if to_memory else Fn.VCMP_EQ)
+    cdef int64_t repeat
+    cdef Work work
+    work.fn, work.count, work.repeats = fn, 2, sources[2].value.i
+    packed[0] = packed[1] = 0
+    if not decode(chip, &work, sources, sources + 4, 3, not to_memory):
+        return False
+    for repeat in range(work.repeats):
+        if not (
+            touch_repeat(chip, &work.operands[0], repeat, False)
+            and touch_repeat(chip, &work.operands[1], repeat, False)
+        ):
+            return False
+        read_operand(&work, 0, repeat, values)
+        read_operand(&work, 1, repeat, others)
+        combine_all(comparison, sources[0].dtype, chip.precision, values, others, work.active.count)
+        for index in range(work.active.count):
+            lane = work.active.lanes[index]
+            bits[lane >> 6] = bits[lane >> 6] & ~(1ULL << (lane & 63)) | <uint64_t>values[index].i << (lane & 63)
+        if not (
+            write_bits(chip, operands, repeat, work.active.count // 8, bits) if to_memory
+            else touch_compared(chip, True)
+        ):
+            return False
+    return True
+
+
+cdef void reduce_repeat(Chip* chip, const Work* work, int64_t repeat, const Operand* result, int64_t at) noexcept nogil:
+    cdef Value values[MAX_LANES]
+    cdef Value tree[MAX_LANES]
+    cdef int fn = work.fn, dtype = result.dtype, width = byte_width(dtype), lanes = min(256 // width, <int>MAX_LANES)
+    cdef int group = lanes if fn <= Fn.VCMIN else 2 if fn == Fn.VCPADD else lanes // 8
+    cdef bint greatest = fn == Fn.VCMAX or fn == Fn.VCGMAX
+    cdef int index = 0, first, best, size, lane, start
+    read_operand(work, 0, repeat, values)
+    for start in range(lanes // group):
+        first = best = index
+        while index < work.active.count and work.active.lanes[index] < (start + 1) * group:
+            best = index if beats(greatest, values[index].f, values[best].f) else best
+            index += 1
+        if first == index:  # chips differ on a group with no active lane
+            fill_garbage(result.region, at, at + width, &chip.garbage)
+        elif fn == Fn.VCADD or fn == Fn.VCGADD or fn == Fn.VCPADD:
+            fill(tree, group, real(0))
+            for lane in range(first, index):
+                tree[work.active.lanes[lane] - start * group] = values[lane]
+            size = group
+            while size > 1:
+                size //= 2
+                for lane in range(size):
+                    tree[lane] = combine(Op.ADD, dtype, chip.precision, tree[2 * lane], tree[2 * lane + 1])
+            write_value(result.region, dtype, at, tree[0])
+        else:
+            write_value(result.region, dtype, at, values[best])
+            if fn <= Fn.VCMIN:
+                write_value(
+                    result.region, DType.UINT16 if width == 2 else DType.UINT32, at + width,
+                    integer(work.active.lanes[best]),
+                )
+        at += width
+
+
+cdef bint reads_results(const Work* work, int64_t repeat, const Operand* result, int64_t step, int size) noexcept nogil:
+    """Whether this repeat reads what an earlier one wrote: `size` bytes every `step` from `result`."""
+    cdef const Footprint* source = &work.operands[0]
+    cdef int64_t at, start = <int64_t>(<uintptr_t>source.region.bytes - <uintptr_t>result.region.bytes)
+    cdef int index
+    start += source.start + repeat * source.step - result.offset
+    for index in range(work.active.count):
+        at = start + source.offsets[index]
+        if 0 <= at < repeat * step and at % step < size:
+            return True
+    return False
+
+
+cdef bint run_reduction(Chip* chip, int fn, const Operand* operands) noexcept nogil:
+    cdef const Limits* limits = &chip.machine.limits
+    cdef int width = byte_width(operands[1].dtype)
+    cdef int size = 128 if fn == Fn.VCPADD else width * (1 if fn == Fn.VCADD else 2 if fn <= Fn.VCMIN else 8)
+    cdef int64_t repeat, at, step = operands[3].value.i
+    cdef Work work
+    work.fn, work.count, work.repeats = fn, 1, operands[2].value.i
+    if not (
+        check_types(chip, fn, operands, 2)
+        and check_field(chip, b"repeat", work.repeats, 0, limits.repeat)
+        and check_field(chip, b"the destination's repeat stride", step, work.repeats > 1, limits.reduction_stride)
+        and check_field(chip, b"a block stride", operands[4].value.i, 0, limits.reduction_stride)
+        and check_field(chip, b"a repeat stride", operands[5].value.i, 0, limits.reduction_stride)
+    ):
+        return False
+    step *= size
+    if work.repeats and not (
+        find_active(chip, &work.active, width, True)
+        and locate(
+            chip, work.operands, operands + 1, &work.active, operands[4].value.i, operands[5].value.i, work.repeats,
+            False,
+        )
+        and check_aligned(chip, operands, min(size, 32))
+        and check_inside(
+            chip, operands[0].region, operands[0].offset, operands[0].offset + (work.repeats - 1) * step + size, True
+        )
+    ):
+        return False
+    for repeat in range(work.repeats):
+        at = operands[0].offset + repeat * step
+        if reads_results(&work, repeat, operands, step, size):
+            return fail(chip, Fault.ILLEGAL, b"illegal overlap: a repeat reads what an earlier repeat wrote")
+        if not (touch_repeat(chip, work.operands, repeat, False) and touch(chip, operands[0].region, at, size, True)):
+            return False
+        reduce_repeat(chip, &work, repeat, operands, at)
+    return True

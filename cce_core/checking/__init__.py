@@ -1,0 +1,1 @@
+"""Runs, compares and prices kernels, independently of the compiler."""

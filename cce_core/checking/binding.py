@@ -1,0 +1,111 @@
+"""A kernel with values for its parameters, ready to run on NumPy arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cce_core._ext.check.session import Session
+from cce_core._ext.ir.views import Kernel
+from cce_core.errors import Error
+from cce_core.target import Target, resolve_target
+
+Array = NDArray[Any]
+Params = Mapping[str, float]
+Inputs = Mapping[str, ArrayLike]
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+
+    def accept(self, given: ArrayLike) -> Array:
+        """`given` as a dense array of this type and shape. It may be flat, or of a type that converts in kind."""
+        try:
+            array = np.asarray(given)
+        except (TypeError, ValueError) as cause:
+            raise Error(f"argument {self.name} is not an array: {cause}") from None
+        if array.shape != self.shape and (array.ndim > 1 or array.size != np.prod(self.shape)):
+            raise Error(f"argument {self.name} has shape {self.shape}, not {array.shape}")
+        if array.dtype.kind not in ("biuf" if self.dtype.kind == "f" else "biu"):
+            raise Error(f"argument {self.name} holds {self.dtype}, not {array.dtype}")
+        with np.errstate(over="ignore"):
+            converted = np.ascontiguousarray(array, self.dtype).reshape(self.shape)
+        if self.dtype.kind != "f" and array.dtype != self.dtype and (converted.ravel() != array.ravel()).any():
+            raise Error(f"argument {self.name} holds {self.dtype}, and some of the values given do not fit")
+        return converted
+
+
+def target_of(kernel: Kernel, target: Target | str | None) -> Target:
+    return resolve_target(getattr(kernel, "target", "ascend910") if target is None else target)
+
+
+def is_lowered(kernel: Kernel) -> bool:
+    return hasattr(kernel, "target")
+
+
+def _parameter(name: str, dtype: str, params: Params) -> float:
+    if name not in params:
+        raise Error(f"parameter {name} has no value: give one, as in params={{{name!r}: 64}} or --param {name}=64")
+    value: Any = params[name]
+    if dtype.startswith("float") and isinstance(value, Real):
+        return float(value)
+    lowest, highest = (0, 1) if dtype == "bool" or dtype.startswith("float") else _limits(dtype)
+    if not isinstance(value, Integral) or not lowest <= int(value) <= highest:
+        raise Error(f"parameter {name} is {dtype}, which cannot be {value!r}")
+    return int(value)
+
+
+def _limits(dtype: str) -> tuple[int, int]:
+    limits = np.iinfo(dtype)
+    return limits.min, limits.max
+
+
+class Bound:
+    def __init__(
+        self, kernel: Kernel, params: Params | None, target: Target, max_steps: int, *, lowered: bool = False
+    ) -> None:
+        if not isinstance(kernel, Kernel):
+            raise Error(f"expected a kernel, not {type(kernel).__name__}: see parse and load")
+        if not isinstance(params, Mapping | None):
+            raise Error(f"params maps names to numbers, and cannot be {type(params).__name__}")
+        if not isinstance(max_steps, int) or not 0 < max_steps < 2**62:
+            raise Error(f"max_steps must be a positive integer, not {max_steps!r}")
+        self.session = Session(kernel, target._machine, lowered, max_steps)
+        shapes = self.session.bind([_parameter(*each, params or {}) for each in self.session.parameters])
+        self.arguments = [
+            Argument(name, np.dtype(dtype), shape)
+            for (name, dtype), shape in zip(self.session.arguments, shapes, strict=True)
+        ]
+
+    def accept(self, inputs: Inputs | None) -> dict[str, Array]:
+        if not isinstance(inputs, Mapping | None):
+            raise Error(f"inputs maps names to arrays, and cannot be {type(inputs).__name__}")
+        self.session.check_sizes()
+        arguments = {argument.name: argument for argument in self.arguments}
+        for name in inputs or ():
+            if name not in arguments:
+                raise Error(f"the kernel has no argument {name!r}; it has {', '.join(arguments)}")
+        return {name: arguments[name].accept(given) for name, given in (inputs or {}).items()}
+
+    def run(self, arrays: Mapping[str, Array], **options: Any) -> None:
+        contents = [arrays[argument.name].reshape(-1).view(np.uint8) for argument in self.arguments]
+        self.session.execute(contents, **options)
+
+    def result(self, index: int) -> Array:
+        argument = self.arguments[index]
+        return np.frombuffer(self.session.result_bytes(index), argument.dtype).reshape(argument.shape)
+
+    def exact_result(self, index: int) -> Array:
+        """Flat, with floats as doubles that are unrounded if the run was, and bools as their bytes."""
+        result = self.result(index).reshape(-1)
+        if result.dtype.kind != "f":
+            return result.view(np.uint8) if result.dtype.kind == "b" else result
+        values = np.empty(result.size)
+        self.session.result_floats(index, values)
+        return values

@@ -1,0 +1,71 @@
+"""Modelled cycles and latency, and the timeline behind them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from cce_core._ext.check.session import MAX_STEPS
+from cce_core._ext.ir.views import Kernel
+from cce_core.checking.binding import Bound, Inputs, Params, target_of
+from cce_core.checking.samples import Recipe, Sampler
+from cce_core.target import Target
+
+_CLASSES = ("vector", "dma", "cube", "scalar", "setting")
+_PIPES = ("PIPE_S", "PIPE_MTE2", "PIPE_MTE1", "PIPE_M", "PIPE_V", "PIPE_MTE3")  # top to bottom, as data flows
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """All in modelled cycles."""
+
+    cycles: int
+    """The sum over every instruction of every core."""
+    latency: int
+    """The time of the slowest core. Its pipes overlap as far as its flags allow, and not at all if it has none."""
+    by_class: Mapping[str, int] = field(hash=False)
+    """`cycles`, split into vector, dma, cube, scalar and setting."""
+
+
+def _meter(kernel: Kernel, params: Params | None, target: Target | str | None, inputs: Inputs | None, max_steps: int, traces: bool) -> Bound:
+    bound = Bound(kernel, params, target_of(kernel, target), max_steps)
+    if bound.session.needs_data:
+        Sampler(bound, bound.accept(inputs), 0).in_bounds(Recipe(), lambda arrays: bound.run(arrays, traces=traces))
+    else:
+        bound.session.meter(traces)
+    return bound
+
+
+def estimate(
+    kernel: Kernel,
+    params: Params | None = None,
+    *,
+    target: Target | str | None = None,
+    inputs: Inputs | None = None,
+    max_steps: int = MAX_STEPS,
+) -> Estimate:
+    """Price a kernel with the target's cost model. It is run, on `inputs` or seeded data, only if data steers it."""
+    session = _meter(kernel, params, target, inputs, max_steps, traces=False).session
+    return Estimate(sum(session.cycles), session.latency, dict(zip(_CLASSES, session.cycles, strict=True)))
+
+
+def timeline(
+    kernel: Kernel,
+    params: Params | None = None,
+    *,
+    target: Target | str | None = None,
+    inputs: Inputs | None = None,
+    max_steps: int = MAX_STEPS,
+) -> dict[str, Any]:
+    """Every instruction in Chrome trace format: save it as JSON and open it in Perfetto. A cycle shows as 1 µs."""
+    rows = _meter(kernel, params, target, inputs, max_steps, traces=True).session.events()
+    events: list[dict[str, Any]] = []
+    # Viewers take 0 for the idle process, and want thread ids that no two processes share.
+    threads = {(core, pipe): {"pid": core + 1, "tid": 1 + core * len(_PIPES) + _PIPES.index(pipe)} for core, pipe, *_ in rows}
+    for (core, pipe), thread in sorted(threads.items()):
+        events.append({"ph": "M", "name": "process_name", **thread, "args": {"name": f"core {core}"}})
+        events.append({"ph": "M", "name": "thread_name", **thread, "args": {"name": pipe}})
+    for core, pipe, start, length, line, text in rows:
+        name = text.partition("(")[0] if text.partition("(")[0].isidentifier() else "scalar"
+        details = {"line": line, "statement": text}
+        events.append({"ph": "X", "name": name, **threads[core, pipe], "ts": start, "dur": length, "args": details})
+    return {"traceEvents": events}
