@@ -2,7 +2,10 @@
 
 from cce_core import ir
 from cce_core._ext.ir.views import Kernel
-from cce_core.errors import CheckError, Error, LimitError, LoweringError, ParseError, SimulationError
+from cce_core.checking.estimation import Estimate, estimate, timeline
+from cce_core.checking.simulation import simulate
+from cce_core.checking.verification import Verdict, verify
+from cce_core.errors import CheckError, Error, LimitError, LoweringError, ParseError, RaceError, SimulationError
 from cce_core.ir.builder import Builder
 from cce_core.ir.functions import exp, log, max, min, rsqrt, select, sqrt, truncdiv, truncmod, var
 from cce_core.ir.text import load, parse, parse_expr
@@ -13,15 +16,19 @@ __all__ = [
     "Builder",
     "CheckError",
     "Error",
+    "Estimate",
     "Kernel",
     "LimitError",
     "LoweringError",
     "Mutator",
     "ParseError",
+    "RaceError",
     "SimulationError",
     "Target",
+    "Verdict",
     "Visitor",
     "check",
+    "estimate",
     "exp",
     "ir",
     "load",
@@ -32,8 +39,11 @@ __all__ = [
     "parse_expr",
     "rsqrt",
     "select",
+    "simulate",
     "sqrt",
+    "timeline",
     "truncdiv",
     "truncmod",
     "var",
+    "verify",
 ]

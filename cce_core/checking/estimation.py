@@ -26,7 +26,14 @@ class Estimate:
     """`cycles`, split into vector, dma, cube, scalar and setting."""
 
 
-def _meter(kernel: Kernel, params: Params | None, target: Target | str | None, inputs: Inputs | None, max_steps: int, traces: bool) -> Bound:
+def _meter(
+    kernel: Kernel,
+    params: Params | None,
+    target: Target | str | None,
+    inputs: Inputs | None,
+    max_steps: int,
+    traces: bool,
+) -> Bound:
     bound = Bound(kernel, params, target_of(kernel, target), max_steps)
     if bound.session.needs_data:
         Sampler(bound, bound.accept(inputs), 0).in_bounds(Recipe(), lambda arrays: bound.run(arrays, traces=traces))
@@ -60,7 +67,9 @@ def timeline(
     rows = _meter(kernel, params, target, inputs, max_steps, traces=True).session.events()
     events: list[dict[str, Any]] = []
     # Viewers take 0 for the idle process, and want thread ids that no two processes share.
-    threads = {(core, pipe): {"pid": core + 1, "tid": 1 + core * len(_PIPES) + _PIPES.index(pipe)} for core, pipe, *_ in rows}
+    threads = {
+        (core, pipe): {"pid": core + 1, "tid": 1 + core * len(_PIPES) + _PIPES.index(pipe)} for core, pipe, *_ in rows
+    }
     for (core, pipe), thread in sorted(threads.items()):
         events.append({"ph": "M", "name": "process_name", **thread, "args": {"name": f"core {core}"}})
         events.append({"ph": "M", "name": "thread_name", **thread, "args": {"name": pipe}})

@@ -10,7 +10,14 @@ from cce_core.checking.binding import Argument, Array, Bound
 from cce_core.errors import SimulationError
 
 # Ranges of magnitude, and whether both signs occur, in the order in which they are tried.
-_FLOAT_RANGES = ((0.02, 3.0, True), (0.1, 0.9, True), (0.3, 3.0, False), (0.05, 0.95, False), (1.1, 3.0, False), (0.001, 0.02, False))
+_FLOAT_RANGES = (
+    (0.02, 3.0, True),
+    (0.1, 0.9, True),
+    (0.3, 3.0, False),
+    (0.05, 0.95, False),
+    (1.1, 3.0, False),
+    (0.001, 0.02, False),
+)
 # Data, then divisors, then indices into ever shorter tables. Inclusive.
 _INTEGER_RANGES = ((-100, 100), (1, 100), (0, 15), (1, 7), (0, 3), (0, 1), (1, 1), (0, 0))
 _TIES = (0.0, 0.5, -0.5, 1.0, -1.0, 1.5, -1.5, 2.0, 2.5, -2.5)

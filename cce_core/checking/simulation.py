@@ -33,5 +33,10 @@ def simulate(
         if argument.name not in arrays:
             arrays[argument.name] = np.zeros(argument.shape, argument.dtype)
     checks_races = bound.session.is_scheduled if races is None else races
-    bound.run(arrays, races=checks_races, watches_cores=bound.session.has_instructions and races is not False, allows_shared_writes=not races)
+    bound.run(
+        arrays,
+        races=checks_races,
+        watches_cores=bound.session.has_instructions and races is not False,
+        allows_shared_writes=not races,
+    )
     return {argument.name: bound.result(index) for index, argument in enumerate(bound.arguments)}

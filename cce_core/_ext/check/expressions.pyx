@@ -188,6 +188,7 @@ cdef int32_t translate_call(Program* program, Node* call, int32_t stored) noexce
     cdef int index, fn = call.mode, count = count_of(arena, call.a)
     cdef int32_t arguments[3]
     cdef int32_t code = 0
+    arguments[:] = [0, 0, 0]
     if fn == Fn.ADDRESS_VALUE and count == 1 and op_of(arena, item(arena, call.a, 0)) == Op.POINTER:
         arguments[0] = translate_operand(program, item(arena, call.a, 0), True)
         code = add_code(program, Kind.ADDRESS_OF, DType.UINT64, arguments[0], 0, 0)

@@ -87,7 +87,7 @@ cdef bint allocate_arguments(Storage* storage, Run* run, bint watches_cores) noe
     cdef Buffer* buffer
     cdef Region* region
     cdef int index, extras, dtype
-    cdef int64_t size
+    cdef int64_t at, size
     cdef Store empty
     release(storage)
     memset(&empty, 0, sizeof(Store))
@@ -102,6 +102,8 @@ cdef bint allocate_arguments(Storage* storage, Run* run, bint watches_cores) noe
             return False
         attach(region, &storage.stores[index].region, 0, size)
         fill_garbage(region, size, size + 32, &run.chip.garbage)
+        for at in range(size, size + 32):
+            region.bytes[at] &= 0xFB  # finite in every type, so that adding 0 counts as writing it back
     return True
 
 
