@@ -6,7 +6,7 @@ from cce_core._ext.check.chip cimport Fault, check_aligned, check_field, check_i
 from cce_core._ext.check.lanes cimport (
     MAX_LANES, Active, Footprint, check_overlap, find_active, locate, touch_repeat,
 )
-from cce_core._ext.check.memory cimport fill_garbage, move_element, read_lanes, write_lanes, write_value
+from cce_core._ext.check.memory cimport fill_garbage, move_element, read_lanes, read_value, write_lanes, write_value
 from cce_core._ext.check.numbers cimport (
     Operation, Value, beats, combine, combine_all, convert, convert_all, integer, real, transform,
 )
@@ -196,6 +196,7 @@ cdef void move_repeat(Chip* chip, const Work* work, int64_t repeat) noexcept nog
 
 cdef bint run_elementwise(Chip* chip, int fn, const Operand* operands) noexcept nogil:
     cdef Work work
+    cdef Operand paired[3]
     cdef int64_t repeat
     cdef int index
     work.fn = fn
@@ -203,6 +204,11 @@ cdef bint run_elementwise(Chip* chip, int fn, const Operand* operands) noexcept 
     work.scalar = operands + work.count if Fn.VECTOR_DUP <= fn <= Fn.VAXPY else NULL
     cdef const Operand* fields = operands + work.count + (work.scalar != NULL)
     work.repeats = fields[0].value.i
+    if fn == Fn.VAND or fn == Fn.VOR or fn == Fn.VNOT:  # these take 8-bit data in pairs
+        for index in range(work.count):
+            paired[index] = operands[index]
+            paired[index].dtype = DType.UINT16 if byte_width(operands[index].dtype) == 1 else operands[index].dtype
+        operands = paired
     if not decode(chip, &work, operands, fields + 1, max(work.count, 2), True):
         return False
     if work.repeats == 0:
@@ -273,6 +279,8 @@ cdef void reduce_repeat(Chip* chip, const Work* work, int64_t repeat, const Oper
     cdef int fn = work.fn, dtype = result.dtype, width = byte_width(dtype), lanes = min(256 // width, <int>MAX_LANES)
     cdef int group = lanes if fn <= Fn.VCMIN else 2 if fn == Fn.VCPADD else lanes // 8
     cdef bint greatest = fn == Fn.VCMAX or fn == Fn.VCGMAX
+    cdef bint sums = fn == Fn.VCADD or fn == Fn.VCGADD or fn == Fn.VCPADD
+    cdef double held
     cdef int index = 0, first, best, size, lane, start
     read_operand(work, 0, repeat, values)
     for start in range(lanes // group):
@@ -280,9 +288,12 @@ cdef void reduce_repeat(Chip* chip, const Work* work, int64_t repeat, const Oper
         while index < work.active.count and work.active.lanes[index] < (start + 1) * group:
             best = index if beats(greatest, values[index].f, values[best].f) else best
             index += 1
-        if first == index:  # chips differ on a group with no active lane
-            fill_garbage(result.region, at, at + width, &chip.garbage)
-        elif fn == Fn.VCADD or fn == Fn.VCGADD or fn == Fn.VCPADD:
+        if first == index:
+            # Some chips leave such a result alone and others write the identity: it is known only if both agree.
+            held = read_value(result.region, dtype, at).f
+            if not (held == 0 if sums else held <= -65504 if greatest else held >= 65504):
+                fill_garbage(result.region, at, at + width, &chip.garbage)
+        elif sums:
             fill(tree, group, real(0))
             for lane in range(first, index):
                 tree[work.active.lanes[lane] - start * group] = values[lane]
