@@ -1,14 +1,38 @@
 """Chips as data: capacities, field widths, the types of each instruction, and modelled prices."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from operator import index
+from typing import Any, SupportsIndex
 
 from cce_core._ext.machine import MachineData
 from cce_core.errors import Error
 
 KIB = 1024
+_MAX_CORES = 65535
+_MAX_EVENT_IDS = 8
+_MAX_BYTES = 1 << 30
+_MAX_FIELD = 1 << 24
+_ARCHITECTURES = ("dav-c100", "dav-m100", "dav-c220")
+
+
+def check_count(name: str, value: object, low: int, high: int) -> int:
+    """`value` as an int. NumPy's integers pass; bools and floats do not."""
+    if isinstance(value, bool) or not isinstance(value, SupportsIndex) or not low <= index(value) <= high:
+        raise Error(f"{name} must be an integer from {low} to {high}, not {value!r}")
+    return index(value)
+
+
+def _check_fields(record: object, names: Iterable[str], low: int, high: int) -> None:
+    for name in names:
+        value = check_count(f"{type(record).__name__}.{name}", getattr(record, name), low, high)
+        object.__setattr__(record, name, value)
+
+
+def _check_type(record: object, name: str, kind: type) -> None:
+    if not isinstance(getattr(record, name), kind):
+        raise Error(f"{type(record).__name__}.{name} must be a {kind.__name__}, not {getattr(record, name)!r}")
 
 
 @dataclass(frozen=True)
@@ -23,6 +47,12 @@ class Limits:
     bursts: int = 4095
     burst_length: int = 65535
     burst_gap: int = 65535
+
+    def __post_init__(self) -> None:
+        _check_fields(self, ("repeat", "bursts", "burst_length", "block_stride", "binary_block_stride"), 1, _MAX_FIELD)
+        # Dense repeats are eight blocks apart.
+        _check_fields(self, ("repeat_stride", "reduction_stride"), 8, _MAX_FIELD)
+        _check_fields(self, ("burst_gap",), 0, _MAX_FIELD)
 
 
 def _slow_repeats() -> dict[str, int]:
@@ -44,18 +74,35 @@ class Prices:
     mad_step: int = 1
     scalar: int = 8
 
+    def __post_init__(self) -> None:
+        _check_fields(self, ("dma_bytes_per_cycle",), 1, _MAX_FIELD)
+        _check_fields(self, (name for name in vars(self) if name != "slow_repeats"), 0, _MAX_FIELD)
+        _check_type(self, "slow_repeats", Mapping)
+        slow = {
+            name: check_count(f"the price of {name}", price, 0, _MAX_FIELD) for name, price in self.slow_repeats.items()
+        }
+        object.__setattr__(self, "slow_repeats", slow)
+
+
+def _words(name: str, words: object) -> tuple[str, ...]:
+    if not isinstance(words, tuple | list | set | frozenset) or not all(isinstance(word, str) for word in words):
+        raise Error(f"{name} must be a tuple of strings, not {words!r}")
+    return tuple(words)
+
 
 def _each(names: str, types: str) -> dict[str, tuple[str, ...]]:
     return dict.fromkeys(names.split(), tuple(types.split()))
 
 
+_COMPARES = " ".join(f"{form}_{test}" for form in ("vcmp", "vcmpv") for test in ("eq", "ne", "lt", "le", "gt", "ge"))
+
+
 def _ascend910_instructions() -> dict[str, tuple[str, ...]]:
-    compares = " ".join(f"{form}_{test}" for form in ("vcmp", "vcmpv") for test in ("eq", "ne", "lt", "le", "gt", "ge"))
     narrowing = " ".join(f"vconv_f162{result}{mode}" for result in ("s8", "u8") for mode in ("", *"afcz"))
     return (
         _each("vadd vsub vmul vmax vmin", "float16 float32 int32")
         | _each("vdiv vadds vmuls vaxpy vmla vmadd vmaddrelu vabs vrec vrsqrt vexp vln vsqrt", "float16 float32")
-        | _each(f"vsel vcadd {compares}", "float16 float32")
+        | _each(f"vsel vcadd {_COMPARES}", "float16 float32")
         | _each("vrelu vcmax vcmin vcgadd vcgmax vcgmin vcpadd", "float16")
         | _each("vand vor vnot", "int16 uint16")
         | _each("vector_dup", "float16 float32 int16 uint16 int32 uint32")
@@ -70,11 +117,35 @@ def _ascend910_instructions() -> dict[str, tuple[str, ...]]:
     )
 
 
+def _ascend310_instructions() -> dict[str, tuple[str, ...]]:
+    table = _ascend910_instructions()
+    directed = [f"vconv_f162{result}{mode}" for result in ("s8", "u8") for mode in "afcz"]
+    from_float32 = [f"vconv_f322s32{mode}" for mode in "rafcz"]
+    others = "vdiv vsqrt vconv_f322f16o vconv_f162s32a vconv_f162s32z vconv_s322f32 set_atomic_add_open"
+    for name in (*directed, *from_float32, *others.split()):
+        del table[name]
+    return table | _each(f"vexp vln vsel {_COMPARES}", "float16")
+
+
+def _ascend910b_instructions() -> dict[str, tuple[str, ...]]:
+    table = _ascend910_instructions()
+    # Its cube is a core of its own, which meets the vector cores only in GM.
+    del table["mad"]
+    return (
+        table
+        | _each("vadd vsub vmul vmax vmin vadds vmuls", "float16 float32 int16 int32")
+        | _each("vrelu", "float16 float32 int32")
+        | _each("vcmax vcmin vcgadd vcgmax vcgmin vcpadd", "float16 float32")
+    )
+
+
 @dataclass(frozen=True)
 class Target:
     """A chip. The defaults are the Ascend 910's; derive others with `dataclasses.replace`."""
 
     name: str = "ascend910"
+    architecture: str = "dav-c100"
+    """The vendor compiler's name for the core, which decides the spelling of the printed C."""
     cores: int = 32
     event_ids: int = 4
     ub_bytes: int = 256 * KIB
@@ -89,8 +160,27 @@ class Target:
     """Whether float16 overflow gives the largest finite value."""
     instructions: Mapping[str, tuple[str, ...]] = field(default_factory=_ascend910_instructions, hash=False, repr=False)
     """The source types of each vector and cube instruction; `set_atomic_add_open` lists those of atomic add."""
+    extra_arguments: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False, repr=False)
+    """C expressions that follow an instruction's usual arguments on this chip."""
     limits: Limits = Limits()
     prices: Prices = field(default_factory=Prices)
+
+    def __post_init__(self) -> None:
+        kinds = {"name": str, "zero_repeat_stride": bool, "saturates": bool, "limits": Limits, "prices": Prices}
+        for name, kind in kinds.items():
+            _check_type(self, name, kind)
+        if not self.name or not self.name.isprintable():
+            raise Error(f"Target.name must be printable text, not {self.name!r}")
+        if self.architecture not in _ARCHITECTURES:
+            raise Error(f"Target.architecture must be one of {', '.join(_ARCHITECTURES)}, not {self.architecture!r}")
+        _check_fields(self, ("cores",), 1, _MAX_CORES)
+        _check_fields(self, ("event_ids",), 1, _MAX_EVENT_IDS)
+        _check_fields(self, (name for name in vars(self) if name.endswith("_bytes")), 0, _MAX_BYTES)
+        for name in ("instructions", "extra_arguments"):
+            _check_type(self, name, Mapping)
+            table = {key: _words(f"Target.{name}[{key!r}]", words) for key, words in getattr(self, name).items()}
+            object.__setattr__(self, name, table)
+        _ = self._machine  # rejects unknown instructions and types now, and not at the first use
 
     @cached_property
     def _machine(self) -> MachineData:
@@ -100,7 +190,27 @@ class Target:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
 
-TARGETS = {target.name: target for target in (Target(),)}
+_ASCEND310 = Target(
+    name="ascend310",
+    architecture="dav-m100",
+    cores=2,
+    ub_bytes=248 * KIB,
+    zero_repeat_stride=False,
+    instructions=_ascend310_instructions(),
+)
+_ASCEND910B = Target(
+    name="ascend910b",
+    architecture="dav-c220",
+    cores=48,
+    event_ids=6,
+    ub_bytes=192 * KIB,
+    l1_bytes=512 * KIB,
+    l0c_bytes=128 * KIB,
+    saturates=False,
+    instructions=_ascend910b_instructions(),
+    extra_arguments={"vcadd": ("0",), "vcmax": ("Order_t::VALUE_INDEX",), "vcmin": ("Order_t::VALUE_INDEX",)},
+)
+TARGETS = {target.name: target for target in (Target(), _ASCEND310, _ASCEND910B)}
 
 
 def resolve_target(target: Target | str) -> Target:

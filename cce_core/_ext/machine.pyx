@@ -3,21 +3,21 @@
 from libc.string cimport strlen
 
 from cce_core._ext.ir.dtypes cimport DType, Scope, find_dtype
-from cce_core._ext.ir.functions cimport Fn, find_fn
+from cce_core._ext.ir.functions cimport Fn, find_fn, is_instruction
 
 from cce_core.errors import Error
 
 
-cdef int instruction_named(str name) except -1:
-    cdef bytes text = name.encode()
+cdef int instruction_named(name) except -1:
+    cdef bytes text = str(name).encode(errors="replace")
     cdef int fn = find_fn(text, len(text)) if text else Fn.UNKNOWN
-    if fn == Fn.UNKNOWN:
+    if not is_instruction(fn):
         raise Error(f"a target names the unknown instruction {name!r}")
     return fn
 
 
 cdef int dtype_named(str name) except -1:
-    cdef bytes text = name.encode()
+    cdef bytes text = name.encode(errors="replace")
     cdef int dtype = find_dtype(text, strlen(text))
     if dtype <= DType.VOID:
         raise Error(f"a target names the unknown type {name!r}")
@@ -43,6 +43,8 @@ cdef class MachineData:
             machine.repeat_price[fn] = target.prices.vector_repeat
         for name, price in target.prices.slow_repeats.items():
             machine.repeat_price[instruction_named(name)] = price
+        for name in target.extra_arguments:
+            instruction_named(name)
         for name, types in target.instructions.items():
             fn = instruction_named(name)
             for dtype in types:
