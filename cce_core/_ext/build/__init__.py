@@ -1,0 +1,1 @@
+"""What turns instructions into a whole kernel: cores, addresses, synchronisation and C."""

@@ -1,0 +1,185 @@
+"""Records the bytes that a statement touches, as a run of bytes displaced by a sum of strided terms."""
+
+from libc.math cimport fabs
+from libc.stdint cimport INT32_MAX, INT32_MIN
+
+from cce_core._ext.arith.analysis cimport interval_of
+from cce_core._ext.build.program cimport (
+    ENDLESS, MAX_TERMS, PIPE_S, VOLATILE, Buffer, Term, Touch, capped_product,
+)
+from cce_core._ext.ir.arena cimport (
+    USES_CALL, USES_LOAD, USES_VARIABLES, Node, at, count_of, dtype_of, int_value, item, op_of, slots, tree_size,
+)
+from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_signed
+from cce_core._ext.ir.ops cimport Op, child_slots
+
+cdef enum:
+    LARGEST_INDEX = 200  # nodes; a larger index is not looked into
+    MAX_LET_CHAIN = 3
+
+cdef double FARTHEST = 2.0 ** 56  # bytes; sums of terms below this cannot overflow
+
+
+cdef Interval size_range(Program* program, NodeId expression) noexcept nogil:
+    """The bounds of a count, length or stride, within 0..ENDLESS."""
+    cdef Interval bounds
+    if op_of(program.arena, expression) == Op.INT:
+        bounds.low = bounds.high = int_value(program.arena, expression)
+    else:
+        bounds = interval_of(program.context.facts, expression)
+    return Interval(min(max(bounds.low, 0), ENDLESS), min(max(bounds.high, 0), ENDLESS))
+
+
+cdef void keep_alive(Program* program, int index) noexcept nogil:
+    """Note a use by the last step. A value may cross the iterations of any loop that the declaration is outside."""
+    cdef Buffer* buffer = &program.buffers[index]
+    cdef int user = <int>program.steps.size() - 1
+    if <size_t>buffer.loop_depth < program.open_loops.size():
+        user = program.open_loops[buffer.loop_depth]
+    buffer.first = buffer.first if buffer.first else user
+    buffer.last = user
+
+
+cdef int level_of(Program* program, NodeId expression) noexcept nogil:
+    cdef Node* node = at(program.arena, expression)
+    cdef int index, level = 0
+    if node.uses & USES_LOAD:
+        return VOLATILE
+    if node.op == Op.VAR:
+        return program.symbols[expression].index
+    if not node.uses & USES_VARIABLES:
+        return 0
+    if node.uses & USES_CALL or tree_size(program.arena, expression) > LARGEST_INDEX:
+        return VOLATILE
+    for index in range(child_slots(node.op)):
+        level = max(level, level_of(program, slots(node)[index]))
+    return level
+
+
+cdef void add_term(Program* program, Term term) noexcept nogil:
+    cdef Touch* touch = &program.touches.back()
+    cdef size_t index
+    if fabs(<double>term.stride) * max(fabs(<double>term.low), fabs(<double>term.high)) > FARTHEST:
+        touch.run = ENDLESS
+    elif term.low == term.high:
+        touch.base += term.stride * term.low
+        if fabs(<double>touch.base) > FARTHEST:
+            touch.base, touch.run = 0, ENDLESS
+    elif term.stride:
+        for index in range(<size_t>touch.first_term, program.terms.size() if term.atom else 0):
+            if program.terms[index].atom == term.atom:
+                term.stride += program.terms[index].stride
+                program.terms[index] = program.terms.back()
+                program.terms.pop_back()
+                add_term(program, term)
+                return
+        program.terms.push_back(term)
+
+
+cdef void add_index(Program* program, NodeId index, int64_t scale, int lets) noexcept nogil:
+    """Add `scale` bytes for each unit of `index`. What is not linear becomes a term of its own."""
+    cdef Node node = at(program.arena, index)[0]
+    cdef NodeId factor, definition
+    cdef Interval bounds
+    if node.op == Op.INT:
+        add_term(program, Term(scale, int_value(program.arena, index), int_value(program.arena, index), 0, 0))
+        return
+    if is_signed(node.dtype) and tree_size(program.arena, index) <= LARGEST_INDEX:
+        if node.op == Op.ADD or node.op == Op.SUB:
+            add_index(program, node.a, scale, lets)
+            add_index(program, node.b, scale if node.op == Op.ADD else -scale, lets)
+            return
+        if node.op == Op.MUL:
+            factor = node.a if op_of(program.arena, node.a) == Op.INT else node.b
+            if op_of(program.arena, factor) == Op.INT:
+                if fabs(<double>scale * int_value(program.arena, factor)) < ENDLESS:
+                    add_index(program, node.a + node.b - factor, scale * int_value(program.arena, factor), lets)
+                    return
+        if node.op == Op.VAR and lets < MAX_LET_CHAIN:
+            definition = program.symbols[index].definition
+            if op_of(program.arena, definition) == Op.LET and not at(program.arena, definition).uses & USES_LOAD:
+                add_index(program, at(program.arena, definition).b, scale, lets + 1)
+                return
+    bounds = interval_of(program.context.facts, index)
+    if node.dtype == DType.INT32:
+        bounds = Interval(max(bounds.low, <int64_t>INT32_MIN), min(bounds.high, <int64_t>INT32_MAX))
+    add_term(program, Term(scale, bounds.low, max(bounds.low, bounds.high), index, level_of(program, index)))
+
+
+cdef void begin(Program* program, int index, int pipe, bint writes) noexcept nogil:
+    cdef int step = <int>program.steps.size() - 1
+    program.touches.push_back(Touch(0, 0, 0, 0, <int>program.terms.size(), 0, index, step, pipe, writes))
+    program.buffers[index].pipes |= 1 << pipe
+    program.buffers[index].written |= writes
+    program.steps[step].pipes |= 1 << pipe
+    keep_alive(program, index)
+
+
+cdef void open_touch(Program* program, NodeId place, int pipe, bint writes) noexcept nogil:
+    """`place` is a POINTER, LOAD or STORE."""
+    cdef Node node = at(program.arena, place)[0]
+    begin(program, program.symbols[node.a].index, pipe, writes)
+    add_index(program, node.b, byte_width(node.dtype if node.op == Op.POINTER else dtype_of(program.arena, node.a)), 0)
+
+
+cdef void add_axis(Program* program, int64_t count, Interval stride, int64_t unit) noexcept nogil:
+    """Repeat the touch up to `count` times, `stride` units apart."""
+    if count <= 1:
+        return
+    if stride.low == stride.high:
+        add_term(program, Term(capped_product(stride.low, unit), 0, count - 1, 0, VOLATILE))
+    else:
+        add_term(program, Term(unit, 0, capped_product(count - 1, stride.high), 0, VOLATILE))
+
+
+cdef void close_touch(Program* program, int64_t skipped, int64_t run) noexcept nogil:
+    cdef Touch* touch = &program.touches.back()
+    cdef Buffer* buffer = &program.buffers[touch.buffer]
+    cdef Term* term
+    cdef size_t index
+    if touch.run == ENDLESS or program.terms.size() > <size_t>(touch.first_term + MAX_TERMS):
+        program.terms.resize(touch.first_term)
+        touch.base, skipped, run = 0, 0, ENDLESS
+    touch.base += skipped
+    touch.run = run
+    touch.term_count = <int>program.terms.size() - touch.first_term
+    touch.low, touch.high = touch.base, touch.base + run
+    for index in range(<size_t>touch.first_term, program.terms.size()):
+        term = &program.terms[index]
+        touch.low += min(term.stride * term.low, term.stride * term.high)
+        touch.high += max(term.stride * term.low, term.stride * term.high)
+    touch.low = min(max(touch.low, 0), ENDLESS)
+    touch.high = max(min(touch.high, ENDLESS if buffer.scope == Scope.GM else buffer.bytes), 0)
+
+
+cdef void touch_whole(Program* program, int buffer, int pipe, bint writes) noexcept nogil:
+    begin(program, buffer, pipe, writes)
+    close_touch(program, 0, ENDLESS)
+
+
+cdef void touch_loads(Program* program, NodeId expression) noexcept nogil:
+    """Record the scalar reads in an expression, and the buffers whose address it takes."""
+    cdef Node node = at(program.arena, expression)[0]
+    cdef int index, step = <int>program.steps.size() - 1
+    if not node.uses & (USES_LOAD | USES_CALL) and node.op != Op.POINTER and node.op != Op.LIST:
+        return
+    if program.symbols[expression].seen == step:
+        return
+    program.symbols[expression].seen = step
+    if node.op == Op.LIST:
+        for index in range(count_of(program.arena, expression)):
+            touch_loads(program, item(program.arena, expression, index))
+    elif node.op == Op.LOAD:
+        touch_loads(program, node.b)
+        open_touch(program, expression, PIPE_S, False)
+        close_touch(program, 0, byte_width(node.dtype))
+    elif node.op == Op.POINTER:
+        touch_loads(program, node.b)
+        keep_alive(program, program.symbols[node.a].index)
+        for index in range(<int>program.escaped.size()):
+            if program.escaped[index] == program.symbols[node.a].index:
+                return
+        program.escaped.push_back(program.symbols[node.a].index)
+    else:
+        for index in range(1 if node.op == Op.CALL else child_slots(node.op)):
+            touch_loads(program, slots(&node)[index])

@@ -1,0 +1,129 @@
+# A kernel as the build passes see it: statements in program order, and the bytes that each one touches.
+from libc.stdint cimport int64_t, uint8_t
+
+from cce_core._ext.ir.arena cimport Arena, NodeId
+from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.pipeline cimport Context
+
+cdef enum Pipe:
+    PIPE_S
+    PIPE_V
+    PIPE_M
+    PIPE_MTE1
+    PIPE_MTE2
+    PIPE_MTE3
+
+cdef enum:
+    PIPE_COUNT = 6
+    MAX_TERMS = 12
+    VOLATILE = 1 << 20  # the level of a value that may differ each time it is evaluated
+    COMPARE_MASK = 0  # two registers that are ordered like memory, and so come first among the buffers
+    ATOMIC_MODE = 1
+    FIRST_ARGUMENT = 2
+
+cdef extern from *:
+    const int64_t ENDLESS "(INT64_C(1) << 40)"  # more bytes than any buffer has
+
+cdef struct Term:  # stride*x bytes, for some x in low..high
+    int64_t stride
+    int64_t low
+    int64_t high
+    NodeId atom  # the expression that x stands for; 0 for an instruction's own repeat, block or burst
+    int level  # the depth of the innermost block in which the atom can change
+
+cdef struct Touch:  # `run` bytes from `base` plus the sum of the terms, counted from the start of a buffer
+    int64_t base
+    int64_t run
+    int64_t low  # all of it lies in low..high-1
+    int64_t high
+    int first_term
+    int term_count
+    int buffer
+    int step
+    uint8_t pipe
+    bint writes
+
+cdef enum StepKind:
+    LEAF
+    LOOP  # followed by its BODY
+    CHOICE  # followed by one BODY or two
+    BODY  # followed by its statements. It repeats the reads of its loop's bounds or its branch's condition
+
+cdef struct Step:
+    NodeId node
+    int end  # the step after all that this one contains
+    int first_touch
+    int end_touch  # of the step itself
+    int depth  # of the block that it is or stands in
+    uint8_t kind
+    uint8_t pipes  # a bit for each pipe with a touch here or inside
+    bint may_skip  # a loop that may run zero times
+    bint may_repeat
+    bint alternates  # a loop whose iterations take turns between two copies of some buffers
+    bint sets_state  # it holds a set_* instruction other than the vector mask's
+
+cdef struct Buffer:
+    NodeId node
+    int scope
+    int declaration  # the ALLOCATE step; 0 for an argument
+    int loop  # the step of the innermost loop around that; 0 if none
+    int loop_depth
+    int first  # the steps between which it holds a value; 0 if it is never used
+    int last
+    uint8_t pipes
+    bint written
+    bint doubled
+    int64_t least_bytes
+    int64_t bytes  # at most; ENDLESS if no bound is known
+    int64_t address  # once planned. Buffers placed at run time get stand-ins that overlap as they will
+    NodeId size  # for those, the bytes of one copy and the address, as expressions
+    NodeId start
+
+cdef struct Symbol:
+    int index  # of a buffer in Program.buffers, or a variable's level
+    NodeId definition  # of a variable: its LET, FOR or CORES
+    int seen  # for any expression, the last step that read it
+
+cdef cppclass Program:
+    Context* context
+    Arena* arena
+    NodeId kernel
+    vector[Step] steps  # the first is the kernel's body. A PRODUCE is no step, but its statements are
+    vector[Touch] touches
+    vector[Term] terms
+    vector[Buffer] buffers
+    vector[Symbol] symbols  # by node id
+    vector[int] open_loops
+    vector[int] escaped  # buffers whose address has been taken
+    int depth
+    NodeId mask  # the arguments of the set_vector_mask in force, or a Mask
+    bint needs_full_mask  # an instruction may run under the mask that the kernel starts with
+    bint inherits_mask  # an instruction runs under a mask that depends on the path taken
+
+cdef enum Mask:
+    FULL_MASK = 0
+    UNKNOWN_MASK = -1
+
+
+cdef inline int touches_end(Program* program, int step) noexcept nogil:
+    """The touch after all those of a step and of what it contains."""
+    return program.steps[program.steps[step].end - 1].end_touch
+
+
+cdef inline int64_t round_up(int64_t value, int64_t unit) noexcept nogil:
+    return (value + unit - 1) // unit * unit
+
+
+cdef inline int64_t floor_divide(int64_t value, int64_t divisor) noexcept nogil:
+    return value // divisor - (value % divisor < 0)
+
+
+cdef inline int64_t common_divisor(int64_t a, int64_t b) noexcept nogil:
+    while b:
+        a, b = b, a % b
+    return a if a >= 0 else -a
+
+
+cdef inline int64_t capped_product(int64_t a, int64_t b) noexcept nogil:
+    """The product of two sizes, no more than ENDLESS."""
+    return ENDLESS if <double>a * <double>b >= ENDLESS else a * b
