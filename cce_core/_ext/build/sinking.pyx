@@ -1,0 +1,191 @@
+"""Moves a declaration into a tile loop that refills the buffer each time, so each tile can have a copy of its own."""
+
+from libc.stdint cimport int64_t
+
+from cce_core._ext.build.program cimport BODY, ENDLESS, LOOP, Buffer, Term, Touch
+from cce_core._ext.build.survey cimport survey
+from cce_core._ext.ir.arena cimport (
+    USES_LOAD, USES_RICH, Arena, Node, at, count_of, item, make_block, op_of, with_slots,
+)
+from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.ir.ops cimport Op
+
+cdef enum:
+    MAX_TOUCHES = 64  # of one buffer; its reads and writes are compared in pairs
+
+cdef cppclass Sinking:
+    Program* program
+    vector[int] parents  # by step
+    vector[int] arrivals  # by step: of a BODY, the first ALLOCATE step that moves in; of that, the next. -1 ends
+    vector[NodeId] items
+    int step
+
+
+cdef NodeId loop_of(Sinking* sinking, int step, NodeId variable, int body) noexcept nogil:
+    """The FOR of a variable, between a step and a body around it; 0 if there is none."""
+    cdef Program* program = sinking.program
+    while step > body:
+        if program.steps[step].kind == LOOP and at(program.arena, program.steps[step].node).a == variable:
+            return program.steps[step].node
+        step = sinking.parents[step]
+    return 0
+
+
+cdef inline bint is_static(Arena* arena, NodeId loop) noexcept nogil:
+    return op_of(arena, at(arena, loop).b) == op_of(arena, at(arena, loop).c) == Op.INT
+
+
+cdef inline bint is_plain_store(Program* program, Touch* touch) noexcept nogil:
+    return touch.writes and touch.run < ENDLESS and op_of(program.arena, program.steps[touch.step].node) == Op.STORE
+
+
+cdef bint fills(Sinking* sinking, Touch* write, int body, int reader) noexcept nogil:
+    """Whether a store reaches all of its footprint each time the body runs, and is done before the reading step."""
+    cdef Program* program = sinking.program
+    cdef const Term* terms = program.terms.data() + write.first_term
+    cdef int index, step = write.step, indexed = 0
+    cdef bint is_index
+    while sinking.parents[step] != body:
+        step = sinking.parents[sinking.parents[step]]
+        is_index = False
+        for index in range(write.term_count):
+            is_index |= terms[index].atom == at(program.arena, program.steps[step].node).a
+        if program.steps[step].kind != LOOP or not (is_index or is_static(program.arena, program.steps[step].node)):
+            return False
+        if program.steps[step].may_skip and not is_index:
+            return False
+        indexed += is_index
+    return indexed == write.term_count and program.steps[step].end <= reader
+
+
+cdef bint is_dense(Sinking* sinking, Touch* write, int body) noexcept nogil:
+    """Whether a store that `fills` leaves no gap between its first and last byte."""
+    cdef const Term* terms = sinking.program.terms.data() + write.first_term
+    cdef int64_t run = write.run
+    cdef int index, used = 0
+    for _ in range(write.term_count):
+        for index in range(write.term_count):
+            if not used >> index & 1 and 0 < terms[index].stride <= run:
+                if is_static(sinking.program.arena, loop_of(sinking, write.step, terms[index].atom, body)):
+                    run += terms[index].stride * (terms[index].high - terms[index].low)
+                    used |= 1 << index
+    return used == (1 << write.term_count) - 1
+
+
+cdef bint has_same_shape(Sinking* sinking, Touch* write, Touch* read, int body) noexcept nogil:
+    """Whether the read's loops have the strides and bounds of the store's."""
+    cdef Program* program = sinking.program
+    cdef const Term* written = program.terms.data() + write.first_term
+    cdef const Term* wanted = program.terms.data() + read.first_term
+    cdef Node* one
+    cdef Node* other
+    cdef int index, match, used = 0
+    if write.base != read.base or write.run != read.run or write.term_count != read.term_count:
+        return False
+    for index in range(read.term_count):
+        one = at(program.arena, loop_of(sinking, read.step, wanted[index].atom, body))
+        for match in range(write.term_count):
+            other = at(program.arena, loop_of(sinking, write.step, written[match].atom, body))
+            if not used >> match & 1 and written[match].stride == wanted[index].stride:
+                if one.b == other.b and one.c == other.c:
+                    if not (at(program.arena, one.b).uses | at(program.arena, one.c).uses) & USES_LOAD:
+                        used |= 1 << match
+                        break
+    return used == (1 << write.term_count) - 1
+
+
+cdef bint is_refilled(Sinking* sinking, vector[int]* touches, int body) noexcept nogil:
+    """Whether each read sees only what the same run of the body stored."""
+    cdef Program* program = sinking.program
+    cdef Touch* read
+    cdef Touch* write
+    cdef size_t later, earlier
+    for later in range(touches.size()):
+        read = &program.touches[touches[0][later]]
+        if is_plain_store(program, read):
+            continue
+        for earlier in range(later):
+            write = &program.touches[touches[0][earlier]]
+            if is_plain_store(program, write) and fills(sinking, write, body, read.step):
+                if write.low <= read.low and read.high <= write.high and is_dense(sinking, write, body):
+                    break
+                if has_same_shape(sinking, write, read, body):
+                    break
+        else:
+            return False
+    return True
+
+
+cdef int home_of(Sinking* sinking, Buffer* buffer, vector[int]* touches) noexcept nogil:
+    """The innermost body, inside a loop that the declaration is outside, that could declare the buffer; or 0."""
+    cdef Program* program = sinking.program
+    cdef int body = sinking.parents[program.touches[touches[0][0]].step]
+    cdef int last = program.touches[touches.back()].step
+    if program.steps[buffer.first].kind != LOOP:
+        return 0
+    while body > buffer.first:
+        if program.steps[body].kind == BODY and last < program.steps[body].end and is_refilled(sinking, touches, body):
+            return body
+        body = sinking.parents[body]
+    return 0
+
+
+cdef NodeId rebuilt(Sinking* sinking, NodeId block, bint is_step) noexcept nogil:
+    cdef Arena* arena = sinking.program.arena
+    cdef size_t start = sinking.items.size()
+    cdef int index = sinking.arrivals[sinking.step] if is_step else 0
+    cdef NodeId statement
+    cdef Node node
+    sinking.step += is_step
+    while index > 0:
+        sinking.items.push_back(sinking.program.steps[index].node)
+        index = sinking.arrivals[index]
+    for index in range(count_of(arena, block)):
+        statement = item(arena, block, index)
+        node = at(arena, statement)[0]
+        sinking.step += node.op != Op.PRODUCE
+        if node.op == Op.FOR:
+            node.d = rebuilt(sinking, node.d, True)
+        elif node.op == Op.BRANCH or node.op == Op.PRODUCE:
+            node.b = rebuilt(sinking, node.b, node.op == Op.BRANCH)
+            node.c = rebuilt(sinking, node.c, True) if node.c else 0
+        elif sinking.arrivals[sinking.step - 1]:
+            continue
+        sinking.items.push_back(with_slots(arena, statement, node.a, node.b, node.c, node.d))
+    block = make_block(arena, sinking.items.data() + start, sinking.items.size() - start)
+    sinking.items.resize(start)
+    return block
+
+
+cdef NodeId sink_buffers(Program* program, Context* context, NodeId kernel) except -1 nogil:
+    cdef Node node = at(context.arena, kernel)[0]
+    cdef vector[vector[int]] touches
+    cdef Sinking sinking
+    cdef Buffer* buffer
+    cdef int index, step, body
+    cdef bint moved = False
+    if node.uses & USES_RICH:
+        return kernel
+    survey(program, context, kernel)
+    sinking.program, sinking.step = program, 0
+    sinking.parents.resize(program.steps.size())
+    sinking.arrivals.resize(program.steps.size())
+    for index in range(<int>program.steps.size()):
+        step = index + 1
+        while step < program.steps[index].end:
+            sinking.parents[step], step = index, program.steps[step].end
+    touches.resize(program.buffers.size())
+    for index in range(<int>program.touches.size()):
+        buffer = &program.buffers[program.touches[index].buffer]
+        if buffer.declaration and program.steps[buffer.first].end - 1 == buffer.last:
+            touches[program.touches[index].buffer].push_back(index)
+    for index in range(<int>program.buffers.size() - 1, -1, -1):
+        buffer = &program.buffers[index]
+        body = home_of(&sinking, buffer, &touches[index]) if 0 < touches[index].size() <= MAX_TOUCHES else 0
+        if body and not at(context.arena, program.steps[buffer.declaration].node).uses & USES_LOAD:
+            step = sinking.arrivals[body]
+            sinking.arrivals[buffer.declaration] = step if step else -1
+            sinking.arrivals[body], moved = buffer.declaration, True
+    if not moved:
+        return kernel
+    return with_slots(context.arena, kernel, node.a, node.b, node.c, rebuilt(&sinking, node.d, True))
