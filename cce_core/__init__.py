@@ -2,10 +2,21 @@
 
 from cce_core import ir
 from cce_core._ext.ir.views import Kernel
+from cce_core.building.built import Built, build
+from cce_core.building.host import run_on_host
 from cce_core.checking.estimation import Estimate, estimate, timeline
 from cce_core.checking.simulation import simulate
 from cce_core.checking.verification import Verdict, verify
-from cce_core.errors import CheckError, Error, LimitError, LoweringError, ParseError, RaceError, SimulationError
+from cce_core.errors import (
+    CapacityError,
+    CheckError,
+    Error,
+    LimitError,
+    LoweringError,
+    ParseError,
+    RaceError,
+    SimulationError,
+)
 from cce_core.ir.builder import Builder
 from cce_core.ir.functions import exp, log, max, min, rsqrt, select, sqrt, truncdiv, truncmod, var
 from cce_core.ir.text import load, parse, parse_expr
@@ -14,6 +25,8 @@ from cce_core.target import Target
 
 __all__ = [
     "Builder",
+    "Built",
+    "CapacityError",
     "CheckError",
     "Error",
     "Estimate",
@@ -27,6 +40,7 @@ __all__ = [
     "Target",
     "Verdict",
     "Visitor",
+    "build",
     "check",
     "estimate",
     "exp",
@@ -38,6 +52,7 @@ __all__ = [
     "parse",
     "parse_expr",
     "rsqrt",
+    "run_on_host",
     "select",
     "simulate",
     "sqrt",

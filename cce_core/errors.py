@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 _SHOWN_WIDTH = 160
+_SHOWN_BUFFERS = 8
 
 
 class Error(Exception):
@@ -66,6 +67,26 @@ class RaceError(SimulationError):
     def after(self, earlier: StatementError) -> Self:
         message = f"{self}{str(earlier).replace('  at ', '  after ', 1)}"
         return type(self)(message, **self.__dict__, earlier=earlier)
+
+
+class CapacityError(StatementError):
+    """A kernel that does not fit on the chip. `live` has the bytes of each buffer in use where the most are."""
+
+    scope: str
+    needed: int
+    capacity: int
+    live: dict[str, int]
+
+    @classmethod
+    def of(cls, kernel: str, scope: str, needed: int, capacity: int, live: dict[str, int], *place: Any) -> Self:
+        """`place` is the file, line and statement."""
+        largest = sorted(live, key=live.__getitem__, reverse=True)
+        shown = ", ".join(f"{name[:_SHOWN_WIDTH]} ({live[name]} bytes)" for name in largest[:_SHOWN_BUFFERS])
+        more = f" and {len(live) - _SHOWN_BUFFERS} more" if len(live) > _SHOWN_BUFFERS else ""
+        located = cls.at(f"{kernel} needs {needed} bytes of {scope}, but the target has {capacity}", *place)
+        advice = f"use smaller tiles: there is room for {capacity * 100 // needed}% of this"
+        message = f"{located}\n  live here: {shown}{more}\n  {advice}"
+        return cls(message, **vars(located), scope=scope, needed=needed, capacity=capacity, live=live)
 
 
 class LimitError(Error):

@@ -1,0 +1,193 @@
+"""Prints expressions in C, with the parentheses that C or its compilers' warnings ask for and no others."""
+
+import re
+
+from libc.math cimport isinf, isnan
+from libc.stdint cimport INT32_MIN, INT64_MIN, int64_t, uint64_t
+
+from cce_core._ext.build.c_names cimport quoted, text_at
+from cce_core._ext.ir.arena cimport (
+    at, count_of, dtype_of, float_value, int_value, item, op_of, rounding_of, tree_size,
+)
+from cce_core._ext.ir.dtypes cimport (
+    DType, Rounding, byte_width, dtype_name, is_float, is_integer, round_literal,
+)
+from cce_core._ext.ir.functions cimport Fn, fn_name
+from cce_core._ext.ir.ops cimport Op, is_binary
+from cce_core._ext.ir.views cimport statement_error
+
+from cce_core.errors import LoweringError
+
+cdef enum:
+    MAX_PRINTED_NODES = 1 << 20
+
+cdef list OPERATORS = "+ - * / % floordiv floormod min max == != < <= > >= && ||".split()
+cdef list BIT_OPERATORS = ["&", "|", "^"]  # from Fn.BITWISE_AND on
+cdef list ROUNDINGS = ["", "round", "round_away", "floor", "ceil", "trunc"]
+cdef list QUALIFIERS = ["__gm__ ", "__ubuf__ ", "__cbuf__ ", "__ca__ ", "__cb__ ", "__cc__ ", ""]
+cdef object ENUMERATOR = re.compile(r"(PIPE|PAD|CRMODE)_\w+|EVENT_ID\d|VA\d|true|false", re.ASCII)
+
+
+cdef str c_type(int dtype):
+    if is_float(dtype):
+        return "half" if dtype == DType.FLOAT16 else "float" if dtype == DType.FLOAT32 else "double"
+    return "bool" if dtype == DType.BOOL else f"{dtype_name(dtype).decode()}_t"
+
+
+cdef str pointer_type(int scope, int dtype):
+    return f"{QUALIFIERS[scope]}{c_type(dtype)}*"
+
+
+cdef tuple integer_literal(int dtype, int64_t value):
+    if dtype == DType.BOOL:
+        return "true" if value else "false", PRIMARY
+    if dtype == DType.UINT64:
+        return f"{<uint64_t>value:#x}ull" if <uint64_t>value > 9 else f"{value}ull", PRIMARY
+    suffix = "ll" if dtype == DType.INT64 else "u" if dtype == DType.UINT32 else ""
+    if value == (INT64_MIN if dtype == DType.INT64 else INT32_MIN):
+        return f"{value + 1}{suffix} - 1", SUM
+    return f"{value}{suffix}", PREFIX if value < 0 else PRIMARY
+
+
+cdef tuple float_literal(int dtype, double value):
+    if isnan(value):
+        digits = '__builtin_nanf("")'
+    elif isinf(value):
+        digits = "-__builtin_inff()" if value < 0 else "__builtin_inff()"
+    elif dtype == DType.FLOAT64:
+        digits = repr(value)
+    else:
+        for precision in range(5, 10):
+            shortest = float(format(value, f".{precision}g"))
+            if round_literal(dtype, shortest) == value:
+                break
+        digits = f"{shortest!r}f"
+    return f"(half){digits}" if dtype == DType.FLOAT16 else digits, PREFIX
+
+
+cdef inline tuple narrowed(int dtype, str text, int binding):
+    """C computes in int, so a narrower result is cast back."""
+    if byte_width(dtype) < 4 and not is_float(dtype):
+        return f"({c_type(dtype)})({text})", PREFIX
+    return text, binding
+
+
+cdef class Expressions:
+    cdef object refusal(self, str what):
+        return statement_error(LoweringError, f"{what} has no form in CCE C", self.arena, self.statement, self.file)
+
+    cdef str name(self, NodeId symbol):
+        if symbol not in self.names.given:
+            raise self.refusal(f"the undeclared name {text_at(self.arena, at(self.arena, symbol).a)}")
+        self.read.add(symbol)
+        return self.names.given[symbol]
+
+    cdef str text(self, NodeId expression, int binding):
+        """The expression, fit to stand where it must bind at least this tightly."""
+        if tree_size(self.arena, expression) > MAX_PRINTED_NODES:
+            raise self.refusal("so large an expression")
+        text, own = self.spell(expression)
+        return text if own >= binding else f"({text})"
+
+    cdef str typed(self, NodeId expression, int dtype, int binding):
+        if dtype_of(self.arena, expression) == dtype:
+            return self.text(expression, binding)
+        return f"({c_type(dtype)}){self.text(expression, PREFIX)}"
+
+    cdef str pointer(self, NodeId pointer, int binding):
+        cdef Node* node = at(self.arena, pointer)
+        text = self.name(node.a)
+        if node.dtype != dtype_of(self.arena, node.a):
+            text = f"({pointer_type(at(self.arena, node.a).mode, node.dtype)}){text}"
+        if op_of(self.arena, node.b) == Op.INT and int_value(self.arena, node.b) == 0:
+            return text
+        text = f"{text} + {self.text(node.b, PRODUCT)}"
+        return text if binding <= SUM else f"({text})"
+
+    cdef tuple helper(self, str name, int dtype, list arguments):
+        self.helpers.add(name)
+        return f"cce_{name}<{c_type(dtype)}>({', '.join(arguments)})", PRIMARY
+
+    cdef tuple spell(self, NodeId expression):
+        """The text, and how tightly it binds."""
+        cdef Node* node = at(self.arena, expression)
+        if node.op == Op.INT:
+            return integer_literal(node.dtype, int_value(self.arena, expression))
+        if node.op == Op.FLOAT:
+            return float_literal(node.dtype, float_value(self.arena, expression))
+        if node.op == Op.VAR or node.op == Op.BUFFER:
+            return self.name(expression), PRIMARY
+        if node.op == Op.WORD or node.op == Op.STRING:
+            word = text_at(self.arena, node.a if node.op == Op.WORD else expression)
+            return word if ENUMERATOR.fullmatch(word) else quoted(word), PRIMARY
+        if is_binary(node.op):
+            return self.binary(node)
+        if node.op == Op.NOT:
+            return f"!{self.text(node.a, PREFIX)}", COMPARISON
+        if node.op == Op.NEG:
+            return narrowed(node.dtype, f"-{self.text(node.a, PRIMARY)}", PREFIX)
+        if node.op == Op.CAST:
+            return self.cast(expression)
+        if node.op == Op.SELECT:
+            return f"{self.text(node.a, LOGICAL)} ? {self.text(node.b, SUM)} : {self.text(node.c, SUM)}", LOOSE
+        if node.op == Op.LOAD:
+            return f"{self.name(node.a)}[{self.text(node.b, LOOSE)}]", PRIMARY
+        if node.op == Op.POINTER:
+            return self.pointer(expression, SUM), SUM
+        if node.op == Op.CALL:
+            return self.call(node)
+        raise self.refusal("an expression that was not lowered")
+
+    cdef tuple binary(self, Node* node):
+        cdef int binding, op = node.op
+        symbol = OPERATORS[op - Op.ADD]
+        if is_float(node.dtype) and Op.MOD <= op <= Op.FLOORMOD:
+            raise self.refusal("a remainder or a floor division of floats")
+        if Op.FLOORDIV <= op <= Op.MAX:
+            return self.helper(symbol, node.dtype, [self.text(node.a, LOOSE), self.text(node.b, LOOSE)])
+        if op >= Op.AND:
+            left = self.text(node.a, LOGICAL if op_of(self.arena, node.a) == op else COMPARISON)
+            return f"{left} {symbol} {self.text(node.b, COMPARISON)}", LOGICAL
+        if op >= Op.EQ:
+            # Compilers warn when a value is compared with itself, which is a way to find a NaN.
+            left = self.text(node.a, SUM) if node.a != node.b else f"+{self.text(node.a, PRIMARY)} * 1"
+            return f"{left} {symbol} {self.text(node.b, SUM)}", COMPARISON
+        binding = SUM if op <= Op.SUB else PRODUCT
+        return narrowed(node.dtype, f"{self.text(node.a, binding)} {symbol} {self.text(node.b, binding + 1)}", binding)
+
+    cdef tuple cast(self, NodeId expression):
+        cdef Node* node = at(self.arena, expression)
+        cdef int source = dtype_of(self.arena, node.a), rounding = rounding_of(self.arena, expression)
+        cdef int widened = DType.FLOAT32 if source == DType.FLOAT16 else source
+        if node.dtype == DType.BOOL and source != DType.BOOL:
+            return f"{self.typed(node.a, widened, SUM)} != 0", COMPARISON
+        if is_float(source) and is_integer(node.dtype) and rounding != Rounding.TO_ODD:
+            self.helpers.add("trunc")
+            return self.helper(ROUNDINGS[rounding], node.dtype, [self.typed(node.a, widened, LOOSE)])
+        if is_float(source) and rounding != Rounding.NEAREST and byte_width(node.dtype) < byte_width(source):
+            raise self.refusal("a scalar cast between floats with this rounding")
+        return f"({c_type(node.dtype)}){self.text(node.a, PREFIX)}", PREFIX
+
+    cdef tuple call(self, Node* node):
+        cdef int fn = node.mode, count = count_of(self.arena, node.a)
+        cdef NodeId first = item(self.arena, node.a, 0) if count else 0
+        cdef NodeId second = item(self.arena, node.a, 1) if count == 2 else 0
+        if count == 1:
+            if fn == Fn.REG or fn == Fn.TVM_CCE_STRING_PRINT:
+                return self.spell(first)
+            if fn == Fn.FABS or fn == Fn.RELU:
+                return self.helper(fn_name(fn).decode(), node.dtype, [self.text(first, LOOSE)])
+            if fn == Fn.SQRT:
+                return f"({c_type(node.dtype)})sqrt({self.typed(first, max(node.dtype, DType.FLOAT32), LOOSE)})", PREFIX
+            if (fn == Fn.BITWISE_NOT or fn == Fn.NOT) and not is_float(node.dtype):
+                if node.dtype == DType.BOOL:
+                    return f"!{self.text(first, PREFIX)}", COMPARISON
+                return narrowed(node.dtype, f"~{self.text(first, PREFIX)}", PREFIX)
+        if second and not is_float(node.dtype):
+            if Fn.BITWISE_AND <= fn <= Fn.BITWISE_XOR:
+                symbol = BIT_OPERATORS[fn - Fn.BITWISE_AND]
+                return narrowed(node.dtype, f"{self.text(first, PREFIX)} {symbol} {self.text(second, PREFIX)}", LOOSE)
+            if Fn.SHIFT_LEFT <= fn <= Fn.BIT_MOVE_RIGHT:
+                name = "shift_left" if fn == Fn.SHIFT_LEFT or fn == Fn.BIT_MOVE_LEFT else "shift_right"
+                return self.helper(name, node.dtype, [self.text(first, LOOSE), self.text(second, LOOSE)])
+        raise self.refusal(f"a scalar {text_at(self.arena, node.b) if node.b else fn_name(fn).decode()}")

@@ -1,0 +1,203 @@
+"""Prints a built kernel as a CCE C function."""
+
+from cce_core._ext.build.c_expressions cimport LOOSE, PREFIX, PRODUCT, SUM, Expressions, c_type, pointer_type
+from cce_core._ext.build.c_names cimport Names, identifier, names_in, quoted, text_at
+from cce_core._ext.ir.arena cimport USES_LOAD, Arena, Node, NodeId, at, count_of, dtype_of, int_value, item, op_of
+from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_float, scope_name
+from cce_core._ext.ir.functions cimport Fn, fn_name
+from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.ir.views cimport Kernel
+
+
+cdef class Printer:
+    cdef Arena* arena
+    cdef Names names
+    cdef Expressions values
+    cdef list lines
+    cdef str indent
+    cdef object spellings
+    cdef object extra_arguments
+
+    cdef int put(self, str line) except -1:
+        self.lines.append(self.indent + line)
+        return 0
+
+    cdef int statements(self, NodeId block) except -1:
+        cdef Py_ssize_t mark = len(self.names.declared)
+        cdef NodeId statement
+        cdef int index
+        declarations = []
+        self.indent += "  "
+        for index in range(count_of(self.arena, block)):
+            self.values.statement = statement = item(self.arena, block, index)
+            self.statement(statement)
+            if op_of(self.arena, statement) in (Op.ALLOCATE, Op.LET, Op.CORES):
+                self.values.read.discard(at(self.arena, statement).a)
+                declarations.append((at(self.arena, statement).a, len(self.lines) - 1))
+        for symbol, line in declarations:
+            if symbol not in self.values.read:
+                self.lines[line] += f" (void){self.names.given[symbol]};"
+        self.indent = self.indent[2:]
+        return self.names.forget_since(mark)
+
+    cdef int statement(self, NodeId statement) except -1:
+        cdef Node* node = at(self.arena, statement)
+        if node.op == Op.FOR:
+            self.loop(node)
+        elif node.op == Op.BRANCH:
+            self.branch(node, "if")
+        elif node.op == Op.PRODUCE:
+            self.put(f"{{  // {identifier(text_at(self.arena, node.a))}")
+            self.statements(node.b)
+            self.put("}")
+        elif node.op == Op.STORE:
+            self.store(node)
+        elif node.op == Op.EVALUATE:
+            self.instruction(at(self.arena, node.a))
+        elif node.op == Op.ALLOCATE:
+            self.allocation(node)
+        elif node.op == Op.LET or node.op == Op.CORES:
+            value = self.values.text(node.b, LOOSE) if node.op == Op.LET else "(int32_t)block_idx"
+            self.put(f"{c_type(dtype_of(self.arena, node.a))} {self.names.declare(node.a)} = {value};")
+        elif node.op == Op.ASSERT or node.op == Op.ASSUME:
+            message = text_at(self.arena, node.b) if op_of(self.arena, node.b) == Op.STRING else ""
+            self.values.helpers.add("check")
+            self.put(f"cce_check({self.values.text(node.a, LOOSE)}, {quoted(message)});")
+        return 0
+
+    cdef int loop(self, Node* node) except -1:
+        cdef Py_ssize_t mark = len(self.names.declared)
+        cdef int dtype = dtype_of(self.arena, node.a)
+        cdef bint from_zero = op_of(self.arena, node.b) == Op.INT and int_value(self.arena, node.b) == 0
+        start = self.values.typed(node.b, dtype, SUM)
+        extent = self.values.typed(node.c, dtype, SUM if from_zero else PRODUCT)
+        name = self.names.declare(node.a)
+        if (at(self.arena, node.b).uses | at(self.arena, node.c).uses) & USES_LOAD:
+            # The bounds are read once, though the body may change what they are read from.
+            end = self.names.claim(f"{name.rstrip('_')}_end")
+            start = f"{start}, {end} = {name} + {extent}"
+        elif op_of(self.arena, node.b) == op_of(self.arena, node.c) == Op.INT and dtype == DType.INT32:
+            end = str(int_value(self.arena, node.b) + int_value(self.arena, node.c))
+        else:
+            end = extent if from_zero else f"{start} + {extent}"
+        self.put(f"for ({c_type(dtype)} {name} = {start}; {name} < {end}; ++{name}) {{")
+        self.statements(node.d)
+        self.put("}")
+        return self.names.forget_since(mark)
+
+    cdef int branch(self, Node* node, str keyword) except -1:
+        self.put(f"{keyword} ({self.values.text(node.a, LOOSE)}) {{")
+        self.statements(node.b)
+        if count_of(self.arena, node.c) == 1 and op_of(self.arena, item(self.arena, node.c, 0)) == Op.BRANCH:
+            return self.branch(at(self.arena, item(self.arena, node.c, 0)), "} else if")
+        if count_of(self.arena, node.c):
+            self.put("} else {")
+            self.statements(node.c)
+        return self.put("}")
+
+    cdef int allocation(self, Node* node) except -1:
+        cdef Node* buffer = at(self.arena, node.a)
+        if buffer.mode == Scope.REG:
+            count = self.values.text(item(self.arena, node.b, 0), LOOSE)
+            return self.put(f"{c_type(buffer.dtype)} {self.names.declare(node.a)}[{count}] = {{}};")
+        kind, scope = pointer_type(buffer.mode, buffer.dtype), scope_name(buffer.mode).decode().removeprefix("local.")
+        address = self.values.text(node.c, LOOSE)
+        return self.put(f"{kind} {self.names.declare(node.a)} = ({kind})CCE_ADDRESS({scope}, {address});")
+
+    cdef int store(self, Node* node) except -1:
+        cdef Node* buffer = at(self.arena, node.a)
+        cdef int dtype = dtype_of(self.arena, node.c)
+        place = f"{self.names.given[node.a]}[{self.values.text(node.b, LOOSE)}]"
+        if {dtype, buffer.dtype} == {DType.FLOAT16, DType.UINT16}:
+            self.values.read.add(node.a)
+            return self.put(f"*({pointer_type(buffer.mode, dtype)})&{place} = {self.values.text(node.c, LOOSE)};")
+        if buffer.mode != Scope.REG:
+            self.values.read.add(node.a)
+        return self.put(f"{place} = {self.values.typed(node.c, buffer.dtype, LOOSE)};")
+
+    cdef str element(self, NodeId place, int dtype, NodeId shift):
+        """A pointer or a register as an element of the type, bit for bit."""
+        cdef Node* node = at(self.arena, place)
+        if node.op == Op.CALL and node.mode == Fn.REG and count_of(self.arena, node.a) == 1:
+            place = item(self.arena, node.a, 0)
+            node = at(self.arena, place)
+        if node.op == Op.POINTER:
+            address = self.values.pointer(place, PREFIX)
+            if shift:
+                address = f"({address} + {self.values.text(shift, PRODUCT)})"
+        elif node.op == Op.LOAD:
+            address = f"&{self.values.text(place, PREFIX)}"
+        else:
+            return self.values.typed(place, dtype, LOOSE)
+        if node.dtype == dtype:
+            return address[1:] if node.op == Op.LOAD else f"*{address}"
+        return f"*({pointer_type(at(self.arena, node.a).mode, dtype)}){address}"
+
+    cdef int move(self, Node* call) except -1:
+        cdef NodeId source = item(self.arena, call.a, 1)
+        cdef int dtype = DType.UINT64 if call.mode == Fn.PRINTER_CAST else call.dtype
+        if not DType.BOOL <= dtype <= DType.FLOAT64:
+            dtype = dtype_of(self.arena, item(self.arena, call.a, 0))
+        if call.mode == Fn.PRINTER_CAST:
+            value = f"CCE_OFFSET({self.values.text(source, LOOSE)})"
+        elif call.mode == Fn.ARGMAX_CAST:
+            value = f"({c_type(dtype)}){self.element(source, DType.UINT16, 0)}"
+        else:
+            value = self.element(source, dtype, item(self.arena, call.a, 2) if count_of(self.arena, call.a) > 2 else 0)
+        return self.put(f"{self.element(item(self.arena, call.a, 0), dtype, 0)} = {value};")
+
+    cdef int instruction(self, Node* call) except -1:
+        cdef int index, position = -1, dtype = DType.FLOAT16
+        if Fn.REG_MOV <= call.mode <= Fn.PRINTER_CAST:
+            return self.move(call)
+        arguments = [
+            self.values.text(item(self.arena, call.a, index), LOOSE) for index in range(count_of(self.arena, call.a))
+        ]
+        if Fn.VECTOR_DUP <= call.mode <= Fn.VAXPY:
+            position = 1 if call.mode == Fn.VECTOR_DUP else 2
+            dtype = dtype_of(self.arena, item(self.arena, call.a, position - 1))
+        elif call.mode == Fn.SET_DEQSCALE and arguments:
+            position = 0
+        if position >= 0:
+            arguments[position] = self.scalar(item(self.arena, call.a, position), dtype)
+        name = fn_name(call.mode).decode()
+        arguments += self.extra_arguments.get(name, ())
+        return self.put(self.spellings.get(name) or f"{name}({', '.join(arguments)});")
+
+    cdef str scalar(self, NodeId value, int dtype):
+        """A narrow integer literal is an int in C, so it needs its cast too."""
+        if byte_width(dtype) < 4 and not is_float(dtype):
+            return f"({c_type(dtype)}){self.values.text(value, PREFIX)}"
+        return self.values.typed(value, dtype, LOOSE)
+
+    cdef list parameters(self, Node* kernel):
+        cdef NodeId symbol
+        cdef int index
+        found = []
+        for index in range(count_of(self.arena, kernel.b)):
+            symbol = item(self.arena, kernel.b, index)
+            kind = pointer_type(Scope.GM, dtype_of(self.arena, symbol))
+            found.append(f"{kind} __restrict__ {self.names.declare(symbol)}")
+        for index in range(count_of(self.arena, kernel.c)):
+            symbol = item(self.arena, kernel.c, index)
+            found.append(f"{c_type(dtype_of(self.arena, symbol))} {self.names.declare(symbol)}")
+        return found
+
+
+def print_c(Kernel kernel not None, opening, spellings, extra_arguments):
+    """The function's name, its text, and the helpers that it calls. `spellings` replaces whole instructions."""
+    cdef Printer printer = Printer.__new__(Printer)
+    cdef Expressions values = Expressions.__new__(Expressions)
+    cdef Arena* arena = &kernel.owner.arena
+    values.arena, values.names, values.file = arena, names_in(arena), kernel.file
+    values.read, values.helpers = set(), set()
+    printer.arena, printer.names, printer.values, printer.indent = arena, values.names, values, ""
+    printer.spellings, printer.extra_arguments = spellings, extra_arguments
+    name = identifier(text_at(arena, at(arena, kernel.root).a)).rstrip("_") + "_kernel0"
+    parameters = ",".join([f"\n    {each}" for each in printer.parameters(at(arena, kernel.root))])
+    printer.lines = [f'extern "C" __global__ __aicore__ void {name}({parameters}) {{']
+    printer.lines += [f"  {line}" for line in opening]
+    printer.statements(at(arena, kernel.root).d)
+    # The next block of work may start on this core at once, and it knows nothing of what is still in flight.
+    printer.lines.append("  pipe_barrier(PIPE_ALL);\n}\n")
+    return name, "\n".join(printer.lines), values.helpers

@@ -1,0 +1,127 @@
+"""The whole way from loop nests to a built kernel, in one call without the GIL."""
+
+from cce_core._ext.arith.analysis cimport Facts, close_facts, open_facts
+from cce_core._ext.build.addresses cimport KNOWN_AT_LAUNCH, double_buffers, plan_addresses
+from cce_core._ext.build.assembly cimport assemble
+from cce_core._ext.build.cores cimport spread_over_cores, wants_cores
+from cce_core._ext.build.hazards cimport order_pipes
+from cce_core._ext.build.program cimport Buffer
+from cce_core._ext.build.sinking cimport sink_buffers
+from cce_core._ext.build.survey cimport survey
+from cce_core._ext.ir.arena cimport Arena, Node, at, clone_arena, count_of, item, name_of, op_of, source_line
+from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.ir.dtypes cimport SCOPE_COUNT, Scope, scope_name
+from cce_core._ext.ir.functions cimport is_instruction
+from cce_core._ext.ir.ops cimport Attr, Op, is_rich
+from cce_core._ext.ir.views cimport Kernel, Owner, publish_kernel
+from cce_core._ext.machine cimport MachineData
+from cce_core._ext.pipeline cimport BuiltinPass
+from cce_core._ext.text.printer cimport headline
+
+from cce_core.errors import CapacityError
+
+cdef list SCOPE_NAMES = [scope_name(index).decode().removeprefix("local.") for index in range(SCOPE_COUNT)]
+
+cdef enum Contents:
+    INSTRUCTIONS = 1
+    NESTS = 2
+
+
+cdef int contents_of(Arena* arena, NodeId statement) noexcept nogil:
+    cdef Node* node = at(arena, statement)
+    cdef int index, found = 0
+    if node.op == Op.BLOCK:
+        for index in range(count_of(arena, statement)):
+            found |= contents_of(arena, item(arena, statement, index))
+            if found & NESTS:
+                break
+        return found
+    if node.op == Op.FOR or node.op == Op.KERNEL:
+        return contents_of(arena, node.d)
+    if node.op == Op.BRANCH or node.op == Op.PRODUCE:
+        return contents_of(arena, node.b) | contents_of(arena, node.c)
+    if node.op == Op.EVALUATE and op_of(arena, node.a) == Op.CALL:
+        return INSTRUCTIONS if is_instruction(at(arena, node.a).mode) else 0
+    if node.op == Op.STORE and at(arena, node.a).mode != Scope.UB and at(arena, node.a).mode != Scope.REG:
+        return NESTS
+    return NESTS if is_rich(node.op) or (node.op == Op.ATTR and node.mode == Attr.EMIT_INSN) else 0
+
+
+cdef NodeId finish(Context* context, Workshop* workshop, NodeId lowered, bint double_buffer) except -1 nogil:
+    cdef vector[NodeId] checks
+    survey(&workshop.program, context, lowered)
+    if double_buffer:
+        double_buffers(&workshop.program)
+    plan_addresses(&workshop.program, &workshop.usage, &checks)
+    if workshop.usage.exceeded:
+        return 0
+    order_pipes(&workshop.program, &workshop.schedule)
+    return assemble(&workshop.program, &workshop.schedule, &checks)
+
+
+cdef NodeId build_kernel(Context* context, Workshop* workshop, NodeId kernel, const Options* options) except -1 nogil:
+    cdef size_t index, passes = 0 if contents_of(context.arena, kernel) == INSTRUCTIONS else options.pass_count
+    cdef Context attempt = context[0]
+    if passes and (options.double_buffer or wants_cores(context, kernel, options.cores)):
+        kernel = sink_buffers(&workshop.program, context, kernel)
+    cdef NodeId built, spread = spread_over_cores(&workshop.program, context, kernel, options.cores)
+    while True:
+        kernel = spread
+        for index in range(passes):
+            kernel = options.lowering[index](&attempt, kernel)
+        built = finish(&attempt, workshop, kernel, options.double_buffer)
+        workshop.program.context = context
+        if built or attempt.frugal or not passes:
+            return built
+        attempt.frugal = True
+
+
+cdef object capacity_error(Workshop* workshop, str file):
+    cdef Program* program = &workshop.program
+    cdef int scope = workshop.usage.exceeded, step = workshop.usage.fullest
+    cdef NodeId statement = program.steps[step].node
+    cdef Buffer* buffer
+    cdef size_t index
+    live = {}
+    for index in range(program.buffers.size()):
+        buffer = &program.buffers[index]
+        if buffer.scope == scope and 0 < buffer.first <= step <= buffer.last:
+            name = name_of(program.arena, buffer.node).decode(errors="replace")
+            live[name] = live.get(name, 0) + ((buffer.least_bytes if buffer.size else buffer.bytes) << buffer.doubled)
+    return CapacityError.of(
+        name_of(program.arena, program.kernel).decode(errors="replace"), SCOPE_NAMES[scope],
+        workshop.usage.bytes[scope], program.context.machine.capacity[scope], live,
+        file, source_line(program.arena, statement), headline(program.arena, statement),
+    )
+
+
+def run_build(Kernel kernel not None, passes, MachineData machine not None, type result_type, int cores, bint doubled):
+    """The built kernel, and the bytes that it uses in each scope."""
+    cdef vector[PassFunction] functions
+    cdef BuiltinPass handle
+    cdef Workshop workshop
+    cdef Facts facts
+    cdef Owner owner = Owner.__new__(Owner)
+    cdef Arena* source = &kernel.owner.arena
+    cdef NodeId root = kernel.root
+    cdef Context context = Context(
+        &owner.arena, &facts, &machine.machine, <void*>owner, <void*>kernel.file, NULL, NULL, False
+    )
+    cdef int scope
+    for handle in passes:
+        functions.push_back(handle.function)
+    cdef Options options = Options(functions.data(), functions.size(), cores, doubled)
+    with nogil:
+        clone_arena(context.arena, source, source.nodes.size())
+        open_facts(&facts, context.arena)
+        try:
+            root = build_kernel(&context, &workshop, root, &options)
+        finally:
+            close_facts(&facts)
+    if not root:
+        raise capacity_error(&workshop, kernel.file)
+    used = {}
+    for scope in range(<int>Scope.UB, <int>Scope.REG + 1):
+        size = workshop.usage.bytes[scope]
+        used[SCOPE_NAMES[scope]] = None if size == KNOWN_AT_LAUNCH else size
+    return publish_kernel(result_type, owner, root, kernel.file), used

@@ -1,0 +1,88 @@
+"""What a launcher must know of a built kernel: its arguments, its cores and the slack after each argument."""
+
+from libc.stdint cimport INT32_MAX, int64_t
+
+from cce_core._ext.arith.analysis cimport Congruence, Facts, close_facts, congruence_of, open_facts
+from cce_core._ext.build.c_names cimport text_at
+from cce_core._ext.build.program cimport ENDLESS, FIRST_ARGUMENT, PIPE_S, Buffer, Program, Touch, common_divisor
+from cce_core._ext.build.survey cimport survey
+from cce_core._ext.ir.arena cimport Arena, Node, NodeId, at, clone_arena, count_of, dtype_of, int_value, item, op_of
+from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, byte_width, dtype_name
+from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.ir.views cimport Kernel
+from cce_core._ext.machine cimport MachineData
+from cce_core._ext.pipeline cimport Context
+from cce_core._ext.text.printer cimport to_text
+
+
+cdef int64_t overrun(Program* program, Touch* touch) noexcept nogil:
+    """The most that a transfer can pass the end of its argument by. It is less than a block."""
+    cdef Buffer* buffer = &program.buffers[touch.buffer]
+    cdef NodeId shape = at(program.arena, buffer.node).b
+    cdef int64_t size = byte_width(dtype_of(program.arena, buffer.node)), unit = BLOCK_BYTES, most = BLOCK_BYTES - 1
+    cdef Congruence extent
+    cdef int index
+    for index in range(touch.first_term, touch.first_term + touch.term_count):
+        unit = common_divisor(unit, program.terms[index].stride)
+    if buffer.least_bytes == buffer.bytes:
+        size, most = buffer.bytes, min(most, touch.high - buffer.bytes)
+    else:
+        for index in range(count_of(program.arena, shape)):
+            extent = congruence_of(program.context.facts, item(program.arena, shape, index))
+            size *= common_divisor(common_divisor(extent.modulus, extent.remainder), BLOCK_BYTES)
+            size = common_divisor(size, BLOCK_BYTES)
+        unit = common_divisor(unit, size)
+    if touch.run >= ENDLESS:
+        unit = common_divisor(unit, byte_width(dtype_of(program.arena, buffer.node)))
+    while most > 0 and (size + most - touch.base) % unit:
+        most -= 1
+    return max(most, 0)
+
+
+cdef object number_or_text(Arena* arena, NodeId expression):
+    return int_value(arena, expression) if op_of(arena, expression) == Op.INT else to_text(arena, expression)
+
+
+cdef dict symbol_entry(Arena* arena, NodeId symbol):
+    return {"name": text_at(arena, at(arena, symbol).a), "dtype": dtype_name(dtype_of(arena, symbol)).decode()}
+
+
+cdef dict launch_of(Program* program):
+    cdef Arena* arena = program.arena
+    cdef Node kernel = at(arena, program.kernel)[0]
+    cdef Node* node
+    cdef Touch* touch
+    cdef NodeId shape
+    cdef int index, axis
+    arguments, cores = [], 1
+    for index in range(count_of(arena, kernel.b)):
+        shape = at(arena, item(arena, kernel.b, index)).b
+        entry = symbol_entry(arena, item(arena, kernel.b, index))
+        entry["shape"] = [number_or_text(arena, item(arena, shape, axis)) for axis in range(count_of(arena, shape))]
+        entry["written"], entry["slack_bytes"] = program.buffers[FIRST_ARGUMENT + index].written, 0
+        arguments.append(entry)
+    for index in range(<int>program.touches.size()):
+        touch = &program.touches[index]
+        if 0 <= touch.buffer - FIRST_ARGUMENT < len(arguments) and touch.pipe != PIPE_S:
+            entry = arguments[touch.buffer - FIRST_ARGUMENT]
+            entry["slack_bytes"] = max(entry["slack_bytes"], overrun(program, touch))
+    for index in range(count_of(arena, kernel.d)):
+        node = at(arena, item(arena, kernel.d, index))
+        if node.op == Op.CORES:
+            cores = number_or_text(arena, node.b)
+    parameters = [symbol_entry(arena, item(arena, kernel.c, index)) for index in range(count_of(arena, kernel.c))]
+    return {"cores": "blockDim" if cores == INT32_MAX else cores, "arguments": arguments, "parameters": parameters}
+
+
+def describe_launch(Kernel kernel not None, MachineData machine not None):
+    cdef Arena arena
+    cdef Facts facts
+    cdef Program program
+    cdef Context context = Context(&arena, &facts, &machine.machine, NULL, <void*>kernel.file, NULL, NULL, False)
+    clone_arena(&arena, &kernel.owner.arena, 0)
+    open_facts(&facts, &arena)
+    try:
+        survey(&program, &context, kernel.root)
+        return launch_of(&program)
+    finally:
+        close_facts(&facts)

@@ -1,0 +1,56 @@
+"""`build`, and the kernels that it returns."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+from cce_core._ext.build.driver import run_build
+from cce_core._ext.build.interface import describe_launch
+from cce_core._ext.ir.views import Kernel
+from cce_core.building.source import print_source
+from cce_core.errors import Error
+from cce_core.target import Target, check_count, resolve_target
+
+
+class Built(Kernel):
+    """A kernel of instructions with addresses, flags and barriers."""
+
+    target: Target
+    memory: dict[str, int | None]
+    """The bytes used in each on-chip scope; None where the parameters decide, and the kernel checks as it starts."""
+
+    @cached_property
+    def _printed(self) -> tuple[str, str]:
+        return print_source(self, self.target)
+
+    @property
+    def source(self) -> str:
+        """A whole CCE C file."""
+        return self._printed[1]
+
+    @property
+    def launch(self) -> dict[str, Any]:
+        """What a launcher needs: the function, its cores, its arguments with their slack, and its parameters."""
+        names = {"kernel": self.name, "function": self._printed[0], "target": self.target.name}
+        return names | describe_launch(self, self.target._machine) | {"memory": dict(self.memory)}
+
+    @property
+    def launch_json(self) -> str:
+        return json.dumps(self.launch, indent=2)
+
+
+def build(
+    kernel: Kernel, target: Target | str = "ascend910", *, double_buffer: bool = False, cores: int | None = None
+) -> Built:
+    """Lower a kernel if it needs it, plan its on-chip memory and synchronise its pipes.
+
+    `double_buffer` gives tile buffers two copies, so that transfers overlap computing. `cores` is the most cores to
+    spread an outer loop over; without it, only a loop under `pragma_multi_core_depth` is spread.
+    """
+    if not isinstance(kernel, Kernel):
+        raise Error(f"expected a kernel, as from load or parse, not {type(kernel).__name__}")
+    target = resolve_target(target)
+    most = 0 if cores is None else check_count("cores", cores, 1, target.cores)
+    built, memory = run_build(kernel, [], target._machine, Built, most, bool(double_buffer))
+    built.target, built.memory = target, memory
+    return built

@@ -1,0 +1,26 @@
+// What a kernel compiled for the host and the simulator share.
+#pragma once
+
+#include <stdint.h>
+
+enum { CCE_UB, CCE_L1, CCE_L0A, CCE_L0B, CCE_L0C, CCE_SCOPES };
+
+struct cce_operand {  // a word, a pointer, or a number in `integer` or `real`
+  const char* type;
+  uint8_t* pointer;
+  const char* word;
+  int64_t integer;
+  double real;
+};
+
+struct cce_bridge {
+  void* chip;
+  int64_t core;
+  uint8_t* scopes[CCE_SCOPES];
+  const float* from_half;
+  uint16_t (*to_half)(void* chip, double value, int is_cast);
+  // Returns what is wrong with the instruction, or null.
+  const char* (*execute)(void* chip, const char* instruction, const cce_operand* operands, int count);
+};
+
+typedef const char* (*cce_entry)(cce_bridge* host, void** values);
