@@ -1,0 +1,417 @@
+"""Reads values where they first were, in one scan: through fills, copies and broadcasts, products and repeats."""
+
+from cce_core._ext.ir.arena cimport Arena, Node, NodeId, at, dtype_of, op_of
+from cce_core._ext.ir.dtypes cimport DType, Scope
+from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.passes.geometry cimport (
+    copy_nest, is_scalar, locate, normalise, range_of, reads_buffer, relocate, remove_axis, repeated_axes, same_box,
+    same_index, same_terms, split_to_fit, writes_densely,
+)
+from cce_core._ext.passes.model cimport (
+    MAX_AXES, MAX_OPERANDS, Access, Buffer, Item, Kind, Nest, Order, Range, allocate_after, are_alike, block_bytes,
+    buffer_like, count_uses, gather_inside, has_body, in_gm, insert_after, is_movable, is_plain, new_nest, operand_of,
+    placeholder, remove_nest, resize,
+)
+from cce_core._ext.passes.pricing cimport price_of
+from cce_core._ext.passes.templates cimport instantiate
+
+cdef enum:
+    READERS_SEARCHED = 6
+
+# On a buffer: `definition` is its last writer if that is sure to have run, `position` the clock at its last write,
+# `seen` its uses so far, `reader` its last reader, and `partner` the buffer that has taken its place.
+cdef struct Scan:
+    Program* program
+    Arena* arena
+    int clock
+    int depth
+    int64_t spare  # bytes by which lifetimes may still grow
+
+
+cdef inline bint is_ordinary(Buffer* buffer) noexcept nogil:
+    return is_movable(buffer) and not buffer.positional
+
+
+cdef inline int uses_left(Buffer* buffer) noexcept nogil:
+    return buffer.reads + buffer.writes - buffer.seen
+
+
+cdef inline bint is_constant(Arena* arena, NodeId template) noexcept nogil:
+    return op_of(arena, template) == Op.INT or op_of(arena, template) == Op.FLOAT
+
+
+cdef Nest* definition_of(Scan* scan, Buffer* buffer) noexcept nogil:
+    """The nest that last wrote the buffer, if running it again here would give the same values."""
+    if buffer == NULL or buffer.definition == NULL:
+        return NULL
+    cdef Nest* nest = buffer.definition.nest
+    cdef int k
+    for k in range(1, nest.operands):
+        if nest.operand[k].buffer.position >= buffer.definition.clock:
+            return NULL
+    return nest
+
+
+cdef bint can_define(Scan* scan, Nest* nest) noexcept nogil:
+    cdef Buffer* buffer = nest.operand[0].buffer
+    cdef int k, axis
+    if not is_plain(nest) or nest.order != Order.MAP or not is_ordinary(buffer):
+        return False
+    for axis in range(nest.rank):
+        if nest.operand[0].stride[axis] < 0:
+            return False
+    for k in range(1, nest.operands):
+        if nest.operand[k].buffer.pinned or nest.operand[k].buffer.positional:
+            return False
+    return dtype_of(scan.arena, nest.value) == buffer.dtype
+
+
+cdef bint lies_within(Nest* nest, int k, Nest* writer) noexcept nogil:
+    """Whether operand k reads only what `writer` wrote. Splits the nest's axes to match the writer's."""
+    cdef Access* grid = &writer.operand[0]
+    cdef Range coordinates[MAX_AXES]
+    cdef int level
+    if nest.operand[k].shift or not same_terms(nest.operand[k].terms, grid.terms):
+        return False
+    if not split_to_fit(nest, k, grid, writer.rank) or not locate(nest, k, grid, writer.rank, coordinates):
+        return False
+    for level in range(writer.rank):
+        if coordinates[level].low < 0 or coordinates[level].high >= writer.extent[level]:
+            return False
+    return True
+
+
+cdef bint inline_definition(Scan* scan, Nest* result, Nest* nest, int k, Nest* writer) noexcept nogil:
+    """Make `result` the nest with the writer's expression in place of operand k."""
+    cdef NodeId inner[MAX_OPERANDS]
+    cdef NodeId outer[MAX_OPERANDS]
+    cdef int source, slot, last = nest.operands - 1
+    copy_nest(result, nest)
+    if last + writer.operands - 1 > MAX_OPERANDS or not lies_within(result, k, writer):
+        return False
+    for source in range(writer.operands - 1, 0, -1):
+        slot = k if source == 1 else last + source - 1
+        result.operand[slot] = result.operand[k]
+        if not relocate(result, slot, &writer.operand[0], writer.rank, &writer.operand[source]):
+            return False
+        result.operand[slot].buffer = writer.operand[source].buffer
+        result.operand[slot].terms = writer.operand[source].terms
+        inner[source] = placeholder(scan.program, slot, writer.operand[source].buffer.dtype)
+    result.source, result.operands = 0, last + writer.operands - 1
+    if not operand_of(scan.arena, writer.value):
+        for source in range(1, nest.operands):
+            outer[source] = placeholder(scan.program, source, nest.operand[source].buffer.dtype)
+        if writer.operands == 1:
+            result.operand[k] = result.operand[last]
+            outer[last] = placeholder(scan.program, k, nest.operand[last].buffer.dtype)
+        outer[k] = instantiate(scan.arena, writer.value, inner)
+        result.value = instantiate(scan.arena, nest.value, outer)
+    # Reading the destination through the new operands is safe only if the order of iterations does not come to matter.
+    normalise(result)
+    for source in range(1, writer.operands):
+        if writer.operand[source].buffer == nest.operand[0].buffer and result.order != Order.MAP:
+            return False
+    return True
+
+
+cdef void replace(Nest* nest, Nest* result) noexcept nogil:
+    count_uses(nest, -1)
+    copy_nest(nest, result)
+    count_uses(nest, 1)
+
+
+cdef bint takes_a_scalar(Scan* scan, Nest* nest) noexcept nogil:
+    """Whether the nest's instruction has a form with a scalar operand. Others need it spread over a block first."""
+    cdef Node* value = at(scan.arena, nest.value)
+    return operand_of(scan.arena, nest.value) or (Op.ADD <= value.op <= Op.MUL and value.dtype >= DType.FLOAT16)
+
+
+cdef bint pays(Scan* scan, Nest* result, Nest* nest, Nest* writer) noexcept nogil:
+    cdef Program* program = scan.program
+    cdef double before = price_of(program.machine, nest).cycles, writing = price_of(program.machine, writer).cycles
+    cdef int readers = writer.operand[0].buffer.reads
+    if in_gm(&nest.operand[0]) and (writer.operands == 1 or repeated_axes(writer)):
+        return False
+    if can_narrow(scan, result):
+        return readers == 1 or writing <= 2 * before
+    cdef double after = price_of(program.machine, result).cycles
+    if repeated_axes(writer) == (1 << writer.rank) - 1 and writer.rank and not takes_a_scalar(scan, nest):
+        after += program.machine.prices.vector_issue + 1
+    return after - before <= writing / readers
+
+
+cdef bint forward_operand(Scan* scan, Nest* nest, int k) noexcept nogil:
+    """Read operand k from the source of the copy that wrote it, or use the constant that it was filled with."""
+    cdef Nest* writer = definition_of(scan, nest.operand[k].buffer)
+    cdef Nest result
+    if writer == NULL or nest.operand[k].buffer == nest.operand[0].buffer and nest.order != Order.MAP:
+        return False
+    if writer.operands == 1:
+        if not is_constant(scan.arena, writer.value) or not is_plain(nest) or nest.operand[0].buffer.positional:
+            return False
+    elif writer.operands != 2 or not operand_of(scan.arena, writer.value) or in_gm(&writer.operand[1]):
+        return False
+    if not inline_definition(scan, &result, nest, k, writer) or not pays(scan, &result, nest, writer):
+        return False
+    replace(nest, &result)
+    return True
+
+
+cdef bint can_narrow(Scan* scan, Nest* nest) noexcept nogil:
+    """Whether the nest computes the same values again and again along some axis."""
+    if not is_plain(nest) or nest.order != Order.MAP or not is_ordinary(nest.operand[0].buffer):
+        return False
+    if operand_of(scan.arena, nest.value) or is_constant(scan.arena, nest.value):
+        return False
+    return repeated_axes(nest) != 0
+
+
+cdef void narrow(Scan* scan, Item* previous) noexcept nogil:
+    """Compute each value once, in a nest put after `previous`, and leave a broadcast for readers to see through."""
+    cdef Program* program = scan.program
+    cdef Nest* nest = previous.next.nest
+    cdef Nest* small = new_nest(program)
+    cdef int axis, repeated = repeated_axes(nest)
+    cdef int64_t size = 1
+    copy_nest(small, nest)
+    count_uses(nest, -1)
+    cdef Access* kept = &small.operand[0]
+    for axis in range(nest.rank - 1, -1, -1):
+        kept.stride[axis] = 0 if repeated >> axis & 1 else size
+        size *= 1 if repeated >> axis & 1 else nest.extent[axis]
+    kept.buffer, kept.offset = buffer_like(program, kept.buffer, size), 0
+    kept.terms = NULL
+    kept.buffer.depth = scan.depth
+    nest.source, nest.operands, nest.operand[1] = 0, 2, kept[0]
+    nest.value = placeholder(program, 1, kept.buffer.dtype)
+    for axis in range(nest.rank - 1, -1, -1):
+        if repeated >> axis & 1:
+            remove_axis(small, axis)
+    small.source = 0
+    normalise(small)
+    normalise(nest)
+    count_uses(small, 1)
+    count_uses(nest, 1)
+    cdef Item* added = insert_after(program, allocate_after(program, previous, kept.buffer), Kind.NEST)
+    added.nest = small
+    if not share_earlier(scan, added):
+        record(scan, added)
+    follow_partners(nest)
+
+
+cdef void merge_buffers(Buffer* gone, Buffer* kept) noexcept nogil:
+    """Later nests use `kept` in place of `gone`."""
+    if gone.span > kept.size:
+        resize(kept, gone.span)
+    kept.span = max(kept.span, gone.span)
+    kept.reads += gone.reads
+    kept.writes += gone.writes
+    gone.partner, gone.reads, gone.writes = kept, 0, 0
+
+
+cdef inline void follow_partners(Nest* nest) noexcept nogil:
+    cdef bint moved = False
+    cdef int k
+    for k in range(nest.operands):
+        if nest.operand[k].buffer and nest.operand[k].buffer.partner:
+            nest.operand[k].buffer, moved = nest.operand[k].buffer.partner, True
+    if moved:
+        nest.source = 0
+        normalise(nest)
+
+
+cdef inline bint starts_its_buffer(Scan* scan, Nest* nest) noexcept nogil:
+    cdef Buffer* buffer = nest.operand[0].buffer
+    if not is_ordinary(buffer) or buffer.seen or buffer.depth != scan.depth:
+        return False
+    return not reads_buffer(nest, buffer, -1)
+
+
+cdef bint can_overwrite(Scan* scan, Nest* nest, int k, int own_uses) noexcept nogil:
+    """Whether the nest may put its result where operand k is."""
+    cdef Buffer* buffer = nest.operand[k].buffer
+    cdef Buffer* target = nest.operand[0].buffer
+    if not same_index(&nest.operand[k], &nest.operand[0], nest.rank):
+        return False
+    if buffer == target:
+        return True
+    if not is_ordinary(buffer) or buffer.depth != scan.depth or uses_left(buffer) != own_uses:
+        return False
+    return are_alike(buffer, target) and starts_its_buffer(scan, nest)
+
+
+cdef bint fuse_product(Scan* scan, Nest* nest, int k) noexcept nogil:
+    """Fold the product in operand k into a sum. The fused instructions overwrite an operand, so one must be dead."""
+    cdef Nest* writer = definition_of(scan, nest.operand[k].buffer)
+    cdef Nest result
+    cdef int source, place = 0
+    if writer == NULL or op_of(scan.arena, writer.value) != Op.MUL or nest.operand[k].buffer.reads != 1:
+        return False
+    if at(scan.arena, writer.value).depth != 2 or not inline_definition(scan, &result, nest, k, writer):
+        return False
+    cdef bint scaled = at(scan.arena, writer.value).a != at(scan.arena, writer.value).b and writer.operands < 3
+    for source in range(1, result.operands):
+        if in_gm(&result.operand[source]) or result.order != Order.MAP:
+            return False
+        if source == k or source >= nest.operands:
+            scaled |= is_scalar(&result, source)
+        elif can_overwrite(scan, &result, source, 1):
+            place = source
+    # With a constant addend the instruction needs a filled block, which pays only over many repeats.
+    if not place and not scaled and (nest.operands == 3 or is_long(scan, nest)):
+        for source in range(1, result.operands):
+            if (source == k or source >= nest.operands) and can_overwrite(scan, &result, source, 0):
+                place = source
+    cdef Buffer* target = nest.operand[0].buffer
+    if not place or price_of(scan.program.machine, &result).cycles > price_of(scan.program.machine, nest).cycles:
+        return False
+    result.operand[0].buffer = result.operand[place].buffer
+    normalise(&result)
+    if result.order != Order.MAP:
+        return False
+    replace(nest, &result)
+    if target != nest.operand[0].buffer:
+        merge_buffers(target, nest.operand[0].buffer)
+    return True
+
+
+cdef inline bint is_long(Scan* scan, Nest* nest) noexcept nogil:
+    return price_of(scan.program.machine, nest).cycles > scan.program.machine.prices.vector_issue + 8
+
+
+cdef void fuse_products(Scan* scan, Nest* nest) noexcept nogil:
+    cdef Node value = at(scan.arena, nest.value)[0]
+    cdef int k
+    if value.op != Op.ADD or value.depth != 2 or value.a == value.b or not is_plain(nest) or nest.order != Order.MAP:
+        return
+    if not DType.FLOAT16 <= value.dtype <= DType.FLOAT32 or nest.operand[0].buffer.scope != Scope.UB or not nest.rank:
+        return
+    for k in range(nest.operands - 1, 0, -1):
+        if fuse_product(scan, nest, k):
+            return
+
+
+cdef bint same_work(Nest* a, Nest* b) noexcept nogil:
+    cdef int k
+    if a.value != b.value or a.operands != b.operands or not same_box(a, b):
+        return False
+    for k in range(a.operands):
+        if not same_index(&a.operand[k], &b.operand[k], a.rank) or k and a.operand[k].buffer != b.operand[k].buffer:
+            return False
+    return are_alike(a.operand[0].buffer, b.operand[0].buffer)
+
+
+cdef bint share_earlier(Scan* scan, Item* item) noexcept nogil:
+    """Remove a nest that loads or computes what an earlier one did, and use that one's buffer."""
+    cdef Nest* nest = item.nest
+    cdef Buffer* target = nest.operand[0].buffer
+    cdef Buffer* kept
+    cdef int _
+    if nest.operands < 2 or target.writes != 1 or not is_plain(nest) or not starts_its_buffer(scan, nest):
+        return False
+    cdef Item* earlier = nest.operand[1].buffer.reader
+    for _ in range(READERS_SEARCHED):
+        if earlier == NULL:
+            return False
+        kept = earlier.nest.operand[0].buffer
+        if kept.definition == earlier and kept.writes == 1 and same_work(earlier.nest, nest):
+            if definition_of(scan, kept) != NULL and (uses_left(kept) or block_bytes(kept, kept.size) <= scan.spare):
+                scan.spare -= 0 if uses_left(kept) else block_bytes(kept, kept.size)
+                remove_nest(scan.program, item)
+                merge_buffers(target, kept)
+                return True
+        earlier = earlier.previous_reader
+    return False
+
+
+cdef void remove_overwritten(Scan* scan, Nest* nest) noexcept nogil:
+    cdef Item* earlier = nest.operand[0].buffer.definition
+    cdef int k
+    if earlier == NULL or earlier.used or earlier.depth != scan.depth or not is_plain(nest) or not writes_densely(nest):
+        return
+    cdef Range old = range_of(earlier.nest, &earlier.nest.operand[0]), written = range_of(nest, &nest.operand[0])
+    if written.low <= old.low and old.high <= written.high:
+        if same_terms(nest.operand[0].terms, earlier.nest.operand[0].terms):
+            remove_nest(scan.program, earlier)
+            for k in range(earlier.nest.operands):
+                earlier.nest.operand[k].buffer.seen -= 1
+
+
+cdef void record(Scan* scan, Item* item) noexcept nogil:
+    cdef Nest* nest = item.nest
+    cdef Buffer* buffer
+    cdef int k
+    for k in range(nest.operands):
+        buffer = nest.operand[k].buffer
+        if buffer:
+            buffer.seen += 1
+            if k and buffer.definition:
+                buffer.definition.used = True
+    remove_overwritten(scan, nest)
+    scan.clock += 1
+    item.clock, item.depth, item.used = scan.clock, scan.depth, False
+    buffer = nest.operand[0].buffer
+    buffer.position = scan.clock
+    buffer.definition = item if can_define(scan, nest) else NULL
+    if buffer.definition != NULL and nest.operands > 1:
+        item.previous_reader, nest.operand[1].buffer.reader = nest.operand[1].buffer.reader, item
+
+
+cdef void visit_nest(Scan* scan, Item* previous) noexcept nogil:
+    cdef Item* item = previous.next
+    cdef Nest* nest = item.nest
+    cdef int k
+    follow_partners(nest)
+    if not nest.atomic and not nest.symbolic:
+        for k in range(nest.operands - 1, 0, -1):
+            forward_operand(scan, nest, k)
+        if can_narrow(scan, nest):
+            narrow(scan, previous)
+        if share_earlier(scan, item):
+            return
+        fuse_products(scan, nest)
+    record(scan, item)
+
+
+cdef void forget_writes(Scan* scan, Item* item) noexcept nogil:
+    """Around a body that may run any number of times, nothing is known of the buffers that it writes."""
+    cdef Buffer* buffer
+    cdef size_t index
+    scan.clock += 1
+    for index in range(gather_inside(scan.program, item)):
+        buffer = scan.program.gathered[index].nest.operand[0].buffer
+        if buffer.partner:
+            buffer = buffer.partner
+        buffer.position = scan.clock
+        buffer.definition = NULL
+
+
+cdef void scan_list(Scan* scan, Item* previous) noexcept nogil:
+    cdef Item* item
+    scan.depth += 1
+    while previous and previous.next:
+        item = previous.next
+        if item.kind == Kind.NEST:
+            visit_nest(scan, previous)
+        elif item.kind == Kind.ALLOCATION:
+            item.buffer.depth = scan.depth
+        elif has_body(item):
+            forget_writes(scan, item)
+            scan_list(scan, item.body)
+            forget_writes(scan, item)
+            if item.otherwise:
+                scan_list(scan, item.otherwise)
+                forget_writes(scan, item)
+        previous = item
+    scan.depth -= 1
+
+
+cdef void forward_values(Program* program, int64_t spare_bytes) noexcept nogil:
+    cdef Scan scan = Scan(program, program.arena, 0, 0, spare_bytes)
+    cdef Buffer* buffer
+    cdef size_t index
+    for index in range(program.buffers.size()):
+        buffer = &program.buffers[index]
+        buffer.seen, buffer.position = 0, 0
+        buffer.partner = NULL
+    scan_list(&scan, program.body)

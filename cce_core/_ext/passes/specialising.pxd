@@ -1,0 +1,12 @@
+from cce_core._ext.arith.analysis cimport Facts
+from cce_core._ext.ir.arena cimport Arena, NodeId
+from cce_core._ext.ir.containers cimport vector
+
+cdef cppclass Rewriter:
+    Arena* arena
+    Facts* facts
+    vector[NodeId] statements  # of the blocks being built, innermost last
+    vector[NodeId] replacement  # by node id
+
+cdef NodeId close_block(Rewriter* rewriter, size_t start) noexcept nogil
+cdef NodeId specialise(Rewriter* rewriter, NodeId block, NodeId key, NodeId value) except -1 nogil

@@ -1,0 +1,123 @@
+"""Copies a block with one expression replaced, and folds the conditions and ranges that this decides."""
+
+from cce_core._ext.arith.analysis cimport simplify
+from cce_core._ext.ir.arena cimport (
+    USES_CALL, USES_LOAD, Node, at, count_of, fresh_buffer, int_value, item, make_block, make_int, make_list, op_of,
+    slots, with_slots,
+)
+from cce_core._ext.ir.dtypes cimport DType
+from cce_core._ext.ir.ops cimport Op, child_slots, is_comparison
+
+
+cdef NodeId close_block(Rewriter* rewriter, size_t start) noexcept nogil:
+    """Take the statements from `start` on as a block."""
+    cdef vector[NodeId]* statements = &rewriter.statements
+    cdef NodeId block = make_block(rewriter.arena, statements.data() + start, statements.size() - start)
+    statements.resize(start)
+    return block
+
+
+cdef inline int truth_of(Arena* arena, NodeId condition) noexcept nogil:
+    """1 or 0 for a constant, otherwise -1."""
+    return int_value(arena, condition) != 0 if op_of(arena, condition) == Op.INT else -1
+
+
+cdef NodeId fold_logic(Arena* arena, Node* node) noexcept nogil:
+    """What a node with these slots comes to, or 0."""
+    cdef int first = truth_of(arena, node.a)
+    if node.op == Op.SELECT:
+        return 0 if first < 0 else node.b if first else node.c
+    if node.op == Op.NOT:
+        return 0 if first < 0 else make_int(arena, DType.BOOL, not first)
+    if at(arena, node.a).dtype != DType.BOOL or at(arena, node.b).dtype != DType.BOOL:
+        return 0
+    if first >= 0:
+        return node.b if first == (node.op == Op.AND) else node.a
+    if truth_of(arena, node.b) >= 0:
+        return node.a if truth_of(arena, node.b) == (node.op == Op.AND) else node.b
+    return 0
+
+
+cdef NodeId copy_list(Rewriter* rewriter, NodeId sequence) except -1 nogil:
+    cdef size_t start = rewriter.statements.size()
+    cdef NodeId copied
+    cdef int index, count = count_of(rewriter.arena, sequence)
+    for index in range(count):
+        copied = copy_expression(rewriter, item(rewriter.arena, sequence, index))
+        rewriter.statements.push_back(copied)
+    copied = make_list(rewriter.arena, rewriter.statements.data() + start, count)
+    rewriter.statements.resize(start)
+    return copied
+
+
+cdef NodeId copy_expression(Rewriter* rewriter, NodeId expression) except -1 nogil:
+    cdef Arena* arena = rewriter.arena
+    cdef Node node = at(arena, expression)[0]
+    cdef NodeId result = 0
+    cdef int index
+    if rewriter.replacement[expression]:
+        return rewriter.replacement[expression]
+    if node.op == Op.LIST:
+        return copy_list(rewriter, expression)
+    if node.op <= Op.BUFFER:
+        return expression
+    for index in range(child_slots(node.op)):
+        result = copy_expression(rewriter, slots(&node)[index])
+        slots(&node)[index] = result
+    result = fold_logic(arena, &node) if Op.AND <= node.op <= Op.NOT or node.op == Op.SELECT else 0
+    if result:
+        return result
+    result = with_slots(arena, expression, node.a, node.b, node.c, node.d)
+    if result == expression or node.uses & (USES_LOAD | USES_CALL) or at(arena, node.a).dtype != DType.INT32:
+        return result
+    return simplify(rewriter.facts, result) if Op.DIV <= node.op <= Op.MAX or is_comparison(node.op) else result
+
+
+cdef NodeId copy_block(Rewriter* rewriter, NodeId block) except -1 nogil:
+    cdef size_t start = rewriter.statements.size()
+    cdef int index
+    if not block:
+        return 0
+    for index in range(count_of(rewriter.arena, block)):
+        copy_statement(rewriter, item(rewriter.arena, block, index))
+    return close_block(rewriter, start)
+
+
+cdef int copy_statement(Rewriter* rewriter, NodeId statement) except -1 nogil:
+    """Each allocation of the copy gets a buffer of its own."""
+    cdef Arena* arena = rewriter.arena
+    cdef Node node = at(arena, statement)[0]
+    cdef Node buffer = at(arena, node.a)[0]
+    cdef NodeId child
+    cdef int index
+    if node.op == Op.ALLOCATE:
+        child = copy_expression(rewriter, node.b)
+        rewriter.replacement[node.a] = fresh_buffer(arena, buffer.a, buffer.dtype, buffer.mode, child)
+    for index in range(node.op == Op.FOR, 4):
+        child = slots(&node)[index]
+        child = copy_block(rewriter, child) if op_of(arena, child) == Op.BLOCK else copy_expression(rewriter, child)
+        slots(&node)[index] = child
+        if node.op == Op.BRANCH and truth_of(arena, node.a) >= 0:
+            return append_taken(rewriter, node.b if truth_of(arena, node.a) else node.c)
+    if node.op == Op.FOR:
+        node.b, node.c = simplify(rewriter.facts, node.b), simplify(rewriter.facts, node.c)
+        if not count_of(arena, node.d) or (op_of(arena, node.c) == Op.INT and int_value(arena, node.c) <= 0):
+            return 0
+    rewriter.statements.push_back(with_slots(arena, statement, node.a, node.b, node.c, node.d))
+    return 0
+
+
+cdef int append_taken(Rewriter* rewriter, NodeId block) except -1 nogil:
+    cdef int index
+    for index in range(count_of(rewriter.arena, block)):
+        copy_statement(rewriter, item(rewriter.arena, block, index))
+    return 0
+
+
+cdef NodeId specialise(Rewriter* rewriter, NodeId block, NodeId key, NodeId value) except -1 nogil:
+    """The block must have no tag that is more than a hint, since a statement may go and leave its tag to the next."""
+    rewriter.replacement.resize(rewriter.arena.nodes.size(), 0)
+    rewriter.replacement[key] = value
+    cdef NodeId result = copy_block(rewriter, block)
+    rewriter.replacement[key] = 0
+    return result

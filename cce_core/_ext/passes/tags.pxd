@@ -1,0 +1,9 @@
+from cce_core._ext.ir.arena cimport Arena, NodeId
+
+cdef enum Tag:
+    HINT  # the statement says all that the tag does
+    ATOMIC
+    BINDING  # names an emitter that has to see the statement as it is
+
+cdef int meaning_of(Arena* arena, NodeId tag) noexcept nogil
+cdef NodeId only_statement(Arena* arena, NodeId block, NodeId* tag) noexcept nogil

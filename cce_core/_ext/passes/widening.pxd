@@ -1,0 +1,3 @@
+from cce_core._ext.passes.model cimport Item, Program
+
+cdef void widen_loops(Program* program, Item* body) noexcept nogil
