@@ -21,6 +21,8 @@ from cce_core.ir.builder import Builder
 from cce_core.ir.functions import exp, log, max, min, rsqrt, select, sqrt, truncdiv, truncmod, var
 from cce_core.ir.text import load, parse, parse_expr
 from cce_core.ir.visitors import Mutator, Visitor, check
+from cce_core.lowering.lower import Lowered, lower
+from cce_core.lowering.passes import default_passes
 from cce_core.target import Target
 
 __all__ = [
@@ -32,6 +34,7 @@ __all__ = [
     "Estimate",
     "Kernel",
     "LimitError",
+    "Lowered",
     "LoweringError",
     "Mutator",
     "ParseError",
@@ -42,11 +45,13 @@ __all__ = [
     "Visitor",
     "build",
     "check",
+    "default_passes",
     "estimate",
     "exp",
     "ir",
     "load",
     "log",
+    "lower",
     "max",
     "min",
     "parse",

@@ -4,21 +4,36 @@ from cce_core._ext.arith.analysis cimport close_facts, open_facts
 from cce_core._ext.ir.arena cimport clone_arena
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.views cimport Kernel, Owner, publish_kernel, statement_error
+from cce_core._ext.lower.reports cimport Reports
 from cce_core._ext.machine cimport MachineData
 
-from cce_core.errors import LoweringError
+from cce_core.errors import Error, LoweringError
 
 
 cdef class BuiltinPass:
     """A handle to a compiled pass."""
 
+    def __init__(self):
+        raise Error("built-in passes come from default_passes()")
+
     def __repr__(self):
         return f"<built-in pass {self.name}>"
+
+    def __reduce__(self):
+        return builtin_pass_named, (self.name,)
+
+
+cdef dict REGISTERED = {}
+
+
+def builtin_pass_named(name):
+    return REGISTERED[name]
 
 
 cdef BuiltinPass builtin_pass(str name, PassFunction function):
     cdef BuiltinPass handle = BuiltinPass.__new__(BuiltinPass)
     handle.name, handle.function = name, function
+    REGISTERED[name] = handle
     return handle
 
 
@@ -29,7 +44,11 @@ cdef int refuse(Context* context, NodeId statement, const char* cause, const cha
         raise statement_error(LoweringError, message, context.arena, statement, <str>context.file)
 
 
-def run_passes(Kernel kernel not None, passes, MachineData machine not None, type result_type, bint frugal=False):
+def run_passes(
+    Kernel kernel not None, passes, MachineData machine not None, type result_type not None, bint frugal=False,
+    Reports reports=None,
+):
+    """The kernel after `passes`, as an instance of `result_type`. The emitter fills `reports`, if given."""
     cdef vector[PassFunction] functions
     cdef BuiltinPass handle
     cdef Facts facts
@@ -40,10 +59,15 @@ def run_passes(Kernel kernel not None, passes, MachineData machine not None, typ
         &owner.arena, &facts, &machine.machine, <void*>owner, <void*>kernel.file, NULL, NULL, frugal
     )
     cdef size_t index
+    functions.reserve(8)
     for handle in passes:
+        if handle is None or handle.function == NULL:
+            raise Error("expected a built-in pass")
         functions.push_back(handle.function)
+    if reports is not None:
+        context.reports, reports.owner = &reports.items, owner
     with nogil:
-        clone_arena(context.arena, source, source.nodes.size())
+        clone_arena(context.arena, source, 2 * source.nodes.size())
         open_facts(&facts, context.arena)
         try:
             for index in range(functions.size()):

@@ -1,0 +1,1 @@
+"""Turns loop nests into vector, DMA and cube instructions."""

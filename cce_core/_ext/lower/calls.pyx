@@ -1,0 +1,145 @@
+"""Expands the calls that only nests use into plain arithmetic, and refuses what the target cannot compute."""
+
+from cce_core._ext.ir.arena cimport (
+    USES_CALL, Node, at, child, child_count, count_of, dtype_of, float_value, int_value, item, make_binary, make_call,
+    make_cast, make_float, make_int, make_load, op_of, slots, text_of, tree_size, with_slots,
+)
+from cce_core._ext.ir.dtypes cimport Rounding, dtype_name, is_float, round_literal
+from cce_core._ext.ir.functions cimport fn_name
+from cce_core._ext.ir.ops cimport Op, child_slots
+from cce_core._ext.lower.state cimport note
+from cce_core._ext.machine cimport supports
+from cce_core._ext.pipeline cimport refuse
+
+cdef enum:
+    MAX_EXPRESSION_NODES = 20000
+
+
+cdef NodeId number(Emitter* em, int dtype, double value) noexcept nogil:
+    if is_float(dtype):
+        return make_float(em.arena, dtype, round_literal(dtype, value))
+    return make_int(em.arena, dtype, <long long>value)
+
+
+cdef NodeId converted(Emitter* em, int dtype, NodeId value) noexcept nogil:
+    cdef Node node = at(em.arena, value)[0]
+    if node.dtype == dtype:
+        return value
+    if is_float(dtype) and node.op == Op.FLOAT:
+        return number(em, dtype, float_value(em.arena, value))
+    if is_float(dtype) and node.op == Op.INT and node.dtype <= DType.INT32:
+        return number(em, dtype, int_value(em.arena, value))
+    return make_cast(em.arena, dtype, Rounding.PLAIN, value)
+
+
+cdef inline int arity(int fn) noexcept nogil:
+    if fn == Fn.VMADD or fn == Fn.VMADDRELU or fn == Fn.VMLA or fn == Fn.VAXPY:
+        return 3
+    if Fn.BITWISE_AND <= fn <= Fn.BITWISE_XOR or Fn.SHIFT_LEFT <= fn <= Fn.FARGMIN:
+        return 2
+    if fn == Fn.VADDS or fn == Fn.VMULS or fn == Fn.MAD:
+        return 2
+    return 1 if Fn.EXP <= fn <= Fn.NOT or fn == Fn.VECTOR_DUP else 0
+
+
+cdef NodeId multiply_add(Emitter* em, NodeId a, NodeId b, NodeId c) noexcept nogil:
+    return make_binary(em.arena, Op.ADD, make_binary(em.arena, Op.MUL, a, b), c)
+
+
+cdef NodeId spelt_out(Emitter* em, Node* call, NodeId* x) noexcept nogil:
+    cdef int fn = call.mode
+    if fn == Fn.VECTOR_DUP:
+        return x[0]
+    if fn == Fn.VADDS or fn == Fn.MAD or fn == Fn.VMULS:
+        return make_binary(em.arena, Op.MUL if fn == Fn.VMULS else Op.ADD, x[0], x[1])
+    if fn == Fn.VMLA:
+        return multiply_add(em, x[0], x[1], x[2])
+    if fn == Fn.VMADD or fn == Fn.VAXPY:
+        return multiply_add(em, x[0], x[2], x[1])
+    if fn == Fn.VMADDRELU:
+        x[0] = multiply_add(em, x[0], x[2], x[1])
+    if fn == Fn.VMADDRELU or fn == Fn.RELU:
+        return make_binary(em.arena, Op.MAX, x[0], number(em, call.dtype, 0))
+    return make_call(em.arena, Fn.BITWISE_NOT if fn == Fn.NOT else fn, call.dtype, call.d, x, arity(fn))
+
+
+cdef NodeId expand_call(Emitter* em, Node* call) except -1 nogil:
+    cdef NodeId x[3]
+    cdef int index, fn = call.mode, count = count_of(em.arena, call.a)
+    cdef Node store = at(em.arena, em.statement)[0]
+    if fn == Fn.UNKNOWN:
+        refuse_unknown(em, call.b)
+    cdef bint short_axpy = fn == Fn.VAXPY and count == 2 and store.op == Op.STORE
+    if not arity(fn) or (count != arity(fn) and not short_axpy) or not DType.BOOL <= call.dtype <= DType.FLOAT64:
+        refuse(em.context, em.statement, b"'{}' has no value with these arguments", fn_name(fn), b"")
+    for index in range(count):
+        x[index] = item(em.arena, call.a, index)
+    if short_axpy:
+        x[2] = x[1]
+        x[1] = make_load(em.arena, store.a, store.b)
+    for index in range(arity(fn)):
+        x[index] = converted(em, call.dtype, expand(em, x[index]))
+    if vector_only(fn) and not supports(em.machine, vector_only(fn), call.dtype):
+        lack(em, fn_name(fn), call.dtype)
+    if Fn.BITWISE_AND <= fn <= Fn.BIT_MOVE_RIGHT and is_float(call.dtype):
+        lack(em, fn_name(fn), call.dtype)
+    return spelt_out(em, call, x)
+
+
+cdef int refuse_unknown(Emitter* em, NodeId name) except -1 nogil:
+    cdef const char* cause = b"the operation '{}' is not built in: pass an emitter for it to lower()"
+    return refuse(em.context, em.statement, cause, text_of(em.arena, name), b"")
+
+
+cdef int lack(Emitter* em, const char* operation, int dtype) except -1 nogil:
+    with gil:
+        subject = f"{operation.decode()} on {dtype_name(dtype).decode()}".encode()
+        return refuse(em.context, em.statement, b"{} has no {}: cast to a type that it has", em.machine.name, subject)
+
+
+cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
+    cdef Node node = at(em.arena, value)[0]
+    cdef int index
+    if node.dtype == DType.FLOAT64:
+        lack(em, b"arithmetic", node.dtype)
+    if node.op == Op.POINTER or node.op == Op.BUFFER or node.op == Op.STRING or node.op == Op.WORD:
+        refuse(em.context, em.statement, b"a pointer, buffer or string is used as a number", b"", b"")
+    if tree_size(em.arena, value) > MAX_EXPRESSION_NODES:
+        refuse(em.context, em.statement, b"this expression has over 20000 nodes: store parts of it first", b"", b"")
+    if node.op <= Op.VAR or (node.op == Op.LOAD and not node.uses & USES_CALL):
+        return value
+    if node.op == Op.CALL:
+        return expand_call(em, &node)
+    if node.op == Op.CAST and node.dtype == DType.INT32 and op_of(em.arena, node.a) == Op.LOAD:
+        if note(em, at(em.arena, node.a).a).positions:
+            node = at(em.arena, node.a)[0]
+            return make_load(em.arena, note(em, node.a).positions, expand(em, node.b))
+    for index in range(node.op == Op.LOAD, child_slots(node.op)):
+        if slots(&node)[index]:
+            slots(&node)[index] = expand(em, slots(&node)[index])
+    return with_slots(em.arena, value, node.a, node.b, node.c, node.d)
+
+
+cdef NodeId expand_store(Emitter* em, NodeId store) except -1 nogil:
+    cdef Node node = at(em.arena, store)[0]
+    cdef NodeId index = expand(em, node.b) if at(em.arena, node.b).uses & USES_CALL else node.b
+    cdef NodeId value = expand(em, node.c)
+    cdef int dtype = dtype_of(em.arena, node.a)
+    if dtype == DType.FLOAT64:
+        lack(em, b"arithmetic", dtype)
+    if op_of(em.arena, value) != Op.LOAD or stored_as(dtype_of(em.arena, value)) != stored_as(dtype):
+        value = converted(em, dtype, value)
+    return with_slots(em.arena, store, node.a, index, value, 0)
+
+
+cdef bint needs_vector_unit(Emitter* em, NodeId value) noexcept nogil:
+    cdef Node* node = at(em.arena, value)
+    cdef int index
+    if not node.uses & USES_CALL:
+        return False
+    if node.op == Op.CALL and vector_only(node.mode):
+        return True
+    for index in range(child_count(em.arena, value)):
+        if needs_vector_unit(em, child(em.arena, value, index)):
+            return True
+    return False

@@ -1,0 +1,71 @@
+"""Scalar code: what is left when no vector form applies, or when it is cheaper."""
+
+from cce_core._ext.ir.arena cimport Node, at, count_of, dtype_of, item, make_call, slots, with_slots
+from cce_core._ext.ir.ops cimport Op, child_slots
+from cce_core._ext.lower.calls cimport converted, vector_only
+from cce_core._ext.lower.geometry cimport Step, add_operand, element, pin, scratch, start_step
+from cce_core._ext.lower.nests cimport leaf_of, operand_count
+from cce_core._ext.lower.sizes cimport equals, fixed, node_of
+from cce_core._ext.lower.stream cimport end_to, put_store
+from cce_core._ext.lower.vector cimport emit_vector
+
+
+cdef NodeId through_one_lane(Emitter* em, int fn, NodeId argument) noexcept nogil:
+    cdef Shape shape
+    cdef Step step
+    shape.rank, shape.extent[0] = 1, fixed(1)
+    cdef Operand lane = scratch(em, &shape, dtype_of(em.arena, argument), NULL)
+    store_element(em, &lane, argument)
+    start_step(&step, fn, &shape, &lane)
+    add_operand(&step, &lane)
+    emit_vector(em, &step)
+    return element(em, &lane)
+
+
+cdef NodeId scalar_form(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+    """An expanded value at the first point of `nest`, which may be NULL. Emits what scalar code cannot compute."""
+    cdef Node node = at(em.arena, value)[0]
+    cdef NodeId arguments[2]
+    cdef Operand* leaf = NULL
+    cdef int index
+    if nest and (node.op == Op.VAR or node.op == Op.LOAD):
+        leaf = leaf_of(em, nest, value)
+    if leaf:
+        return element(em, leaf)
+    if node.op <= Op.BUFFER:
+        return value
+    if node.op != Op.CALL:
+        for index in range(child_slots(node.op)):
+            slots(&node)[index] = scalar_form(em, nest, slots(&node)[index])
+        return with_slots(em.arena, value, node.a, node.b, node.c, node.d)
+    for index in range(count_of(em.arena, node.a)):
+        arguments[index] = scalar_form(em, nest, item(em.arena, node.a, index))
+    if vector_only(node.mode):
+        return through_one_lane(em, vector_only(node.mode), arguments[0])
+    return make_call(em.arena, node.mode, node.dtype, node.d, arguments, count_of(em.arena, node.a))
+
+
+cdef void begin_scalar_loops(Emitter* em, Shape* shape, Operand* operands, int count, const char* why) noexcept nogil:
+    """Open a loop for every axis. The caller ends them."""
+    cdef int axis
+    for axis in range(shape.rank - 1, -1, -1):
+        if not equals(shape.extent[axis], 1):
+            em.tally.scalar_loops += 1
+            em.tally.report.reason = why
+            pin(em, shape, operands, count, axis)
+
+
+cdef void store_element(Emitter* em, Operand* destination, NodeId value) noexcept nogil:
+    value = converted(em, dtype_of(em.arena, destination.buffer), value)
+    put_store(em, destination.buffer, node_of(em, destination.base), value)
+
+
+cdef void emit_scalar(Emitter* em, Nest* nest, NodeId value, Operand* destination, const char* why) noexcept nogil:
+    cdef size_t depth = em.frames.size()
+    cdef Nest point
+    point.shape, point.leaves, point.operands = nest.shape, nest.leaves, nest.operands
+    point.operands[0] = destination[0]
+    begin_scalar_loops(em, &point.shape, point.operands.data(), operand_count(&point), why)
+    store_element(em, &point.operands[0], scalar_form(em, &point, value))
+    end_to(em, depth)
+    em.tally.report.pattern, em.tally.report.instruction, em.tally.report.rated.count = b"scalar", 0, 0
