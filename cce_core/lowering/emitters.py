@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 
 from cce_core._ext.ir.views import Kernel
 from cce_core.errors import Error
-from cce_core.ir import Attribute, Block, Call, Evaluate, For, Mutator, Stmt, Store, walk
+from cce_core.ir import Attribute, Block, Call, Evaluate, For, Stmt, Store, walk
+from cce_core.ir.visitors import Mutator
 from cce_core.target import Target
 
 Emitter = Callable[[Stmt, Target], Stmt | Iterable[Stmt]]
