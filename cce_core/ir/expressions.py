@@ -25,7 +25,8 @@ _INTEGER_RANGES = {
 } | {"bool": range(2)}
 # A call under one of these names would be read back as another kind of node.
 _SYNTAX = {"min", "max", "select", "floordiv", "floormod", "tvm_if_then_else", "tvm_access_ptr", "frac", "sum"}
-_SYNTAX |= {"product", "ramp", "broadcast", "reduce", "tensor", "primitive", "intrinsic", "for", "if", "assert"}
+_SYNTAX |= {"product", "ramp", "broadcast", "reduce", "tensor", "range", "primitive", "intrinsic", "realize"}
+_SYNTAX |= {"for", "if", "assert", "unrolled", "parallel", "vectorized", "gpu_thread", "gpu_block", "gpu_lane"}
 _SYNTAX |= {"float16", "float32", "float64", *_INTEGER_RANGES}
 # Compiled code hands out positive serials. The random start keeps ours apart from those in another process's pickles.
 _SERIALS = itertools.count(secrets.randbits(31))

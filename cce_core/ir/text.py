@@ -1,12 +1,14 @@
 """Reading kernels and expressions from text."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from cce_core._ext.ir.views import Kernel
 from cce_core._ext.text.parser import parse_free_expression, parse_kernel
 from cce_core.errors import Error
 from cce_core.ir.expressions import Expr
+from cce_core.ir.node import items_of
 
 
 def _require_text(text: str) -> str:
@@ -15,20 +17,26 @@ def _require_text(text: str) -> str:
     return text.removeprefix("\ufeff")
 
 
-def parse(text: str, *, file: str = "<text>") -> Kernel:
-    """Parse a kernel. `file` is the name that errors give as its place."""
-    return parse_kernel(_require_text(text), file)
+def parse(text: str, *, args: Iterable[str] = (), file: str = "<text>") -> Kernel:
+    """Parse a kernel. `file` is the name that errors give as its place.
+
+    For text with no header, `args` declares buffers and scalars in call order: ["x: float16[n, 16]", "n: int32"].
+    """
+    declarations = tuple(map(_require_text, items_of(args))) if args else ()
+    return parse_kernel(_require_text(text), str(file), declarations)
 
 
-def load(path: str | os.PathLike[str]) -> Kernel:
-    """Parse the kernel in a UTF-8 file."""
+def load(path: str | os.PathLike[str], *, args: Iterable[str] = ()) -> Kernel:
+    """Parse the kernel in a UTF-8 file. `args` is as for `parse`."""
+    if not isinstance(path, str | os.PathLike):
+        raise Error(f"expected a path, not {type(path).__name__}")
     try:
         text = Path(path).read_text(encoding="utf-8")
     except OSError as fault:
         raise Error(f"{path}: {fault.strerror}") from None
     except UnicodeDecodeError as fault:
         raise Error(f"{path}: byte {fault.start + 1} is not UTF-8; save the file as UTF-8") from None
-    return parse(text, file=os.fspath(path))
+    return parse(text, args=args, file=os.fspath(path))
 
 
 def parse_expr(text: str) -> Expr:

@@ -100,7 +100,7 @@ cdef inline void summarise(Arena* arena, Node* node, const NodeId* children, siz
     cdef Node* below
     for index in range(count):
         below = at(arena, children[index])
-        uses |= below.uses
+        uses |= below.uses | (USES_RICH if below.op == Op.KERNEL else 0)
         depth = max(depth, <int>below.depth)
         size += below.info
     node.uses = uses
@@ -221,7 +221,7 @@ cdef NodeId make_note_text(Arena* arena, const char* text, size_t length) noexce
 
 
 cdef NodeId copy_node(Arena* arena, Arena* source, NodeId node, const NodeId* children) noexcept nogil:
-    """A node of `source` with other children, which are in `arena` already. The two may be one, but not for a STRING."""
+    """A node of `source` with other children, which are in `arena` already. Unless it is a STRING, they may be one."""
     cdef Node copy = source.nodes[node]
     if copy.op == Op.STRING:
         return make_string(arena, text_of(source, node), copy.b)

@@ -185,7 +185,9 @@ cdef bint arguments_fit(Arena* arena, Node* call, Node* function) noexcept nogil
             formals, position = function.c, index - buffers
         else:
             return False
-        if position == count_of(arena, formals) or dtype_of(arena, item(arena, formals, position)) != dtype_of(arena, given):
+        if position == count_of(arena, formals):
+            return False
+        if dtype_of(arena, item(arena, formals, position)) != dtype_of(arena, given):
             return False
     return read + count_of(arena, written) == count_of(arena, function.b) + count_of(arena, function.c)
 

@@ -41,7 +41,8 @@ cdef Conversion conversion_of(int fn) noexcept nogil:
 cdef Conversion decode_conversion(str name):
     types = {"f16": DType.FLOAT16, "f32": DType.FLOAT32, "s8": DType.INT8, "u8": DType.UINT8, "s32": DType.INT32}
     suffixes = {"a": Rounding.AWAY, "f": Rounding.DOWN, "c": Rounding.UP, "z": Rounding.TO_ZERO, "o": Rounding.TO_ODD}
-    source, result, suffix = re.fullmatch(r"vconv_(\w(?:8|16|32))2(\w\d+)(\w?)", name.replace("deq", "s322f16")).groups()
+    spelt_out = name.replace("deq", "s322f16")
+    source, result, suffix = re.fullmatch(r"vconv_(\w(?:8|16|32))2(\w\d+)(\w?)", spelt_out).groups()
     return Conversion(types[source], types[result], suffixes.get(suffix, Rounding.NEAREST))
 
 

@@ -27,6 +27,7 @@ cdef enum:
 
 cdef const char* reduce_name(int kind) noexcept nogil
 cdef const char* intrinsic_name(int kind) noexcept nogil
+cdef int operator_named(const char* name) noexcept nogil
 cdef const char* loop_keyword(int kind) noexcept nogil
 
 

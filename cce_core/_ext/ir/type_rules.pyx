@@ -8,7 +8,7 @@ from cce_core._ext.ir.dtypes cimport (
 )
 from cce_core._ext.ir.forms cimport is_number, is_number_type, most_lanes, operand_fault, unless
 from cce_core._ext.ir.functions cimport Fn, find_fn, is_instruction
-from cce_core._ext.ir.kinds cimport IntrinsicKind, ReduceKind
+from cce_core._ext.ir.kinds cimport IntrinsicKind, ReduceKind, operator_named
 from cce_core._ext.ir.ops cimport is_binary, is_comparison, is_statement
 
 cdef const char* WRONG_ARITY[4]
@@ -50,7 +50,9 @@ cdef const char* leaf_fault(Arena* arena, NodeId leaf) noexcept nogil:
     if not is_number_type(node.dtype) or (node.lanes != 1 and node.op != Op.VAR):
         return b"its type must be a type of number"
     if node.op == Op.INT and node.dtype != DType.UINT64:
-        if is_float(node.dtype) or not lowest_integer(node.dtype) <= int_value(arena, leaf) <= highest_integer(node.dtype):
+        if is_float(node.dtype):
+            return b"its type must be an integer or bool"
+        if not lowest_integer(node.dtype) <= int_value(arena, leaf) <= highest_integer(node.dtype):
             return b"the value does not fit the type"
     if node.op == Op.FLOAT:
         if not is_float(node.dtype):
@@ -142,7 +144,9 @@ cdef int arity_of(int fn) noexcept nogil:
     """How many arguments a function takes as a value; 0 for what is only an instruction."""
     if fn in (Fn.VMADD, Fn.VMADDRELU, Fn.VMLA, Fn.VAXPY):
         return 3
-    if Fn.BITWISE_AND <= fn <= Fn.BITWISE_XOR or Fn.SHIFT_LEFT <= fn <= Fn.FARGMIN or fn in (Fn.VADDS, Fn.VMULS, Fn.MAD):
+    if Fn.BITWISE_AND <= fn <= Fn.BITWISE_XOR or Fn.SHIFT_LEFT <= fn <= Fn.FARGMIN:
+        return 2
+    if fn in (Fn.VADDS, Fn.VMULS, Fn.MAD):
         return 2
     return fn == Fn.VECTOR_DUP or not is_instruction(fn)
 
@@ -210,14 +214,32 @@ cdef const char* intrinsic_fault(Arena* arena, Node* node) noexcept nogil:
     return unless(op_of(arena, operand) == Op.BUFFER and node.dtype == DType.HANDLE, b"it takes a buffer")
 
 
+cdef const char* primitive_fault(Arena* arena, Node* node) noexcept nogil:
+    cdef int group, index, count = 0, op = operator_named(text_of(arena, node.a))
+    cdef int fn = find_fn(text_of(arena, node.a), count_of(arena, node.a))
+    cdef NodeId operand, arguments = 0
+    for group in range(count_of(arena, node.b)):
+        arguments = item(arena, node.b, group)
+        count += count_of(arena, arguments)
+        if lanes_fault(arena, node, arguments):
+            return lanes_fault(arena, node, arguments)
+        for index in range(count_of(arena, arguments) if op else 0):
+            operand = item(arena, arguments, index)
+            if not is_number(arena, operand) or dtype_of(arena, operand) != node.dtype:
+                return b"its operands must be numbers of its type"
+    if op:
+        return unless(count > 0, b"it needs at least one operand")
+    if fn != Fn.UNKNOWN and count != count_of(arena, arguments):
+        return b"a known function takes one group of arguments"
+    return signature_fault(arena, fn, node.dtype, arguments)
+
+
 cdef const char* call_fault(Arena* arena, Node* node) noexcept nogil:
     cdef const char* cause = NULL
-    cdef NodeId written = item(arena, node.c, 0) if node.op == Op.CALL and node.c else 0
+    cdef NodeId target, written = item(arena, node.c, 0) if node.op == Op.CALL and node.c else 0
     cdef int index
     if node.op == Op.PRIMITIVE:
-        for index in range(count_of(arena, node.b)):
-            cause = cause if cause else lanes_fault(arena, node, item(arena, node.b, index))
-        return cause
+        return primitive_fault(arena, node)
     cause = lanes_fault(arena, node, node.a)
     if cause:
         return cause
@@ -228,7 +250,8 @@ cdef const char* call_fault(Arena* arena, Node* node) noexcept nogil:
     if node.mode != Fn.UNKNOWN and not is_instruction(node.mode):
         return b"this function writes to no argument"
     for index in range(count_of(arena, written)):
-        if op_of(arena, item(arena, written, index)) != Op.BUFFER and not is_pointer(arena, item(arena, written, index)):
+        target = item(arena, written, index)
+        if op_of(arena, target) != Op.BUFFER and not is_pointer(arena, target):
             return b"a written argument is a buffer or a pointer"
     return NULL
 

@@ -7,9 +7,9 @@ from cce_core._ext.ir.arena cimport (
 )
 from cce_core._ext.ir.dtypes cimport SCOPE_COUNT, DType, Scope, scope_name
 from cce_core._ext.ir.ops cimport Attr, Op
-from cce_core._ext.text.expressions cimport parse_condition, parse_expression, parse_integer
+from cce_core._ext.text.expressions cimport parse_condition, parse_expression, parse_integer, parse_mapping
 from cce_core._ext.text.scanner cimport (
-    Word, accept, declare, expect, fail, fail_on, peek, pop_list, scan_name, scan_string, scan_word, spells,
+    Word, accept, declare, fail, fail_on, peek, scan_name, scan_string, scan_word, spells,
 )
 
 
@@ -78,24 +78,15 @@ cdef NodeId parse_cores(Parser* parser, const char* subject) except -1 nogil:
 
 
 cdef NodeId parse_map_attribute(Parser* parser, int kind, const char* subject) except -1 nogil:
-    cdef size_t mark = parser.stack.size()
-    cdef NodeId entry, value = parse_expression(parser)
+    cdef NodeId value = parse_expression(parser)
     cdef const char* end = parser.cursor
     parser.cursor = subject + 1
-    expect(parser, c"{")
     # AKG leaves names in these maps that no loop declares.
     parser.free_names = True
-    while not accept(parser, c"}"):
-        if parser.stack.size() > mark:
-            expect(parser, c",")
-        entry = scan_string(parser)
-        parser.stack.push_back(entry)
-        expect(parser, c":")
-        entry = parse_expression(parser)
-        parser.stack.push_back(entry)
+    cdef NodeId entries = parse_mapping(parser)
     parser.free_names = False
     parser.cursor = end
-    return make_attribute(parser, kind, pop_list(parser, mark), value)
+    return make_attribute(parser, kind, entries, value)
 
 
 cdef NodeId parse_attribute(Parser* parser, Placement* placement) except -1 nogil:

@@ -1,18 +1,17 @@
 """Parses expressions. Parentheses nest on a stack of their own, so a long chain needs no recursion."""
 
 from cce_core._ext.ir.arena cimport (
-    Arena, count_of, dtype_of, float_value, int_value, item, make_binary, make_cast, make_float, make_int,
-    make_load, make_node, make_not, make_string, op_of, text_of,
+    Arena, Node, add_node, at, dtype_of, float_value, int_value, make_binary, make_float, make_int, make_load,
+    make_node, make_not, make_string, op_of, text_of,
 )
 from cce_core._ext.ir.dtypes cimport (
-    DType, Rounding, Scope, dtype_name, find_dtype, highest_integer, is_float, is_integer, lowest_integer,
-    round_literal,
+    DType, Scope, dtype_name, find_dtype, highest_integer, is_float, is_integer, lowest_integer, round_literal,
 )
-from cce_core._ext.ir.functions cimport Fn, find_fn, is_instruction
+from cce_core._ext.ir.forms cimport is_number, most_lanes
 from cce_core._ext.ir.ops cimport CallKind, Op
 from cce_core._ext.text.scanner cimport (
-    Pending, Word, accept, declare, descend, expect, fail, fail_on, is_digit, look_up, peek, pop_list, scan_dtype,
-    scan_number, scan_string, scan_word, spells,
+    Pending, accept, declare, descend, expect, fail, fail_on, fail_type, is_digit, look_up, more_items, peek, pop_list,
+    scan_dtype, scan_number, scan_string, scan_word, spells,
 )
 
 
@@ -37,20 +36,19 @@ cdef int unify(Parser* parser, NodeId* a, NodeId* b, const char* place) except -
         a[0] = coerce_literal(parser, a[0], dtype_of(arena, b[0]))
     cdef int left = dtype_of(arena, a[0]), right = dtype_of(arena, b[0])
     if left != right:
-        fail_on(parser, place, b"the operands are {} and {}: cast one of them", dtype_name(left), dtype_name(right))
+        fail_type(parser, place, b"the operands are {} and {}: cast one of them", dtype_name(left), dtype_name(right))
     return require_number(parser, a[0], place) + require_number(parser, b[0], place)
 
 
 cdef int require_number(Parser* parser, NodeId value, const char* place) except -1 nogil:
-    cdef int op = op_of(parser.arena, value)
-    if op == Op.BUFFER or op == Op.POINTER or not DType.BOOL <= dtype_of(parser.arena, value) <= DType.FLOAT64:
+    if not is_number(parser.arena, value):
         fail(parser, place, b"expected a number here, not a buffer, pointer or string")
     return 0
 
 
 cdef inline int require_bool(Parser* parser, NodeId value, const char* place) except -1 nogil:
     if dtype_of(parser.arena, value) != DType.BOOL:
-        fail_on(parser, place, b"expected a condition, not {}", dtype_name(dtype_of(parser.arena, value)), b"")
+        fail_type(parser, place, b"expected a condition, not {}", dtype_name(dtype_of(parser.arena, value)), b"")
     return require_number(parser, value, place)
 
 
@@ -171,7 +169,7 @@ cdef NodeId parse_integer(Parser* parser) except -1 nogil:
 cdef NodeId require_integer(Parser* parser, NodeId value, const char* place) except -1 nogil:
     require_number(parser, value, place)
     if not is_integer(dtype_of(parser.arena, value)):
-        fail_on(parser, place, b"expected an integer, not {}", dtype_name(dtype_of(parser.arena, value)), b"")
+        fail_type(parser, place, b"expected an integer, not {}", dtype_name(dtype_of(parser.arena, value)), b"")
     return value
 
 
@@ -187,9 +185,7 @@ cdef NodeId parse_arguments(Parser* parser, char closer) except -1 nogil:
     """A LIST of the comma-separated expressions up to and including `closer`."""
     cdef size_t mark = parser.stack.size()
     cdef NodeId argument
-    while not accept(parser, closer):
-        if parser.stack.size() > mark and not accept(parser, c","):
-            expect(parser, closer)
+    while more_items(parser, mark, closer):
         argument = parse_expression(parser)
         parser.stack.push_back(argument)
     return pop_list(parser, mark)
@@ -231,17 +227,16 @@ cdef NodeId negated(Parser* parser, NodeId value, const char* place) except -1 n
     require_number(parser, value, place)
     if op_of(parser.arena, value) == Op.FLOAT:
         return make_float(parser.arena, dtype, -float_value(parser.arena, value))
-    return make_node(parser.arena, Op.NEG, dtype, 0, value, 0, 0, 0)
+    return add_node(parser.arena, Node(Op.NEG, dtype, 0, at(parser.arena, value).lanes, 0, value, 0, 0, 0, 0, 0))
 
 
 cdef NodeId parse_named(Parser* parser) except -1 nogil:
     cdef Arena* arena = parser.arena
     cdef Word word = scan_word(parser)
-    cdef NodeId index
     if not word.length:
         fail(parser, word.text, b"expected an expression")
     if accept(parser, c"("):
-        return parse_call(parser, word)
+        return parser.parse_call(parser, word)
     cdef NodeId name = make_string(arena, word.text, word.length)
     cdef NodeId symbol = look_up(parser, name)
     if not accept(parser, c"["):
@@ -250,19 +245,55 @@ cdef NodeId parse_named(Parser* parser) except -1 nogil:
         symbol = undeclared_buffer(parser, word, name)
     if op_of(arena, symbol) != Op.BUFFER:
         fail_on(parser, word.text, b"{} is a scalar, and cannot be indexed", text_of(arena, name), b"")
-    index = parse_integer(parser)
-    expect(parser, c"]")
-    return make_load(arena, symbol, index)
+    return parse_element(parser, symbol)
+
+
+cdef NodeId parse_element(Parser* parser, NodeId source) except -1 nogil:
+    """Parse from after the bracket. A buffer's index is flat unless there is a comma."""
+    cdef Arena* arena = parser.arena
+    cdef size_t mark = parser.stack.size()
+    cdef NodeId index
+    while not accept(parser, c"]"):
+        index = parse_integer(parser)
+        if not accept(parser, c","):
+            if parser.stack.size() == mark and op_of(arena, source) == Op.BUFFER:
+                expect(parser, c"]")
+                return make_load(arena, source, index)
+            if peek(parser) != c"]":
+                expect(parser, c"]")
+        parser.stack.push_back(index)
+    index = pop_list(parser, mark)
+    return add_node(
+        arena, Node(Op.LOAD_ND, dtype_of(arena, source), 0, most_lanes(arena, index), 0, source, index, 0, 0, 0, 0)
+    )
+
+
+cdef NodeId parse_mapping(Parser* parser) except -1 nogil:
+    """A LIST of the alternating keys and values of {"key": value, ...}."""
+    cdef size_t mark = parser.stack.size()
+    cdef NodeId entry
+    expect(parser, c"{")
+    while more_items(parser, mark, c"}"):
+        entry = scan_string(parser)
+        parser.stack.push_back(entry)
+        expect(parser, c":")
+        entry = parse_expression(parser)
+        parser.stack.push_back(entry)
+    return pop_list(parser, mark)
+
+
+cdef NodeId note_missing(Parser* parser, Word word, NodeId symbol) noexcept nogil:
+    """Note the symbol and carry on, so that one error can list all that are missing."""
+    if parser.missing.empty():
+        parser.first_missing = word.text
+    parser.missing.push_back(symbol)
+    return symbol
 
 
 cdef NodeId undeclared_buffer(Parser* parser, Word word, NodeId name) noexcept nogil:
-    """Note the name and carry on, so that one error can list all that are missing."""
-    if parser.missing.empty():
-        parser.first_missing = word.text
-    parser.missing.push_back(name)
     cdef NodeId symbol = make_node(parser.arena, Op.BUFFER, DType.INT32, Scope.GM, name, 0, 0, 0)
     declare(parser, symbol)
-    return symbol
+    return note_missing(parser, word, symbol)
 
 
 cdef bint is_enumerator(Word word) noexcept nogil:
@@ -280,33 +311,8 @@ cdef NodeId undeclared_scalar(Parser* parser, Word word, NodeId name) except -1 
         return scan_number(parser, DType.VOID)
     if is_enumerator(word):
         return make_node(parser.arena, Op.WORD, DType.HANDLE, 0, name, 0, 0, 0)
-    if not parser.free_names:
-        fail_on(
-            parser, word.text, b"{0} is not declared; a free scalar needs a line such as '// param {0}: int32'",
-            text_of(parser.arena, name), b"",
-        )
-    return make_node(parser.arena, Op.VAR, DType.INT32, 0, name, 0, 0, 0)
-
-
-cdef NodeId parse_call(Parser* parser, Word word) except -1 nogil:
-    cdef int fn = find_fn(word.text, word.length)
-    if fn != Fn.UNKNOWN:
-        return parse_function(parser, word, fn)
-    if spells(word, b"tvm_access_ptr"):
-        return parse_pointer(parser)
-    if spells(word, b"select") or spells(word, b"tvm_if_then_else"):
-        return parse_select(parser, word)
-    if spells(word, b"floordiv") or spells(word, b"floormod"):
-        return parse_pair(parser, word, Op.FLOORDIV if word.text[5] == c"d" else Op.FLOORMOD)
-    if spells(word, b"min") or spells(word, b"max"):
-        return parse_pair(parser, word, Op.MIN if word.text[1] == c"i" else Op.MAX)
-    cdef int dtype = find_dtype(word.text, word.length)
-    if not DType.BOOL <= dtype <= DType.FLOAT64:
-        return parse_function(parser, word, Fn.UNKNOWN)
-    cdef NodeId value = parse_expression(parser)
-    expect(parser, c")")
-    require_number(parser, value, word.text)
-    return make_cast(parser.arena, dtype, Rounding.PLAIN, value)
+    cdef NodeId symbol = make_node(parser.arena, Op.VAR, DType.INT32, 0, name, 0, 0, 0)
+    return symbol if parser.free_names else note_missing(parser, word, symbol)
 
 
 cdef int parse_suffix(Parser* parser, int* dtype) except -1 nogil:
@@ -321,83 +327,3 @@ cdef int parse_suffix(Parser* parser, int* dtype) except -1 nogil:
     if spells(word, b"EX"):
         return CallKind.EXTERN
     return CallKind.BUILTIN if spells(word, b"I") else fail(parser, word.text, b"expected PI, I or EX")
-
-
-cdef NodeId parse_pair(Parser* parser, Word word, int op) except -1 nogil:
-    cdef NodeId a = parse_expression(parser)
-    expect(parser, c",")
-    cdef NodeId b = parse_expression(parser)
-    expect(parser, c")")
-    return combine(parser, op, a, b, word.text)
-
-
-cdef NodeId parse_select(Parser* parser, Word word) except -1 nogil:
-    cdef int ignored = 0
-    cdef NodeId condition = parse_condition(parser)
-    expect(parser, c",")
-    cdef NodeId a = parse_expression(parser)
-    expect(parser, c",")
-    cdef NodeId b = parse_expression(parser)
-    expect(parser, c")")
-    parse_suffix(parser, &ignored)
-    unify(parser, &a, &b, word.text)
-    return make_node(parser.arena, Op.SELECT, dtype_of(parser.arena, a), word.text[0] == c"t", condition, a, b, 0)
-
-
-cdef NodeId parse_pointer(Parser* parser) except -1 nogil:
-    cdef Arena* arena = parser.arena
-    cdef int dtype = DType.VOID, ignored = 0
-    cdef Word word = scan_word(parser)
-    if spells(word, b"type_annotation") and accept(parser, c"(") and accept(parser, c")"):
-        parse_suffix(parser, &dtype)
-    if not DType.BOOL <= dtype <= DType.FLOAT64:
-        fail(parser, word.text, b"expected an element type, as in type_annotation():float16:PI")
-    expect(parser, c",")
-    word = scan_word(parser)
-    cdef NodeId name = make_string(arena, word.text, word.length)
-    cdef NodeId buffer = look_up(parser, name)
-    if word.length and not buffer:
-        buffer = undeclared_buffer(parser, word, name)
-    if op_of(arena, buffer) != Op.BUFFER:
-        fail(parser, word.text, b"expected the name of a buffer")
-    expect(parser, c",")
-    cdef NodeId offset = parse_integer(parser)
-    expect(parser, c",")
-    cdef NodeId extent = parse_integer(parser)
-    expect(parser, c",")
-    cdef NodeId access = parse_integer(parser)
-    if op_of(arena, access) != Op.INT or not 0 <= int_value(arena, access) <= 3:
-        fail(parser, parser.cursor - 1, b"a pointer's access is 1 to read, 2 to write or 3 for both")
-    expect(parser, c")")
-    parse_suffix(parser, &ignored)
-    return make_node(arena, Op.POINTER, dtype, <int>int_value(arena, access), buffer, offset, extent, 0)
-
-
-cdef inline int rounding_named(int fn) noexcept nogil:
-    if fn == Fn.FLOOR:
-        return Rounding.DOWN
-    if fn == Fn.CEIL:
-        return Rounding.UP
-    if fn == Fn.TRUNC:
-        return Rounding.TO_ZERO
-    if fn == Fn.ROUND:
-        return Rounding.NEAREST
-    if fn == Fn.ROUND_AWAY:
-        return Rounding.AWAY
-    return Rounding.TO_ODD if fn == Fn.ROUND_ODD else Rounding.PLAIN
-
-
-cdef NodeId parse_function(Parser* parser, Word word, int fn) except -1 nogil:
-    cdef Arena* arena = parser.arena
-    cdef NodeId arguments = parse_arguments(parser, c")")
-    cdef NodeId first = item(arena, arguments, 0) if count_of(arena, arguments) else 0
-    cdef int dtype = dtype_of(arena, first)
-    if not first or (is_instruction(fn) and op_of(arena, first) == Op.POINTER):
-        dtype = DType.HANDLE
-    cdef int kind = parse_suffix(parser, &dtype)
-    if rounding_named(fn) != Rounding.PLAIN and count_of(arena, arguments) == 1:
-        if is_float(dtype_of(arena, first)) and (is_integer(dtype) or fn == Fn.ROUND_ODD):
-            require_number(parser, first, word.text)
-            return make_cast(arena, dtype, rounding_named(fn), first)
-    cdef NodeId name = make_string(arena, word.text, word.length) if fn == Fn.UNKNOWN else 0
-    return make_node(arena, Op.CALL, dtype, fn, arguments, name, 0, kind)

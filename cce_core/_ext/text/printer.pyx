@@ -22,8 +22,8 @@ cdef class Printer(ExpressionPrinter):
 
     cdef int statements(self, NodeId block) except -1:
         cdef Py_ssize_t mark = len(self.declared)
-        cdef int index
-        for index in range(min(count_of(self.arena, block), 1) if self.first_line_only else count_of(self.arena, block)):
+        cdef int index, count = count_of(self.arena, block)
+        for index in range(min(count, 1) if self.first_line_only else count):
             self.statement(item(self.arena, block, index))
         return self.forget_since(mark)
 

@@ -28,11 +28,13 @@ cdef cppclass Parser:
     vector[Hidden] hidden  # what each open declaration replaced in `visible`
     vector[NodeId] stack  # operands, arguments and statements that have no parent yet
     vector[Pending] operators
-    vector[NodeId] missing  # names of buffers that were never declared
+    vector[NodeId] missing  # stand-ins for the buffers and scalars that were never declared
     const char* first_missing
+    NodeId (*parse_call)(Parser* parser, Word word) except -1 nogil  # calls hold expressions, and expressions calls
 
 cdef int fail(Parser* parser, const char* place, const char* cause) except -1 nogil
 cdef int fail_on(Parser* parser, const char* place, const char* cause, const char* a, const char* b) except -1 nogil
+cdef int fail_type(Parser* parser, const char* place, const char* cause, const char* a, const char* b) except -1 nogil
 cdef int fail_expecting(Parser* parser, char wanted) except -1 nogil
 cdef Word scan_word(Parser* parser) noexcept nogil
 cdef NodeId scan_name(Parser* parser) except -1 nogil
@@ -71,6 +73,22 @@ cdef inline int expect(Parser* parser, char wanted) except -1 nogil:
 
 cdef inline bint spells(Word word, const char* text) noexcept nogil:
     return word.length == strlen(text) and memcmp(word.text, text, strlen(text)) == 0
+
+
+cdef inline bint accept_word(Parser* parser, const char* wanted) noexcept nogil:
+    cdef Word word = scan_word(parser)
+    if not spells(word, wanted):
+        parser.cursor = word.text
+    return parser.cursor != word.text
+
+
+cdef inline bint more_items(Parser* parser, size_t mark, char closer) except -1 nogil:
+    """In a list whose items are stacked from `mark` on: step past the closer, or past the comma before an item."""
+    if accept(parser, closer):
+        return False
+    if parser.stack.size() > mark and not accept(parser, c","):
+        fail_expecting(parser, closer)
+    return True
 
 
 cdef inline bint at_line_end(Parser* parser) noexcept nogil:

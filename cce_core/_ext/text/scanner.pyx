@@ -38,6 +38,11 @@ cdef int fail_on(Parser* parser, const char* place, const char* cause, const cha
         raise ParseError.at(message, <str>parser.file, before.count("\n") + 1, len(head) + 1, text)
 
 
+cdef int fail_type(Parser* parser, const char* place, const char* cause, const char* a, const char* b) except -1 nogil:
+    """As fail_on, unless a name is missing: its type is a guess, and parsing goes on to find the other names."""
+    return fail_on(parser, place, cause, a, b) if parser.missing.empty() else 0
+
+
 cdef int fail_expecting(Parser* parser, char wanted) except -1 nogil:
     cdef char text[2]
     text[0], text[1] = wanted, 0

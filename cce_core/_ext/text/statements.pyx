@@ -3,17 +3,23 @@
 from libc.string cimport memchr
 
 from cce_core._ext.ir.arena cimport (
-    Arena, Node, add_node, at, dtype_of, fresh_buffer, fresh_var, make_block, make_statement, op_of, text_of,
+    USES_LOAD, Arena, Node, add_fresh, add_node, at, dtype_of, fresh_buffer, fresh_var, make_block, make_cast,
+    make_list, make_statement, op_of, text_of,
 )
-from cce_core._ext.ir.dtypes cimport DType
+from cce_core._ext.ir.dtypes cimport DType, Rounding
+from cce_core._ext.ir.kinds cimport LOOP_KIND_BITS, MAX_LOOP_DETAIL, loop_keyword
 from cce_core._ext.ir.ops cimport LoopKind, Op
+from cce_core._ext.ir.type_rules cimport is_storable
 from cce_core._ext.text.attributes cimport Placement, parse_attribute, scope_from_name
+from cce_core._ext.text.declarations cimport parse_signature
 from cce_core._ext.text.expressions cimport (
-    coerce_literal, parse_condition, parse_expression, parse_integer, parse_operand, require_integer, require_number,
+    coerce_literal, parse_arguments, parse_condition, parse_expression, parse_integer, parse_mapping, parse_operand,
+    require_integer, require_number,
 )
+from cce_core._ext.text.rich_calls cimport parse_axes, parse_count, parse_list
 from cce_core._ext.text.scanner cimport (
-    Word, accept, at_line_end, declare, descend, expect, fail, leave_scope, peek, pop_list, scan_dtype, scan_name,
-    scan_string, scan_word, spells,
+    Word, accept, accept_word, at_line_end, declare, descend, expect, fail, leave_scope, peek, pop_list, scan_dtype,
+    scan_name, scan_string, scan_word, spells,
 )
 
 
@@ -33,12 +39,14 @@ cdef int finish_line(Parser* parser) except -1 nogil:
 
 
 cdef NodeId parse_statements(Parser* parser) except -1 nogil:
-    """A BLOCK of the statements up to a closing brace or the end of the text."""
-    cdef size_t mark = parser.stack.size(), scope = parser.hidden.size()
+    """A BLOCK of the statements up to a closing brace or the end of the text. Their names stay declared."""
+    cdef size_t mark = parser.stack.size()
+    cdef const char* place
     cdef Placement placement = Placement(0, -1, 0)
     cdef NodeId statement
     descend(parser)
     while peek(parser) != c"}" and parser.cursor != parser.end:
+        place = parser.cursor
         if not at_line_end(parser):
             statement = parse_statement(parser, &placement)
         elif at_attribute(parser):
@@ -48,12 +56,25 @@ cdef NodeId parse_statements(Parser* parser) except -1 nogil:
             continue
         if statement:
             parser.stack.push_back(statement)
+            if op_of(parser.arena, statement) == Op.CORES:
+                move_cores_first(parser, mark, place)
         finish_line(parser)
     statement = make_block(parser.arena, parser.stack.data() + mark, parser.stack.size() - mark)
     parser.stack.resize(mark)
-    leave_scope(parser, scope)
     parser.depth -= 1
     return statement
+
+
+cdef int move_cores_first(Parser* parser, size_t mark, const char* place) except -1 nogil:
+    cdef NodeId cores = parser.stack.back()
+    cdef size_t index
+    cdef bint movable = parser.depth == 1
+    for index in range(parser.stack.size() - 1, mark, -1):
+        parser.stack[index] = parser.stack[index - 1]
+        movable &= op_of(parser.arena, parser.stack[index]) in (Op.ATTR, Op.ASSUME, Op.ASSERT, Op.ALLOCATE)
+        movable &= not at(parser.arena, cores).uses & USES_LOAD
+    parser.stack[mark] = cores
+    return 0 if movable else fail(parser, place, b"thread_extent covers the whole kernel: give it once, at the top")
 
 
 cdef inline bint at_attribute(Parser* parser) noexcept nogil:
@@ -64,6 +85,13 @@ cdef inline bint at_attribute(Parser* parser) noexcept nogil:
 
 
 cdef NodeId parse_body(Parser* parser) except -1 nogil:
+    cdef size_t scope = parser.hidden.size()
+    cdef NodeId body = parse_braces(parser)
+    leave_scope(parser, scope)
+    return body
+
+
+cdef NodeId parse_braces(Parser* parser) except -1 nogil:
     expect(parser, c"{")
     cdef const char* opening = parser.cursor - 1
     finish_line(parser)
@@ -79,8 +107,8 @@ cdef NodeId parse_statement(Parser* parser, Placement* placement) except -1 nogi
     cdef NodeId first, second
     cdef Word word = scan_word(parser)
     if peek(parser) != c"[":
-        if spells(word, b"for") or spells(word, b"unrolled"):
-            return parse_loop(parser, LoopKind.SERIAL if word.length == 3 else LoopKind.UNROLLED)
+        if spells(word, b"for"):
+            return parse_loop(parser, Op.FOR, LoopKind.SERIAL)
         if spells(word, b"allocate"):
             return parse_allocation(parser, placement)
         if spells(word, b"if"):
@@ -97,31 +125,55 @@ cdef NodeId parse_statement(Parser* parser, Placement* placement) except -1 nogi
             second = scan_string(parser)
             expect(parser, c")")
             return make_statement(arena, Op.ASSERT, line, first, second, 0, 0)
+        first = parse_rare_statement(parser, word)
+        if first:
+            return first
     parser.cursor = word.text
     first = parse_expression(parser)
     if not accept(parser, c"="):
         return make_statement(arena, Op.EVALUATE, line, first, 0, 0, 0)
-    if op_of(arena, first) != Op.LOAD:
-        fail(parser, word.text, b"only an element of a buffer can be assigned to")
-    second = coerce_literal(parser, parse_expression(parser), dtype_of(arena, first))
-    require_number(parser, second, word.text)
-    return make_statement(arena, Op.STORE, line, at(arena, first).a, at(arena, first).b, second, 0)
+    return parse_store(parser, first, word.text)
 
 
-cdef NodeId parse_loop(Parser* parser, int kind) except -1 nogil:
+cdef NodeId parse_store(Parser* parser, NodeId element, const char* place) except -1 nogil:
+    cdef Arena* arena = parser.arena
+    cdef Node target = arena.nodes[element]
+    if target.op != Op.LOAD and target.op != Op.LOAD_ND:
+        fail(parser, place, b"only an element of a buffer can be assigned to")
+    cdef NodeId value = coerce_literal(parser, parse_expression(parser), target.dtype)
+    require_number(parser, value, place)
+    if not is_storable(dtype_of(arena, value), target.dtype):
+        value = make_cast(arena, target.dtype, Rounding.PLAIN, value)
+    cdef int op = Op.STORE if target.op == Op.LOAD else Op.STORE_ND
+    return make_statement(arena, op, parser.line, target.a, target.b, value, 0)
+
+
+cdef NodeId parse_loop(Parser* parser, int op, int mode) except -1 nogil:
+    """(variable, start, extent) for a FOR, and (variable, start, condition, step) for a POLY_FOR; then any detail."""
     cdef int line = parser.line
     cdef size_t scope = parser.hidden.size()
+    cdef NodeId control[2]
+    cdef NodeId limit
     expect(parser, c"(")
     cdef NodeId variable = fresh_var(parser.arena, scan_name(parser), DType.INT32)
     expect(parser, c",")
     cdef NodeId start = parse_integer(parser)
     expect(parser, c",")
-    cdef NodeId extent = parse_integer(parser)
+    if op == Op.FOR:
+        limit = parse_integer(parser)
+        declare(parser, variable)
+    else:
+        declare(parser, variable)
+        control[0] = parse_condition(parser)
+        expect(parser, c",")
+        control[1] = parse_integer(parser)
+        limit = make_list(parser.arena, control, 2)
+    if mode > LoopKind.UNROLLED and accept(parser, c","):
+        mode |= parse_count(parser, MAX_LOOP_DETAIL) << LOOP_KIND_BITS
     expect(parser, c")")
-    declare(parser, variable)
     cdef NodeId body = parse_body(parser)
     leave_scope(parser, scope)
-    return add_node(parser.arena, Node(Op.FOR, DType.VOID, kind, 1, 0, variable, start, extent, body, 0, line))
+    return add_node(parser.arena, Node(op, DType.VOID, mode, 1, 0, variable, start, limit, body, 0, line))
 
 
 cdef NodeId parse_branch(Parser* parser) except -1 nogil:
@@ -149,7 +201,8 @@ cdef NodeId parse_let(Parser* parser) except -1 nogil:
     cdef const char* place = parser.cursor
     cdef NodeId value = parse_expression(parser)
     require_number(parser, value, place)
-    cdef NodeId variable = fresh_var(parser.arena, name, dtype_of(parser.arena, value))
+    cdef Node* like = at(parser.arena, value)
+    cdef NodeId variable = add_fresh(parser.arena, Node(Op.VAR, like.dtype, 0, like.lanes, 0, name, 0, 0, 0, 0, 0))
     declare(parser, variable)
     return make_statement(parser.arena, Op.LET, parser.line, variable, value, 0, 0)
 
@@ -167,6 +220,7 @@ cdef NodeId parse_allocation(Parser* parser, Placement* placement) except -1 nog
         extent = require_integer(parser, parse_operand(parser), place)
         parser.stack.push_back(extent)
     expect(parser, c"]")
+    cdef NodeId condition = parse_condition(parser) if peek(parser) == c"i" and accept_word(parser, b"if") else 0
     cdef Placement given = placement[0] if placement.name == name else Placement(name, -1, 0)
     placement.name = 0
     if given.scope < 0:
@@ -174,4 +228,67 @@ cdef NodeId parse_allocation(Parser* parser, Placement* placement) except -1 nog
     cdef NodeId shape = pop_list(parser, mark)
     cdef NodeId buffer = fresh_buffer(parser.arena, name, dtype, given.scope, shape)
     declare(parser, buffer)
-    return make_statement(parser.arena, Op.ALLOCATE, parser.line, buffer, shape, given.address, 0)
+    return make_statement(parser.arena, Op.ALLOCATE, parser.line, buffer, shape, given.address, condition)
+
+
+cdef int loop_kind_named(Word word) noexcept nogil:
+    cdef int kind
+    for kind in range(LoopKind.GPU_LANE + 1):
+        if word.text[0] == loop_keyword(kind)[0] and spells(word, loop_keyword(kind)):
+            return kind
+    return -1
+
+
+cdef NodeId parse_rare_statement(Parser* parser, Word word) except -1 nogil:
+    """The statement that starts with `word`, or 0 if that is not one of their keywords."""
+    cdef int line = parser.line, kind = loop_kind_named(word)
+    cdef NodeId first
+    if kind >= 0:
+        return parse_loop(parser, Op.FOR, kind)
+    if peek(parser) == c"(":
+        return parse_realization(parser) if spells(word, b"realize") else 0
+    if spells(word, b"poly"):
+        kind = loop_kind_named(scan_word(parser))
+        return parse_loop(parser, Op.POLY_FOR, kind) if kind >= 0 else fail(parser, word.text, b"expected 'poly for'")
+    if spells(word, b"free"):
+        return make_statement(parser.arena, Op.FREE, line, parse_operand(parser), 0, 0, 0)
+    if spells(word, b"block"):
+        return parse_schedule_block(parser)
+    if spells(word, b"module"):
+        first = scan_name(parser)
+        return make_statement(parser.arena, Op.MODULE, line, first, parse_braces(parser), 0, 0)
+    return parse_function(parser) if spells(word, b"function") else 0
+
+
+cdef NodeId parse_realization(Parser* parser) except -1 nogil:
+    cdef int line = parser.line
+    expect(parser, c"(")
+    cdef NodeId values = parse_arguments(parser, c")")
+    if not accept_word(parser, b"block"):
+        fail(parser, parser.cursor, b"expected the block to realize")
+    return make_statement(parser.arena, Op.REALIZE, line, values, parse_schedule_block(parser), 0, 0)
+
+
+cdef NodeId parse_schedule_block(Parser* parser) except -1 nogil:
+    cdef int line = parser.line
+    cdef size_t scope = parser.hidden.size()
+    cdef NodeId remarks[3]
+    cdef NodeId name = scan_name(parser)
+    cdef NodeId axes = parse_axes(parser)
+    cdef NodeId nothing = make_list(parser.arena, &name, 0)
+    remarks[0] = parse_list(parser) if accept_word(parser, b"reads") else nothing
+    remarks[1] = parse_list(parser) if accept_word(parser, b"writes") else nothing
+    remarks[2] = parse_mapping(parser) if accept_word(parser, b"attrs") else nothing
+    cdef NodeId body = parse_body(parser)
+    leave_scope(parser, scope)
+    return make_statement(parser.arena, Op.SCHEDULE_BLOCK, line, name, axes, make_list(parser.arena, remarks, 3), body)
+
+
+cdef NodeId parse_function(Parser* parser) except -1 nogil:
+    cdef int line = parser.line
+    cdef size_t scope = parser.hidden.size()
+    cdef NodeId arguments = 0, parameters = 0, name = scan_name(parser)
+    parse_signature(parser, &arguments, &parameters)
+    cdef NodeId body = parse_body(parser)
+    leave_scope(parser, scope)
+    return make_statement(parser.arena, Op.KERNEL, line, name, arguments, parameters, body)

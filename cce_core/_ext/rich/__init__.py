@@ -1,0 +1,1 @@
+"""Expands the rich kinds of node to the core ones."""

@@ -1,0 +1,148 @@
+"""Parses all that is written as a call, from after its opening parenthesis."""
+
+from cce_core._ext.ir.arena cimport (
+    Arena, Node, add_node, at, count_of, dtype_of, int_value, item, make_cast, make_list, make_node, make_string, op_of,
+)
+from cce_core._ext.ir.dtypes cimport DType, Rounding, find_dtype, is_float, is_integer
+from cce_core._ext.ir.forms cimport is_number, most_lanes
+from cce_core._ext.ir.functions cimport Fn, find_fn, fn_name
+from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.ir.type_rules cimport signature_fault
+from cce_core._ext.text.expressions cimport (
+    coerce_literal, combine, parse_arguments, parse_condition, parse_expression, parse_integer, parse_mapping,
+    parse_suffix, require_number, undeclared_buffer, unify,
+)
+from cce_core._ext.text.rich_calls cimport parse_rich_call
+from cce_core._ext.text.scanner cimport accept, expect, fail, fail_type, look_up, peek, pop_list, scan_word, spells
+
+
+cdef NodeId parse_call(Parser* parser, Word word) except -1 nogil:
+    cdef int fn = find_fn(word.text, word.length)
+    if fn != Fn.UNKNOWN:
+        return parse_function(parser, word, fn)
+    if spells(word, b"tvm_access_ptr"):
+        return parse_pointer(parser)
+    if spells(word, b"select") or spells(word, b"tvm_if_then_else"):
+        return parse_select(parser, word)
+    if spells(word, b"floordiv") or spells(word, b"floormod"):
+        return parse_pair(parser, word, Op.FLOORDIV if word.text[5] == c"d" else Op.FLOORMOD)
+    if spells(word, b"min") or spells(word, b"max"):
+        return parse_pair(parser, word, Op.MIN if word.text[1] == c"i" else Op.MAX)
+    cdef int dtype = find_dtype(word.text, word.length)
+    cdef NodeId value
+    if not DType.BOOL <= dtype <= DType.FLOAT64:
+        value = parse_rich_call(parser, word)
+        return value if value else parse_function(parser, word, Fn.UNKNOWN)
+    value = parse_expression(parser)
+    expect(parser, c")")
+    require_number(parser, value, word.text)
+    return make_cast(parser.arena, dtype, Rounding.PLAIN, value)
+
+
+cdef NodeId parse_pair(Parser* parser, Word word, int op) except -1 nogil:
+    cdef NodeId a = parse_expression(parser)
+    expect(parser, c",")
+    cdef NodeId b = parse_expression(parser)
+    expect(parser, c")")
+    return combine(parser, op, a, b, word.text)
+
+
+cdef NodeId parse_select(Parser* parser, Word word) except -1 nogil:
+    cdef int ignored = 0
+    cdef NodeId condition = parse_condition(parser)
+    expect(parser, c",")
+    cdef NodeId a = parse_expression(parser)
+    expect(parser, c",")
+    cdef NodeId b = parse_expression(parser)
+    expect(parser, c")")
+    parse_suffix(parser, &ignored)
+    unify(parser, &a, &b, word.text)
+    cdef int mode = word.text[0] == c"t"
+    cdef Node* then = at(parser.arena, a)
+    return add_node(parser.arena, Node(Op.SELECT, then.dtype, mode, then.lanes, 0, condition, a, b, 0, 0, 0))
+
+
+cdef NodeId parse_pointer(Parser* parser) except -1 nogil:
+    cdef Arena* arena = parser.arena
+    cdef int dtype = DType.VOID, ignored = 0
+    cdef Word word = scan_word(parser)
+    if spells(word, b"type_annotation") and accept(parser, c"(") and accept(parser, c")"):
+        parse_suffix(parser, &dtype)
+    if not DType.BOOL <= dtype <= DType.FLOAT64:
+        fail(parser, word.text, b"expected an element type, as in type_annotation():float16:PI")
+    expect(parser, c",")
+    word = scan_word(parser)
+    cdef NodeId name = make_string(arena, word.text, word.length)
+    cdef NodeId buffer = look_up(parser, name)
+    if word.length and not buffer:
+        buffer = undeclared_buffer(parser, word, name)
+    if op_of(arena, buffer) != Op.BUFFER:
+        fail(parser, word.text, b"expected the name of a buffer")
+    expect(parser, c",")
+    cdef NodeId offset = parse_integer(parser)
+    expect(parser, c",")
+    cdef NodeId extent = parse_integer(parser)
+    expect(parser, c",")
+    cdef NodeId access = parse_integer(parser)
+    if op_of(arena, access) != Op.INT or not 0 <= int_value(arena, access) <= 3:
+        fail(parser, parser.cursor - 1, b"a pointer's access is 1 to read, 2 to write or 3 for both")
+    expect(parser, c")")
+    parse_suffix(parser, &ignored)
+    return make_node(arena, Op.POINTER, dtype, <int>int_value(arena, access), buffer, offset, extent, 0)
+
+
+cdef inline int rounding_named(int fn) noexcept nogil:
+    if fn == Fn.FLOOR:
+        return Rounding.DOWN
+    if fn == Fn.CEIL:
+        return Rounding.UP
+    if fn == Fn.TRUNC:
+        return Rounding.TO_ZERO
+    if fn == Fn.ROUND:
+        return Rounding.NEAREST
+    if fn == Fn.ROUND_AWAY:
+        return Rounding.AWAY
+    return Rounding.TO_ODD if fn == Fn.ROUND_ODD else Rounding.PLAIN
+
+
+cdef NodeId with_typed_literals(Parser* parser, NodeId arguments, int dtype) noexcept nogil:
+    cdef size_t mark = parser.stack.size()
+    cdef int index
+    for index in range(count_of(parser.arena, arguments)):
+        parser.stack.push_back(coerce_literal(parser, item(parser.arena, arguments, index), dtype))
+    return pop_list(parser, mark)
+
+
+cdef NodeId parse_written(Parser* parser) except -1 nogil:
+    """The LIST for `-> [written arguments] {attributes}`, or 0 if there is no arrow."""
+    cdef NodeId parts[2]
+    if peek(parser) != c"-" or parser.cursor[1] != c">":
+        return 0
+    parser.cursor += 2
+    expect(parser, c"[")
+    parts[0] = parse_arguments(parser, c"]")
+    parts[1] = parse_mapping(parser) if peek(parser) == c"{" else make_list(parser.arena, parts, 0)
+    return make_list(parser.arena, parts, 2)
+
+
+cdef NodeId parse_function(Parser* parser, Word word, int fn) except -1 nogil:
+    cdef Arena* arena = parser.arena
+    cdef NodeId arguments = parse_arguments(parser, c")")
+    cdef int count = count_of(arena, arguments)
+    cdef NodeId first = item(arena, arguments, 0) if count else 0
+    cdef int dtype = dtype_of(arena, first) if is_number(arena, first) else DType.HANDLE
+    if fn != Fn.UNKNOWN and count == 2 and dtype_of(arena, item(arena, arguments, 1)) != dtype:
+        if fn <= Fn.BITWISE_XOR or fn == Fn.FARGMAX or fn == Fn.FARGMIN:
+            arguments = with_typed_literals(parser, arguments, dtype)
+    cdef int kind = parse_suffix(parser, &dtype)
+    if rounding_named(fn) != Rounding.PLAIN and count == 1:
+        if is_float(dtype_of(arena, first)) and (is_integer(dtype) or fn == Fn.ROUND_ODD):
+            require_number(parser, first, word.text)
+            return make_cast(arena, dtype, rounding_named(fn), first)
+    cdef NodeId written = parse_written(parser)
+    cdef const char* cause = <const char*>NULL if written else signature_fault(arena, fn, dtype, arguments)
+    if cause:
+        fail_type(parser, word.text, b"{}: {}", fn_name(fn), cause)
+    cdef NodeId name = make_string(arena, word.text, word.length) if fn == Fn.UNKNOWN else 0
+    cdef int lanes = most_lanes(arena, arguments)
+    return add_node(arena, Node(Op.CALL, dtype, fn, lanes, 0, arguments, name, written, kind, 0, 0))
