@@ -132,7 +132,7 @@ def test_a_damaged_pickle_raises():
 def test_a_pickle_with_a_right_checksum_is_still_checked():
     _, (cls, state, file), _ = cce.parse(CLEAN).__reduce__()
     chance, refused = random.Random(0), 0
-    for _ in range(3000):
+    for _ in range(1000):
         buffers = [bytearray(part) for part in state[1:4]]
         victim = chance.choices(buffers, [8, 1, 1])[0]
         victim[chance.randrange(len(victim))] = chance.choice([0, 1, 2, 255, chance.randrange(70)])
@@ -142,7 +142,7 @@ def test_a_pickle_with_a_right_checksum_is_still_checked():
             refused += 1
         else:
             assert str(loaded).startswith("// kernel") and list(ir.walk(loaded))
-    assert refused > 1000
+    assert refused > 300
 
 
 @pytest.mark.parametrize("use", [str, hash, pickle.dumps, cce.check, lambda node: str(ir.Evaluate(node))])

@@ -94,6 +94,11 @@ def test_a_long_chain_needs_no_recursion():
         ("for (i, 0, 4) {", 15, "never closed"),
         ("}", 1, "closes nothing"),
         ("x[0] = 0h \0", 11, "end of the line"),
+        ("x[0] = exp(x[0], x[1])", 8, "exp: it takes one argument"),
+        ("x[0] = vmadd(x[0], x[1])", 8, "vmadd: it takes three arguments"),
+        ("x[0] = sqrt(4)", 8, "sqrt: it takes floats"),
+        ("x[0] = relu(x)", 8, "relu: it takes numbers"),
+        ("x[0] = bitwise_not(x[0])", 8, "bitwise_not: it takes integers"),
         ("allocate t[half * 4]", 12, "expected a type"),
     ],
 )
@@ -124,3 +129,52 @@ def test_the_corpus_survives_print_and_parse():
         text = str(cce.load(path))
         assert str(cce.parse(text)) == text, path
         assert line_heads(text) == line_heads(path.read_text()), path
+
+
+DUMP = """\
+allocate t[float16 * 16]
+for (i, 0, n) {
+  t[i] = vadds((x[i] + 1h), 2h):float16:PI
+  if (mask[i]) {
+    y[((i*m) + 1)] = exp(x[i]):float16:PI
+  }
+}
+"""
+DUMP_ARGS = ["x: float16[n]", "n: int32", "mask: bool[16]", "y: float16[4, 16]", "m:int32"]
+
+
+def test_a_dump_with_no_header_takes_its_arguments_beside_it(tmp_path):
+    (tmp_path / "dump.ir").write_text(DUMP)
+    kernel = cce.load(tmp_path / "dump.ir", args=DUMP_ARGS)
+    assert [symbol.name for symbol in kernel.args + kernel.params] == ["x", "mask", "y", "n", "m"]
+    assert [statement.line for statement in kernel.body] == [1, 2]
+    assert cce.parse(str(kernel)) == kernel
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ([], "<text>:2:12: undeclared buffer: x, mask, y; n, m are not declared"),
+        (DUMP_ARGS[:3], "<text>:5:5: undeclared buffer: y; m is not declared"),
+        (["x: float16[k]"], "<args>:1:12: k is not declared"),
+        (["x float16[4]"], "expected one declaration"),
+        (["n: int32\nm: int32"], "expected one declaration"),
+        (["n: int32", "n: int64"], "n is declared twice"),
+        ([4], "expected text"),
+    ],
+)
+def test_missing_and_faulty_arguments_are_named(args, message):
+    with pytest.raises(cce.Error, match=message):
+        cce.parse(DUMP, args=args)
+
+
+def test_a_stored_value_of_another_type_is_cast():
+    assert str(cce.parse("y[0] = n", args=["y: float16[1]", "n: int32"]).body) == "y[0] = float16(n)\n"
+
+
+def test_cores_come_first():
+    cores = "// attr [iter_var(blockIdx.x, , blockIdx.x)] thread_extent = 2\n"
+    assert str(cce.parse("// attr [0] note = 1\n" + cores).body).startswith(cores)
+    for text in (cores + cores, "produce p {\n" + cores + "}"):
+        with pytest.raises(cce.ParseError, match="once, at the top"):
+            cce.parse(text)

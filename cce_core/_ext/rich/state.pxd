@@ -23,7 +23,7 @@ cdef cppclass Expansion:
     NodeId statement  # the one at hand
     NodeId lane  # the index of the lane at hand
     bint in_stored_value
-    int64_t steps
+    int64_t steps_left
 
 cdef void begin_expansion(Expansion* state, Arena* arena, void* file) noexcept nogil
 cdef int refuse(Expansion* state, const char* cause, const char* name) except -1 nogil

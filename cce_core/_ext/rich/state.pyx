@@ -15,12 +15,16 @@ from cce_core._ext.ir.views cimport statement_error
 from cce_core.errors import LimitError, LoweringError
 
 cdef enum:
-    MAX_STEPS = 1 << 25
+    # An expansion may make this many nodes, and this many more for each that the arena holds.
+    FREE_STEPS = 1 << 22
+    STEPS_PER_NODE = 64
 
 
 cdef void begin_expansion(Expansion* state, Arena* arena, void* file) noexcept nogil:
-    state.arena, state.file, state.facts, state.serial_gpu = arena, file, NULL, False
-    state.layer = state.function_depth = state.statement = state.lane = state.in_stored_value = state.steps = 0
+    state.arena, state.file, state.serial_gpu = arena, file, False
+    state.facts = NULL
+    state.layer = state.function_depth = state.statement = state.lane = state.in_stored_value = 0
+    state.steps_left = FREE_STEPS + STEPS_PER_NODE * arena.nodes.size()
     reset_memo(&state.meanings)
     reset_memo(&state.declared)
 
@@ -41,10 +45,10 @@ cdef NodeId shallow(Expansion* state, NodeId tree) except -1 nogil:
 
 cdef int spend(Expansion* state, int64_t steps) except -1 nogil:
     """Calls of functions that call others can multiply a kernel's size without end."""
-    state.steps += steps
-    if state.steps > MAX_STEPS:
+    state.steps_left -= steps
+    if state.steps_left < 0:
         with gil:
-            raise LimitError(f"{<str>state.file}: expanded, the kernel has more than {<int>MAX_STEPS} nodes")
+            raise LimitError(f"{<str>state.file}: expanded, the kernel grows by more than {<int>FREE_STEPS} nodes")
     return 0
 
 
