@@ -104,6 +104,7 @@ cdef void visit(Scopes* scopes, NodeId expression) noexcept nogil:
     cdef int index
     scopes.steps += 1
     if scopes.steps + tree_size(arena, expression) > MAX_WRITTEN_NODES:
+        scopes.statement = scopes.root  # the statement at hand is too large to quote
         report(scopes, scopes.root, b"written out, it has more than 2**26 nodes: name what it repeats with Let")
     if scopes.fault.cause:
         return
