@@ -8,8 +8,10 @@ from cce_core._ext.build.driver import run_build
 from cce_core._ext.build.interface import describe_launch
 from cce_core._ext.ir.views import Kernel
 from cce_core.building.source import print_source
+from cce_core.checking.binding import is_lowered, target_of
 from cce_core.errors import Error
-from cce_core.target import Target, check_count, resolve_target
+from cce_core.lowering.passes import DEFAULT_PASSES
+from cce_core.target import Target, check_count
 
 
 class Built(Kernel):
@@ -40,17 +42,19 @@ class Built(Kernel):
 
 
 def build(
-    kernel: Kernel, target: Target | str = "ascend910", *, double_buffer: bool = False, cores: int | None = None
+    kernel: Kernel, target: Target | str | None = None, *, double_buffer: bool = False, cores: int | None = None
 ) -> Built:
     """Lower a kernel if it needs it, plan its on-chip memory and synchronise its pipes.
 
+    The target is by default the one that the kernel was lowered for, or else the Ascend 910.
     `double_buffer` gives tile buffers two copies, so that transfers overlap computing. `cores` is the most cores to
     spread an outer loop over; without it, only a loop under `pragma_multi_core_depth` is spread.
     """
     if not isinstance(kernel, Kernel):
         raise Error(f"expected a kernel, as from load or parse, not {type(kernel).__name__}")
-    target = resolve_target(target)
+    target = target_of(kernel, target)
     most = 0 if cores is None else check_count("cores", cores, 1, target.cores)
-    built, memory = run_build(kernel, [], target._machine, Built, most, bool(double_buffer))
+    passes = () if is_lowered(kernel) else DEFAULT_PASSES
+    built, memory = run_build(kernel, passes, target._machine, Built, most, bool(double_buffer))
     built.target, built.memory = target, memory
     return built

@@ -149,18 +149,20 @@ static inline void set_atomic_none() { cce_run("set_atomic_add_close"); }
 static inline void set_atomic_add() {}
 static inline void set_mask_norm() {}
 
-// Runs a kernel on one core. `values` points to each of its arguments. Returns why it stopped, or null.
-template <typename... Arguments> const char* cce_launch(void (*kernel)(Arguments...), cce_bridge* host, void** values) {
-  struct Call {
-    Call(void (*function)(Arguments...), Arguments... arguments) { function(arguments...); }
-  };
-  cce_host = host;
-  try {
-    Call{kernel, *(Arguments*)*values++...};  // braces evaluate from left to right
-  } catch (cce_stop stop) {
-    return stop.why;
-  }
-  return nullptr;
+template <typename Call> void cce_apply(Call call, void**, void (*)()) { call(); }
+template <typename Call, typename First, typename... Rest>
+void cce_apply(Call call, void** values, void (*)(First, Rest...)) {
+  cce_apply([=](Rest... rest) { call(*(First*)values[0], rest...); }, values + 1, (void (*)(Rest...)) nullptr);
 }
-#define CCE_EXPORT(kernel) \
-  extern "C" const char* cce_main(cce_bridge* host, void** values) { return cce_launch(kernel, host, values); }
+
+// Defines cce_main, which runs a kernel on one core. `values` points to each argument. Returns why it stopped, or null.
+#define CCE_EXPORT(kernel)                                           \
+  extern "C" const char* cce_main(cce_bridge* host, void** values) { \
+    cce_host = host;                                                 \
+    try {                                                            \
+      cce_apply(kernel, values, kernel);                             \
+    } catch (cce_stop stop) {                                        \
+      return stop.why;                                               \
+    }                                                                \
+    return nullptr;                                                  \
+  }

@@ -106,6 +106,7 @@ cdef int plan_addresses(Program* program, Usage* usage, vector[NodeId]* checks) 
                 dynamic |= buffer.least_bytes < buffer.bytes
         usage.bytes[scope] = place_fixed(program, &spans, capacity, &usage.fullest)
         if usage.bytes[scope] > capacity and dynamic:
+            usage.tight |= usage.bytes[scope] < ENDLESS
             usage.bytes[scope] = place_at_launch(program, &spans, &usage.fullest, checks)
         if usage.bytes[scope] > capacity:
             usage.exceeded = scope

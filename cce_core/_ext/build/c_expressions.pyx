@@ -57,9 +57,9 @@ cdef tuple float_literal(int dtype, double value):
     elif dtype == DType.FLOAT64:
         digits = repr(value)
     else:
-        for precision in range(5, 10):
+        for precision in range(1, 10):
             shortest = float(format(value, f".{precision}g"))
-            if round_literal(dtype, shortest) == value:
+            if round_literal(dtype, shortest) == value and (shortest == value or value % 1 or abs(value) > 1e9):
                 break
         digits = f"{shortest!r}f"
     return f"(half){digits}" if dtype == DType.FLOAT16 else digits, PREFIX

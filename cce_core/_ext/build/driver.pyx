@@ -71,7 +71,7 @@ cdef NodeId build_kernel(Context* context, Workshop* workshop, NodeId kernel, co
             kernel = options.lowering[index](&attempt, kernel)
         built = finish(&attempt, workshop, kernel, options.double_buffer)
         workshop.program.context = context
-        if built or attempt.frugal or not passes:
+        if (built and not workshop.usage.tight) or attempt.frugal or not passes:
             return built
         attempt.frugal = True
 

@@ -56,6 +56,8 @@ cdef NodeId hoisted(Hoist* hoist, NodeId expression) noexcept nogil:
     if hoist.budget < 0 or node.op == Op.LOAD or node.op == Op.CALL:
         return 0
     if node.op == Op.VAR:
+        if hoist.program.symbols[expression].ambiguous:
+            return 0
         definition = hoist.program.symbols[expression].definition
         if is_visible(hoist, definition):
             return expression
@@ -83,7 +85,7 @@ cdef NodeId ceiling(Hoist* hoist, NodeId expression) noexcept nogil:
     cdef NodeId a, b = hoisted(hoist, expression)
     if b or hoist.budget < 0:
         return b
-    if node.op == Op.VAR:
+    if node.op == Op.VAR and not hoist.program.symbols[expression].ambiguous:
         node = at(arena, hoist.program.symbols[expression].definition)[0]
         if node.op == Op.FOR:
             return combined(arena, Op.ADD, ceiling(hoist, node.b), ceiling(hoist, node.c))

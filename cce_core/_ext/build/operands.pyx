@@ -5,8 +5,8 @@ from libc.stdint cimport int64_t, uint64_t
 from cce_core._ext.arith.analysis cimport Interval
 from cce_core._ext.build.footprints cimport add_axis, close_touch, open_touch, size_range, touch_loads, touch_whole
 from cce_core._ext.build.program cimport (
-    ATOMIC_MODE, COMPARE_MASK, FULL_MASK, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_S, PIPE_V, UNKNOWN_MASK,
-    capped_product, round_up,
+    ATOMIC_MODE, COMPARE_MASK, ENDLESS, FULL_MASK, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_S, PIPE_V,
+    UNKNOWN_MASK, capped_product, round_up,
 )
 from cce_core._ext.ir.arena cimport Node, at, count_of, dtype_of, int_value, item, op_of, text_of
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, REPEAT_BLOCKS, DType, Scope, byte_width, dtype_name, is_integer
@@ -204,7 +204,8 @@ cdef void touch_bursts(Call* call, int position, int gap_position) noexcept nogi
         call.program, field(call, 3).high,
         Interval(length.low * blocks + gap.low * gap_blocks, length.high * blocks + gap.high * gap_blocks), BLOCK_BYTES,
     )
-    close_touch(call.program, 0, capped_product(length.high, blocks * BLOCK_BYTES))
+    # An endless run would say that even the start is unknown.
+    close_touch(call.program, 0, min(length.high * blocks * BLOCK_BYTES, ENDLESS - BLOCK_BYTES))
 
 
 cdef void touch_fractals(Call* call) noexcept nogil:

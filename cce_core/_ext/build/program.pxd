@@ -82,6 +82,7 @@ cdef struct Buffer:
 cdef struct Symbol:
     int index  # of a buffer in Program.buffers, or a variable's level
     NodeId definition  # of a variable: its LET, FOR or CORES
+    bint ambiguous  # it is bound more than once, and not always alike
     int seen  # for any expression, the last step that read it
 
 cdef cppclass Program:

@@ -100,9 +100,12 @@ cdef inline bint sets_mask(Arena* arena, NodeId statement) noexcept nogil:
 
 cdef void define(Program* program, NodeId statement, int level) noexcept nogil:
     cdef Symbol* symbol = &program.symbols[at(program.arena, statement).a]
-    # One variable may be bound twice at one depth, and then its two values must not be taken for the same.
-    if symbol.definition and op_of(program.arena, statement) == Op.LET:
-        level = VOLATILE
+    cdef Node* earlier = at(program.arena, symbol.definition)
+    cdef Node* node = at(program.arena, statement)
+    if symbol.definition:
+        symbol.ambiguous |= earlier.op != node.op or earlier.b != node.b or earlier.c != node.c
+        # Two lets at one depth must not be taken to give the same value.
+        level = VOLATILE if node.op == Op.LET else level
     symbol.index, symbol.definition = level, statement
 
 
@@ -235,7 +238,7 @@ cdef int survey(Program* program, Context* context, NodeId kernel) except -1 nog
     program.buffers.clear()
     program.open_loops.clear()
     program.escaped.clear()
-    program.symbols.assign(kernel + 1, Symbol(0, 0, 0))
+    program.symbols.assign(kernel + 1, Symbol(0, 0, False, 0))
     for _ in range(FIRST_ARGUMENT):
         add_buffer(program, 0, 0)
     for index in range(count_of(context.arena, node.b)):
