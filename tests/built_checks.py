@@ -1,0 +1,54 @@
+"""Checks of built kernels that the tests run on a sample and the benchmark runs on everything."""
+
+import cce_core as cce
+from cce_core._ext.check.session import MAX_STEPS
+from cce_core.checking.binding import Bound
+from cce_core.checking.samples import Recipe, Sampler
+
+
+def syncs(built):
+    """The flags and barriers, in order."""
+    lines = (line.strip() for line in str(built).splitlines())
+    return [line for line in lines if line.startswith(("set_flag", "wait_flag", "pipe_barrier"))]
+
+
+def without_each_sync(built, most=None):
+    """The kernel with one barrier or wait missing, for each of them, or for `most` that are evenly spaced.
+
+    A wait goes with its set, and a loop's flag with all four of its calls. The flags stay balanced, so the checker can
+    object only to a real race.
+    """
+    lines = [line.strip() for line in str(built).splitlines()]
+    depths, open_blocks = [], []
+    for line in lines:
+        if line.startswith("}"):
+            open_blocks.pop()
+        if line.endswith("{"):
+            open_blocks.append(not line.startswith("produce"))
+        depths.append(sum(open_blocks))
+    groups, raised = [], {}
+    for number, line in enumerate(lines):
+        call, _, flag = line.partition("(")
+        if call == "pipe_barrier":
+            groups.append([number])
+        elif call in ("set_flag", "wait_flag"):
+            group = raised.setdefault(flag, [])
+            group.append(number)
+            if call == "wait_flag" and depths[number] == depths[group[0]]:
+                groups.append(raised.pop(flag))
+    for group in groups[:: -(-len(groups) // most) if most and groups else 1]:
+        yield cce.parse("\n".join(line for number, line in enumerate(lines) if number not in group))
+
+
+def is_caught(reference, mutant, bindings):
+    verdicts = (cce.verify(reference, mutant, params, races=True) for params in bindings)
+    return any(isinstance(verdict.error, cce.RaceError) for verdict in verdicts)
+
+
+def host_differences(built, params=None):
+    """The arguments in which the compiled C and the simulator differ by any bit, on seeded inputs."""
+    results = {}
+    sampler = Sampler(Bound(built, params, built.target, MAX_STEPS, lowered=True), {}, seed=0)
+    _, inputs = sampler.in_bounds(Recipe(floats=3), lambda arrays: results.update(cce.simulate(built, arrays, params)))
+    on_host = cce.run_on_host(built, inputs, params)
+    return [name for name, array in results.items() if array.tobytes() != on_host[name].tobytes()]

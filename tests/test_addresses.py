@@ -1,0 +1,75 @@
+import pickle
+import re
+from dataclasses import replace
+
+import pytest
+
+import cce_core as cce
+from tests.programs import allocate, block, kernel, load, store, vadds
+
+
+def addresses(built):
+    return dict(re.findall(r"\[(\w+)\] storage_address = (.*)", str(built)))
+
+
+def chain(*sizes):
+    """Each buffer is computed from the one before, and all are declared at the top."""
+    names = [f"b{index}" for index in range(len(sizes))]
+    steps = [vadds(to, source) for source, to in zip(names, names[1:], strict=False)]
+    return [*map(allocate, names, sizes), load(names[0], "x"), *steps, store("y", names[-1])]
+
+
+def test_a_lifetime_ends_at_the_last_use():
+    program = kernel(*chain(50000, 50000, 50000, 50000))
+    built = cce.build(program)
+    assert addresses(built) == {"b0": "0", "b1": "100000", "b2": "0", "b3": "100000"}
+    assert built.memory["UB"] == 200000
+    assert cce.verify(program, built).ok
+
+
+def test_a_value_read_in_a_loop_lives_until_the_loop_ends():
+    body = [allocate("b"), vadds("b", "a"), allocate("c"), vadds("c", "b"), store("y@(i*128)", "c")]
+    program = kernel(allocate("a"), load("a", "x"), block("for (i, 0, 3)", *body))
+    built = cce.build(program)
+    assert len(set(addresses(built).values())) == 3
+    assert cce.verify(program, built).ok
+
+
+def test_another_order_is_tried_when_first_fit_leaves_holes():
+    program = kernel(*chain(128, 256, 384, 256))
+    built = cce.build(program, replace(cce.Target(), ub_bytes=1280))
+    assert built.memory["UB"] == 1280
+    assert cce.verify(program, built).ok
+
+
+def test_a_kernel_that_does_not_fit_says_what_is_live():
+    with pytest.raises(cce.CapacityError, match="needs 280000 bytes of UB, but the target has 262144") as caught:
+        cce.build(kernel(*chain(128, 80000, 60000, 128)))
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.scope, error.needed, error.capacity) == ("UB", 280000, 262144)
+    assert error.live == {"b1": 160000, "b2": 120000}
+    assert error.statement.startswith("vadds")
+
+
+def test_an_unused_buffer_takes_no_room():
+    assert cce.build(kernel(allocate("spare", 10**9), *chain(128))).memory["UB"] == 256
+
+
+def test_a_proven_bound_gives_fixed_addresses():
+    built = cce.build(kernel('assert((n <= 1024), "small")', *chain("n", "n"), params="n"))
+    assert addresses(built) == {"b0": "0", "b1": "2048"}
+
+
+@pytest.mark.parametrize("size", ["n", "min(n, ((n*3) - (t*n)))", "(m + 16)"])
+def test_an_unbounded_size_is_checked_as_the_kernel_starts(size):
+    program = kernel(block("for (t, 0, 2)", "let m = n", *chain(size, 128, size, size)), params="n")
+    built = cce.build(program)
+    assert built.memory["UB"] is None
+    assert cce.verify(program, cce.parse(str(built)), {"n": 65000}).ok
+    with pytest.raises(cce.SimulationError, match="must fit in 262144 bytes of UB"):
+        cce.simulate(built, {"x": [0.0] * 4096}, {"n": 65536})
+
+
+def test_a_size_read_from_memory_needs_a_bound():
+    with pytest.raises(cce.LoweringError, match="no bound is known for the size of b0"):
+        cce.build(kernel(*chain("(int32(x[0])*int32(x[1]))", "int64(x[0])")))

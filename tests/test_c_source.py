@@ -1,0 +1,140 @@
+import json
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+
+import cce_core as cce
+from tests.built_checks import host_differences
+from tests.programs import allocate, block, kernel, load, pointer, random_program, store, tiled, vadds
+
+needs_compiler = pytest.mark.skipif(not shutil.which("g++"), reason="g++ is not installed")
+
+
+def test_the_source_reads_as_cce_c():
+    built = cce.build(
+        kernel(allocate("a"), load("a", "x@(n*16)"), vadds("a", "a", "0.1h"), store("y", "a"), params="n")
+    )
+    assert built.source[built.source.index('extern "C"') :].splitlines() == [
+        'extern "C" __global__ __aicore__ void test_kernel0(',
+        "    __gm__ half* __restrict__ x,",
+        "    __gm__ half* __restrict__ y,",
+        "    int32_t n) {",
+        "  set_vector_mask(0xffffffffffffffffull, 0xffffffffffffffffull);",
+        "  __ubuf__ half* a = (__ubuf__ half*)CCE_ADDRESS(UB, 0);",
+        "  copy_gm_to_ubuf(a, x + n * 16, 0, 1, 8, 0, 0);",
+        "  set_flag(PIPE_MTE2, PIPE_V, EVENT_ID0);",
+        "  wait_flag(PIPE_MTE2, PIPE_V, EVENT_ID0);",
+        "  vadds(a, a, (half)0.1f, 1, 1, 1, 8, 8);",
+        "  set_flag(PIPE_V, PIPE_MTE3, EVENT_ID0);",
+        "  wait_flag(PIPE_V, PIPE_MTE3, EVENT_ID0);",
+        "  copy_ubuf_to_gm(y, a, 0, 1, 8, 0, 0);",
+        "  pipe_barrier(PIPE_ALL);",
+        "}",
+    ]
+
+
+def test_the_launch_record_names_arguments_cores_and_slack():
+    built = cce.build(kernel(allocate("a"), load("a", "x", 7), store("y", "a", 7), args="x:100 y:112", params="n"))
+    assert json.loads(built.launch_json) == {
+        "kernel": "test",
+        "function": "test_kernel0",
+        "target": "ascend910",
+        "cores": 1,
+        "arguments": [
+            {"name": "x", "dtype": "float16", "shape": [100], "written": False, "slack_bytes": 24},
+            {"name": "y", "dtype": "float16", "shape": [112], "written": True, "slack_bytes": 0},
+        ],
+        "parameters": [{"name": "n", "dtype": "int32"}],
+        "memory": {"UB": 256, "L1": 0, "L0A": 0, "L0B": 0, "L0C": 0, "REG": 0},
+    }
+
+
+@pytest.mark.parametrize(("size", "slack"), [("n", 30), ("(n*8)", 16), ("(n*16)", 0)])
+def test_slack_after_an_argument_of_dynamic_size(size, slack):
+    program = kernel(allocate("a"), load("a", "x", "n"), store("y", "a"), args=f"x:{size} y:128", params="n")
+    assert cce.build(program).launch["arguments"][0]["slack_bytes"] == slack
+
+
+def test_a_built_kernel_pickles():
+    built = cce.build(tiled(), "ascend310", double_buffer=True)
+    copy = pickle.loads(pickle.dumps(built))
+    assert (copy.source, copy.launch, copy.target) == (built.source, built.launch, built.target)
+
+
+@needs_compiler
+def test_awkward_names_and_texts_stay_out_of_the_way():
+    lines = [
+        'assert((0 < int), "\\"); exit(1); //??/ \\n é")',
+        "let INT8_MAX = (int + 1)",
+        "let unused = 3",
+        *(allocate(name) for name in ("a.b", "a_b", "vadds", "__gm__")),
+        load("a.b", "half@INT8_MAX"),
+        vadds("a_b", "a.b"),
+        block("for (block_idx, 0, 1)", vadds("vadds", "a_b"), vadds("__gm__", "vadds")),
+        store("cce_host", "__gm__"),
+    ]
+    assert not host_differences(cce.build(kernel(*lines, args="half:256 cce_host:128", params="int")), {"int": 3})
+
+
+@needs_compiler
+def test_scalar_c_means_what_the_dialect_means():
+    wide = "float32(a[i])"
+    whole = [f"{name}(({wide}*2.5f)):int32:PI" for name in ("floor", "ceil", "trunc", "round", "round_away")]
+    whole += [f"{name}((i - 7), -3)" for name in ("floordiv", "floormod", "min", "max")]
+    whole += ["((i - 7)/-3)", "((i - 7) % 3)", "(i - (5 - i))", "int32(a[i])", f"int32(({wide}*1e+30f))"]
+    whole += ["int32((uint8(i)*(uint8)77))", "int32(int8((a[i]*100h)))", "bitwise_and((i + 1), bitwise_not(i))"]
+    whole += ["shift_left((i + 1), 3)", "shift_right((i - 7), 1)", "int32((!(i < 3) == (a[i] != a[i])))"]
+    whole += ["select((((i < 2) || (9 < i)) && bool(a[i])), int32((i == i)), -2147483648)"]
+    halves = ["((a[i]*a[i])*60000h)", "(a[i]/3h)", "fabs(a[i])", "relu(a[i])", "sqrt(fabs(a[i]))", "max(a[i], 0.5h)"]
+    stores = [f"b[(i + {16 * row})] = {value}" for row, value in enumerate(whole)]
+    stores += [f"c[(i + {16 * row})] = {value}" for row, value in enumerate(halves)]
+    program = kernel(
+        *(allocate("a"), allocate("b", 512, dtype="int32"), allocate("c"), load("a", "x")),
+        block("for (i, 0, 16)", *stores),
+        store("y", "b", 2 * len(whole)),
+        store("y@1024", "c", len(halves)),
+    )
+    built, inputs = cce.build(program), {"x": np.resize(np.arange(-8, 8) * 0.2, 4096)}
+    assert cce.run_on_host(built, inputs)["y"].tobytes() == cce.simulate(built, inputs)["y"].tobytes()
+
+
+@needs_compiler
+def test_a_transpose_through_address_registers():
+    def registers(first, buffer):
+        fill = f"printer_cast(reg(r[i]):uint64:EX, {pointer(f'{buffer}@((i + (half*8))*16)')}):uint64:EX"
+        return [
+            block(f"produce VA{first + half}", f"let half = {half}", block("for (i, 0, 8)", fill))
+            + f'\nset_va_reg_sb("VA{first + half}", {pointer("r", "uint64")})'
+            for half in (0, 1)
+        ]
+
+    program = kernel(
+        *(allocate("a", 256), allocate("b", 256), allocate("r", 8, "REG", "uint64"), load("a", "x", 16)),
+        *(*registers(0, "b"), *registers(2, "a"), 'scatter_vnchwconv_b16("VA0", "VA2", 1, 0, 0)', store("y", "b", 16)),
+        args="x:256 y:256",
+    )
+    built, matrix = cce.build(program), np.arange(256.0)
+    assert cce.verify(program, built).ok
+    assert (cce.run_on_host(built, {"x": matrix})["y"] == matrix.reshape(16, 16).T.ravel()).all()
+
+
+@needs_compiler
+@pytest.mark.parametrize("seed", [1, 6])
+def test_random_programs_run_on_the_host(seed):
+    assert not host_differences(cce.build(random_program(seed), double_buffer=True), {"n": 3, "m": 2})
+
+
+@needs_compiler
+@pytest.mark.parametrize("target", ["ascend910", "ascend910b"])
+def test_several_cores_run_on_the_host(target):
+    x = np.arange(5 * 128, dtype="float16")
+    built = cce.build(tiled(tile=128), target, cores=2, double_buffer=True)
+    assert (cce.run_on_host(built, {"x": x}, {"n": 5})["y"] == 2 * x + 1).all()
+
+
+def test_a_missing_compiler_is_named(monkeypatch, tmp_path):
+    monkeypatch.setenv("CXX", str(tmp_path / "absent"))
+    with pytest.raises(cce.Error, match="cannot run the compiler"):
+        cce.run_on_host(cce.build(tiled(tiles=1)), {"x": np.zeros(4096)})

@@ -1,0 +1,73 @@
+import pytest
+
+import cce_core as cce
+from tests.programs import allocate, block, kernel, load, mask, store, tiled, vadds
+
+
+def cores_of(program, bindings=({},), **options):
+    built = cce.build(program, **options)
+    for params in bindings:
+        assert cce.verify(program, built, params).ok, cce.verify(program, built, params)
+    return built.launch["cores"]
+
+
+def copy(to, source, length):
+    return [
+        allocate("a", length),
+        block(f"for (i, 0, {length})", f"a[i] = {source}"),
+        block(f"for (i, 0, {length})", f"{to} = a[i]"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("pragma", "cores", "used"), [(False, None, 1), (True, None, 19), (True, 1, 1), (False, 4, 4), (True, 8, 8)]
+)
+def test_a_pragma_or_a_request_spreads_the_outer_loop(pragma, cores, used):
+    assert cores_of(tiled(tiles=37, tile=256, cores=pragma), cores=cores) == used
+
+
+def test_spreading_cuts_latency():
+    one, four = (cce.estimate(cce.build(tiled(tiles=16), cores=cores)).latency for cores in (1, 4))
+    assert four < 0.3 * one
+
+
+def test_a_dynamic_loop_is_spread():
+    program = tiled(tile=256, outside=True)
+    assert cores_of(program, [{"n": n} for n in (0, 1, 4, 9)], cores=4, double_buffer=True) == 4
+
+
+@pytest.mark.parametrize(("length", "used"), [(32, 16), (24, 8), (20, 4), (17, 1)])
+def test_rows_that_share_a_block_stay_on_one_core(length, used):
+    rows = block("for (t, 0, 16)", *copy(f"y[((t*{length}) + i)]", f"x[((t*{length}) + i)]", length))
+    assert cores_of(kernel(rows), cores=32) == used
+
+
+@pytest.mark.parametrize(
+    ("to", "source"),
+    [("y[i]", "x[((t*128) + i)]"), ("y[((t*64) + i)]", "x[i]"), ("y[((t*128) + (i + 128))]", "y[((t*128) + i)]")],
+)
+def test_iterations_that_meet_in_gm_are_not_spread(to, source):
+    assert cores_of(kernel(block("for (t, 0, 8)", *copy(to, source, 128))), cores=8) == 1
+
+
+def test_a_short_loop_shares_the_cores_with_the_one_inside():
+    tile = copy("y[(((s*1024) + (t*128)) + i)]", "x[(((s*1024) + (t*128)) + i)]", 128)
+    assert cores_of(kernel(block("for (s, 0, 3)", block("for (t, 0, 8)", *tile))), cores=12) == 12
+
+
+@pytest.mark.parametrize(("start", "used"), [(1024, 8), (1000, 1)])
+def test_a_tail_runs_once_if_it_keeps_clear_of_the_loop(start, used):
+    tiles = block("for (t, 0, 8)", *copy("y[((t*128) + i)]", "x[((t*128) + i)]", 128))
+    assert cores_of(kernel(tiles, *copy(f"y[(i + {start})]", "x[i]", 50)), cores=8) == used
+
+
+def test_a_lowered_kernel_is_spread_unless_a_core_could_miss_its_mask():
+    tile = [allocate("a"), load("a", "x@(t*128)"), vadds("a", "a"), store("y@(t*128)", "a")]
+    assert cores_of(kernel(mask(16), block("for (t, 0, 4)", *tile)), cores=4) == 4
+    assert cores_of(kernel(block("for (t, 0, 4)", *tile, mask(16))), cores=4) == 1
+
+
+@pytest.mark.parametrize("cores", [0, -1, 33, 2.0, True, "4"])
+def test_a_bad_core_count_is_refused(cores):
+    with pytest.raises(cce.Error, match="cores must be an integer from 1 to 32"):
+        cce.build(tiled(), cores=cores)
