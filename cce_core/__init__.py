@@ -25,6 +25,8 @@ from cce_core.lowering.lower import Lowered, lower
 from cce_core.lowering.passes import default_passes
 from cce_core.target import Target
 
+__version__ = "0.1.0"
+
 __all__ = [
     "Builder",
     "Built",

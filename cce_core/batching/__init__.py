@@ -1,0 +1,1 @@
+"""Many kernels at once, on threads or on any executor."""

@@ -1,0 +1,77 @@
+"""Results go to standard output or, whole or not at all, to a file. Remarks go to standard error."""
+
+import argparse
+import json
+import math
+import os
+import sys
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from cce_core import Verdict
+
+
+def note(message: str) -> None:
+    if sys.stderr is not None:
+        with suppress(OSError):
+            print(message, file=sys.stderr, flush=True)
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
+        path.write_bytes(data)
+        return
+    final = path.resolve()
+    draft = final.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        draft.write_bytes(data)
+        os.replace(draft, final)
+    except OSError as fault:
+        raise OSError(fault.errno, fault.strerror, str(path)) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_text(options: argparse.Namespace, text: str) -> None:
+    text = text.rstrip("\n") + "\n"
+    if options.output == "-":
+        print(text, end="", flush=True)
+    else:
+        write_atomically(Path(options.output), text)
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN or infinity, so they become text."""
+    if isinstance(value, dict):
+        return {key: _finite(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(each) for each in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def write_json(options: argparse.Namespace, report: dict[str, Any]) -> None:
+    write_text(options, json.dumps(_finite(report), indent=2))
+
+
+def verdict_fields(verdict: Verdict) -> dict[str, Any]:
+    return {name: value for name, value in vars(verdict).items() if name != "error"}
+
+
+def verdict_line(verdict: Verdict) -> str:
+    return verdict.message if verdict.ok else f"FAILED: {verdict.message}"
+
+
+def write_checked(options: argparse.Namespace, result: str | dict[str, Any], verdict: Verdict | None) -> int:
+    """Write a result, unless it failed its check, or a report in any case. Returns the exit status."""
+    ok = verdict is None or verdict.ok
+    if isinstance(result, dict):
+        write_json(options, {"ok": ok, **result, "check": None if verdict is None else verdict_fields(verdict)})
+    elif ok:
+        write_text(options, result)
+    if verdict is not None:
+        note(verdict_line(verdict))
+    return 0 if ok else 1

@@ -1,0 +1,107 @@
+"""Finds a batch's kernels, decides where each result goes, and works on one."""
+
+import argparse
+import hashlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cce_core as cce
+from cce_core.cli.kernels import cost_of, locate, lowered_or_built, read_standard_input, verdict_on
+from cce_core.cli.options import UsageError, wants_build
+from cce_core.cli.output import write_atomically
+from cce_core.cli.report import Row
+
+_DECIDING_OPTIONS = ("target", "param", "arg", "build", "cores", "double_buffer", "check", "seed")
+
+
+@dataclass(frozen=True)
+class Task:
+    source: Path
+    outputs: tuple[Path, ...]
+    """None without an output folder; else the lowering, or the C and the launch description."""
+
+    def digest(self, options: argparse.Namespace) -> str | None:
+        """Changes with anything that could change the result."""
+        settings = [cce.__version__, self.source, self.outputs, *(getattr(options, name) for name in _DECIDING_OPTIONS)]
+        if not self.source.is_file() or not os.access(self.source, os.R_OK):
+            return None
+        with self.source.open("rb") as text:
+            return hashlib.file_digest(text, lambda: hashlib.sha256(ascii(settings).encode())).hexdigest()[:32]
+
+    def perform(self, options: argparse.Namespace) -> Row:
+        row: Row = {"file": str(self.source), "digest": self.digest(options)}
+        try:
+            kernel = cce.load(self.source, args=options.arg)
+            row["kernel"] = kernel.name
+            result = lowered_or_built(kernel, options)
+            if options.check and not (verdict := verdict_on(kernel, result, options)):
+                return row | {"status": "wrong", "message": verdict.message}
+            row |= cost_of(result, options)
+            return row | {"status": "verified" if options.check else "ok", "output": self._save(result)}
+        except (cce.Error, OSError) as fault:
+            return row | {"status": "error", "error": type(fault).__name__, "message": str(fault)}
+
+    def _save(self, result: cce.Kernel) -> str | None:
+        if not self.outputs:
+            return None
+        self.outputs[0].parent.mkdir(parents=True, exist_ok=True)
+        texts = [result.source, result.launch_json + "\n"] if isinstance(result, cce.Built) else [str(result)]
+        for path, text in zip(self.outputs, texts, strict=True):
+            write_atomically(path, text)
+        return str(self.outputs[0])
+
+
+def _named_paths(options: argparse.Namespace) -> Iterator[Path]:
+    lists = [*options.list, *(["-"] if "-" in options.paths else [])]
+    yield from (locate(name) for name in options.paths if name != "-")
+    for name in dict.fromkeys(lists):
+        text = read_standard_input() if name == "-" else Path(name).read_text("utf-8-sig", "surrogateescape")
+        if "\0" in text:
+            raise cce.Error(f"{name} is not a list of paths in UTF-8")
+        lines = (line.strip() for line in text.split("\n"))
+        yield from (locate(line) for line in lines if line and not line.startswith("#"))
+
+
+def _files_in(folder: Path, pattern: str, output: Path | None) -> list[Path]:
+    """All that match but the results of an earlier run, where the output folder lies inside this one."""
+    try:
+        files = sorted(path for path in folder.rglob(pattern) if not path.is_dir())
+    except (ValueError, NotImplementedError):
+        raise UsageError(f"--glob takes a relative pattern such as '*.ir', not {pattern!r}") from None
+    if output is not None and folder.resolve() in output.parents:
+        return [path for path in files if output not in path.resolve().parents]
+    return files
+
+
+def _outputs(place: Path, options: argparse.Namespace) -> tuple[Path, ...]:
+    return (place.with_suffix(".cce"), place.with_suffix(".json")) if wants_build(options) else (place,)
+
+
+def _refuse_clashes(tasks: list[Task], report: Path | None) -> None:
+    taken = {task.source.resolve(): f"the input {task.source}" for task in tasks}
+    written = [(path, f"the result of {task.source}") for task in tasks for path in task.outputs]
+    for path, what in written + ([(report, "the report")] if report else []):
+        if (other := taken.setdefault(path.resolve(), what)) != what:
+            raise UsageError(f"{what} would overwrite {other}")
+
+
+def plan(options: argparse.Namespace, report: Path | None) -> list[Task]:
+    """Each kernel once. The output folder mirrors the tree below the folder that holds all the paths named."""
+    output = None if options.output is None else options.output.resolve()
+    sources: dict[str, Path] = {}
+    folders = []
+    for path in _named_paths(options):
+        folders.append(os.path.abspath(path if path.is_dir() else path.parent))
+        for file in _files_in(path, options.glob, output) if path.is_dir() else [path]:
+            sources.setdefault(os.path.abspath(file), file)
+    if not sources:
+        raise cce.Error(f"no kernel found: folders are searched for {options.glob}")
+    root = os.path.commonpath(folders)
+    tasks = [
+        Task(source, _outputs(options.output / os.path.relpath(whole, root), options) if output else ())
+        for whole, source in sources.items()
+    ]
+    _refuse_clashes(tasks, report)
+    return tasks
