@@ -2,6 +2,15 @@
 
 from cce_core import ir
 from cce_core._ext.ir.views import Kernel
+from cce_core.arithmetic import (
+    bounds,
+    can_prove,
+    detect_linear_equation,
+    mask_patterns,
+    mask_rates,
+    simplify,
+    substitute,
+)
 from cce_core.building.built import Built, build
 from cce_core.building.host import run_on_host
 from cce_core.checking.estimation import Estimate, estimate, timeline
@@ -45,15 +54,20 @@ __all__ = [
     "Target",
     "Verdict",
     "Visitor",
+    "bounds",
     "build",
+    "can_prove",
     "check",
     "default_passes",
+    "detect_linear_equation",
     "estimate",
     "exp",
     "ir",
     "load",
     "log",
     "lower",
+    "mask_patterns",
+    "mask_rates",
     "max",
     "min",
     "parse",
@@ -61,8 +75,10 @@ __all__ = [
     "rsqrt",
     "run_on_host",
     "select",
+    "simplify",
     "simulate",
     "sqrt",
+    "substitute",
     "timeline",
     "truncdiv",
     "truncmod",

@@ -8,7 +8,7 @@ from cce_core._ext.ir.dtypes import DType
 from cce_core.errors import Error
 
 _PATTERNS = np.array(["3d", "2d_block", "2d", "1d"])
-_ELEMENT_TYPES = {dtype.name.lower(): dtype for dtype in DType if dtype not in (DType.VOID, DType.HANDLE)}
+_ELEMENT_TYPES = {name.lower(): dtype for name, dtype in DType.__members__.items() if DType.VOID < dtype < DType.HANDLE}
 _MAX_OPERANDS = 4
 _MAX_EXTENT = 2**31 - 1
 
@@ -49,14 +49,16 @@ def mask_rates(
     if extents.shape != (count, axes):
         raise Error(f"extents {list(extents.shape)} and strides {list(strides.shape)} must agree on n and axes")
     if not axes or not 1 <= operands <= _MAX_OPERANDS:
-        raise Error(f"a nest needs an axis and 1 to {_MAX_OPERANDS} operands, and strides has shape {list(strides.shape)}")
+        raise Error(
+            f"a nest needs an axis and 1 to {_MAX_OPERANDS} operands, and strides has shape {list(strides.shape)}"
+        )
     result_type = _element_type("dst", dst)
     source_type = result_type if src is None else _element_type("src", src)
     if operands > 2 and result_type != source_type:
         raise Error(f"only a nest with one source can convert, and these have {operands - 1}: make dst and src equal")
 
     index_type = np.int32 if extents.dtype == strides.dtype == np.int32 else np.int64
-    extents, strides = (np.require(array, index_type, "CA") for array in (extents, strides))
+    extents, strides = (np.require(array, index_type, ["C", "A"]) for array in (extents, strides))
     rates = np.empty((count, len(_PATTERNS)), np.float32)
     faulty = rate_nests(extents, strides, result_type, source_type, rates)
     if faulty >= 0:

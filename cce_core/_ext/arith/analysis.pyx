@@ -1,15 +1,15 @@
 """The face that the arithmetic modules show to passes."""
 
 from cce_core._ext.arith.bounds cimport range_of, range_of_sum
-from cce_core._ext.arith.lessons cimport digest, forget, teach
+from cce_core._ext.arith.lessons cimport digest, drop_facts, forget, teach
 from cce_core._ext.arith.linear cimport linear_form
 from cce_core._ext.arith.prover cimport tight_range
 from cce_core._ext.arith.ranges cimport Range, intersect
 from cce_core._ext.arith.simplifier cimport canonical, simplified, simplify_fully
-from cce_core._ext.arith.state cimport CONDITION, DEFINITION, LOOP, State, tick
+from cce_core._ext.arith.state cimport CONDITION, DEFINITION, LOOP, SMALL_TREE, State, latest_fact, tick
 from cce_core._ext.arith.sums cimport Sum, sum_of, term_at
 from cce_core._ext.arith.walks cimport replace
-from cce_core._ext.ir.arena cimport at, dtype_of, int_value, op_of
+from cce_core._ext.ir.arena cimport at, dtype_of, int_value, op_of, tree_size
 from cce_core._ext.ir.dtypes cimport DType, is_signed
 from cce_core._ext.ir.ops cimport Op
 
@@ -40,6 +40,7 @@ cdef void open_facts(Facts* facts, Arena* arena) noexcept nogil:
 cdef void close_facts(Facts* facts) noexcept nogil:
     cdef State* state = <State*>facts.state
     forget(state, 0)
+    drop_facts(state, 0)
     give_back[State](state, state.memos.size() <= MAX_KEPT_NODES and state.clock <= MAX_KEPT_CLOCK)
     facts.state = NULL
 
@@ -66,7 +67,7 @@ cdef void learn(Facts* facts, NodeId condition, bint holds) noexcept nogil:
 
 cdef inline State* begin(Facts* facts) noexcept nogil:
     cdef State* state = <State*>facts.state
-    state.terms.clear()
+    state.top = 0
     state.work = WORK_PER_NODE * (facts.arena.nodes.size() + MAX_KEPT_NODES)
     return state
 
@@ -88,13 +89,15 @@ cdef Range best_range(Facts* facts, NodeId expression, bint searching) noexcept 
     cdef State* state = begin_with_facts(facts)
     if not is_signed(dtype_of(facts.arena, expression)) or at(facts.arena, expression).lanes != 1:
         return range_of(state, simplify_fully(state, expression))
+    if tree_size(facts.arena, expression) > SMALL_TREE:
+        expression = simplify_fully(state, expression)
     cdef Sum total = sum_of(state, expression, True)
     cdef Range known = tight_range(state, total) if searching else range_of_sum(state, total)
     if total.valid and (not total.count or op_of(facts.arena, term_at(state, total, total.count - 1).atom) == Op.VAR):
-        if searching or total.count < 2 or known.modulus != 1 or state.facts.size() == state.digested:
+        if searching or total.count < 2 or not latest_fact(state, expression):
             return known
     # Multiplying out can lose what the factors show, and a congruence may be known of a whole sum.
-    return intersect(intersect(known, range_of(state, expression)), range_of(state, simplify_fully(state, expression)))
+    return intersect(intersect(known, range_of(state, expression)), range_of(state, simplified(state, expression)))
 
 
 cdef inline bint is_plain_constant(Arena* arena, NodeId expression) noexcept nogil:

@@ -1,15 +1,16 @@
 """The range of a tree, from the ranges of its operands and the facts in scope."""
 
-from libc.stdint cimport INT64_MAX, INT64_MIN
+from libc.stdint cimport INT64_MIN, int64_t
 
+from cce_core._ext.arith.integers cimport add_overflows, multiply_overflows
 from cce_core._ext.arith.ranges cimport (
-    add_scaled, add_scaled_bounds, apply_to_ranges, between, either, exactly, intersect, type_range,
+    add_scaled, apply_to_ranges, either, intersect, is_infinite,
 )
-from cce_core._ext.arith.state cimport Memo, Term, latest_fact, memo_of
+from cce_core._ext.arith.state cimport Memo, Term, memo_of
 from cce_core._ext.arith.sums cimport term_at
-from cce_core._ext.ir.arena cimport Arena, Node, at, dtype_of, int_value, op_of, slots
-from cce_core._ext.ir.dtypes cimport DType, byte_width, highest_integer, is_signed, lowest_integer
-from cce_core._ext.ir.ops cimport Op, is_binary
+from cce_core._ext.ir.arena cimport Arena, Node, at, slots
+from cce_core._ext.ir.dtypes cimport byte_width, highest_integer, is_signed, lowest_integer
+from cce_core._ext.ir.ops cimport is_binary
 
 
 cdef inline bint is_whole(int dtype) noexcept nogil:
@@ -42,24 +43,24 @@ cdef Range cast_range(Range operand, int source, int result) noexcept nogil:
     return wrapped(operand, result)
 
 
+cdef inline Range ready_range(State* state, NodeId node) noexcept nogil:
+    return state.memos[node].range if op_of(state.arena, node) > Op.VAR else range_of_leaf(state, node)
+
+
 cdef Range from_operands(State* state, NodeId tree) noexcept nogil:
     cdef Node* node = at(state.arena, tree)
     cdef Range a, result
-    if node.op == Op.INT:
-        if node.dtype == DType.UINT64 and int_value(state.arena, tree) < 0:
-            return between(INT64_MAX, INT64_MAX)
-        return exactly(int_value(state.arena, tree))
     if not operand_count(state.arena, node):
         return type_range(node.dtype)
-    a = state.memos[node.a].range
+    a = ready_range(state, node.a)
     if node.op == Op.SELECT:
         if a.modulus == 0:
-            return state.memos[node.b if a.low else node.c].range
-        return either(state.memos[node.b].range, state.memos[node.c].range)
+            return ready_range(state, node.b if a.low else node.c)
+        return either(ready_range(state, node.b), ready_range(state, node.c))
     if node.op == Op.CAST:
         return cast_range(a, dtype_of(state.arena, node.a), node.dtype)
     if is_binary(node.op):
-        result = apply_to_ranges(node.op, a, state.memos[node.b].range)
+        result = apply_to_ranges(node.op, a, ready_range(state, node.b))
     else:
         result = add_scaled(exactly(node.op == Op.NOT), a, -1)
     if node.op == Op.MUL and node.a == node.b:
@@ -67,27 +68,31 @@ cdef Range from_operands(State* state, NodeId tree) noexcept nogil:
     return result if is_signed(node.dtype) else wrapped(result, node.dtype)
 
 
-cdef Range range_of(State* state, NodeId node) noexcept nogil:
-    cdef Memo* memo = memo_of(state, node)
+cdef inline Range with_facts(State* state, NodeId node, Range known) noexcept nogil:
+    cdef int position = latest_fact(state, node)
+    return intersect(known, state.facts[position - 1].range) if position else known
+
+
+cdef Range range_of_tree(State* state, NodeId tree) noexcept nogil:
+    """Operands wait on a stack, so that depth does not matter."""
+    cdef Memo* memo = memo_of(state, tree)
     cdef NodeId current, operand
+    cdef Range known
     cdef int index
     if memo.has_range:
         return memo.range
-    if memo.fact and op_of(state.arena, node) == Op.VAR:
-        return state.facts[memo.fact - 1].range
-    state.pending.push_back(node)
+    state.pending.push_back(tree)
     while not state.pending.empty():
         current = state.pending.back()
         for index in range(operand_count(state.arena, at(state.arena, current))):
             operand = slots(at(state.arena, current))[index]
-            if not memo_of(state, operand).has_range:
+            if op_of(state.arena, operand) > Op.VAR and not memo_of(state, operand).has_range:
                 state.pending.push_back(operand)
         if state.pending.back() == current:
             state.pending.pop_back()
+            known = with_facts(state, current, from_operands(state, current))
             memo = memo_of(state, current)
-            memo.range, memo.has_range = from_operands(state, current), True
-            if memo.fact:
-                memo.range = intersect(memo.range, state.facts[latest_fact(state, current) - 1].range)
+            memo.range, memo.has_range = known, True
     return memo.range
 
 
@@ -101,12 +106,20 @@ cdef Range range_of_sum(State* state, Sum total) noexcept nogil:
     return result
 
 
+cdef inline bint extend(int64_t* bound, int64_t end, int64_t scale) noexcept nogil:
+    return not (is_infinite(end) or multiply_overflows(end, scale, &end) or add_overflows(bound[0], end, bound))
+
+
 cdef Range bounds_of_sum(State* state, Sum total) noexcept nogil:
     """As range_of_sum, but quicker for leaving out the congruence."""
-    cdef Range result = exactly(total.constant) if total.valid else between(INT64_MIN, INT64_MAX)
+    cdef int64_t low = total.constant, high = total.constant
+    cdef bint no_low = not total.valid, no_high = not total.valid
+    cdef Range known
     cdef Term term
     cdef int index
     for index in range(total.count):
         term = term_at(state, total, index)
-        result = add_scaled_bounds(result, range_of(state, term.atom), term.coefficient)
-    return result
+        known = range_of(state, term.atom)
+        no_low |= not extend(&low, known.low if term.coefficient > 0 else known.high, term.coefficient)
+        no_high |= not extend(&high, known.high if term.coefficient > 0 else known.low, term.coefficient)
+    return between(INT64_MIN if no_low else low, INT64_MAX if no_high else high)

@@ -5,12 +5,12 @@ from cce_core._ext.arith.integers cimport (
     floor_divide, floor_modulo, gcd, is_quotient, is_remainder, magnitude, multiply_overflows, partner_of, truncates,
 )
 from cce_core._ext.arith.layout cimport operation, size_of
-from cce_core._ext.arith.prover cimport always_negative, never_negative
+from cce_core._ext.arith.prover cimport never_negative
 from cce_core._ext.arith.ranges cimport Range, is_infinite
 from cce_core._ext.arith.state cimport Term
 from cce_core._ext.arith.sums cimport (
-    Factors, add_term, combine, common_divisor, divide_exactly, extract_multiple, factors_of, multiply, one_term,
-    open_sum, scaled, shifted, sum_of, term_at, without_factors, without_term,
+    Factors, add_term, combine, content_of, divide_exactly, extract_multiple, factors_of, multiply, no_sum,
+    one_term, open_sum, scaled, shifted, sum_of, term_at, without_factors, without_term,
 )
 from cce_core._ext.ir.arena cimport Node, NodeId, at, int_value, op_of
 from cce_core._ext.ir.ops cimport Op
@@ -107,9 +107,26 @@ cdef Sum congruent_sum(State* state, Sum total, int64_t modulus) noexcept nogil:
     return result
 
 
+cdef Sum through_two_points(State* state, int op, Sum dividend, int64_t divisor) noexcept nogil:
+    """Any function of an atom that is 0 or 1 is linear in it. Invalid for any other dividend."""
+    if dividend.count != 1:
+        return no_sum(dividend.dtype)
+    cdef Term term = term_at(state, dividend, 0)
+    cdef Range known = range_of(state, term.atom)
+    cdef Sum at_one = shifted(dividend, term.coefficient)
+    if known.low != 0 or known.high != 1 or not at_one.valid:
+        return no_sum(dividend.dtype)
+    cdef int64_t first = floor_divide(dividend.constant, divisor), second = floor_divide(at_one.constant, divisor)
+    cdef Sum quotient = shifted(one_term(state, dividend.dtype, term.atom, second - first), first)
+    return quotient if is_quotient(op) else combine(state, dividend, 1, quotient, -divisor)
+
+
 cdef Sum plain_division(State* state, int op, Sum dividend, int64_t divisor) noexcept nogil:
     """A floor division, spelt as `op` if that means the same."""
-    cdef Sum result = operation(state, op, dividend, constant_like(state, dividend, divisor))
+    cdef Sum result = through_two_points(state, op, dividend, divisor)
+    if result.valid:
+        return result
+    result = operation(state, op, dividend, constant_like(state, dividend, divisor))
     result.valid &= not truncates(op) or never_negative(state, dividend)
     return result
 
@@ -205,7 +222,7 @@ cdef Sum divide_by_sum(State* state, int op, Sum dividend, Sum divisor) noexcept
     cdef bint exact = rest.valid and not rest.count and not rest.constant
     if not exact and (not rest.valid or (truncates(op) and not both_never_negative(state, dividend, rest))):
         times, rest = constant_like(state, dividend, 0), dividend
-    if exact or (always_negative(state, combine(state, rest, 1, divisor, -1)) and never_negative(state, rest)):
+    if exact or both_never_negative(state, rest, shifted(combine(state, divisor, 1, rest, -1), -1)):
         return times if is_quotient(op) else rest
     if not times.count and not times.constant:
         rest.valid = False
@@ -228,9 +245,7 @@ cdef bint is_multiple(State* state, Sum total, NodeId factor) noexcept nogil:
 
 cdef Sum cancel_common(State* state, Sum* dividend, Sum* divisor) noexcept nogil:
     """Divide both by the term that they share, and return it."""
-    cdef int64_t content = gcd(
-        gcd(common_divisor(state, divisor[0]), divisor.constant), gcd(common_divisor(state, dividend[0]), dividend.constant)
-    )
+    cdef int64_t content = gcd(content_of(state, divisor[0]), content_of(state, dividend[0]))
     cdef Sum shared = constant_like(state, divisor[0], content), factor, rest
     cdef Factors factors = factors_of(state.arena, term_at(state, divisor[0], 0).atom if divisor.count else 0)
     cdef int link

@@ -3,10 +3,10 @@
 from libc.stdint cimport INT64_MAX
 
 from cce_core._ext.arith.bounds cimport bounds_of_sum
-from cce_core._ext.arith.integers cimport fits, gcd, is_quotient, magnitude, wrap
-from cce_core._ext.arith.state cimport Term
+from cce_core._ext.arith.integers cimport fits, is_quotient, magnitude, wrap
+from cce_core._ext.arith.state cimport SMALL_TREE, Term
 from cce_core._ext.arith.sums cimport (
-    Factors, add_term, closed, combine, common_divisor, divide_exactly, extract_multiple, factors_of, one_term,
+    Factors, add_term, closed, combine, content_of, divide_exactly, extract_multiple, factors_of, one_term,
     open_sum, shifted, sum_of, term_at, without_factors, without_term,
 )
 from cce_core._ext.ir.arena cimport Arena, Node, at, int_value, make_binary, make_int, op_of, tree_size
@@ -42,7 +42,9 @@ cdef inline void write(Writer* writer, NodeId atom, int64_t coefficient) noexcep
         writer.tree, subtracted = literal(writer, 0), True
     elif coefficient != 1:
         part = make_binary(writer.arena, Op.MUL, atom, literal(writer, coefficient))
-    writer.tree = make_binary(writer.arena, Op.SUB if subtracted else Op.ADD, writer.tree, part) if writer.tree else part
+    if writer.tree:
+        part = make_binary(writer.arena, Op.SUB if subtracted else Op.ADD, writer.tree, part)
+    writer.tree = part
 
 
 cdef inline bint comes_before(Term a, Term b) noexcept nogil:
@@ -141,13 +143,13 @@ cdef Sum factored(State* state, Sum total, NodeId factor) noexcept nogil:
     if inner.count + (inner.constant != 0) < 2:
         inner.valid = False
         return inner
-    content = gcd(common_divisor(state, inner), inner.constant)
+    content = content_of(state, inner)
     inner = divide_exactly(state, inner, content * leading_sign(state, inner))
     outer = extract_multiple(state, total, inner, &rest)
     if not outer.count or not rest.valid or rest.count >= total.count:
         outer.valid = False
         return outer
-    content = gcd(common_divisor(state, outer), outer.constant) * leading_sign(state, outer)
+    content = content_of(state, outer) * leading_sign(state, outer)
     product = operation(state, Op.MUL, inner, divide_exactly(state, outer, content))
     return combine(state, rest, 1, product, content)
 
@@ -170,7 +172,9 @@ cdef Sum with_constant_absorbed(State* state, Sum total) noexcept nogil:
     for index in range(total.count):
         term = term_at(state, total, index)
         node = at(state.arena, term.atom)[0]
-        if is_quotient(node.op) and op_of(state.arena, node.b) == Op.INT and total.constant % term.coefficient == 0:
+        if tree_size(state.arena, term.atom) > SMALL_TREE or not is_quotient(node.op):
+            continue
+        if op_of(state.arena, node.b) == Op.INT and total.constant % term.coefficient == 0:
             dividend = sum_of(state, node.a, False)
             moved = combine(state, dividend, 1, sum_of(state, node.b, False), total.constant // term.coefficient)
             if not dividend.constant or not int_value(state.arena, node.b):

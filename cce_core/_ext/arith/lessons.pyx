@@ -8,8 +8,9 @@ from cce_core._ext.arith.layout cimport plain_tree_of
 from cce_core._ext.arith.order cimport as_never_negative
 from cce_core._ext.arith.prover cimport tight_range
 from cce_core._ext.arith.ranges cimport add_scaled, between, exactly, intersect, is_infinite, with_congruence
-from cce_core._ext.arith.state cimport CONDITION, LOOP, Fact, Term, memo_of, tick
+from cce_core._ext.arith.state cimport DEFINITION, LOOP, SIMPLE_CONDITION, Fact, Term, latest_fact, memo_of, tick
 from cce_core._ext.arith.sums cimport Sum, combine, one_term, scaled, shifted, sum_of, term_at, without_term
+from cce_core._ext.arith.walks cimport mentions_any
 from cce_core._ext.ir.arena cimport USES_CALL, USES_LOAD, Node, at, dtype_of, int_value, make_binary, op_of
 from cce_core._ext.ir.dtypes cimport DType, is_integer, is_signed
 from cce_core._ext.ir.ops cimport is_comparison
@@ -32,6 +33,7 @@ cdef void record(State* state, NodeId subject, Range allowed, NodeId slack, int6
         slack = 0
     state.facts.push_back(Fact(subject, memo_of(state, subject).fact, allowed, slack, weight, exact))
     state.memos[subject].fact = state.facts.size()
+    state.relations += slack != 0
     state.epoch = tick(state)
 
 
@@ -93,9 +95,12 @@ cdef void learn_residue(State* state, NodeId tree, int64_t modulus, int64_t rema
     cdef Range allowed = with_congruence(between(INT64_MIN, INT64_MAX), modulus, remainder)
     cdef Sum total = sum_of(state, tree, False)
     narrow(state, tree, allowed)
-    if total.valid and total.count == 1 and magnitude(term_at(state, total, 0).coefficient) == 1:
+    if not total.valid or total.count != 1:
+        return
+    cdef Term term = term_at(state, total, 0)
+    if magnitude(term.coefficient) == 1:
         allowed = add_scaled(allowed, exactly(total.constant), -1)
-        narrow(state, term_at(state, total, 0).atom, add_scaled(exactly(0), allowed, term_at(state, total, 0).coefficient))
+        narrow(state, term.atom, add_scaled(exactly(0), allowed, term.coefficient))
 
 
 cdef void learn_zero(State* state, Sum difference) noexcept nogil:
@@ -135,23 +140,20 @@ cdef void learn_clause(State* state, NodeId clause, bint holds) noexcept nogil:
             learn_comparison(state, node.op if holds else opposite_of(node.op), node.a, node.b)
 
 
-cdef void learn_condition(State* state, NodeId condition, bint holds, int* clauses) noexcept nogil:
+cdef void learn_condition(State* state, NodeId condition, bint holds, bint simple, int* clauses) noexcept nogil:
     cdef Node node = at(state.arena, condition)[0]
     clauses[0] -= 1
     if clauses[0] < 0 or node.dtype != DType.BOOL or node.lanes != 1:
         return
     if node.op == Op.NOT:
-        learn_condition(state, node.a, not holds, clauses)
+        learn_condition(state, node.a, not holds, simple, clauses)
     elif node.op == (Op.AND if holds else Op.OR):
-        learn_condition(state, node.a, holds, clauses)
-        learn_condition(state, node.b, holds, clauses)
-    else:
-        condition = state.simplified(state, condition)
-        node = at(state.arena, condition)[0]
-        if node.op == (Op.AND if holds else Op.OR):
-            learn_clause(state, node.a, holds)
-            learn_clause(state, node.b, holds)
+        learn_condition(state, node.a, holds, simple, clauses)
+        learn_condition(state, node.b, holds, simple, clauses)
+    elif simple:
         learn_clause(state, condition, holds)
+    else:
+        learn_condition(state, state.simplified(state, condition), holds, True, clauses)
 
 
 cdef void learn_loop_range(State* state, NodeId variable, NodeId start, NodeId extent) noexcept nogil:
@@ -191,7 +193,8 @@ cdef void learn_definition(State* state, NodeId variable, NodeId value) noexcept
 
 cdef void digest(State* state) noexcept nogil:
     """Turn waiting lessons into facts, each in the light of those before it."""
-    cdef size_t top = state.terms.size(), position, end = state.lessons.size()
+    cdef int top = state.top
+    cdef size_t position, end = state.lessons.size()
     cdef Lesson lesson
     cdef int clauses
     position, state.digested = state.digested, end  # simplifying a lesson may teach and digest others above these
@@ -200,20 +203,39 @@ cdef void digest(State* state) noexcept nogil:
         lesson, clauses = state.lessons[position], MAX_CLAUSES
         if lesson.kind == LOOP:
             learn_loop_range(state, lesson.subject, lesson.first, lesson.second)
-        elif lesson.kind == CONDITION:
-            learn_condition(state, lesson.subject, lesson.first, &clauses)
-        else:
+        elif lesson.kind == DEFINITION:
             learn_definition(state, lesson.subject, lesson.first)
-        state.terms.resize(top)
+        else:
+            learn_condition(state, lesson.subject, lesson.first, lesson.kind == SIMPLE_CONDITION, &clauses)
+        state.top = top
         position += 1
+
+
+cdef bint is_spoken_of(State* state, NodeId variable) noexcept nogil:
+    """Whether anything in scope concerns a variable, which a new declaration of it would make untrue."""
+    cdef size_t position = state.lessons.size()
+    cdef Lesson lesson
+    while position and state.lessons[position - 1].newest >= variable:
+        position -= 1
+        lesson = state.lessons[position]
+        if mentions_any(state, lesson.subject, &variable, 1) or mentions_any(state, lesson.second, &variable, 1):
+            return True
+        if lesson.kind <= DEFINITION and mentions_any(state, lesson.first, &variable, 1):
+            return True
+    return latest_fact(state, variable) != 0
+
+
+cdef void drop_facts(State* state, size_t kept) noexcept nogil:
+    while state.facts.size() > kept:
+        state.memos[state.facts.back().subject].fact = state.facts.back().previous
+        state.relations -= state.facts.back().slack != 0
+        state.facts.pop_back()
 
 
 cdef void forget(State* state, size_t position) noexcept nogil:
     """Drop the lessons from `position` on, and their facts. What was memoised before them holds again."""
     if position < state.digested:
-        while state.facts.size() > state.lessons[position].facts_before:
-            state.memos[state.facts.back().subject].fact = state.facts.back().previous
-            state.facts.pop_back()
+        drop_facts(state, state.lessons[position].facts_before)
         state.epoch, state.digested = state.lessons[position].epoch_before, position
     if position < state.lessons.size():
         state.lessons.resize(position)

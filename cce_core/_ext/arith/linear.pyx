@@ -2,13 +2,13 @@
 
 from cce_core._ext.arith.layout cimport tree_of
 from cce_core._ext.arith.lessons cimport digest
-from cce_core._ext.arith.simplifier cimport canonical, simplify_fully
-from cce_core._ext.arith.state cimport Term
+from cce_core._ext.arith.simplifier cimport canonical, simplified_sum, simplify_fully
+from cce_core._ext.arith.state cimport SMALL_TREE, Term, room_for
 from cce_core._ext.arith.sums cimport (
     Factors, Sum, add_term, closed, factors_of, open_sum, sum_of, term_at, without_factors,
 )
 from cce_core._ext.arith.walks cimport mentions_any
-from cce_core._ext.ir.arena cimport NodeId, at, dtype_of, op_of
+from cce_core._ext.ir.arena cimport at, dtype_of, op_of, tree_size
 from cce_core._ext.ir.dtypes cimport is_integer
 from cce_core._ext.ir.ops cimport Op
 
@@ -48,8 +48,8 @@ cdef NodeId finished(State* state, Sum part) noexcept nogil:
     return tree
 
 
-cdef bint read_off(State* state, NodeId tree, const NodeId* variables, int count, NodeId* out) noexcept nogil:
-    cdef Sum part, total = sum_of(state, tree, False), owners = open_sum(state, total.dtype, 0)
+cdef bint read_off(State* state, Sum total, const NodeId* variables, int count, NodeId* out) noexcept nogil:
+    cdef Sum part, owners = open_sum(state, total.dtype, 0)
     cdef int index, position, owner
     cdef Term term
     if not total.valid:
@@ -62,7 +62,8 @@ cdef bint read_off(State* state, NodeId tree, const NodeId* variables, int count
             term.atom = without_factors(state.arena, term.atom, variables[owner])
         if owner < 0 or term.atom < 0:
             return False
-        state.terms.push_back(Term(term.atom, owner))
+        room_for(state, 1)[0] = Term(term.atom, owner)
+        state.top += 1
     for position in range(count + 1):
         part = open_sum(state, total.dtype, total.constant if position == count else 0)
         for index in range(total.count):
@@ -79,8 +80,9 @@ cdef bint linear_form(State* state, NodeId tree, const NodeId* variables, int co
     """Tries the tree as written, and simplifies it only if a variable is hidden in some atom."""
     if not is_integer(dtype_of(state.arena, tree)) or at(state.arena, tree).lanes != 1:
         return False
-    if read_off(state, tree, variables, count, out):
+    if read_off(state, sum_of(state, tree, False), variables, count, out):
         return True
     digest(state)
-    cdef NodeId simpler = simplify_fully(state, tree)
-    return simpler != tree and read_off(state, simpler, variables, count, out)
+    if tree_size(state.arena, tree) > SMALL_TREE:
+        tree = simplify_fully(state, tree)
+    return read_off(state, simplified_sum(state, tree, False), variables, count, out)

@@ -4,14 +4,15 @@ from libc.stdint cimport int64_t
 
 from cce_core._ext.arith.bounds cimport range_of_sum
 from cce_core._ext.arith.division cimport Split, split_off_digit
-from cce_core._ext.arith.integers cimport gcd, magnitude
-from cce_core._ext.arith.layout cimport operation, tree_of
-from cce_core._ext.arith.prover cimport always_negative, never_negative
+from cce_core._ext.arith.integers cimport gcd, magnitude, partner_of
+from cce_core._ext.arith.layout cimport size_of, tree_of
+from cce_core._ext.arith.prover cimport never_negative, side_of
 from cce_core._ext.arith.ranges cimport Range
 from cce_core._ext.arith.state cimport Term
 from cce_core._ext.arith.sums cimport (
-    add_term, coefficient_of, combine, common_divisor, divide_exactly, open_sum, scaled, shifted, term_at,
+    add_term, coefficient_of, combine, content_of, divide_exactly, no_sum, one_term, open_sum, scaled, shifted, term_at,
 )
+from cce_core._ext.arith.walks cimport compare_trees
 from cce_core._ext.ir.arena cimport make_binary, make_int
 from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.ops cimport Op
@@ -33,19 +34,36 @@ cdef Sum shared_part(State* state, Sum a, Sum b) noexcept nogil:
     return shared
 
 
+cdef Sum in_order(State* state, int op, Sum a, Sum b) noexcept nogil:
+    """The atom op(a, b), with a constant last and otherwise the smaller operand first."""
+    cdef NodeId left = tree_of(state, a), right = tree_of(state, b)
+    if not left or not right:
+        return no_sum(a.dtype)
+    if not a.count or (b.count and compare_trees(state.arena, left, right) > 0):
+        left, right = right, left
+    return one_term(state, a.dtype, make_binary(state.arena, op, left, right), 1)
+
+
 cdef Sum extreme(State* state, int op, Sum a, Sum b) noexcept nogil:
     cdef Sum difference = combine(state, a, 1, b, -1)
-    if never_negative(state, difference):
-        return b if op == Op.MIN else a
-    if always_negative(state, shifted(difference, -1)):
-        return a if op == Op.MIN else b
+    if not difference.valid:
+        return difference
+    cdef int side = side_of(state, difference, 0, 0)
+    if side:
+        return b if (side > 0) == (op == Op.MIN) else a
     cdef Sum shared = shared_part(state, a, b)
     if shared.count or shared.constant:
         a, b = combine(state, a, 1, shared, -1), combine(state, b, 1, shared, -1)
-    cdef int64_t content = gcd(gcd(common_divisor(state, a), a.constant), gcd(common_divisor(state, b), b.constant))
-    content = max(content, 1)
-    a, b = divide_exactly(state, a, content), divide_exactly(state, b, content)
-    return combine(state, operation(state, op, a, b), content, shared, 1)
+    if not a.valid or not b.valid:
+        return no_sum(a.dtype)
+    cdef int64_t content = gcd(content_of(state, a), content_of(state, b))
+    if not terms_with_sign(state, a, 1).count and not terms_with_sign(state, b, 1).count:
+        content = -content
+    cdef Sum small_a = divide_exactly(state, a, content), small_b = divide_exactly(state, b, content)
+    if content != 1 and size_of(state, small_a) + size_of(state, small_b) + 2 <= size_of(state, a) + size_of(state, b):
+        op = op if content > 0 else partner_of(op)
+        return combine(state, in_order(state, op, small_a, small_b), content, shared, 1)
+    return combine(state, in_order(state, op, a, b), 1, shared, 1)
 
 
 cdef Sum as_never_negative(State* state, int op, Sum difference) noexcept nogil:
@@ -82,14 +100,11 @@ cdef NodeId inequality(State* state, Sum slack) noexcept nogil:
     cdef Split split
     while slack.valid and slack.count <= MAX_TERMS and split_off_digit(state, slack, 0, &split):
         slack = split.high
-    if never_negative(state, slack):
-        return truth(state, True)
-    if always_negative(state, slack):
-        return truth(state, False)
+    cdef int side = side_of(state, slack, 0, -1)
+    if side:
+        return truth(state, side > 0)
     cdef Sum left = terms_with_sign(state, slack, -1), right = terms_with_sign(state, slack, 1)
-    if not left.count or (right.count and slack.constant == 0):
-        return relation(state, Op.LE, shifted(left, -slack.constant), right)
-    if right.count and slack.constant < -1:
+    if not left.count or (right.count and (slack.constant == 0 or slack.constant < -1)):
         return relation(state, Op.LE, shifted(left, -slack.constant), right)
     return relation(state, Op.LT, left, shifted(shifted(right, slack.constant), 1))
 
@@ -98,11 +113,11 @@ cdef NodeId equality(State* state, int op, Sum difference) noexcept nogil:
     cdef Range known = range_of_sum(state, difference)
     if known.modulus == 0 or known.remainder != 0:
         return truth(state, (known.remainder == 0) == (op == Op.EQ))
-    if always_negative(state, difference) or never_negative(state, shifted(difference, -1)):
+    if side_of(state, difference, 1, -1):
         return truth(state, op == Op.NE)
-    if never_negative(state, difference) and always_negative(state, shifted(difference, -1)):
+    if never_negative(state, difference) and never_negative(state, scaled(state, difference, -1)):
         return truth(state, op == Op.EQ)
-    cdef int64_t content = max(gcd(common_divisor(state, difference), difference.constant), 1)
+    cdef int64_t content = max(content_of(state, difference), 1)
     if difference.count and term_at(state, difference, 0).coefficient < 0:
         content = -content
     difference = divide_exactly(state, difference, content)
@@ -112,6 +127,8 @@ cdef NodeId equality(State* state, int op, Sum difference) noexcept nogil:
 
 cdef NodeId compare(State* state, int op, Sum difference) noexcept nogil:
     """`difference op 0`. Absent if a number does not fit the type."""
+    if not difference.valid:
+        return 0
     if op == Op.EQ or op == Op.NE:
         return equality(state, op, difference)
     return inequality(state, as_never_negative(state, op, difference))

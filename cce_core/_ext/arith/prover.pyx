@@ -3,14 +3,15 @@
 Each step adds a multiple of something that is known to be zero, or to be no more than zero.
 """
 
-from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
+from libc.stdint cimport INT64_MAX, INT64_MIN, uint32_t
 
 from cce_core._ext.arith.bounds cimport bounds_of_sum, range_of, range_of_sum
 from cce_core._ext.arith.integers cimport floor_divide, gcd, is_quotient, is_remainder, magnitude, partner_of, sign_of
-from cce_core._ext.arith.ranges cimport between, intersect, multiply_bounds
+from cce_core._ext.arith.ranges cimport between, intersect, is_infinite, multiply_bounds
 from cce_core._ext.arith.state cimport Fact, Term, latest_fact
 from cce_core._ext.arith.sums cimport (
-    Factors, combine, factors_of, multiply, one_term, scaled, shifted, sum_of, term_at, without_factors,
+    Factors, coefficient_of, combine, factors_of, multiply, one_term, open_sum, scaled, shifted, sum_of, term_at,
+    without_factors,
 )
 from cce_core._ext.ir.arena cimport Node, NodeId, at, int_value, make_binary, op_of
 from cce_core._ext.ir.ops cimport Op
@@ -62,6 +63,15 @@ cdef int64_t through_facts(State* state, Goal goal, Site site, bint exact) noexc
             best = max(best, after_adding(state, goal, site, sum_of(state, fact.slack, False), fact.weight))
         position = fact.previous
     return best
+
+
+cdef int64_t through_range(State* state, Goal goal, Site site) noexcept nogil:
+    """With one factor at the end of its range, the rest of a product may cancel against another term."""
+    cdef Range known = range_of(state, site.atom)
+    cdef int64_t end = known.low if site.direction > 0 else known.high
+    if is_infinite(end) or not end or not coefficient_of(state, goal.total, site.cofactor):
+        return INT64_MIN
+    return after_replacing(state, goal, site, open_sum(state, goal.total.dtype, end), 1)
 
 
 cdef int64_t through_choice(State* state, Goal goal, Site site, NodeId a, NodeId b, bint either) noexcept nogil:
@@ -130,15 +140,43 @@ cdef inline bint has_slack(State* state, NodeId atom) noexcept nogil:
     return position != 0
 
 
+cdef bint worth_searching(State* state, Sum total, int sign) noexcept nogil:
+    """Whether some atom can be eliminated, and no variable that stands alone leaves total*sign unbounded below."""
+    cdef uint32_t inside = 0
+    cdef Range known
+    cdef Term term
+    cdef int index
+    if not total.valid or total.count > MAX_TERMS:
+        return False
+    for index in range(total.count - 1, -1, -1):
+        term = term_at(state, total, index)
+        if state.relations and has_slack(state, term.atom):
+            return True
+        if op_of(state.arena, term.atom) != Op.VAR:
+            if state.relations:
+                return True
+            inside |= at(state.arena, term.atom).uses
+        elif not state.relations and not at(state.arena, term.atom).uses & inside:
+            known = range_of(state, term.atom)
+            if not inside or is_infinite(known.low if term.coefficient * sign > 0 else known.high):
+                return False
+    return inside != 0
+
+
 cdef int64_t lowest(State* state, Goal goal) noexcept nogil:
     cdef int64_t best = bounds_of_sum(state, goal.total).low
-    cdef int index, link, op
+    state.proof_steps -= 1
+    if best >= goal.enough or not goal.depth or not worth_searching(state, goal.total, 1):
+        return best
+    return eliminate(state, goal, best)
+
+
+cdef int64_t eliminate(State* state, Goal goal, int64_t best) noexcept nogil:
+    """Improve on `best` by way of each atom in turn."""
+    cdef int index, link
     cdef Factors factors
     cdef Term term
     cdef Site site
-    state.proof_steps -= 1
-    if not goal.total.valid or goal.total.count > MAX_TERMS or not goal.depth:
-        return best
     for index in range(goal.total.count - 1, -1, -1):
         term = term_at(state, goal.total, index)
         factors = factors_of(state.arena, term.atom)
@@ -147,8 +185,7 @@ cdef int64_t lowest(State* state, Goal goal) noexcept nogil:
         for link in range(factors.count):
             if best >= goal.enough or state.proof_steps <= 0:
                 return best
-            op = op_of(state.arena, factors.atoms[link])
-            if op == Op.VAR and not has_slack(state, factors.atoms[link]):
+            if op_of(state.arena, term.atom) == Op.VAR and not has_slack(state, term.atom):
                 continue
             site = site_of(state, term, factors.atoms[link])
             if site.cofactor < 0:
@@ -156,34 +193,37 @@ cdef int64_t lowest(State* state, Goal goal) noexcept nogil:
             best = max(best, through_facts(state, goal, site, False))
             if best < goal.enough:
                 best = max(best, through_structure(state, goal, site))
+            if best < goal.enough and site.cofactor and site.direction and goal.total.count > 1:
+                best = max(best, through_range(state, goal, site))
     return best
 
 
-cdef int64_t search(State* state, Sum total, int64_t enough) noexcept nogil:
-    cdef size_t top = state.terms.size()
+cdef int64_t search(State* state, Sum total, int sign, int64_t enough) noexcept nogil:
+    """A lower bound of total*sign, beyond what the ranges of its atoms give."""
+    if not worth_searching(state, total, sign):
+        return INT64_MIN
+    cdef int top = state.top
     state.proof_steps = PROOF_STEPS
-    cdef int64_t bound = lowest(state, Goal(total, enough, PROOF_DEPTH))
-    state.terms.resize(top)
+    cdef int64_t bound = eliminate(state, Goal(scaled(state, total, sign), enough, PROOF_DEPTH), INT64_MIN)
+    state.top = top
     return bound
 
 
 cdef bint never_negative(State* state, Sum total) noexcept nogil:
-    return search(state, total, 0) >= 0
+    cdef Range known = bounds_of_sum(state, total)
+    return known.low >= 0 or (known.high >= 0 and search(state, total, 1, 0) >= 0)
 
 
-cdef bint always_negative(State* state, Sum total) noexcept nogil:
-    return never_negative(state, shifted(scaled(state, total, -1), -1))
+cdef int side_of(State* state, Sum total, int64_t least, int64_t most) noexcept nogil:
+    """1 if the sum is proved to be at least `least`, -1 if to be at most `most`, else 0."""
+    cdef Range known = bounds_of_sum(state, total)
+    if known.low >= least or known.high <= most:
+        return 1 if known.low >= least else -1
+    if search(state, total, 1, least) >= least:
+        return 1
+    return -1 if search(state, total, -1, -most) >= -most else 0
 
 
 cdef Range tight_range(State* state, Sum total) noexcept nogil:
-    cdef Range known = range_of_sum(state, total)
-    cdef int index
-    for index in range(total.count):
-        if op_of(state.arena, term_at(state, total, index).atom) != Op.VAR:
-            break
-        if has_slack(state, term_at(state, total, index).atom):
-            break
-    else:
-        return known
-    cdef int64_t high = multiply_bounds(search(state, scaled(state, total, -1), INT64_MAX), -1)
-    return intersect(known, between(search(state, total, INT64_MAX), high))
+    cdef int64_t high = multiply_bounds(search(state, total, -1, INT64_MAX), -1)
+    return intersect(range_of_sum(state, total), between(search(state, total, 1, INT64_MAX), high))

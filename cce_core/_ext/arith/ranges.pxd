@@ -4,6 +4,7 @@ from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
 from cce_core._ext.arith.integers cimport (
     add_overflows, floor_modulo, gcd, magnitude, multiply_overflows, subtract_overflows,
 )
+from cce_core._ext.ir.dtypes cimport DType, highest_integer, lowest_integer
 
 cdef struct Range:
     int64_t low  # INT64_MIN is unbounded; never INT64_MAX
@@ -11,7 +12,6 @@ cdef struct Range:
     int64_t modulus  # 0 exactly when low == high
     int64_t remainder
 
-cdef Range type_range(int dtype) noexcept nogil
 cdef Range intersect(Range a, Range b) noexcept nogil
 cdef Range either(Range a, Range b) noexcept nogil
 cdef Range apply_to_ranges(int op, Range a, Range b) noexcept nogil
@@ -28,6 +28,13 @@ cdef inline Range between(int64_t low, int64_t high) noexcept nogil:
 
 cdef inline Range exactly(int64_t value) noexcept nogil:
     return between(value, value)
+
+
+cdef inline Range type_range(int dtype) noexcept nogil:
+    """The index types, int32 and int64, count as unbounded: their arithmetic does not overflow."""
+    if dtype == DType.INT32 or not DType.BOOL <= dtype <= DType.UINT64:
+        return Range(INT64_MIN, INT64_MAX, 1, 0)
+    return between(lowest_integer(dtype), highest_integer(dtype))
 
 
 cdef inline Range with_congruence(Range bounds, int64_t modulus, int64_t remainder) noexcept nogil:
@@ -64,15 +71,12 @@ cdef inline int64_t multiply_bounds(int64_t a, int64_t b) noexcept nogil:
     return product
 
 
-cdef inline Range add_scaled_bounds(Range a, Range b, int64_t scale) noexcept nogil:
-    """The interval of a + b*scale, without its congruence."""
-    cdef int64_t first = multiply_bounds(b.low, scale), second = multiply_bounds(b.high, scale)
-    return between(add_bounds(a.low, min(first, second), INT64_MIN), add_bounds(a.high, max(first, second), INT64_MAX))
-
-
 cdef inline Range add_scaled(Range a, Range b, int64_t scale) noexcept nogil:
     """The range of a + b*scale."""
-    cdef Range bounds = add_scaled_bounds(a, b, scale)
+    cdef int64_t first = multiply_bounds(b.low, scale), second = multiply_bounds(b.high, scale)
+    cdef Range bounds = between(
+        add_bounds(a.low, min(first, second), INT64_MIN), add_bounds(a.high, max(first, second), INT64_MAX)
+    )
     cdef int64_t step = 0, offset = 0
     if a.modulus == 1 or multiply_overflows(b.modulus, scale, &step) or step == INT64_MIN:
         return bounds

@@ -1,15 +1,7 @@
 """What each operation does to ranges, in exact integers."""
 
 from cce_core._ext.arith.integers cimport floor_divide, holds_between, is_quotient, truncates
-from cce_core._ext.ir.dtypes cimport DType, highest_integer, lowest_integer
 from cce_core._ext.ir.ops cimport Op
-
-
-cdef Range type_range(int dtype) noexcept nogil:
-    """The index types, int32 and int64, count as unbounded: their arithmetic does not overflow."""
-    if dtype == DType.INT32 or not DType.BOOL <= dtype <= DType.UINT64:
-        return between(INT64_MIN, INT64_MAX)
-    return between(lowest_integer(dtype), highest_integer(dtype))
 
 
 cdef Range intersect(Range a, Range b) noexcept nogil:

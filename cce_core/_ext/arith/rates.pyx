@@ -109,7 +109,8 @@ cdef inline void rate_all(const Geometry* shared, Nest nest, float* rates) noexc
     choice[1] = rate(full, planes, (planes - 1) >> REPEAT_BITS, 0, False)
     rates[<int>PATTERN_3D] = choice[nest.planes_in_repeats]
     groups = planes // REPEAT_BLOCKS
-    choice[1] = rate(full, rows * groups, (rows * groups - 1) >> REPEAT_BITS, loop_penalty(planes * (groups > 1)), False)
+    runs = rows * groups
+    choice[1] = rate(full, runs, (runs - 1) >> REPEAT_BITS, loop_penalty(planes * (groups > 1)), False)
     rates[<int>PATTERN_3D] = max(rates[<int>PATTERN_3D], choice[nest.planes_in_blocks])
 
 

@@ -4,149 +4,171 @@ from libc.stdint cimport int64_t
 
 from cce_core._ext.arith.bounds cimport range_of
 from cce_core._ext.arith.division cimport divide
-from cce_core._ext.arith.integers cimport fold, is_division, wrap
+from cce_core._ext.arith.exchanges cimport tidy
+from cce_core._ext.arith.integers cimport fits, fold, is_division, wrap
 from cce_core._ext.arith.layout cimport plain_tree_of, tree_of
-from cce_core._ext.arith.lessons cimport digest, forget, opposite_of, teach
+from cce_core._ext.arith.lessons cimport opposite_of
+from cce_core._ext.arith.logic cimport connective, selection
 from cce_core._ext.arith.order cimport compare, extreme
 from cce_core._ext.arith.ranges cimport Range
-from cce_core._ext.arith.state cimport CONDITION, SMALL_TREE, latest_fact, memo_of
-from cce_core._ext.arith.sums cimport Sum, add_tree, closed, is_linear_node, open_sum, sum_of
+from cce_core._ext.arith.rules cimport apply_rules
+from cce_core._ext.arith.state cimport SMALL_TREE, latest_fact, memo_of
+from cce_core._ext.arith.sums cimport add_tree, closed, is_linear_node, is_polynomial, open_sum, sum_of
 from cce_core._ext.arith.walks cimport list_nodes, map_children
 from cce_core._ext.ir.arena cimport (
-    USES_VARIABLES, Arena, Node, at, dtype_of, int_value, make_binary, make_int, op_of, tree_size, with_slots,
+    Arena, Node, at, count_of, dtype_of, int_value, item, make_binary, make_int, op_of, tree_size,
 )
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport DType, is_integer, is_signed
 from cce_core._ext.ir.ops cimport Op, is_binary, is_comparison
 
 cdef enum:
-    MAX_RECURSION = 2 * SMALL_TREE
+    MAX_RECURSION = 3 * SMALL_TREE
+    MAX_TIES = 4  # rounds in a row that change a tree but not its size
+    SHORT_TREE = 47  # a larger result always gets another round
 
 
 cdef inline bint is_whole(Node* node) noexcept nogil:
     return DType.BOOL <= node.dtype <= DType.UINT64 and node.lanes == 1
 
 
-cdef NodeId assuming(State* state, NodeId condition, bint holds, NodeId node) noexcept nogil:
-    """Simplify a node that matters only where the condition has the given value."""
-    cdef Arena* arena = state.arena
-    cdef size_t position = state.lessons.size()
-    if tree_size(arena, node) + tree_size(arena, condition) > SMALL_TREE:
-        return simplified(state, node)
-    if not at(arena, node).uses & at(arena, condition).uses & USES_VARIABLES:
-        return simplified(state, node)
-    teach(state, CONDITION, condition, holds, 0)
-    digest(state)
-    node = simplified(state, node)
-    forget(state, position)
-    return node
+cdef Sum simplified_sum(State* state, NodeId tree, bint keep_digits) noexcept nogil:
+    cdef Sum total = sum_of(state, tree, True)
+    return tidy(state, total, keep_digits) if is_signed(total.dtype) else total
 
 
-cdef NodeId selection(State* state, NodeId tree, Node node) noexcept nogil:
-    cdef NodeId condition = simplified(state, node.a)
-    if op_of(state.arena, condition) == Op.INT:
-        return simplified(state, node.b if int_value(state.arena, condition) else node.c)
-    cdef NodeId then = assuming(state, condition, True, node.b), otherwise = assuming(state, condition, False, node.c)
-    return then if then == otherwise else with_slots(state.arena, tree, condition, then, otherwise, 0)
+cdef NodeId comparison(State* state, Node node) noexcept nogil:
+    cdef Sum difference = open_sum(state, dtype_of(state.arena, node.a), 0)
+    add_tree(state, &difference, node.a, 1, True)
+    add_tree(state, &difference, node.b, -1, True)
+    difference = closed(state, difference)
+    cdef NodeId plain = compare(state, node.op, difference), traded
+    if not plain or op_of(state.arena, plain) == Op.INT:
+        return plain
+    cdef Sum tidied = tidy(state, difference, False)
+    if tidied.first == difference.first:
+        return plain
+    traded = compare(state, node.op, tidied)
+    return smaller(state.arena, plain, traded)
 
 
-cdef NodeId connective(State* state, Node node) noexcept nogil:
-    cdef Arena* arena = state.arena
-    cdef bint neutral = node.op == Op.AND
-    cdef NodeId a = simplified(state, node.a), b = assuming(state, a, neutral, node.b)
-    if op_of(arena, a) == Op.INT:
-        return b if int_value(arena, a) == neutral else a
-    if op_of(arena, b) == Op.INT:
-        return a if int_value(arena, b) == neutral else b
-    return make_binary(arena, node.op, a, b)
+cdef inline NodeId smaller(Arena* arena, NodeId first, NodeId second) noexcept nogil:
+    """The first if they tie. Either may be absent."""
+    return second if not first or (second and tree_size(arena, second) < tree_size(arena, first)) else first
 
 
 cdef NodeId signed_operation(State* state, Node node) noexcept nogil:
     """Absent if a number does not fit the type."""
-    cdef Sum a, b
     if is_comparison(node.op):
-        a = open_sum(state, dtype_of(state.arena, node.a), 0)
-        add_tree(state, &a, node.a, 1, True)
-        add_tree(state, &a, node.b, -1, True)
-        return compare(state, node.op, closed(state, a))
-    a = sum_of(state, node.a, True)
-    b = sum_of(state, node.b, True)
+        return comparison(state, node)
+    cdef Sum a = simplified_sum(state, node.a, is_division(node.op)), b = simplified_sum(state, node.b, False)
     return plain_tree_of(state, divide(state, node.op, a, b) if is_division(node.op) else extreme(state, node.op, a, b))
 
 
 cdef NodeId folded(State* state, NodeId tree) noexcept nogil:
     """Fold a node whose operands are simplified, without looking inside them."""
     cdef Arena* arena = state.arena
-    cdef Node node = at(arena, tree)[0], operand = at(arena, node.a)[0]
+    cdef Node node = at(arena, tree)[0], inner = at(arena, node.a)[0]
     cdef int64_t value = 0
-    if node.op == Op.CAST and is_whole(&operand):
-        if operand.op == Op.INT:
+    if node.op == Op.CAST and is_whole(&inner):
+        if inner.op == Op.INT:
             return make_int(arena, node.dtype, wrap(node.dtype, int_value(arena, node.a)))
-        return node.a if operand.dtype == node.dtype else tree
-    if node.op == Op.NOT and operand.op == Op.NOT:
-        return operand.a
-    if node.op == Op.NOT and is_comparison(operand.op) and is_whole(at(arena, operand.a)):
-        return simplified(state, make_binary(arena, opposite_of(operand.op), operand.a, operand.b))
-    if is_binary(node.op) and operand.op == Op.INT and op_of(arena, node.b) == Op.INT:
-        if fold(node.op, operand.dtype, int_value(arena, node.a), int_value(arena, node.b), &value):
+        return node.a if inner.dtype == node.dtype else tree
+    if node.op == Op.NOT and inner.op == Op.NOT:
+        return inner.a
+    if node.op == Op.NOT and is_comparison(inner.op) and is_whole(at(arena, inner.a)):
+        return simplified(state, make_binary(arena, opposite_of(inner.op), inner.a, inner.b))
+    if is_binary(node.op) and inner.op == Op.INT and op_of(arena, node.b) == Op.INT:
+        if fold(node.op, inner.dtype, int_value(arena, node.a), int_value(arena, node.b), &value):
             return make_int(arena, node.dtype, value)
     return tree
 
 
+cdef NodeId after_rules(State* state, NodeId tree) noexcept nogil:
+    cdef NodeId result = apply_rules(state, at(state.arena, tree)[0]) if op_of(state.arena, tree) > Op.BUFFER else 0
+    return result if result else tree
+
+
+cdef NodeId constant_if_known(State* state, NodeId tree) noexcept nogil:
+    cdef Range known = range_of(state, tree)
+    cdef int dtype = dtype_of(state.arena, tree)
+    return make_int(state.arena, dtype, known.low) if known.modulus == 0 and fits(dtype, known.low) else tree
+
+
+cdef NodeId operand_by_operand(State* state, NodeId tree) noexcept nogil:
+    """What is left for a node that has no canonical form."""
+    state.unsettled = True
+    return constant_if_known(state, after_rules(state, folded(state, map_children(state, tree, simplified))))
+
+
+cdef NodeId as_chain(Arena* arena, int op, NodeId operands) noexcept nogil:
+    cdef NodeId chain = item(arena, operands, 0)
+    cdef int index
+    for index in range(1, count_of(arena, operands)):
+        chain = make_binary(arena, op, chain, item(arena, operands, index))
+    return chain
+
+
 cdef NodeId rewritten(State* state, NodeId tree) noexcept nogil:
     cdef Node node = at(state.arena, tree)[0]
-    cdef NodeId result = 0
-    cdef Range known
+    cdef NodeId result
     if node.op == Op.SELECT and node.lanes == 1:
-        result = selection(state, tree, node)
+        result = selection(state, tree)
+        return constant_if_known(state, after_rules(state, result)) if is_whole(&node) else result
+    if node.op == Op.REDUCE or node.op == Op.TENSOR:  # one declares variables, and the other is a symbol
+        return tree
     if not is_whole(&node):
-        return result if result else map_children(state, tree, simplified)
+        return map_children(state, tree, simplified)
+    if (node.op == Op.SUM or node.op == Op.PRODUCT) and is_integer(node.dtype):
+        return simplified(state, as_chain(state.arena, Op.ADD if node.op == Op.SUM else Op.MUL, node.a))
     if node.op == Op.AND or node.op == Op.OR:
-        result = connective(state, node)
-    elif Op.DIV <= node.op <= Op.GE and is_signed(dtype_of(state.arena, node.a)):
+        return constant_if_known(state, after_rules(state, connective(state, tree)))
+    if Op.DIV <= node.op <= Op.GE and is_signed(dtype_of(state.arena, node.a)):
         result = signed_operation(state, node)
-        if result and not latest_fact(state, result):
-            return result
-    if not result:
-        result = folded(state, map_children(state, tree, simplified))
-    known = range_of(state, result)
-    return make_int(state.arena, node.dtype, known.low) if known.modulus == 0 else result
+        if result:
+            result = after_rules(state, result) if op_of(state.arena, result) > Op.MUL else result
+            return constant_if_known(state, result) if latest_fact(state, result) else result
+    return operand_by_operand(state, tree)
 
 
 cdef NodeId canonical(State* state, NodeId node) noexcept nogil:
     """Simplify a node that is not a sum, to a tree whose atoms are in the form in which they cancel."""
-    cdef int op = op_of(state.arena, node), position
+    cdef int op = op_of(state.arena, node)
     if op == Op.VAR:
-        position = latest_fact(state, node)
-        if position and state.facts[position - 1].range.modulus == 0:
-            return make_int(state.arena, dtype_of(state.arena, node), state.facts[position - 1].range.low)
+        return constant_if_known(state, node) if is_whole(at(state.arena, node)) else node
     if op <= Op.BUFFER and op != Op.LIST:
         return node
     cdef NodeId result = memo_of(state, node).canonical
-    cdef size_t top = state.terms.size()
+    cdef int top = state.top
     if result or state.depth > MAX_RECURSION:
         return result if result else node
     state.depth += 1
     result = rewritten(state, node)
     state.depth -= 1
-    state.terms.resize(top)
+    state.top = top
     memo_of(state, node).canonical = result
     return result
 
 
 cdef NodeId simplified(State* state, NodeId node) noexcept nogil:
     """Simplify any node, to the shortest tree found."""
-    cdef Node* found = at(state.arena, node)
+    cdef Node found = at(state.arena, node)[0]
     if not is_integer(found.dtype) or found.lanes != 1 or found.op <= Op.BUFFER or found.op == Op.POINTER:
         return canonical(state, node)
     cdef NodeId result = memo_of(state, node).simplified
-    cdef size_t top = state.terms.size()
+    cdef int top = state.top
     if result:
         return result
-    result = tree_of(state, sum_of(state, node, True))
-    state.terms.resize(top)
-    if not result:
-        result = canonical(state, node) if tree_size(state.arena, node) <= SMALL_TREE else node
+    if state.depth > MAX_RECURSION:
+        return node
+    state.depth += 1
+    result = tree_of(state, simplified_sum(state, node, False))
+    state.top = top
+    if tree_size(state.arena, node) > SMALL_TREE:
+        result = smaller(state.arena, result, node)
+    elif not result or tree_size(state.arena, result) > tree_size(state.arena, node):
+        result = smaller(state.arena, result, operand_by_operand(state, node))
+    state.depth -= 1
     memo_of(state, node).simplified = result
     return result
 
@@ -163,5 +185,33 @@ cdef NodeId one_round(State* state, NodeId root) noexcept nogil:
     return simplified(state, root)
 
 
+cdef bint is_settled(Arena* arena, NodeId tree) noexcept nogil:
+    """Whether a round that met no rule or trade has left a tree in its final form: no atom is inside another."""
+    cdef Node* node = at(arena, tree)
+    if node.op == Op.SELECT:
+        return is_settled(arena, node.a) and is_polynomial(arena, node.b) and is_polynomial(arena, node.c)
+    if Op.DIV <= node.op <= Op.GE:
+        return is_polynomial(arena, node.a) and is_polynomial(arena, node.b)
+    if is_binary(node.op):
+        return (node.op >= Op.AND or is_signed(node.dtype)) and is_settled(arena, node.a) and is_settled(arena, node.b)
+    return is_polynomial(arena, tree)
+
+
 cdef NodeId simplify_fully(State* state, NodeId node) noexcept nogil:
-    return one_round(state, node)
+    """Repeat until a round gains nothing. Simplifying the result then takes the same steps and ends there again."""
+    cdef Arena* arena = state.arena
+    cdef NodeId result, first_of_size = node
+    cdef int ties = 0
+    while ties < MAX_TIES:
+        state.unsettled = False
+        result = one_round(state, node)
+        if result == node or tree_size(arena, result) > tree_size(arena, node):
+            return node
+        if tree_size(arena, result) <= SHORT_TREE:
+            if is_polynomial(arena, result) if state.unsettled else is_settled(arena, result):
+                return result
+        ties += 1
+        if tree_size(arena, result) < tree_size(arena, node):
+            first_of_size, ties = result, 0
+        node = result
+    return first_of_size

@@ -35,26 +35,33 @@ cdef enum LessonKind:
     LOOP  # variable, start, extent
     DEFINITION  # variable, value
     CONDITION  # condition, whether it holds
+    SIMPLE_CONDITION  # the same, already simplified
 
 cdef struct Lesson:  # what a caller said; it is turned into facts only once a question needs them
     int kind
     NodeId subject
     NodeId first
     NodeId second
+    NodeId newest  # the highest id in this lesson and those before it
     size_t facts_before
     uint32_t epoch_before
 
 cdef cppclass State:
     Arena* arena
     vector[Memo] memos
-    vector[Term] terms
+    vector[Term] terms  # in use up to `top`
+    int top
     vector[Fact] facts
     vector[Lesson] lessons
     vector[NodeId] pending  # the stack of range_of
+    int relations  # facts that have a slack
     size_t digested  # lessons that have become facts
     uint32_t epoch  # names the set of facts in scope
     uint32_t clock  # the source of fresh epochs and walks
     int depth  # of the simplifier's recursion
+    int assumptions  # conditions that the simplifier has assumed on its way down
+    int rule_nesting
+    bint unsettled  # the round in hand did something after which another may find more
     int proof_steps  # left for the proof in hand
     int64_t work  # terms that the call in hand may still collect
     # The simplifier, for the modules below it that must call back.
@@ -72,8 +79,24 @@ cdef inline Memo* memo_of(State* state, NodeId node) noexcept nogil:
     return memo
 
 
+cdef inline Term* room_for(State* state, int count) noexcept nogil:
+    """The top of the stack of terms, with space for `count` more. This may move the stack."""
+    if <size_t>(state.top + count) > state.terms.size():
+        state.terms.resize(2 * (state.top + count) + 256)
+    return state.terms.data() + state.top
+
+
 cdef inline int32_t latest_fact(State* state, NodeId node) noexcept nogil:
     return state.memos[node].fact if <size_t>node < state.memos.size() else 0
+
+
+cdef inline bint is_pinned(State* state, NodeId variable, int64_t* value) noexcept nogil:
+    """Whether the facts leave a variable one value."""
+    cdef int32_t position = latest_fact(state, variable)
+    if not position or state.facts[position - 1].range.modulus:
+        return False
+    value[0] = state.facts[position - 1].range.low
+    return True
 
 
 cdef inline uint32_t tick(State* state) noexcept nogil:

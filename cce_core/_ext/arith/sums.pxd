@@ -1,9 +1,10 @@
 # The canonical form of integer arithmetic: a constant plus terms, sorted by atom, with products multiplied out.
 from libc.stdint cimport INT64_MIN, int64_t
 
-from cce_core._ext.arith.integers cimport add_overflows, gcd, multiply_overflows
-from cce_core._ext.arith.state cimport State, Term
-from cce_core._ext.ir.arena cimport Arena, NodeId
+from cce_core._ext.arith.integers cimport add_overflows, gcd, magnitude, multiply_overflows
+from cce_core._ext.arith.state cimport State, Term, room_for
+from cce_core._ext.ir.arena cimport Arena, NodeId, int_value, op_of
+from cce_core._ext.ir.ops cimport Op
 
 cdef enum:
     MAX_DEGREE = 8
@@ -22,18 +23,23 @@ cdef struct Factors:
     NodeId atoms[MAX_DEGREE]
 
 cdef void add_tree(State* state, Sum* total, NodeId tree, int64_t scale, bint simplifying) noexcept nogil
-cdef Sum closed(State* state, Sum total) noexcept nogil
-cdef Sum combine(State* state, Sum a, int64_t a_scale, Sum b, int64_t b_scale) noexcept nogil
+cdef void sort_and_merge(State* state, Sum* total) noexcept nogil
+cdef Sum merged(State* state, const Sum* a, int64_t a_scale, const Sum* b, int64_t b_scale) noexcept nogil
 cdef Sum multiply(State* state, Sum a, Sum b) noexcept nogil
 cdef Sum divide_exactly(State* state, Sum total, int64_t divisor) noexcept nogil
 cdef Sum extract_multiple(State* state, Sum total, Sum divisor, Sum* rest) noexcept nogil
-cdef Factors factors_of(Arena* arena, NodeId atom) noexcept nogil
+cdef void list_factors(Arena* arena, NodeId atom, Factors* factors) noexcept nogil
 cdef NodeId without_factors(Arena* arena, NodeId atom, NodeId divisor) noexcept nogil
+cdef bint is_polynomial(Arena* arena, NodeId tree) noexcept nogil
 cdef bint is_linear_node(Arena* arena, NodeId node) noexcept nogil
 
 
 cdef inline Sum open_sum(State* state, int dtype, int64_t constant) noexcept nogil:
-    return Sum(<int>state.terms.size(), 0, constant, dtype, constant != INT64_MIN)
+    return Sum(state.top, 0, constant, dtype, constant != INT64_MIN)
+
+
+cdef inline Sum no_sum(int dtype) noexcept nogil:
+    return Sum(0, 0, 0, dtype, False)
 
 
 cdef inline Term term_at(State* state, Sum total, int index) noexcept nogil:
@@ -59,8 +65,15 @@ cdef inline void add_term(State* state, Sum* total, NodeId atom, int64_t coeffic
     if not atom:
         total.constant = checked_sum(total, total.constant, coefficient)
     elif coefficient:
-        state.terms.push_back(Term(atom, coefficient))
+        room_for(state, 1)[0] = Term(atom, coefficient)
+        state.top += 1
         total.count += 1
+
+
+cdef inline Sum closed(State* state, Sum total) noexcept nogil:
+    if total.count > 1:
+        sort_and_merge(state, &total)
+    return total
 
 
 cdef inline Sum shifted(Sum total, int64_t offset) noexcept nogil:
@@ -75,27 +88,69 @@ cdef inline Sum one_term(State* state, int dtype, NodeId atom, int64_t coefficie
 
 
 cdef inline Sum scaled(State* state, Sum total, int64_t scale) noexcept nogil:
-    return total if scale == 1 else combine(state, total, scale, open_sum(state, total.dtype, 0), 0)
+    if scale == 1:
+        return total
+    cdef Term* written = room_for(state, total.count)
+    cdef const Term* terms = state.terms.data() + total.first
+    cdef int index
+    total.first, total.count = state.top, total.count if scale else 0
+    total.constant = checked_product(&total, total.constant, scale)
+    for index in range(total.count):
+        written[index] = Term(terms[index].atom, checked_product(&total, terms[index].coefficient, scale))
+    state.top += total.count
+    return total
+
+
+cdef inline Sum combine(State* state, Sum a, int64_t a_scale, Sum b, int64_t b_scale) noexcept nogil:
+    """a*a_scale + b*b_scale."""
+    if a.count and b.count:
+        return merged(state, &a, a_scale, &b, b_scale)
+    a, b = scaled(state, a, a_scale), scaled(state, b, b_scale)
+    a.valid = b.valid = a.valid & b.valid
+    return shifted(a, b.constant) if a.count else shifted(b, a.constant)
 
 
 cdef inline Sum without_term(State* state, Sum total, int index) noexcept nogil:
-    return combine(state, total, 1, Sum(total.first + index, 1, 0, total.dtype, True), -1)
+    total.count -= 1
+    if index == 0 or index == total.count:
+        total.first += index == 0
+        return total
+    cdef Term* written = room_for(state, total.count)
+    cdef int position
+    for position in range(total.count):
+        written[position] = term_at(state, total, position + (position >= index))
+    total.first = state.top
+    state.top += total.count
+    return total
 
 
 cdef inline Sum sum_of(State* state, NodeId tree, bint simplifying) noexcept nogil:
     """Atoms are taken as they are, unless `simplifying`."""
     cdef Sum total = open_sum(state, state.arena.nodes[tree].dtype, 0)
+    if op_of(state.arena, tree) == Op.INT:
+        return shifted(total, int_value(state.arena, tree))
     add_tree(state, &total, tree, 1, simplifying)
     return closed(state, total)
 
 
-cdef inline int64_t common_divisor(State* state, Sum total) noexcept nogil:
-    """Of the coefficients, leaving out the constant. 0 if there are none."""
-    cdef int64_t divisor = 0
+cdef inline int64_t content_of(State* state, Sum total) noexcept nogil:
+    """The greatest common divisor of the coefficients and the constant."""
+    cdef int64_t divisor = magnitude(total.constant)
     cdef int index
     for index in range(total.count):
+        if divisor == 1:
+            break
         divisor = gcd(divisor, term_at(state, total, index).coefficient)
     return divisor
+
+
+cdef inline Factors factors_of(Arena* arena, NodeId atom) noexcept nogil:
+    """The links of a chain of products, last first. The absent atom has none."""
+    cdef Factors factors
+    factors.count, factors.atoms[0] = atom != 0, atom
+    if op_of(arena, atom) == Op.MUL:
+        list_factors(arena, atom, &factors)
+    return factors
 
 
 cdef inline int64_t coefficient_of(State* state, Sum total, NodeId atom) noexcept nogil:

@@ -3,10 +3,11 @@
 from libcpp.algorithm cimport pop_heap, push_heap
 from libcpp.utility cimport pair
 
-from cce_core._ext.arith.state cimport SMALL_TREE
+from cce_core._ext.arith.state cimport SMALL_TREE, is_pinned
 from cce_core._ext.arith.walks cimport compare_trees, map_children
 from cce_core._ext.ir.arena cimport Node, at, int_value, make_binary, op_of, tree_size
 from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.ir.dtypes cimport is_signed
 from cce_core._ext.ir.ops cimport Op
 
 cdef enum:
@@ -22,6 +23,16 @@ cdef bint is_linear_node(Arena* arena, NodeId node) noexcept nogil:
     if found.op == Op.MUL:
         return op_of(arena, found.b) == Op.INT or op_of(arena, found.a) == Op.INT
     return found.op == Op.ADD or found.op == Op.SUB or found.op == Op.NEG
+
+
+cdef bint is_polynomial(Arena* arena, NodeId tree) noexcept nogil:
+    """Whether a small tree has only signed sums and products of variables and constants."""
+    cdef Node* node = at(arena, tree)
+    while Op.ADD <= node.op <= Op.MUL and node.info <= SMALL_TREE and is_signed(node.dtype):
+        if op_of(arena, node.b) > Op.VAR and not is_polynomial(arena, node.b):
+            return False
+        node = at(arena, node.a)
+    return node.op == Op.INT or node.op == Op.VAR
 
 
 cdef inline int split_linear(Arena* arena, Sum* total, NodeId tree, int64_t scale, Term* parts) noexcept nogil:
@@ -41,27 +52,42 @@ cdef inline int split_linear(Arena* arena, Sum* total, NodeId tree, int64_t scal
     return 1
 
 
+cdef inline bint add_leaf(State* state, Sum* total, NodeId tree, int64_t scale, bint simplifying) noexcept nogil:
+    """Add a constant or a variable. False for any other tree."""
+    cdef int op = op_of(state.arena, tree)
+    cdef int64_t value = 0
+    if op == Op.INT:
+        value = int_value(state.arena, tree)
+    elif op != Op.VAR:
+        return False
+    elif not simplifying or not is_pinned(state, tree, &value):
+        add_term(state, total, tree, scale)
+        return True
+    add_term(state, total, 0, checked_product(total, scale, value))
+    return True
+
+
 cdef void add_tree(State* state, Sum* total, NodeId tree, int64_t scale, bint simplifying) noexcept nogil:
     cdef Arena* arena = state.arena
     cdef Term parts[2]
-    cdef int count, op = op_of(arena, tree)
-    cdef bint small = tree_size(arena, tree) <= SMALL_TREE
-    if op == Op.INT:
-        add_term(state, total, 0, checked_product(total, scale, int_value(arena, tree)))
-        return
-    count = split_linear(arena, total, tree, scale, parts)
-    if count and not small:
-        add_large_tree(state, total, tree, scale, simplifying)
-    elif count:
-        add_tree(state, total, parts[0].atom, parts[0].coefficient, simplifying)
-        if count == 2:
-            add_tree(state, total, parts[1].atom, parts[1].coefficient, simplifying)
-    elif op == Op.MUL and small:
-        add_product(state, total, tree, scale, simplifying)
-    elif simplifying:
-        add_tree(state, total, state.canonical(state, tree), scale, False)
-    else:
-        add_term(state, total, tree, scale)
+    cdef bint small
+    cdef int count
+    while not add_leaf(state, total, tree, scale, simplifying):
+        count, small = split_linear(arena, total, tree, scale, parts), tree_size(arena, tree) <= SMALL_TREE
+        if count and small:
+            if count == 2 and not add_leaf(state, total, parts[1].atom, parts[1].coefficient, simplifying):
+                add_tree(state, total, parts[1].atom, parts[1].coefficient, simplifying)
+            tree, scale = parts[0].atom, parts[0].coefficient
+        elif simplifying and not count and not (small and op_of(arena, tree) == Op.MUL):
+            tree, simplifying = state.canonical(state, tree), False
+        else:
+            if count:
+                add_large_tree(state, total, tree, scale, simplifying)
+            elif small and op_of(arena, tree) == Op.MUL:
+                add_product(state, total, tree, scale, simplifying)
+            else:
+                add_term(state, total, tree, scale)
+            return
 
 
 cdef void add_large_tree(State* state, Sum* total, NodeId tree, int64_t scale, bint simplifying) noexcept nogil:
@@ -87,19 +113,19 @@ cdef void add_large_tree(State* state, Sum* total, NodeId tree, int64_t scale, b
 
 
 cdef void add_product(State* state, Sum* total, NodeId tree, int64_t scale, bint simplifying) noexcept nogil:
-    cdef size_t top = state.terms.size()
+    cdef int top = state.top
     cdef Sum left = sum_of(state, at(state.arena, tree).a, simplifying)
-    cdef Sum product = multiply(state, left, sum_of(state, at(state.arena, tree).b, simplifying))
+    cdef Sum product = expanded(state, left, sum_of(state, at(state.arena, tree).b, simplifying))
     cdef Term term
     cdef int index
     if not product.valid:
-        state.terms.resize(top)
+        state.top, state.unsettled = top, True
         add_term(state, total, map_children(state, tree, state.simplified) if simplifying else tree, scale)
         return
     for index in range(product.count):
         term = term_at(state, product, index)
         state.terms[top + index] = Term(term.atom, checked_product(total, term.coefficient, scale))
-    state.terms.resize(top + product.count)
+    state.top = top + product.count
     total.count += product.count
     add_term(state, total, 0, checked_product(total, product.constant, scale))
 
@@ -135,51 +161,47 @@ cdef void merge_sort(Arena* arena, Term* terms, int count) noexcept nogil:
             left += 1
 
 
-cdef Sum closed(State* state, Sum total) noexcept nogil:
-    """Sort the terms and merge those with one atom."""
+cdef void sort_and_merge(State* state, Sum* total) noexcept nogil:
     cdef Term* terms = state.terms.data() + total.first
     cdef int index, kept = 0
-    if total.count < 2:
-        return total
     sort_terms(state.arena, terms, total.count)
     for index in range(total.count):
         if kept and terms[kept - 1].atom == terms[index].atom:
-            terms[kept - 1].coefficient = checked_sum(&total, terms[kept - 1].coefficient, terms[index].coefficient)
+            terms[kept - 1].coefficient = checked_sum(total, terms[kept - 1].coefficient, terms[index].coefficient)
             kept -= terms[kept - 1].coefficient == 0
         else:
             terms[kept] = terms[index]
             kept += 1
-    total.count = kept
-    state.terms.resize(total.first + kept)
-    return total
+    total.count, state.top = kept, total.first + kept
 
 
-cdef Sum combine(State* state, Sum a, int64_t a_scale, Sum b, int64_t b_scale) noexcept nogil:
-    """a*a_scale + b*b_scale."""
-    cdef Sum total = open_sum(state, a.dtype, 0)
-    cdef int left = 0, right = 0, order
-    cdef int64_t coefficient
-    cdef NodeId atom = 0
-    total.valid = a.valid and b.valid
-    add_term(state, &total, 0, checked_product(&total, a.constant, a_scale))
-    add_term(state, &total, 0, checked_product(&total, b.constant, b_scale))
-    while left < a.count or right < b.count:
-        if left == a.count or right == b.count:
-            order = 1 if left == a.count else -1
+cdef Sum merged(State* state, const Sum* a, int64_t a_scale, const Sum* b, int64_t b_scale) noexcept nogil:
+    cdef Term* written = room_for(state, a.count + b.count)
+    cdef const Term* left = state.terms.data() + a.first
+    cdef const Term* right = state.terms.data() + b.first
+    cdef const Term* left_end = left + a.count
+    cdef const Term* right_end = right + b.count
+    cdef Sum total = Sum(state.top, 0, 0, a.dtype, a.valid & b.valid)
+    cdef Term term = Term(0, checked_product(&total, a.constant, a_scale))
+    cdef int64_t added
+    cdef int order
+    total.constant = checked_sum(&total, term.coefficient, checked_product(&total, b.constant, b_scale))
+    while left != left_end or right != right_end:
+        if left == left_end or right == right_end:
+            order = 1 if left == left_end else -1
         else:
-            order = compare_trees(state.arena, term_at(state, a, left).atom, term_at(state, b, right).atom)
-        coefficient = 0
+            order = compare_trees(state.arena, left.atom, right.atom)
+        term.coefficient = 0
         if order <= 0:
-            atom = term_at(state, a, left).atom
-            coefficient = checked_product(&total, term_at(state, a, left).coefficient, a_scale)
+            term = Term(left.atom, checked_product(&total, left.coefficient, a_scale))
             left += 1
         if order >= 0:
-            atom = term_at(state, b, right).atom
-            coefficient = checked_sum(
-                &total, coefficient, checked_product(&total, term_at(state, b, right).coefficient, b_scale)
-            )
+            added = checked_product(&total, right.coefficient, b_scale)
+            term = Term(right.atom, checked_sum(&total, term.coefficient, added))
             right += 1
-        add_term(state, &total, atom, coefficient)
+        written[total.count] = term
+        total.count += term.coefficient != 0
+    state.top += total.count
     return total
 
 
@@ -195,9 +217,7 @@ cdef Sum divide_exactly(State* state, Sum total, int64_t divisor) noexcept nogil
     return result
 
 
-cdef Factors factors_of(Arena* arena, NodeId atom) noexcept nogil:
-    """The links of a chain of products, last first. The absent atom has none."""
-    cdef Factors factors
+cdef void list_factors(Arena* arena, NodeId atom, Factors* factors) noexcept nogil:
     factors.count = 0
     while op_of(arena, atom) == Op.MUL and factors.count < MAX_DEGREE - 1 and is_link(arena, at(arena, atom).b):
         if op_of(arena, at(arena, atom).a) == Op.INT or is_linear_node(arena, at(arena, atom).a):
@@ -205,10 +225,8 @@ cdef Factors factors_of(Arena* arena, NodeId atom) noexcept nogil:
         factors.atoms[factors.count] = at(arena, atom).b
         factors.count += 1
         atom = at(arena, atom).a
-    if atom:
-        factors.atoms[factors.count] = atom
-        factors.count += 1
-    return factors
+    factors.atoms[factors.count] = atom
+    factors.count += 1
 
 
 cdef inline bint is_link(Arena* arena, NodeId node) noexcept nogil:
@@ -224,6 +242,8 @@ cdef NodeId multiply_atoms(Arena* arena, NodeId a, NodeId b) noexcept nogil:
     """-1 if the degree would be too high."""
     if not a or not b:
         return a if a else b
+    if op_of(arena, a) != Op.MUL and op_of(arena, b) != Op.MUL:
+        return make_binary(arena, Op.MUL, a, b) if compare_trees(arena, a, b) <= 0 else make_binary(arena, Op.MUL, b, a)
     cdef Factors left = factors_of(arena, a), right = factors_of(arena, b)
     cdef Factors* source
     cdef NodeId chain = 0
@@ -243,8 +263,11 @@ cdef NodeId without_factors(Arena* arena, NodeId atom, NodeId divisor) noexcept 
     """atom/divisor: absent if they are equal, -1 if it does not divide."""
     if atom == divisor or not divisor:
         return 0 if divisor else atom
-    if op_of(arena, atom) != Op.MUL:
+    cdef Node* node = at(arena, atom)
+    if node.op != Op.MUL:
         return -1
+    if node.b == divisor and is_link(arena, divisor) and is_link(arena, node.a):
+        return node.a
     cdef Factors factors = factors_of(arena, atom), removed = factors_of(arena, divisor)
     cdef NodeId chain = 0
     cdef int index
@@ -266,6 +289,11 @@ cdef inline Term term_or_constant(State* state, Sum total, int index) noexcept n
 
 cdef Sum multiply(State* state, Sum a, Sum b) noexcept nogil:
     """Invalid if the product would be too long."""
+    return closed(state, expanded(state, a, b)) if a.count and b.count else expanded(state, a, b)
+
+
+cdef Sum expanded(State* state, Sum a, Sum b) noexcept nogil:
+    """A product whose terms are not yet sorted."""
     if not a.count or not b.count:
         return combine(state, b, a.constant, a, 0) if not a.count else combine(state, a, b.constant, b, 0)
     cdef Sum total = open_sum(state, a.dtype, 0)
@@ -281,7 +309,7 @@ cdef Sum multiply(State* state, Sum a, Sum b) noexcept nogil:
                 total.valid = False
                 return total
             add_term(state, &total, atom, checked_product(&total, left.coefficient, right.coefficient))
-    return closed(state, total)
+    return total
 
 
 cdef bint holds_multiple(State* state, Sum total, Sum divisor, Term times) noexcept nogil:

@@ -1,11 +1,8 @@
 """Walks that visit a shared subtree once and cope with any depth."""
 
-from libc.string cimport strcmp
-
 from cce_core._ext.arith.state cimport SMALL_TREE, memo_of, tick
 from cce_core._ext.ir.arena cimport (
-    USES_VARIABLES, Node, at, count_of, int_value, item, make_block, make_list, mentions, op_of, slots, text_of,
-    tree_size, with_slots,
+    USES_VARIABLES, count_of, int_value, item, make_block, make_list, mentions, op_of, slots, tree_size, with_slots,
 )
 from cce_core._ext.ir.ops cimport Op, child_slots, is_pooled, is_statement
 
@@ -119,8 +116,7 @@ cdef inline bint was_listed(State* state, NodeId node) noexcept nogil:
     return memo_of(state, node).walk == state.clock
 
 
-cdef int compare_trees(Arena* arena, NodeId a, NodeId b) noexcept nogil:
-    """A total order, small trees first. It goes by structure and not by id, so it survives printing and parsing."""
+cdef int compare_structure(Arena* arena, NodeId a, NodeId b) noexcept nogil:
     cdef Node* left
     cdef Node* right
     cdef int index, count
@@ -128,13 +124,12 @@ cdef int compare_trees(Arena* arena, NodeId a, NodeId b) noexcept nogil:
         left, right = at(arena, a), at(arena, b)
         if left.info != right.info:
             return left.info - right.info
+        if left.op == right.op and Op.WORD <= left.op <= Op.BUFFER and left.a != right.a:
+            return compare_names(arena, left, right)
         if left.op != right.op or left.dtype != right.dtype or left.mode != right.mode:
             return (left.op - right.op) * (1 << 24) + (left.dtype - right.dtype) * (1 << 16) + left.mode - right.mode
         if left.op == Op.INT or left.op == Op.FLOAT:
             return -1 if int_value(arena, a) < int_value(arena, b) else 1
-        if Op.WORD <= left.op <= Op.BUFFER and left.a != right.a:
-            index = text_of(arena, left.a)[0] - text_of(arena, right.a)[0]
-            return index if index else strcmp(text_of(arena, left.a), text_of(arena, right.a))
         count = min(child_count(arena, a), child_count(arena, b))
         index = 0
         while index < count and child_of(arena, a, index) == child_of(arena, b, index):

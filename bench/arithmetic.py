@@ -1,0 +1,158 @@
+"""Measures the arithmetic against TVM, SymEngine and NumPy in one run: `python -m bench.arithmetic`.
+
+Each timed call is the first on a freshly parsed expression. Our time includes reading the bounds; TVM's analyzers are
+set up beforehand. The two sides take turns, and a ratio is the median over the rounds.
+"""
+
+import gc
+import math
+import random
+import statistics
+import time
+
+import numpy as np
+import symengine
+import tvm
+
+import cce_core as cce
+from bench import arithmetic_peers as peers
+from tests.algebra import Generator, node_count
+from tests.corpus import json_lines
+
+ROUNDS = 9
+GENERATED_CASES = 1500
+
+
+def seconds(function, prepare):
+    gc.collect()
+    calls = prepare()
+    start = time.process_time()
+    for arguments in calls:
+        function(*arguments)
+    return (time.process_time() - start) / len(calls)
+
+
+def race(title, ours, theirs, unit=("us", 1e6)):
+    """Each side is a function, and a function that makes a fresh list of its arguments."""
+    rounds = [[seconds(*ours), seconds(*theirs)] for _ in range(ROUNDS)]
+    ratios = [other / own for own, other in rounds]
+    own, other = (statistics.median(side) * unit[1] for side in zip(*rounds, strict=True))
+    summary = f"{statistics.median(ratios):.1f}x (first round {ratios[0]:.1f}x)"
+    print(f"{title}: {own:.2f} against {other:.2f} {unit[0]}, {summary}")
+
+
+def parsed(rows, key):
+    return [(cce.parse_expr(row["expr"]), row[key]) for row in rows]
+
+
+def race_on_corpus(rows, linear_rows):
+    def against_tvm(title, chosen):
+        theirs = tvm.sym.Analyzer.simplify, lambda: [peers.tvm_problem(*case) for case in parsed(chosen, "bounds")]
+        race(title, (cce.simplify, lambda: parsed(chosen, "bounds")), theirs)
+
+    against_tvm(f"simplify, {len(rows)} cases, TVM", rows)
+    race(
+        f"detect_linear_equation, {len(linear_rows)} cases, TVM",
+        (cce.detect_linear_equation, lambda: parsed(linear_rows, "vars")),
+        (
+            lambda expression, variables: list(tvm.sym.detect_linear_equation(expression, variables)),
+            lambda: [peers.tvm_linear_problem(*case) for case in parsed(linear_rows, "vars")],
+        ),
+    )
+    polynomials = [row for row in rows if peers.is_polynomial(cce.parse_expr(row["expr"]))]
+    recipes = [peers.symengine_recipe(expression) for expression, _ in parsed(polynomials, "bounds")]
+    ours = cce.simplify, lambda: parsed(polynomials, "bounds")
+    title = f"simplify, {len(polynomials)} polynomials"
+    against_tvm(f"{title}, TVM", polynomials)
+    race(f"{title}, SymEngine building and expanding", ours, (lambda build: build().expand(), lambda: [*zip(recipes)]))
+    race(
+        f"{title}, SymEngine only expanding", ours, (symengine.Basic.expand, lambda: [(build(),) for build in recipes])
+    )
+
+
+def index_case(source):
+    """An index made by fusing loops and splitting them another way, perhaps clamped or tested."""
+    index, bounds = None, {}
+    for name in "ijk"[: source.randint(1, 3)]:
+        extent = source.choice([2, 3, 4, 6, 7, 8, 16, 32])
+        bounds[name] = (0, extent - 1)
+        index = cce.var(name) if index is None else index * extent + cce.var(name)
+    n, bounds["n"] = cce.var("n"), (1, source.choice([None, 1024]))
+    for _ in range(source.randint(1, 2)):
+        a, b = source.choices([2, 3, 4, 8, 16, 32, n], k=2)
+        shapes = [index // a, index % a, index // a * b + index % a, index % a * b + index // a, index // a % b]
+        shapes += [cce.truncdiv(index, a) * a + cce.truncmod(index, a), cce.min(index + a, n) - index, index * a - b]
+        index = source.choice(shapes)
+    limit = source.choice([4, 16, 50, 64, n])
+    return source.choice([index, index, index < limit, (index >= 1) & (index < limit)]), bounds
+
+
+def random_case(source):
+    generator = Generator(source)
+    return generator.expression(), generator.bounds()
+
+
+def report_sizes(title, pairs):
+    smaller, larger = (sum(sign * (ours - theirs) > 0 for ours, theirs in pairs) for sign in (-1, 1))
+    print(f"{title}: no larger than TVM on {1 - larger / len(pairs):.1%} of {len(pairs)}; smaller on {smaller}")
+
+
+def compare_sizes(title, make_case):
+    source, pairs = random.Random(title), []
+    while len(pairs) < GENERATED_CASES:
+        expression, bounds = make_case(source)
+        if any(isinstance(node, cce.ir.Cast) for node in cce.ir.walk(expression)):
+            continue
+        analyzer, converted = peers.tvm_problem(expression, bounds)
+        try:
+            theirs = peers.tvm_node_count(analyzer.simplify(converted))
+        except (RuntimeError, ValueError):  # TVM refuses a divisor that it finds to be zero
+            continue
+        pairs.append((node_count(cce.simplify(expression, bounds)), theirs))
+    report_sizes(title, pairs)
+
+
+def race_mask_rates(count=1_000_000):
+    generator = np.random.default_rng(0)
+    extents = np.stack([generator.integers(1, top, count) for top in (40, 300, 33)], axis=1)
+    extents[::2, 2] *= 16
+    rows = (extents[:, 2, None] + 15) // 16 * 16 + generator.choice([0, 0, 0, 16, 16, 32, 3], (count, 3))
+    strides = np.stack([rows * extents[:, 1, None], rows, np.ones_like(rows)], axis=2)
+    np.testing.assert_allclose(cce.mask_rates(extents, strides), peers.numpy_mask_rates(extents, strides), atol=5e-6)
+    sides = [(function, lambda: [(extents, strides)]) for function in (cce.mask_rates, peers.numpy_mask_rates)]
+    race(f"mask_rates, {count} nests, NumPy", *sides, unit=("ms", 1e3))
+
+
+def best_milliseconds(text):
+    return 1e3 * min(seconds(cce.simplify, lambda: [(cce.parse_expr(text),)]) for _ in range(5))
+
+
+def report_growth():
+    shapes = {
+        "a sum of distinct terms": lambda size: " + ".join(f"x{term}*{term % 9 + 2}" for term in range(size // 4)),
+        "a sum of quotients": lambda size: " + ".join(f"floordiv(x + {term}, n)" for term in range(size // 6)),
+        "nested divisions": lambda size: "(" * (size // 2) + "x" + "/y) + z)" * (size // 4),
+        "a chain of conditions": lambda size: " && ".join(f"x{term} < y" for term in range(size // 4)),
+    }
+    for title, text in shapes.items():
+        small, large = (best_milliseconds(text(size)) for size in (10_000, 100_000))
+        print(f"{title}: {small:.2f} ms at 10,000 nodes, {large:.1f} at 100,000, power {math.log10(large / small):.2f}")
+
+
+def main():
+    gc.disable()
+    rows = json_lines("arith/simplify.jsonl")
+    if rows:
+        race_on_corpus(rows, json_lines("arith/linear.jsonl"))
+        sizes = [node_count(cce.simplify(*case)) for case in parsed(rows, "bounds")]
+        report_sizes("corpus", [(size, row["peer_nodes"]) for size, row in zip(sizes, rows, strict=True)])
+    else:
+        print("CCE_CORPUS is not set, so the corpus is skipped")
+    compare_sizes("generated indices", index_case)
+    compare_sizes("random expressions", random_case)
+    race_mask_rates()
+    report_growth()
+
+
+if __name__ == "__main__":
+    main()

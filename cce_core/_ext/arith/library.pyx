@@ -1,0 +1,139 @@
+"""The arithmetic functions that Python calls. They are compiled because a Python frame costs as much as the work."""
+
+from libc.stdint cimport INT64_MAX, INT64_MIN
+
+from cce_core._ext.arith cimport analysis
+from cce_core._ext.arith.analysis cimport Facts, Interval
+from cce_core._ext.arith.arguments cimport apply_bounds, find_variables, kind_of, load
+from cce_core._ext.arith.state cimport State
+from cce_core._ext.arith.statements cimport simplify_statement
+from cce_core._ext.arith.walks cimport list_nodes
+from cce_core._ext.ir.arena cimport MAX_DEPTH, USES_VARIABLES, Arena, NodeId, at, clone_arena, dtype_of, op_of
+from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.ir.dtypes cimport DType, is_integer
+from cce_core._ext.ir.ops cimport Op, is_statement
+from cce_core._ext.ir.views cimport Kernel, Owner, View, adopt, publish_kernel, view
+
+from cce_core.errors import Error, LimitError
+
+cdef enum:
+    WORTH_RELEASING = 256  # nodes; on fewer, giving up the GIL and taking it back costs more than it gains
+
+
+cdef NodeId simplify_any(Facts* facts, NodeId root) except -1 nogil:
+    if is_statement(op_of(facts.arena, root)):
+        return simplify_statement(facts, root)
+    return analysis.simplify(facts, root)
+
+
+cdef NodeId simplify_within(Arena* arena, NodeId root, object ranges) except -1:
+    cdef Facts facts
+    analysis.open_facts(&facts, arena)
+    try:
+        apply_bounds(&facts, ranges, is_statement(op_of(arena, root)))
+        if arena.nodes.size() < WORTH_RELEASING:
+            return simplify_any(&facts, root)
+        with nogil:
+            root = simplify_any(&facts, root)
+        return root
+    finally:
+        analysis.close_facts(&facts)
+
+
+def simplify(tree, bounds=None):
+    """An equal expression, statement or kernel that is no larger.
+
+    `bounds` maps variables, or their names, to inclusive `(low, high)` pairs in which None is an open end.
+    """
+    cdef Owner owner = Owner.__new__(Owner)
+    cdef Kernel kernel
+    if isinstance(tree, Kernel):
+        kernel = <Kernel>tree
+        clone_arena(&owner.arena, &kernel.owner.arena, kernel.owner.arena.nodes.size())
+        return publish_kernel(Kernel, owner, simplify_within(&owner.arena, kernel.root, bounds), kernel.file)
+    cdef NodeId root = load(&owner.arena, tree), result
+    if is_statement(op_of(&owner.arena, root)) and at(&owner.arena, root).depth > MAX_DEPTH:
+        raise LimitError(f"statements and their expressions nest more than {<int>MAX_DEPTH} deep")
+    result = simplify_within(&owner.arena, root, bounds)
+    return tree if result == root else view(owner, result)
+
+
+def can_prove(condition, bounds=None):
+    """Whether the condition holds for all values within `bounds`. False means only that no proof was found."""
+    cdef Arena arena
+    cdef NodeId root = load(&arena, condition)
+    cdef Facts facts
+    if dtype_of(&arena, root) != DType.BOOL:
+        raise Error(f"can_prove needs a condition, not {kind_of(&arena, root)}")
+    analysis.open_facts(&facts, &arena)
+    try:
+        apply_bounds(&facts, bounds, False)
+        return analysis.can_prove(&facts, root)
+    finally:
+        analysis.close_facts(&facts)
+
+
+def bounds(expression, bounds=None):
+    """An inclusive `(low, high)` that holds every value of an integer expression. None is an open end."""
+    cdef Arena arena
+    cdef NodeId root = load(&arena, expression)
+    cdef Interval interval
+    cdef Facts facts
+    if not is_integer(dtype_of(&arena, root)) and dtype_of(&arena, root) != DType.BOOL:
+        raise Error(f"bounds needs an integer expression, not {kind_of(&arena, root)}")
+    analysis.open_facts(&facts, &arena)
+    try:
+        apply_bounds(&facts, bounds, False)
+        interval = analysis.interval_of(&facts, root)
+    finally:
+        analysis.close_facts(&facts)
+    return None if interval.low == INT64_MIN else interval.low, None if interval.high == INT64_MAX else interval.high
+
+
+def detect_linear_equation(expression, variables, bounds=None):
+    """`[coefficients..., base]`, all free of `variables`, or None if the expression is not linear in them."""
+    cdef Owner owner = Owner.__new__(Owner)
+    cdef NodeId root = load(&owner.arena, expression)
+    cdef vector[NodeId] nodes
+    cdef Facts facts
+    cdef int index, count
+    if not is_integer(dtype_of(&owner.arena, root)):
+        raise Error(f"detect_linear_equation needs an integer expression, not {kind_of(&owner.arena, root)}")
+    analysis.open_facts(&facts, &owner.arena)
+    try:
+        count = find_variables(&facts, root, variables, &nodes)
+        apply_bounds(&facts, bounds, False)
+        nodes.resize(2 * count + 1)
+        if not analysis.detect_linear(&facts, root, nodes.data(), count, nodes.data() + count):
+            return None
+    finally:
+        analysis.close_facts(&facts)
+    return [view(owner, nodes[count + index]) for index in range(count + 1)]
+
+
+def free_variables(tree):
+    """The variables of an expression, each once."""
+    cdef Owner owner = Owner.__new__(Owner)
+    cdef NodeId root = load(&owner.arena, tree)
+    cdef vector[NodeId] nodes
+    cdef Facts facts
+    analysis.open_facts(&facts, &owner.arena)
+    list_nodes(<State*>facts.state, root, -1, USES_VARIABLES, &nodes)
+    analysis.close_facts(&facts)
+    return [view(owner, nodes[index]) for index in range(nodes.size()) if op_of(&owner.arena, nodes[index]) == Op.VAR]
+
+
+def replace(tree, list pairs not None):
+    """Put the second node of each pair in place of the first, all at once. The caller has matched their types."""
+    cdef Owner owner = Owner.__new__(Owner)
+    cdef NodeId root = load(&owner.arena, tree)
+    cdef vector[NodeId] keys, values
+    cdef Facts facts
+    for key, value in pairs:
+        keys.push_back(adopt(&owner.arena, <View?>key))
+        values.push_back(adopt(&owner.arena, <View?>value))
+    analysis.open_facts(&facts, &owner.arena)
+    try:
+        return view(owner, analysis.substitute(&facts, root, keys.data(), values.data(), keys.size()))
+    finally:
+        analysis.close_facts(&facts)
