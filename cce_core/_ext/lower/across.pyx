@@ -15,7 +15,7 @@ from cce_core._ext.lower.masks cimport block_mask, run_mask
 from cce_core._ext.lower.scalar cimport begin_scalar_loops, store_element
 from cce_core._ext.lower.sizes cimport (
     at_least, ceil_div, equals, fixed, guess, node_of, offset, plus, quotient, remainder, scaled, times, units,
-    upper_bound,
+    most, upper_bound,
 )
 from cce_core._ext.lower.stream cimport (
     Parts, end, end_to, need_slack, next_part, put_call, set_mask, split, when,
@@ -58,7 +58,7 @@ cdef inline int across_blocks(int op) noexcept nogil:
 cdef Operand row_results(Emitter* em, Shape* shape, int dtype, int64_t each) noexcept nogil:
     """Scratch with `each` elements for each row, the rows of axis 1 side by side."""
     cdef Shape packed = shape[0]
-    packed.extent[0], packed.extent[1] = fixed(upper_bound(em, shape.extent[1]) * each), fixed(1)
+    packed.extent[0], packed.extent[1] = fixed(most(em, shape.extent[1]) * each), fixed(1)
     cdef Operand results = scratch(em, &packed, dtype, NULL)
     results.stride[1] = fixed(each)
     return results

@@ -8,7 +8,7 @@ from cce_core._ext.ir.dtypes cimport Scope
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.sizes cimport (
     ALWAYS, UNBOUNDED, UNKNOWN, both, ceil_div, equals, fixed, guess, is_multiple, minus, node_of, offset, plus,
-    remainder, residue, round_up, same, scaled, times, upper_bound,
+    remainder, residue, round_up, same, scaled, times, most, upper_bound,
 )
 from cce_core._ext.lower.stream cimport allocate, begin_loop
 
@@ -210,7 +210,7 @@ cdef Step every_nth(Emitter* em, Step* step, int axis, int64_t first, int64_t pe
 
 cdef Operand scratch(Emitter* em, Shape* shape, int dtype, Operand* like) noexcept nogil:
     """A UB buffer for the shape's bounds. Its rows start on blocks, or if `like` is given, where that one's do."""
-    cdef int64_t block = per_block(dtype), used = upper_bound(em, shape.extent[0])
+    cdef int64_t block = per_block(dtype), used = most(em, shape.extent[0])
     cdef Operand result
     cdef int axis
     memset(&result, 0, sizeof(Operand))
@@ -221,7 +221,7 @@ cdef Operand scratch(Emitter* em, Shape* shape, int dtype, Operand* like) noexce
             result.stride[axis] = fixed(round_up(used, block))
             if not result.pad_free:
                 result.stride[axis] = plus(em, result.stride[axis], remainder(em, like.stride[axis], block))
-            used = min(upper_bound(em, result.stride[axis]) * upper_bound(em, shape.extent[axis]), <int64_t>UNBOUNDED)
+            used = min(upper_bound(em, result.stride[axis]) * most(em, shape.extent[axis]), <int64_t>UNBOUNDED)
     if not result.pad_free:
         result.base = remainder(em, like.base, block)
     used = round_up(used + upper_bound(em, result.base), block)
@@ -243,7 +243,7 @@ cdef Cut plan_cut(Emitter* em, Shape* shape, int first_axis, int64_t bytes_each)
     cdef int64_t room, extent, budget = scratch_budget(em)
     cdef int axis
     for axis in range(first_axis, shape.rank):
-        room, extent = max(budget // bytes_each, 1), upper_bound(em, shape.extent[axis])
+        room, extent = max(budget // bytes_each, 1), most(em, shape.extent[axis])
         if axis == 0:
             room = max(room // CHUNK_LANES, 1) * CHUNK_LANES
         if extent > room:

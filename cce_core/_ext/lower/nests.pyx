@@ -6,7 +6,7 @@ from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.calls cimport needs_vector_unit, stored_as
 from cce_core._ext.lower.geometry cimport MAX_LOOPS, advance
-from cce_core._ext.lower.sizes cimport equals, size_of
+from cce_core._ext.lower.sizes cimport equals, normal_size, size_of
 
 cdef struct Loops:
     int count
@@ -34,7 +34,7 @@ cdef bint add_access(Emitter* em, Nest* nest, Loops* loops, NodeId leaf, NodeId 
     operand.buffer, operand.whole, operand.base = buffer, True, size_of(em, form[loops.count])
     operand.dtype = stored_as(dtype_of(em.arena, buffer if buffer else index))
     for axis in range(loops.count):
-        operand.stride[axis] = size_of(em, form[axis])
+        operand.stride[axis] = normal_size(em, form[axis])
         if not equals(size_of(em, loops.starts[axis]), 0):
             advance(em, operand, 1, axis, size_of(em, loops.starts[axis]))
     note(em, leaf).leaf = <int>nest.leaves.size()
@@ -83,7 +83,7 @@ cdef bint gather(Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId
     for axis in range(count):
         loop = at(em.arena, loops[count - 1 - axis])[0]
         found.variables[axis], found.starts[axis] = loop.a, loop.b
-        nest.shape.extent[axis] = size_of(em, loop.c)
+        nest.shape.extent[axis] = normal_size(em, loop.c)
     return add_access(em, nest, &found, 0, node.a, node.b) and add_leaves(em, nest, &found, node.c)
 
 

@@ -17,8 +17,8 @@ cdef enum:
     UNKNOWN = -1  # a residue that is not known
     UNBOUNDED = 1 << 30
 
-cdef NodeId simplified(Emitter* em, NodeId node) noexcept nogil
 cdef Size size_of(Emitter* em, NodeId node) noexcept nogil
+cdef Size normal_size(Emitter* em, NodeId node) noexcept nogil
 cdef NodeId node_of(Emitter* em, Size size) noexcept nogil
 cdef Size symbolic_product(Emitter* em, Size a, Size b) noexcept nogil
 cdef Size symbolic_sum(Emitter* em, Size a, Size b) noexcept nogil
@@ -76,6 +76,11 @@ cdef inline Size units(Emitter* em, Size size, int64_t unit) noexcept nogil:
 
 cdef inline Size padded(Emitter* em, Size size, int64_t unit) noexcept nogil:
     return scaled(em, units(em, size, unit), unit)
+
+
+cdef inline int64_t most(Emitter* em, Size extent) noexcept nogil:
+    """An upper bound of an extent. It is at least 1 even in code that cannot run."""
+    return max(upper_bound(em, extent) if extent.expr else extent.value, 1)
 
 
 cdef inline int64_t residue(Emitter* em, Size size, int64_t modulus) noexcept nogil:

@@ -2,23 +2,18 @@
 
 from libc.stdlib cimport llabs
 
-from cce_core._ext.arith.analysis cimport Congruence, Interval, congruence_of, interval_of, simplify
-from cce_core._ext.ir.arena cimport Node, at, dtype_of, int_value, make_binary, make_cast, make_int, op_of
+from cce_core._ext.ir.arena cimport Node, at, int_value, make_binary, make_cast, make_int, op_of
 from cce_core._ext.ir.dtypes cimport DType, Rounding
 from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.lower.bounds cimport known
+from cce_core._ext.lower.state cimport Known
+from cce_core._ext.lower.terms cimport (
+    AS_WRITTEN, THROUGH_LETS, WITHOUT_QUOTIENTS, WITHOUT_REMAINDERS, Terms, add_terms, least_sum, monomial,
+    start_terms, sum_of,
+)
 
 cdef enum:
     TYPICAL_SIZE = 100
-    MAX_SIMPLIFIED_DEPTH = 200
-
-
-cdef NodeId simplify_or_nothing(Emitter* em, NodeId node) noexcept nogil:
-    return simplify(em.facts, node) if at(em.arena, node).depth <= MAX_SIMPLIFIED_DEPTH else 0
-
-
-cdef NodeId simplified(Emitter* em, NodeId node) noexcept nogil:
-    cdef NodeId result = simplify_or_nothing(em, node)
-    return result if result else node
 
 
 cdef Size size_of(Emitter* em, NodeId node) noexcept nogil:
@@ -31,6 +26,27 @@ cdef Size size_of(Emitter* em, NodeId node) noexcept nogil:
     if (top.op == Op.ADD or top.op == Op.SUB) and op_of(em.arena, top.b) == Op.INT:
         return offset(size_of(em, top.a), int_value(em.arena, top.b) * (1 if top.op == Op.ADD else -1))
     return Size(node, 0)
+
+
+cdef inline Size settled(Emitter* em, Size size) noexcept nogil:
+    """A constant, if the bounds leave one value."""
+    cdef Known bounds = known(em, size.expr)
+    return fixed(bounds.low + size.value) if bounds.low == bounds.high else size
+
+
+cdef Size normal_size(Emitter* em, NodeId node) noexcept nogil:
+    """As `size_of`, but spelt as the functions here would spell it, so that equal sizes are seen to be equal."""
+    cdef Node top = at(em.arena, node)[0]
+    cdef Size a, b
+    if top.dtype != DType.INT32 or not Op.ADD <= top.op <= Op.FLOORMOD:
+        a = size_of(em, node)
+        return settled(em, a) if a.expr else a
+    a, b = normal_size(em, top.a), normal_size(em, top.b)
+    if top.op <= Op.MUL:
+        return plus(em, a, b) if top.op == Op.ADD else minus(em, a, b) if top.op == Op.SUB else times(em, a, b)
+    if b.expr or b.value <= 0 or (top.op <= Op.MOD and lower_bound(em, a) < 0):
+        return Size(node, 0)
+    return quotient(em, a, b.value) if top.op == Op.DIV or top.op == Op.FLOORDIV else remainder(em, a, b.value)
 
 
 cdef inline NodeId constant(Emitter* em, int64_t value) noexcept nogil:
@@ -46,9 +62,9 @@ cdef NodeId node_of(Emitter* em, Size size) noexcept nogil:
     return make_binary(em.arena, Op.ADD if size.value > 0 else Op.SUB, size.expr, constant(em, llabs(size.value)))
 
 
-cdef NodeId combined(Emitter* em, int op, Size a, Size b) noexcept nogil:
+cdef inline NodeId combined(Emitter* em, int op, Size a, Size b) noexcept nogil:
     cdef NodeId left = node_of(em, a)
-    return simplified(em, make_binary(em.arena, op, left, node_of(em, b)))
+    return make_binary(em.arena, op, left, node_of(em, b))
 
 
 cdef Size symbolic_sum(Emitter* em, Size a, Size b) noexcept nogil:
@@ -56,9 +72,13 @@ cdef Size symbolic_sum(Emitter* em, Size a, Size b) noexcept nogil:
 
 
 cdef Size symbolic_product(Emitter* em, Size a, Size b) noexcept nogil:
+    cdef int64_t factor = 1
+    cdef Size product
     cdef Node top
     if a.expr and b.expr:
-        return Size(make_binary(em.arena, Op.MUL, node_of(em, a), node_of(em, b)), 0)
+        product = Size(monomial(em, a.expr, b.expr, &factor), 0)
+        product = plus(em, scaled(em, product, factor), scaled(em, Size(b.expr, 0), a.value))
+        return plus(em, product, scaled(em, a, b.value))
     if b.expr:
         a, b = b, a
     if b.value == 0 or b.value == 1:
@@ -69,62 +89,126 @@ cdef Size symbolic_product(Emitter* em, Size a, Size b) noexcept nogil:
     return Size(make_binary(em.arena, Op.MUL, a.expr, constant(em, b.value)), a.value * b.value)
 
 
+cdef inline void subtract(Emitter* em, Terms* terms, Size a, Size b, int depth) noexcept nogil:
+    start_terms(terms, a.value - b.value)
+    add_terms(em, terms, a.expr, 1, depth)
+    add_terms(em, terms, b.expr, -1, depth)
+
+
 cdef Size minus(Emitter* em, Size a, Size b) noexcept nogil:
+    cdef Terms terms
     if not b.expr or a.expr == b.expr:
         return Size(0 if b.expr else a.expr, a.value - b.value)
-    return size_of(em, combined(em, Op.SUB, a, b))
+    subtract(em, &terms, a, b, WITHOUT_REMAINDERS if a.expr else AS_WRITTEN)
+    return Size(sum_of(em, &terms), terms.constant) if terms.valid else Size(combined(em, Op.SUB, a, b), 0)
+
+
+cdef inline int64_t floor_div(int64_t value, int64_t divisor) noexcept nogil:
+    return value // divisor if value >= 0 else -ceil_div(-value, divisor)
+
+
+cdef Size take_multiples(Emitter* em, Size* size, int64_t divisor, bint wanted) noexcept nogil:
+    """Remove the terms that the divisor divides, leaving a constant below it. Returns their quotient if `wanted`."""
+    cdef Terms terms, whole, rest
+    cdef Terms* part
+    cdef int index
+    start_terms(&terms, size.value)
+    add_terms(em, &terms, size.expr, 1, AS_WRITTEN)
+    if not terms.valid:
+        return fixed(0)
+    whole.count = rest.count = 0
+    for index in range(terms.count):
+        part = &rest if terms.factors[index] % divisor else &whole
+        part.nodes[part.count] = terms.nodes[index]
+        part.factors[part.count] = terms.factors[index] // (divisor if part == &whole else 1)
+        part.count += 1
+    cdef int64_t multiple = floor_div(terms.constant, divisor)
+    size[0] = Size(sum_of(em, &rest), terms.constant - multiple * divisor)
+    return Size(sum_of(em, &whole) if wanted else 0, multiple)
 
 
 cdef Size quotient(Emitter* em, Size size, int64_t divisor) noexcept nogil:
     """Rounds down."""
-    if divisor == 1:
-        return size
-    if size.expr:
-        return size_of(em, combined(em, Op.FLOORDIV, size, fixed(divisor)))
-    return fixed(size.value // divisor if size.value >= 0 else -ceil_div(-size.value, divisor))
+    if not size.expr or divisor == 1:
+        return Size(size.expr, floor_div(size.value, divisor))
+    cdef Size whole = take_multiples(em, &size, divisor, True)
+    if not size.expr:
+        return whole
+    cdef Known bounds = known(em, size.expr)
+    cdef int64_t least = floor_div(bounds.low + size.value, divisor)
+    if least == floor_div(bounds.high + size.value, divisor):
+        return offset(whole, least)
+    if bounds.modulus % divisor == 0:
+        whole = offset(whole, (bounds.residue % divisor + size.value) // divisor)
+        size.value = 0
+    return plus(em, whole, Size(combined(em, Op.FLOORDIV, size, fixed(divisor)), 0))
 
 
 cdef Size remainder(Emitter* em, Size size, int64_t divisor) noexcept nogil:
     if size.expr:
-        return size_of(em, combined(em, Op.FLOORMOD, size, fixed(divisor)))
-    return fixed(size.value - quotient(em, size, divisor).value * divisor)
+        take_multiples(em, &size, divisor, False)
+    if not size.expr:
+        return fixed(size.value - floor_div(size.value, divisor) * divisor)
+    cdef Known bounds = known(em, size.expr)
+    cdef int64_t least = floor_div(bounds.low + size.value, divisor)
+    if least == floor_div(bounds.high + size.value, divisor):
+        return settled(em, offset(size, -least * divisor))
+    return settled(em, Size(combined(em, Op.FLOORMOD, size, fixed(divisor)), 0))
 
 
 cdef Size least(Emitter* em, Size a, Size b) noexcept nogil:
     if a.expr == b.expr:
         return a if a.value <= b.value else b
-    return size_of(em, combined(em, Op.MIN, a, b))
+    if upper_bound(em, a) <= lower_bound(em, b) < UNBOUNDED:
+        return a
+    return b if upper_bound(em, b) <= lower_bound(em, a) < UNBOUNDED else Size(combined(em, Op.MIN, a, b), 0)
 
 
 cdef bint same(Emitter* em, Size a, Size b) noexcept nogil:
     """Whether the two are surely equal."""
-    if a.expr == b.expr:
-        return a.value == b.value
-    return a.expr and b.expr and guess(em, a) == guess(em, b) and equals(minus(em, a, b), 0)
-
-
-cdef inline Condition decided(Emitter* em, NodeId node) noexcept nogil:
-    if op_of(em.arena, node) != Op.INT:
-        return node
-    return ALWAYS if int_value(em.arena, node) else NEVER
+    cdef Terms terms
+    if a.expr == b.expr or not a.expr or not b.expr:
+        return a.expr == b.expr and a.value == b.value
+    subtract(em, &terms, a, b, WITHOUT_REMAINDERS | THROUGH_LETS)
+    return terms.valid and not terms.count and not terms.constant
 
 
 cdef Condition condition_of(Emitter* em, NodeId node) noexcept nogil:
-    return decided(em, simplified(em, node))
+    cdef Known truth = known(em, node)
+    return ALWAYS if truth.low else node if truth.high else NEVER
+
+
+cdef bint never_negative(Emitter* em, Size a, Size b) noexcept nogil:
+    """Whether a - b is."""
+    cdef Terms terms
+    subtract(em, &terms, a, b, AS_WRITTEN)
+    if least_sum(em, &terms) >= 0:
+        return True
+    subtract(em, &terms, a, b, WITHOUT_QUOTIENTS | THROUGH_LETS)
+    return least_sum(em, &terms) >= 0
 
 
 cdef Condition symbolic_not_above(Emitter* em, Size a, Size b) noexcept nogil:
-    cdef int64_t high = upper_bound(em, a), low = lower_bound(em, b)
-    if high <= low and high < UNBOUNDED and low > -UNBOUNDED:
+    cdef Known bounds
+    if a.expr and b.expr:
+        if never_negative(em, b, a):
+            return ALWAYS
+        return NEVER if never_negative(em, a, offset(b, 1)) else condition_of(em, combined(em, Op.LE, a, b))
+    bounds = known(em, a.expr | b.expr)
+    if (bounds.high + a.value <= b.value) if a.expr else (a.value <= bounds.low + b.value):
         return ALWAYS
-    return decided(em, combined(em, Op.LE, a, b))
+    if (bounds.low + a.value > b.value) if a.expr else (a.value > bounds.high + b.value):
+        return NEVER
+    if a.expr:
+        return combined(em, Op.LE, Size(a.expr, 0), fixed(b.value - a.value))
+    return combined(em, Op.GE, Size(b.expr, 0), fixed(a.value - b.value))
 
 
 cdef Condition is_multiple(Emitter* em, Size size, int64_t factor) noexcept nogil:
-    cdef int64_t known = residue(em, size, factor)
-    if known != UNKNOWN:
-        return NEVER if known else ALWAYS
-    return decided(em, combined(em, Op.EQ, remainder(em, size, factor), fixed(0)))
+    cdef int64_t rest = residue(em, size, factor)
+    if rest != UNKNOWN:
+        return NEVER if rest else ALWAYS
+    return condition_of(em, combined(em, Op.EQ, remainder(em, size, factor), fixed(0)))
 
 
 cdef Condition both(Emitter* em, Condition a, Condition b) noexcept nogil:
@@ -132,36 +216,34 @@ cdef Condition both(Emitter* em, Condition a, Condition b) noexcept nogil:
         return NEVER
     if a == ALWAYS or a == b:
         return b
-    return a if b == ALWAYS else make_binary(em.arena, Op.AND, a, b)
+    if b == ALWAYS or (op_of(em.arena, a) == Op.AND and (at(em.arena, a).a == b or at(em.arena, a).b == b)):
+        return a
+    return make_binary(em.arena, Op.AND, a, b)
 
 
 cdef int64_t symbolic_residue(Emitter* em, Size size, int64_t modulus) noexcept nogil:
-    cdef Congruence known = congruence_of(em.facts, size.expr)
-    return (known.remainder + size.value) & (modulus - 1) if known.modulus % modulus == 0 else UNKNOWN
+    cdef Known bits = known(em, size.expr)
+    return (bits.residue + size.value) & (modulus - 1) if bits.modulus >= modulus else UNKNOWN
 
 
 cdef int64_t upper_bound(Emitter* em, Size size) noexcept nogil:
     """At most UNBOUNDED, which stands for anything from there up."""
-    cdef int64_t high = interval_of(em.facts, size.expr).high if size.expr else 0
-    return UNBOUNDED if high >= UNBOUNDED else min(max(high, <int64_t>-UNBOUNDED) + size.value, <int64_t>UNBOUNDED)
+    return min(size.value + (known(em, size.expr).high if size.expr else 0), <int64_t>UNBOUNDED)
 
 
 cdef int64_t lower_bound(Emitter* em, Size size) noexcept nogil:
     """At least -UNBOUNDED, which stands for anything from there down."""
-    cdef int64_t low = interval_of(em.facts, size.expr).low if size.expr else 0
-    return -UNBOUNDED if low <= -UNBOUNDED else max(min(low, <int64_t>UNBOUNDED) + size.value, <int64_t>-UNBOUNDED)
+    return max(size.value + (known(em, size.expr).low if size.expr else 0), <int64_t>-UNBOUNDED)
 
 
 cdef int64_t guess_node(Emitter* em, NodeId node) noexcept nogil:
-    cdef Node top = at(em.arena, node)[0]
-    cdef Interval known
+    cdef Node* top = at(em.arena, node)
+    cdef Known bounds
     cdef int64_t a, b
     em.tally.report.exact = False
-    if top.op == Op.INT and dtype_of(em.arena, node) == DType.INT32:
-        return int_value(em.arena, node)
     if not Op.ADD <= top.op <= Op.MAX:
-        known = interval_of(em.facts, node)
-        return <int>max(min(<int64_t>TYPICAL_SIZE, known.high), known.low)
+        bounds = known(em, node)
+        return max(min(<int64_t>TYPICAL_SIZE, bounds.high), bounds.low)
     a, b = guess_node(em, top.a), guess_node(em, top.b)
     if top.op == Op.MIN or top.op == Op.MAX:
         return min(a, b) if top.op == Op.MIN else max(a, b)

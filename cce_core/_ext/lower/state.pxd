@@ -12,6 +12,19 @@ cdef struct Mask:
     NodeId high
     NodeId low
 
+# What is known of an integer: its inclusive range, and its residue modulo a power of two.
+cdef struct Known:
+    int64_t low
+    int64_t high
+    int modulus
+    int residue
+
+cdef struct Fact:
+    NodeId subject
+    int previous  # the subject's fact before this one, counting from 1
+    NodeId definition
+    Known known
+
 # A loop or a branch whose body is being emitted.
 cdef struct Frame:
     int op  # FOR, BRANCH, or NIL where the body goes straight into the enclosing block
@@ -23,7 +36,7 @@ cdef struct Frame:
     NodeId then  # the finished first arm of a branch
     bint runs  # whether the loop surely runs
     size_t position  # where the body starts in the stream
-    size_t facts
+    size_t facts  # how many were known on entry
     double weight
     Mask entry
     Mask after_then
@@ -36,6 +49,7 @@ cdef struct Note:
     int site  # a STORE's own Site, or a buffer's last; 0 for none
     int region  # the Region in which a buffer is allocated
     int slack  # elements to add to a buffer's allocation
+    int fact  # the latest Fact about it, counting from 1
     int leaf  # the operand of the current nest that a load or variable may be
     NodeId positions  # for a buffer that fargmax or fargmin updates: where the extreme was found
     NodeId updates  # and how many elements it has seen
@@ -76,6 +90,7 @@ cdef cppclass Emitter:
     vector[NodeId] stream  # finished statements of all open blocks
     vector[Frame] frames
     vector[Note] notes
+    vector[Fact] knowledge
     vector[Region] regions
     vector[Site] sites
     Tally tally

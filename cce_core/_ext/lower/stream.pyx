@@ -2,7 +2,6 @@
 
 from libc.stdio cimport snprintf
 
-from cce_core._ext.arith.analysis cimport learn, learn_loop, mark, rewind
 from cce_core._ext.ir.arena cimport (
     Node, add_node, at, count_of, dtype_of, fresh_buffer, fresh_var, item, make_block, make_call, make_list, make_not,
     make_statement, make_string, op_of, with_slots,
@@ -10,6 +9,7 @@ from cce_core._ext.ir.arena cimport (
 from cce_core._ext.ir.dtypes cimport DType, byte_width
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport CallKind, LoopKind, Op
+from cce_core._ext.lower.bounds cimport forget, know_condition, know_loop
 from cce_core._ext.lower.sizes cimport (
     ALWAYS, NEVER, at_least, ceil_div, equals, fixed, guess, lower_bound, node_of, offset, quotient, remainder, scaled,
     size_of, times, upper_bound,
@@ -130,7 +130,7 @@ cdef Frame* push_frame(Emitter* em, int op, NodeId head) noexcept nogil:
     cdef Frame* frame = &em.frames.back()
     frame.op, frame.head = op, head
     if op != Op.NIL:
-        frame.line, frame.position, frame.facts = em.line, em.stream.size(), mark(em.facts)
+        frame.line, frame.position, frame.facts = em.line, em.stream.size(), em.knowledge.size()
         frame.weight, frame.entry = em.weight, em.tally.mask
         frame.settings, frame.first_setting = em.tally.settings, -1
     return frame
@@ -143,7 +143,7 @@ cdef void begin_for(Emitter* em, NodeId variable, NodeId start, NodeId extent, i
     frame.runs = lower_bound(em, trips) >= 1
     em.weight *= max(guess(em, trips), 0)
     em.tally.mask = Mask(0, 0)
-    learn_loop(em.facts, variable, start, extent)
+    know_loop(em, variable, start, extent)
 
 
 cdef Size begin_loop(Emitter* em, Size extent) noexcept nogil:
@@ -163,7 +163,7 @@ cdef bint begin_if(Emitter* em, Condition condition) noexcept nogil:
         push_frame(em, Op.NIL, condition)
     else:
         push_frame(em, Op.BRANCH, condition)
-        learn(em.facts, condition, True)
+        know_condition(em, condition, True)
         em.tally.report.exact = False
     return condition != NEVER
 
@@ -179,8 +179,8 @@ cdef bint begin_else(Emitter* em) noexcept nogil:
         return frame.head == NEVER
     frame.then, frame.mode = take_block(em, frame.position), True
     frame.after_then, em.tally.mask = em.tally.mask, frame.entry
-    rewind(em.facts, frame.facts)
-    learn(em.facts, frame.head, False)
+    forget(em, frame.facts)
+    know_condition(em, frame.head, False)
     return True
 
 
@@ -224,7 +224,7 @@ cdef void end(Emitter* em) noexcept nogil:
     cdef Frame frame = em.frames.back()
     cdef double inner_weight = em.weight
     em.frames.pop_back()
-    rewind(em.facts, frame.facts)
+    forget(em, frame.facts)
     em.weight = frame.weight
     if frame.op == Op.FOR:
         end_for(em, &frame, inner_weight)

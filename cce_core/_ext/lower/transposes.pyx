@@ -12,7 +12,7 @@ from cce_core._ext.lower.geometry cimport (
     MAX_AXES, Operand, Shape, advance, insert_axis, is_aligned, pin, pointer, scratch_budget, slice_of, swap_axes,
 )
 from cce_core._ext.lower.sizes cimport (
-    Size, at_least, ceil_div, equals, fixed, least, quotient, remainder, residue, scaled, units, upper_bound,
+    Size, at_least, ceil_div, equals, fixed, least, quotient, remainder, residue, scaled, units, most, upper_bound,
 )
 from cce_core._ext.lower.stream cimport Parts, allocate, begin_loop, end, end_to, next_part, put_call, split, when
 from cce_core._ext.machine cimport supports, vector_cycles
@@ -89,14 +89,14 @@ cdef void transpose_piece(Emitter* em, Step* step) noexcept nogil:
     # Every strip of a broadcast is the same, so one serves them all.
     cdef bint broadcast = equals(source.stride[0], 0)
     cdef Size gathered = least(em, across, fixed(SIDE)) if broadcast else across
-    cdef int64_t pitch = ceil_div(upper_bound(em, along), SIDE) * TILE
+    cdef int64_t pitch = ceil_div(most(em, along), SIDE) * TILE
     cdef bint from_source = equals(source.stride[0], SIDE) and pitch == TILE and residue(em, across, SIDE) == 0
     cdef bint to_destination = equals(destination.stride[1], SIDE) and residue(em, along, SIDE) == 0
     to_destination &= equals(across, SIDE) or (destination.pad_free and upper_bound(em, across) <= SIDE)
     cdef Tiles staged = Tiles(0, destination.dtype, fixed(0), 0 if broadcast else pitch)
     if not from_source or not to_destination:
         staged.buffer = allocate(
-            em, b"scratch_local_UB_", staged.dtype, Scope.UB, fixed(ceil_div(upper_bound(em, gathered), SIDE) * pitch)
+            em, b"scratch_local_UB_", staged.dtype, Scope.UB, fixed(ceil_div(most(em, gathered), SIDE) * pitch)
         )
     cdef Tiles before = Tiles(source.buffer, staged.dtype, source.base, TILE) if from_source else staged
     cdef Tiles after = Tiles(destination.buffer, staged.dtype, destination.base, 0) if to_destination else staged
@@ -138,7 +138,7 @@ cdef bint by_transposing(Emitter* em, Step* step, int variant) noexcept nogil:
     for axis in range(shape.rank - 1, 1, -1):
         pin(em, shape, step.operands, 2, axis)
     cdef int64_t budget = max(scratch_budget(em) // (2 * TILE), 1)
-    cdef int64_t tiles_along = min(ceil_div(upper_bound(em, shape.extent[1]), SIDE), budget)
+    cdef int64_t tiles_along = min(ceil_div(most(em, shape.extent[1]), SIDE), budget)
     cdef Parts lengths, columns = split(shape.extent[1], tiles_along * SIDE)
     cdef Step column, piece
     while next_part(em, &columns):
