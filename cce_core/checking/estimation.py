@@ -7,7 +7,7 @@ from typing import Any
 from cce_core._ext.check.session import MAX_STEPS
 from cce_core._ext.ir.views import Kernel
 from cce_core.checking.binding import Bound, Inputs, Params, target_of
-from cce_core.checking.samples import Recipe, Sampler
+from cce_core.checking.samples import INDICES, Sampler
 from cce_core.target import Target
 
 _CLASSES = ("vector", "dma", "cube", "scalar", "setting")
@@ -36,7 +36,8 @@ def _meter(
 ) -> Bound:
     bound = Bound(kernel, params, target_of(kernel, target), max_steps)
     if bound.session.needs_data:
-        Sampler(bound, bound.accept(inputs), 0).in_bounds(Recipe(), lambda arrays: bound.run(arrays, traces=traces))
+        sampler = Sampler(bound, bound.accept(inputs), seed=0)
+        sampler.in_bounds(INDICES, lambda arrays: bound.run(arrays, traces=traces, only_prices=True))
     else:
         bound.session.meter(traces)
     return bound

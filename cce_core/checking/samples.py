@@ -29,6 +29,11 @@ class Recipe:
     integers: int = 0
     ties: float = 0.0
     """The share of elements drawn from a few values, so that comparisons meet equal operands."""
+    bits: int = 0
+    """If not 0, integers take up to this many bits instead, to show a detour through a type that loses some."""
+
+
+INDICES = Recipe(integers=_INTEGER_RANGES.index((0, 15)))
 
 
 def _floats(rng: np.random.Generator, size: int, recipe: Recipe, constants: Sequence[float]) -> Array:
@@ -42,6 +47,9 @@ def _floats(rng: np.random.Generator, size: int, recipe: Recipe, constants: Sequ
 
 
 def _integers(rng: np.random.Generator, size: int, dtype: np.dtype[Any], recipe: Recipe) -> Array:
+    if recipe.bits:
+        top = 2 ** min(recipe.bits, 8 * dtype.itemsize - 1)
+        return rng.integers(-top, top, size) >> rng.choice([0, 0, 0, 4, 8, 20], size)
     low, high = _INTEGER_RANGES[recipe.integers]
     low, high = (0, 255) if dtype.kind == "u" and low < 0 else (low, high)
     values = rng.integers(low, high, size, np.int16, endpoint=True)
@@ -86,7 +94,7 @@ class Sampler:
             try:
                 run(arrays)
             except SimulationError:
-                if not self.kinds & {"i", "u"} or recipe.integers + 1 == len(_INTEGER_RANGES):
+                if not self.kinds & {"i", "u"} or recipe.bits or recipe.integers + 1 == len(_INTEGER_RANGES):
                     raise
                 recipe = replace(recipe, integers=recipe.integers + 1)
             else:

@@ -166,9 +166,12 @@ def _trials(comparison: _Comparison, sampler: Sampler) -> Iterator[tuple[Arrays,
         raise Error("nothing to verify: an output of the reference is never finite on the inputs tried; pass inputs=")
     yield arrays, expected
     if sampler.kinds and reference.session.steps < _MORE_TRIALS_BELOW:
-        for ties in (0, 0.9, 0.5, 0, 0.9) if compares else (0,):
+        recipes = [replace(recipe, ties=ties) for ties in ((0, 0.9, 0.5, 0, 0.9) if compares else (0,))]
+        if sampler.kinds & {"i", "u"} and recipe.integers == 0:
+            recipes.append(replace(recipe, bits=9 if reference.session.may_overflow else 31))
+        for recipe in recipes:
             try:
-                share, _, arrays, expected = attempt(replace(recipe, ties=ties))
+                share, _, arrays, expected = attempt(recipe)
             except SimulationError:
                 continue
             if share >= min(best[0], _FINITE_ENOUGH):
@@ -197,8 +200,8 @@ def verify(
 ) -> Verdict:
     """Run both kernels on the same seeded inputs, or on `inputs`, and compare all of GM.
 
-    A wrong value, an illegal instruction or a race in `candidate` gives a verdict that is not `ok`. A reference that
-    cannot run, or that gives nothing to compare, raises. Races among pipes are checked if `candidate` has addresses or
+    A wrong value, an illegal instruction or a race in `candidate` gives a verdict that is not `ok`. A reference nest
+    that cannot run, or that gives nothing to compare, raises. Races among pipes are checked if `candidate` has addresses or
     flags, or as `races` says.
     """
     if not isinstance(seed, int | np.integer) or seed < 0:
@@ -211,7 +214,12 @@ def verify(
     if (failure := _check_interfaces(first, second)) is not None:
         return failure
     comparison = _Comparison(first, second, races)
-    for arrays, expected in _trials(comparison, Sampler(first, first.accept(inputs), seed)):
-        if (failure := comparison.judge(arrays, expected)) is not None:
-            return failure
+    try:
+        for arrays, expected in _trials(comparison, Sampler(first, first.accept(inputs), seed)):
+            if (failure := comparison.judge(arrays, expected)) is not None:
+                return failure
+    except SimulationError as error:
+        if not first.session.has_instructions:
+            raise
+        return Verdict(False, str(error), error=error)
     return Verdict(True, f"ok: {comparison.compared} values agree")

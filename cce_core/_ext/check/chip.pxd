@@ -28,7 +28,6 @@ cpdef enum Fault:
     ILLEGAL
     RACE
     SHARED_WRITE  # two cores write the same value to one byte
-    BROKEN_ASSUMPTION
     OVER_LIMIT
     INTERRUPTED  # a Python exception is pending
 

@@ -36,11 +36,11 @@ cdef void reset_chip(Chip* chip, const Machine* machine, int precision) noexcept
 
 
 cdef void reset_registers(Chip* chip) noexcept nogil:
-    """As a core finds them: every lane on, and nothing else to rely on."""
+    """As a core finds them: every lane on, padding with 0, and nothing else to rely on."""
     memset(&chip.registers, 0x6B, sizeof(Registers))
     chip.registers.mask[0] = chip.registers.mask[1] = ~(<uint64_t>0)
     chip.registers.scale = 3798
-    chip.registers.feature_map = 0
+    chip.registers.feature_map = chip.registers.padding = 0
     chip.registers.atomic = False
 
 

@@ -173,6 +173,7 @@ cdef int estimate_cost(
     if not needs_data(run):
         meter_kernel(run, False)
     elif allocate_arguments(&storage, run, False):
+        run.only_prices = True
         run_kernel(run, &storage, False, False)
     release(&storage)
     if run.chip.fault:

@@ -17,6 +17,7 @@ cdef cppclass Run:  # one kernel as it runs
     Meter meter
     vector[Value] variables
     vector[Region] regions  # one for each of the program's buffers
+    bint only_prices  # an illegal instruction is then charged for and passed over
     int64_t steps
     int64_t max_steps
     int64_t next_pause

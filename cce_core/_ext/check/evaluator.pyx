@@ -37,7 +37,7 @@ cdef void start_run(Run* run, const Machine* machine, int precision, const Value
             at(program.arena, program.buffers[index].node).mode,
         )
     run.chip.regions, run.chip.region_count = run.regions.data(), <int>run.regions.size()
-    run.steps = 0
+    run.steps, run.only_prices = 0, False
     run.next_pause = min(<int64_t>STEPS_BETWEEN_PAUSES, run.max_steps)
 
 
@@ -150,7 +150,7 @@ cdef void evaluate_operand(Run* run, int32_t number, Operand* operand) noexcept 
 
 
 cdef bint check_requirement(Run* run, const Code* code) noexcept nogil:
-    return evaluate(run, code.a).i != 0 or fail(&run.chip, Fault.BROKEN_ASSUMPTION, b"this condition does not hold")
+    return evaluate(run, code.a).i != 0 or fail(&run.chip, Fault.ILLEGAL, b"this condition does not hold")
 
 
 cdef int64_t count_blocks(Run* run) noexcept nogil:

@@ -1,10 +1,11 @@
 """Translates expressions to codes. What makes no sense becomes an INVALID code, a fault only if it is reached."""
 
 from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport strcmp
 
 from cce_core._ext.check.numbers cimport Operation, integer
 from cce_core._ext.check.program cimport (
-    Kind, Term, add_binary, add_cast, add_code, add_constant, add_invalid, depend,
+    Kind, Term, add_binary, add_cast, add_choice, add_code, add_constant, add_invalid, depend,
 )
 from cce_core._ext.ir.arena cimport Arena, Node, at, count_of, dtype_of, int_value, item, op_of, text_of, tree_size
 from cce_core._ext.ir.containers cimport vector
@@ -32,7 +33,9 @@ cdef int32_t translate_element(Program* program, int kind, NodeId buffer, NodeId
         return add_invalid(program, b"a buffer is used that is neither an argument nor allocated")
     if program.lowered and kind == Kind.LOAD and Scope.L1 <= node.mode <= Scope.L0C:
         return add_invalid(program, b"scalar code reaches only UB, REG and GM")
-    cdef int32_t position = translate_integer(program, index) if index else add_constant(program, DType.INT32, integer(0))
+    cdef int32_t position = (
+        translate_integer(program, index) if index else add_constant(program, DType.INT32, integer(0))
+    )
     cdef int32_t code = add_code(program, kind, node.dtype, program.known[buffer] - 1, position, 0)
     depend(program, code, position)
     program.codes[code].loads |= kind != Kind.POINTER
@@ -104,17 +107,7 @@ cdef int32_t translate_linear(Program* program, NodeId expression) noexcept nogi
         depend(program, code, term)
         terms[index].slot = program.codes[term].a if program.codes[term].kind == Kind.VARIABLE else -term
         program.terms.push_back(terms[index])
-    return code
-
-
-cdef int32_t add_choice(Program* program, int32_t condition, int32_t then, int32_t otherwise) noexcept nogil:
-    cdef int dtype = program.codes[then].dtype
-    if program.codes[otherwise].dtype != dtype:
-        otherwise = add_cast(program, dtype, 0, otherwise)
-    cdef int32_t code = add_code(program, Kind.CHOICE, dtype, condition, then, otherwise)
-    depend(program, code, condition)
-    depend(program, code, then)
-    depend(program, code, otherwise)
+    program.may_overflow |= program.codes[code].loads
     return code
 
 
@@ -155,7 +148,9 @@ cdef int32_t translate_call_of_one(Program* program, int fn, int32_t a) noexcept
         return add_unary(program, Operation.BIT_NOT, a)
     if not Fn.FLOOR <= fn <= Fn.ROUND_ODD:
         return 0
-    return add_unary(program, <int>Operation.ROUND_DOWN + fn - <int>Fn.FLOOR, a) if is_float(program.codes[a].dtype) else a
+    if not is_float(program.codes[a].dtype):
+        return a
+    return add_unary(program, <int>Operation.ROUND_DOWN + fn - <int>Fn.FLOOR, a)
 
 
 cdef int32_t translate_call_of_two(Program* program, int fn, int32_t a, int32_t b) noexcept nogil:
@@ -194,14 +189,14 @@ cdef int32_t translate_call(Program* program, Node* call, int32_t stored) noexce
         code = add_code(program, Kind.ADDRESS_OF, DType.UINT64, arguments[0], 0, 0)
         program.codes[code].loads = True
         return code
+    if fn == Fn.UNKNOWN and count and strcmp(text_of(arena, call.b), b"load3d_l1_ub") == 0:
+        return translate_value(program, item(arena, call.a, 0), 0)  # the rest only repeats the geometry
     if program.lowered and fn >= Fn.VADD:
         return add_invalid(program, b"an instruction is used as a value, which only a loop nest may do")
     for index in range(min(count, 3)):
         arguments[index] = translate_value(program, item(arena, call.a, index), 0)
         if program.codes[arguments[index]].kind == Kind.INVALID:
             return arguments[index]
-    if fn == Fn.MAD and count == 2:
-        arguments[1] = exact_product(program, arguments[1])
     if count == 1:
         code = translate_call_of_one(program, fn, arguments[0])
     elif count == 2 and fn == Fn.VAXPY and stored:
@@ -217,19 +212,18 @@ cdef int32_t translate_call(Program* program, Node* call, int32_t stored) noexce
     return code
 
 
-cdef int32_t exact_product(Program* program, int32_t code) noexcept nogil:
-    """The cube unit widens its factors before it multiplies them."""
-    cdef int dtype = program.codes[code].dtype
-    cdef int32_t product = program.codes[code].a
-    if program.codes[code].kind != Kind.CAST or program.codes[product].kind != Kind.BINARY:
-        return code
-    if program.codes[product].mode != Op.MUL or is_float(dtype) != is_float(program.codes[product].dtype):
-        return code
-    return add_binary(program, Op.MUL, add_cast(program, dtype, 0, program.codes[product].a), program.codes[product].b)
+cdef inline bint is_cube_factor(Arena* arena, NodeId factor) noexcept nogil:
+    return op_of(arena, factor) == Op.LOAD and Scope.L0A <= at(arena, at(arena, factor).a).mode <= Scope.L0B
 
 
 cdef int32_t translate_cast(Program* program, Node* cast) noexcept nogil:
     cdef Node* operand = at(program.arena, cast.a)
+    if operand.op == Op.MUL and is_cube_factor(program.arena, operand.a) and is_cube_factor(program.arena, operand.b):
+        # The cube unit widens its factors before it multiplies them.
+        return add_binary(
+            program, Op.MUL, add_cast(program, cast.dtype, cast.mode, translate_value(program, operand.a, 0)),
+            translate_value(program, operand.b, 0),
+        )
     cdef int32_t code = translate_value(program, cast.a, 0)
     if program.codes[code].kind == Kind.LOAD and is_integer(cast.dtype):
         if program.buffers[program.codes[code].a].tracks_extremes:

@@ -88,10 +88,13 @@ cdef cppclass Program:
     bint has_addresses
     bint reduces
     bint compares
+    bint may_overflow  # it adds or multiplies integer data
 
     # While translating: by node, a symbol's slot or region plus one, or an expression's code.
     vector[int32_t] known
     int32_t oldest_valid
+    NodeId im2col  # the attribute whose nest is being translated, or nothing
+    int32_t im2col_start  # the code for the index of its first store
 
 cdef void start_program(Program* program, Arena* arena, NodeId kernel, bint lowered) noexcept nogil
 cdef int32_t add_code(Program* program, int kind, int dtype, int32_t a, int32_t b, int32_t c) noexcept nogil
@@ -99,6 +102,8 @@ cdef int32_t add_invalid(Program* program, const char* why) noexcept nogil
 cdef int32_t add_constant(Program* program, int dtype, Value value) noexcept nogil
 cdef int32_t add_binary(Program* program, int operation, int32_t a, int32_t b) noexcept nogil
 cdef int32_t add_cast(Program* program, int dtype, int rounding, int32_t a) noexcept nogil
+cdef int32_t add_choice(Program* program, int32_t condition, int32_t then, int32_t otherwise) noexcept nogil
+cdef int32_t add_slot(Program* program, int dtype, int32_t origin, bint counts) noexcept nogil
 cdef void depend(Program* program, int32_t code, int32_t on) noexcept nogil
 cdef int32_t bind_variable(Program* program, NodeId variable, int32_t origin, bint counts) noexcept nogil
 cdef int32_t bind_buffer(Program* program, NodeId buffer) noexcept nogil

@@ -16,8 +16,8 @@ cdef void start_program(Program* program, Arena* arena, NodeId kernel, bint lowe
     program.definitions.clear()
     program.known.assign(kernel + 1, 0)
     program.oldest_valid = 1
-    program.core_slot = program.core_count = 0
-    program.has_instructions = program.has_addresses = program.reduces = program.compares = False
+    program.core_slot = program.core_count = program.im2col = 0
+    program.has_instructions = program.has_addresses = program.reduces = program.compares = program.may_overflow = False
     add_invalid(program, b"an operand is missing")
 
 
@@ -84,6 +84,7 @@ cdef int32_t add_binary(Program* program, int operation, int32_t a, int32_t b) n
     cdef Code* divisor = &program.codes[b]
     code.source, code.mode = dtype, operation
     program.compares |= code.loads and is_comparison(operation)
+    program.may_overflow |= code.loads and operation <= Op.MUL and not is_float(dtype)
     if Op.DIV <= operation <= Op.FLOORMOD and code.variables and divisor.kind == Kind.CONSTANT and not is_float(dtype):
         if code.period and 0 < divisor.constant.i <= MAX_PERIOD // code.period:
             code.period *= <int32_t>divisor.constant.i
@@ -91,19 +92,34 @@ cdef int32_t add_binary(Program* program, int operation, int32_t a, int32_t b) n
     return number
 
 
-cdef int32_t bind_variable(Program* program, NodeId variable, int32_t origin, bint counts) noexcept nogil:
-    """A new slot for a variable that starts as the code `origin`, and changes from there if it `counts`."""
+cdef int32_t add_choice(Program* program, int32_t condition, int32_t then, int32_t otherwise) noexcept nogil:
+    cdef int dtype = program.codes[then].dtype
+    if program.codes[otherwise].dtype != dtype:
+        otherwise = add_cast(program, dtype, 0, otherwise)
+    cdef int32_t code = add_code(program, Kind.CHOICE, dtype, condition, then, otherwise)
+    depend(program, code, condition)
+    depend(program, code, then)
+    depend(program, code, otherwise)
+    return code
+
+
+cdef int32_t add_slot(Program* program, int dtype, int32_t origin, bint counts) noexcept nogil:
+    """A slot for a variable that starts as the code `origin`, and changes from there if it `counts`."""
     cdef int32_t slot = <int32_t>program.definitions.size()
-    cdef int32_t code = add_code(program, Kind.VARIABLE, dtype_of(program.arena, variable), slot, origin, 0)
+    cdef int32_t code = add_code(program, Kind.VARIABLE, dtype, slot, origin, 0)
     depend(program, code, origin)
     program.codes[code].weight = 1
     if counts:
         program.codes[code].variables |= variable_bit(slot)
-    if program.known[variable]:  # bound before, so the codes made until now may read the old slot
-        program.oldest_valid = code
     program.definitions.push_back(code)
-    program.known[variable] = slot + 1
     return slot
+
+
+cdef int32_t bind_variable(Program* program, NodeId variable, int32_t origin, bint counts) noexcept nogil:
+    if program.known[variable]:  # bound before, so the codes made until now may read the old slot
+        program.oldest_valid = <int32_t>program.codes.size()
+    program.known[variable] = add_slot(program, dtype_of(program.arena, variable), origin, counts) + 1
+    return program.known[variable] - 1
 
 
 cdef int32_t bind_buffer(Program* program, NodeId buffer) noexcept nogil:

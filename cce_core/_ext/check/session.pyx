@@ -105,6 +105,10 @@ cdef class Session:
         return self.run.program.compares
 
     @property
+    def may_overflow(self):
+        return self.run.program.may_overflow
+
+    @property
     def needs_data(self):
         return needs_data(&self.run)
 
@@ -177,13 +181,15 @@ cdef class Session:
 
     def execute(
         self, list contents, *, bint unrounded=False, bint races=False, bint watches_cores=False,
-        bint allows_shared_writes=True, bint backwards=False, bint traces=False, unsigned garbage=0,
+        bint allows_shared_writes=True, bint backwards=False, bint traces=False, bint only_prices=False,
+        unsigned garbage=0,
     ):
         """Run on a copy of `contents`, the bytes of each argument."""
         cdef const uint8_t[::1] content
         cdef int index
         self.start(unrounded)
         self.run.chip.garbage, self.run.chip.allows_shared_writes = garbage, allows_shared_writes
+        self.run.only_prices = only_prices
         if races:
             start_race_checks(&self.run.chip)
         allocate_arguments(&self.storage, &self.run, count_blocks(&self.run) > 1 and watches_cores)

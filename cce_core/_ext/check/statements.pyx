@@ -8,14 +8,15 @@ from cce_core._ext.check.expressions cimport translate_element, translate_intege
 from cce_core._ext.check.meter cimport is_priced
 from cce_core._ext.check.numbers cimport integer
 from cce_core._ext.check.program cimport (
-    Code, Kind, Storing, add_binary, add_cast, add_code, add_constant, add_invalid, bind_buffer, bind_variable, depend,
-    start_program,
+    Code, Kind, Storing, add_binary, add_cast, add_code, add_constant, add_invalid, add_slot, bind_buffer,
+    bind_variable, depend, start_program,
 )
+from cce_core._ext.check.windows cimport translate_window
 from cce_core._ext.ir.arena cimport Node, at, count_of, dtype_of, int_value, item, mentions, name_of, op_of
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_float
 from cce_core._ext.ir.functions cimport Fn, is_instruction
-from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.ir.ops cimport Attr, Op
 
 cdef enum:
     MAX_CODES = 1 << 24
@@ -78,6 +79,9 @@ cdef int32_t translate_store(Program* program, Node* store, Enclosing* loop) noe
         mode = Storing.GREATEST if call.mode == Fn.FARGMAX else Storing.LEAST
         value = add_cast(program, target.dtype, 0, translate_value(program, item(program.arena, call.a, 1), 0))
         program.compares = program.buffers[target.a].tracks_extremes = True
+    elif program.im2col and call.op == Op.LOAD:
+        value = add_binary(program, Op.SUB, target.b, program.im2col_start)
+        value = add_cast(program, target.dtype, 0, translate_window(program, program.im2col, call.a, value))
     else:
         value = translate_value(program, store.c, element)
         if not shares_bits(program.codes[value].dtype, target.dtype):
@@ -142,6 +146,8 @@ cdef int32_t translate_branch(Program* program, Node* node, Enclosing* loop) noe
 cdef int32_t translate_allocation(Program* program, Node* node) noexcept nogil:
     cdef int32_t count = translate_count(program, node.b), address = translate_integer(program, node.c) if node.c else 0
     program.has_addresses |= address != 0
+    if at(program.arena, node.a).mode == Scope.L1_TMP:  # a placeholder holds nothing
+        count = add_constant(program, DType.FLOAT64, integer(0))
     return add_code(
         program, Kind.ALLOCATE, dtype_of(program.arena, node.a), bind_buffer(program, node.a), count, address
     )
@@ -195,16 +201,38 @@ cdef int32_t translate_cores(Program* program, NodeId extent) noexcept nogil:
     return translate_integer(program, extent)
 
 
+cdef void start_im2col(Program* program, NodeId attribute, NodeId nest, vector[int32_t]* items) noexcept nogil:
+    """Add codes that find where the nest first stores, which is the corner of its tile."""
+    cdef Node* node = at(program.arena, nest)
+    cdef int32_t value, slot
+    while node.op == Op.FOR and count_of(program.arena, node.d) == 1:
+        value = translate_integer(program, node.b)
+        items.push_back(add_code(program, Kind.LET, DType.VOID, bind_variable(program, node.a, value, False), value, 0))
+        node = at(program.arena, item(program.arena, node.d, 0))
+    value = translate_integer(program, node.b) if node.op == Op.STORE else add_constant(program, DType.INT32, integer(0))
+    slot = add_slot(program, DType.INT32, value, False)
+    items.push_back(add_code(program, Kind.LET, DType.VOID, slot, value, 0))
+    program.im2col, program.im2col_start = attribute, program.definitions[slot]
+
+
 cdef int32_t translate_block(Program* program, NodeId block, Enclosing* loop) noexcept nogil:
     cdef vector[int32_t] items
-    cdef NodeId statement
+    cdef NodeId statement, im2col = 0
+    cdef Node* node
     cdef int32_t code
     cdef size_t index
     if program.codes.size() > MAX_CODES:
         return add_invalid(program, b"the kernel is too large to run")
     for index in range(<size_t>count_of(program.arena, block)):
         statement = item(program.arena, block, index)
+        node = at(program.arena, statement)
+        if node.op == Op.ATTR and node.mode == Attr.IM2COL:
+            im2col = statement
+        elif im2col and (node.op == Op.FOR or node.op == Op.STORE):
+            start_im2col(program, im2col, statement, &items)
         code = translate_statement(program, statement, loop)
+        if im2col and program.im2col:
+            im2col = program.im2col = 0
         if code:
             items.push_back(code)
             if not program.codes[code].node:

@@ -3,11 +3,11 @@
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
-from cce_core._ext.check.chip cimport MAX_OPERANDS, Operand, reset_registers
+from cce_core._ext.check.chip cimport MAX_OPERANDS, Fault, Operand, reset_registers
 from cce_core._ext.check.evaluator cimport (
     check_requirement, count_blocks, evaluate, evaluate_operand, find_element, tick, too_many_steps,
 )
-from cce_core._ext.check.instructions cimport execute
+from cce_core._ext.check.instructions cimport check_arity, execute
 from cce_core._ext.check.memory cimport Extreme, Region, move_element, read_value, write_value
 from cce_core._ext.check.meter cimport charge_instruction, charge_stores, finish_block, reset_meter, start_block
 from cce_core._ext.check.numbers cimport Value, beats
@@ -58,7 +58,12 @@ cdef void run_instruction(Run* run, const Code* code) noexcept nogil:
     cdef int position
     for position in range(code.b):
         evaluate_operand(run, run.program.items[code.a + position], operands + position)
-    if not run.chip.fault and execute(&run.chip, code.c, code.dtype, operands, code.b):
+    if run.chip.fault:
+        return
+    if not execute(&run.chip, code.c, code.dtype, operands, code.b) and run.only_prices and code.c < Fn.SET_FLAG:
+        run.chip.fault = Fault.NO_FAULT
+        check_arity(&run.chip, code.c, code.b)
+    if not run.chip.fault:
         run.steps += charge_instruction(&run.meter, &run.chip, code.c, operands) * (256 if code.c == Fn.MAD else 1)
 
 
