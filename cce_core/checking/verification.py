@@ -70,7 +70,7 @@ class _Comparison:
         self.outputs = sorted({*reference.session.written, *(i for i, j in enumerate(self.positions) if j in written)})
         self.compared = 0
 
-    def expect(self, arrays: Arrays, unrounded: bool = True, garbage: int = 0) -> Results:
+    def expect(self, arrays: Arrays, unrounded: bool = True, garbage: int = 1) -> Results:
         self.reference.run(arrays, unrounded=unrounded, garbage=garbage)
         return self.expected()
 
@@ -87,7 +87,7 @@ class _Comparison:
                 watches_cores=self.watches_cores and session.has_instructions,
                 allows_shared_writes=self.allows_shared_writes,
                 backwards=backwards,
-                garbage=1,
+                garbage=3,
             )
         except RaceError:
             if self.allows_shared_writes or not session.cores_share_writes or not self.nest_shares_writes(arrays):
@@ -105,14 +105,14 @@ class _Comparison:
     def mismatch(self, arrays: Arrays, expected: Results, unrounded: bool, backwards: bool) -> Verdict | None:
         self.run_candidate(arrays, unrounded, backwards)
         ulps = 0 if self.reference.session.reduces else _ULPS
-        second: Results = {}
+        others: list[Results] = []
         for index, values in expected.items():
             argument, actual = self.reference.arguments[index], self.candidate.exact_result(self.positions[index])
             wrong = _is_wrong(values, actual, None if unrounded else argument.dtype, ulps)
             if wrong.any():
                 # Any value is right where the reference's own depends on uninitialised memory.
-                second = second or self.expect(arrays, unrounded, garbage=2)
-                undefined = _differs(values, second[index])
+                others = others or [self.expect(arrays, unrounded, garbage) for garbage in (0, 5)]
+                undefined = _differs(values, others[0][index]) | _differs(values, others[1][index])
                 wrong &= ~undefined
                 if undefined.any() and not (_differs(values, arrays[argument.name].reshape(-1)) & ~undefined).any():
                     raise Error(f"nothing to verify: all that the reference stores in {argument.name} is uninitialised")

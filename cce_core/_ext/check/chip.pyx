@@ -26,7 +26,7 @@ cdef const char* pipe_name(int pipe) noexcept nogil:
 
 cdef void reset_chip(Chip* chip, const Machine* machine, int precision) noexcept nogil:
     """Ready a chip with every check of order switched off."""
-    chip.machine, chip.precision, chip.garbage = machine, precision, 0
+    chip.machine, chip.precision, chip.garbage = machine, precision, 1
     chip.regions = NULL
     chip.whole_ub = NULL
     chip.region_count = 0

@@ -38,7 +38,7 @@ cdef void start_run(Run* run, const Machine* machine, int precision, const Value
         )
     run.chip.regions, run.chip.region_count = run.regions.data(), <int>run.regions.size()
     run.steps, run.only_prices = 0, False
-    run.next_pause = min(<int64_t>STEPS_BETWEEN_PAUSES, run.max_steps)
+    run.next_pause = min(<int64_t>STEPS_BETWEEN_PAUSES, run.max_steps + 1)
 
 
 cdef bint too_many_steps(Run* run) noexcept nogil:
@@ -49,7 +49,7 @@ cdef bint pause(Run* run) noexcept nogil:
     cdef bint interrupted
     if run.steps > run.max_steps:
         return too_many_steps(run)
-    run.next_pause = min(run.steps + STEPS_BETWEEN_PAUSES, run.max_steps)
+    run.next_pause = min(run.steps + STEPS_BETWEEN_PAUSES, run.max_steps + 1)
     with gil:
         interrupted = PyErr_CheckSignals() < 0
     return not interrupted or fail(&run.chip, Fault.INTERRUPTED, b"interrupted")

@@ -7,7 +7,7 @@ cdef uint16_t GARBAGE[2 * GARBAGE_WORDS]
 
 
 cdef inline uint32_t next_random(uint32_t* seed) noexcept nogil:
-    seed[0] = seed[0] * 1664525U + 1013904223U
+    seed[0] = seed[0] * 2891336453U
     return seed[0] >> 16
 
 
@@ -23,8 +23,12 @@ make_garbage()
 
 
 cdef void fill_garbage(Region* region, int64_t start, int64_t stop, uint32_t* seed) noexcept nogil:
+    """The seed is odd, or else 0 for memory that starts as zeros."""
     cdef int64_t size
     forget_exact(region, start, stop - start)
+    if seed[0] == 0:
+        memset(region.bytes + start, 0, stop - start)
+        return
     while start < stop:
         size = min(stop - start, <int64_t>(2 * GARBAGE_WORDS))
         memcpy(region.bytes + start, &GARBAGE[next_random(seed) % GARBAGE_WORDS], size)

@@ -6,9 +6,9 @@ from libc.string cimport memcpy
 
 from cce_core._ext.check.chip cimport Fault, pipe_name
 from cce_core._ext.check.cost cimport meter_kernel, needs_data
-from cce_core._ext.check.evaluator cimport DEFAULT_MAX_STEPS, Run, count_blocks, evaluate, start_run
+from cce_core._ext.check.evaluator cimport DEFAULT_MAX_STEPS, Run, count_blocks, evaluate, start_run, too_many_steps
 from cce_core._ext.check.memory cimport Region, read_value
-from cce_core._ext.check.meter cimport UNIT_COUNT, Event, total_latency
+from cce_core._ext.check.meter cimport UNIT_COUNT, Event, total_cycles, total_latency
 from cce_core._ext.check.numbers cimport Precision, Value, convert, integer, real
 from cce_core._ext.check.program cimport Code, Kind
 from cce_core._ext.check.races cimport start_race_checks
@@ -25,6 +25,9 @@ from cce_core._ext.text.printer cimport headline
 from cce_core.errors import Error, LimitError, RaceError, SimulationError
 
 MAX_STEPS = DEFAULT_MAX_STEPS
+
+cdef enum:
+    QUICK_COUNT_STEPS = 20000  # too few to reach a pause, so nothing can interrupt it
 
 
 cdef inline int pending_exception() except -1:
@@ -179,14 +182,31 @@ cdef class Session:
             )
         self.raise_fault()
 
+    cdef int refuse_long_run(self) except -1:
+        """Where a quick count shows that the steps will run out, say so before taking them."""
+        cdef int64_t limit = self.run.max_steps
+        if needs_data(&self.run):
+            return 0
+        self.run.max_steps = QUICK_COUNT_STEPS
+        self.start(False)
+        with nogil:
+            meter_kernel(&self.run, False)
+        self.run.max_steps = limit
+        if total_cycles(&self.run.meter) // max(self.machine.machine.prices.scalar, <int64_t>1) > limit:
+            self.run.chip.fault = Fault.NO_FAULT
+            too_many_steps(&self.run)
+            self.raise_fault()
+        return 0
+
     def execute(
         self, list contents, *, bint unrounded=False, bint races=False, bint watches_cores=False,
         bint allows_shared_writes=True, bint backwards=False, bint traces=False, bint only_prices=False,
-        unsigned garbage=0,
+        unsigned garbage=1,
     ):
         """Run on a copy of `contents`, the bytes of each argument."""
         cdef const uint8_t[::1] content
         cdef int index
+        self.refuse_long_run()
         self.start(unrounded)
         self.run.chip.garbage, self.run.chip.allows_shared_writes = garbage, allows_shared_writes
         self.run.only_prices = only_prices

@@ -12,7 +12,7 @@ from cce_core._ext.check.memory cimport (
 )
 from cce_core._ext.check.meter cimport charge_stores
 from cce_core._ext.check.numbers cimport Value, combine, combine_all, convert_all, is_defined, transform, wrapped
-from cce_core._ext.check.program cimport Kind, Storing, Term, variable_bit
+from cce_core._ext.check.program cimport Kind, Program, Storing, Term, variable_bit
 from cce_core._ext.ir.dtypes cimport byte_width, is_float
 from cce_core._ext.ir.ops cimport Op
 
@@ -111,6 +111,14 @@ cdef bint sum_all(const Strip* strip, const Code* code, Value* values) noexcept 
     return True
 
 
+cdef inline bint is_uniform(const Value* values, int count) noexcept nogil:
+    cdef int lane
+    for lane in range(1, count):
+        if values[lane].i != values[0].i:
+            return False
+    return True
+
+
 cdef bint evaluate_all(const Strip* strip, int32_t number, Value* values) noexcept nogil:
     cdef const Code* code = &strip.run.program.codes[number]
     cdef int lane, count = strip.count, precision = strip.run.chip.precision
@@ -127,6 +135,8 @@ cdef bint evaluate_all(const Strip* strip, int32_t number, Value* values) noexce
         return sum_all(strip, code, values)
     elif not Kind.BINARY <= code.kind <= Kind.CHOICE or not evaluate_all(strip, code.a, values):
         return False
+    elif code.kind == Kind.CHOICE and is_uniform(values, count):
+        return evaluate_all(strip, code.b if values[0].i else code.c, values)
     elif code.kind == Kind.CAST:
         convert_all(code.source, code.dtype, code.mode, precision, values, count)
     elif code.kind == Kind.UNARY:
@@ -189,39 +199,64 @@ cdef inline bint is_fold(const Strip* strip, const Code* value) noexcept nogil:
     )
 
 
-cdef int64_t run_strips(Run* run, const Code* loop, int64_t start, int64_t extent) noexcept nogil:
-    cdef const Code* store = &run.program.codes[loop.d]
-    if store.kind != Kind.STORE or store.mode > Storing.MOVED or run.regions[store.a].extremes:
-        return 0
+cdef bint find_store(Strip* strip, int32_t number) noexcept nogil:
+    """Whether every iteration takes the same way through a statement, and meets nothing on it but one store."""
+    cdef Program* program = &strip.run.program
+    cdef const Code* code = &program.codes[number]
+    cdef Value conditions[STRIP]
+    cdef int index
+    if code.kind == Kind.STORE and not strip.store:
+        strip.store = code
+        return True
+    if code.kind == Kind.SEQUENCE and code.b <= 2:
+        for index in range(code.b):
+            if not find_store(strip, program.items[code.a + index]):
+                return False
+        return True
+    if code.kind != Kind.BRANCH or program.codes[code.a].loads or program.codes[code.a].weight > HEAVIEST:
+        return False
+    if not (evaluate_all(strip, code.a, conditions) and is_uniform(conditions, strip.count)):
+        return False
+    return find_store(strip, code.b if conditions[0].i else code.c)
+
+
+cdef bint run_store(Strip* strip) noexcept nogil:
+    cdef Run* run = strip.run
+    cdef const Code* store = strip.store
     cdef const Code* value = &run.program.codes[store.c]
-    if value.weight + run.program.codes[store.b].weight > HEAVIEST or run.program.has_addresses:
-        return 0
-    if is_float(store.source) != is_float(store.dtype):
-        return 0
-    cdef Strip strip = Strip(run, loop.a, 0, store, False)
-    cdef int64_t stride, done = 0
+    cdef int64_t stride
     cdef int64_t offsets[STRIP]
     cdef Value values[STRIP]
-    cdef bint regular = find_stride(&strip, store.b, &stride), ran
-    cdef bint folds = regular and stride == 0 and is_fold(&strip, value)
+    if store.mode > Storing.MOVED or run.regions[store.a].extremes or is_float(store.source) != is_float(store.dtype):
+        return False
+    if value.weight + run.program.codes[store.b].weight > HEAVIEST:
+        return False
+    cdef bint regular = find_stride(strip, store.b, &stride)
     strip.may_read_stored = regular and stride != 0
-    run.chip.statement = store.node
-    while done < extent:
+    if not find_offsets(strip, store, offsets):
+        return False
+    if store.mode == Storing.MOVED:
+        return move_strip(strip, value, offsets)
+    if regular and stride == 0 and is_fold(strip, value):
+        return fold_strip(strip, value, offsets[0])
+    if not evaluate_all(strip, store.c, values):
+        return False
+    write_lanes(&run.regions[store.a], store.dtype, 0, offsets, strip.count, values)
+    return True
+
+
+cdef int64_t run_strips(Run* run, const Code* loop, int64_t start, int64_t extent) noexcept nogil:
+    cdef int64_t done = 0
+    cdef Strip strip
+    while done < extent and not run.program.has_addresses:
         run.variables[loop.a].i = start + done
-        strip.count = min(extent - done, <int64_t>STRIP)
-        if not find_offsets(&strip, store, offsets):
-            break
-        if store.mode == Storing.MOVED:
-            ran = move_strip(&strip, value, offsets)
-        elif folds:
-            ran = fold_strip(&strip, value, offsets[0])
-        else:
-            ran = evaluate_all(&strip, store.c, values)
-            write_lanes(&run.regions[store.a], store.dtype, 0, offsets, strip.count if ran else 0, values)
-        if not ran:
+        strip = Strip(run, loop.a, min(extent - done, <int64_t>STRIP), NULL, False)
+        if not find_store(&strip, loop.d) or (strip.store != NULL and not run_store(&strip)):
             break
         done += strip.count
-        charge_stores(&run.meter, &run.chip, strip.count)
-        if not tick(run, strip.count * store.weight):
+        if strip.store:
+            run.chip.statement = strip.store.node
+            charge_stores(&run.meter, &run.chip, strip.count)
+        if not tick(run, strip.count):
             break
     return done

@@ -80,7 +80,7 @@ cdef void run_loop(Run* run, Storage* storage, const Code* loop) noexcept nogil:
             return
         done += 1
         # A loop that is far too long is refused now rather than when the steps run out.
-        if done == 2 and <double>(run.steps - before) / 2 * extent > 16.0 * run.max_steps:
+        if done == 2 and <double>(run.steps - before) / 2 * extent > 4.0 * run.max_steps:
             run.chip.statement = loop.node
             too_many_steps(run)
 
