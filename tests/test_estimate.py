@@ -34,7 +34,9 @@ def test_data_is_used_only_where_it_steers():
 
 def pipeline(slots, load, compute, store, inner="0"):
     """Tiles through three pipes, with `slots` of them in flight. The other operands are sizes."""
-    fill, drain = (";".join(f"{verb}_{flag.format(slot)}" for flag in FLAGS for slot in range(slots)) for verb in ("set", "wait"))
+    fill, drain = (
+        ";".join(f"{verb}_{flag.format(slot)}" for flag in FLAGS for slot in range(slots)) for verb in ("set", "wait")
+    )
     loaded, stored = (flag.format(f"i % {slots}") for flag in FLAGS)
     body = f"""
         allocate a[float16 * 128]; {fill}

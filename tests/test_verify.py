@@ -39,6 +39,19 @@ def test_a_sum_may_be_reordered_but_not_lose_a_lane(lanes, ok):
     assert cce.verify(reference, staged(body, size=16384)).ok == ok
 
 
+@pytest.mark.parametrize(
+    ("start", "step"),
+    [("1f", "r[0]*float32(x[i])"), ("0f", "r[0] + float32(x[i]*x[i]*99h)")],
+    ids=["a product that would vanish", "a sum that would saturate"],
+)
+def test_inputs_keep_a_reduction_in_range(start, step):
+    def reduction(count):
+        loop = f"for (i, 0, {count}) {{r[0] = {step}; }}"
+        return nest(f"allocate r[float32 * 1]; r[0] = {start}; {loop}; z[0] = float16(r[0])", 1024)
+
+    assert not cce.verify(reduction(1024), reduction(1000)).ok
+
+
 def test_real_rounding_is_the_second_chance():
     assert cce.verify(each("z[i] = x[i]*y[i]"), each("z[i] = float16(float32(x[i])*float32(y[i]))")).ok
     assert cce.verify(each("z[i] = x[i]/3h"), each("z[i] = x[i]*0.333333h")).ok
@@ -72,7 +85,11 @@ def test_a_reference_that_says_nothing_is_refused(statement):
 
 @pytest.mark.parametrize(
     ("body", "message"),
-    [("z[0] = a[0]", "scalar store to GM"), ("c[0] = exp(a[0])", "no scalar form"), ("vabs(c@1, a@0, 1, 1, 1, 8, 8)", "misaligned")],
+    [
+        ("z[0] = a[0]", "scalar store to GM"),
+        ("c[0] = exp(a[0])", "no scalar form"),
+        ("vabs(c@1, a@0, 1, 1, 1, 8, 8)", "misaligned"),
+    ],
 )
 def test_an_illegal_program_is_a_verdict(body, message):
     verdict = cce.verify(each("z[i] = z[i]"), staged(body))

@@ -1,5 +1,6 @@
 """A kernel with values for its parameters, ready to run on NumPy arrays."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -10,10 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from cce_core._ext.check.session import Session
 from cce_core._ext.ir.views import Kernel
+from cce_core._ext.rich.expand import core_form
 from cce_core.errors import Error
 from cce_core.target import Target, resolve_target
 
 Array = NDArray[Any]
+Arrays = dict[str, Array]
+Results = dict[int, Array]  # by the argument's position
 Params = Mapping[str, float]
 Inputs = Mapping[str, ArrayLike]
 
@@ -24,13 +28,17 @@ class Argument:
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
 
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
     def accept(self, given: ArrayLike) -> Array:
         """`given` as a dense array of this type and shape. It may be flat, or of a type that converts in kind."""
         try:
             array = np.asarray(given)
         except (TypeError, ValueError) as cause:
             raise Error(f"argument {self.name} is not an array: {cause}") from None
-        if array.shape != self.shape and (array.ndim > 1 or array.size != np.prod(self.shape)):
+        if array.shape != self.shape and (array.ndim > 1 or array.size != self.size):
             raise Error(f"argument {self.name} has shape {self.shape}, not {array.shape}")
         if array.dtype.kind not in ("biuf" if self.dtype.kind == "f" else "biu"):
             raise Error(f"argument {self.name} holds {self.dtype}, not {array.dtype}")
@@ -76,7 +84,7 @@ class Bound:
             raise Error(f"params maps names to numbers, and cannot be {type(params).__name__}")
         if not isinstance(max_steps, int) or not 0 < max_steps < 2**62:
             raise Error(f"max_steps must be a positive integer, not {max_steps!r}")
-        self.session = Session(kernel, target._machine, lowered, max_steps)
+        self.session = Session(core_form(kernel), target._machine, lowered, max_steps)
         shapes = self.session.bind([_parameter(*each, params or {}) for each in self.session.parameters])
         self.arguments = [
             Argument(name, np.dtype(dtype), shape)
@@ -109,3 +117,6 @@ class Bound:
         values = np.empty(result.size)
         self.session.result_floats(index, values)
         return values
+
+    def exact_results(self, indices: list[int]) -> Results:
+        return {index: self.exact_result(index) for index in indices}

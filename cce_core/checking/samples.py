@@ -1,6 +1,6 @@
 """Seeded inputs, and the search for a kind of them on which a kernel stays in bounds and finite."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,9 +17,11 @@ _FLOAT_RANGES = (
     (0.05, 0.95, False),
     (1.1, 3.0, False),
     (0.001, 0.02, False),
+    (0.99, 1.01, False),
 )
 # Data, then divisors, then indices into ever shorter tables. Inclusive.
 _INTEGER_RANGES = ((-100, 100), (1, 100), (0, 15), (1, 7), (0, 3), (0, 1), (1, 1), (0, 0))
+_SMALL = _INTEGER_RANGES.index((0, 3))
 _TIES = (0.0, 0.5, -0.5, 1.0, -1.0, 1.5, -1.5, 2.0, 2.5, -2.5)
 
 
@@ -31,6 +33,8 @@ class Recipe:
     """The share of elements drawn from a few values, so that comparisons meet equal operands."""
     bits: int = 0
     """If not 0, integers take up to this many bits instead, to show a detour through a type that loses some."""
+    mostly: int | None = None
+    """A value for all but a few integers and bools, without which `all`, `any` and products have one answer."""
 
 
 INDICES = Recipe(integers=_INTEGER_RANGES.index((0, 15)))
@@ -49,7 +53,7 @@ def _floats(rng: np.random.Generator, size: int, recipe: Recipe, constants: Sequ
 def _integers(rng: np.random.Generator, size: int, dtype: np.dtype[Any], recipe: Recipe) -> Array:
     if recipe.bits:
         top = 2 ** min(recipe.bits, 8 * dtype.itemsize - 1)
-        return rng.integers(-top, top, size) >> rng.choice([0, 0, 0, 4, 8, 20], size)
+        return np.asarray(rng.integers(-top, top, size) >> rng.choice([0, 0, 0, 4, 8, 20], size))
     low, high = _INTEGER_RANGES[recipe.integers]
     low, high = (0, 255) if dtype.kind == "u" and low < 0 else (low, high)
     values = rng.integers(low, high, size, np.int16, endpoint=True)
@@ -64,13 +68,15 @@ def _tie(rng: np.random.Generator, values: Array, common: Sequence[float], share
 
 
 def _draw(rng: np.random.Generator, argument: Argument, recipe: Recipe, constants: Sequence[float]) -> Array:
-    size = int(np.prod(argument.shape))
+    size = argument.size
     if argument.dtype.kind == "f":
         values = _floats(rng, size, recipe, constants)
     elif argument.dtype.kind == "b":
         values = rng.integers(0, 2, size, np.uint8)
     else:
         values = _integers(rng, size, argument.dtype, recipe)
+    if recipe.mostly is not None and argument.dtype.kind != "f" and size:
+        values[rng.random(size, np.float32) > size ** -rng.choice([0.5, 1])] = recipe.mostly
     return values.astype(argument.dtype, copy=False).reshape(argument.shape)
 
 
@@ -102,3 +108,18 @@ class Sampler:
 
     def float_ranges(self) -> range:
         return range(len(_FLOAT_RANGES) if "f" in self.kinds else 1)
+
+    def variations(self, recipe: Recipe) -> Iterator[Recipe]:
+        """Other recipes worth a trial once `recipe` has worked, the most telling first."""
+        session = self.kernel.session
+        has_integers = bool(self.kinds & {"i", "u"}) and recipe.integers == 0
+        if has_integers:
+            yield replace(recipe, integers=INDICES.integers, ties=0)
+        if session.compares:
+            yield replace(recipe, ties=0.9)
+        if has_integers:
+            yield replace(recipe, bits=9 if session.may_overflow else 31)
+        if self.kinds - {"f"} and session.reduces:
+            yield from (replace(recipe, integers=max(recipe.integers, _SMALL), mostly=value) for value in (1, 0))
+        if self.kinds:
+            yield from (replace(recipe, ties=ties) for ties in ((0, 0.5, 0, 0.9) if session.compares else (0,)))

@@ -1,25 +1,20 @@
 """Decides whether two kernels leave the same values in GM."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from cce_core._ext.check.session import MAX_STEPS
 from cce_core._ext.ir.views import Kernel
-from cce_core.checking.binding import Array, Bound, Inputs, Params, is_lowered, target_of
-from cce_core.checking.samples import Recipe, Sampler
+from cce_core.checking.binding import Array, Arrays, Bound, Inputs, Params, Results, is_lowered, target_of
+from cce_core.checking.samples import Sampler
+from cce_core.checking.trials import differs, trials
 from cce_core.errors import Error, RaceError, SimulationError
 from cce_core.target import Target
 
 _RELATIVE = 1e-8
 _ABSOLUTE = 1e-11  # what reordering leaves of a sum that should cancel to 0
 _ULPS = 2
-_FINITE_ENOUGH = 0.99
-_MORE_TRIALS_BELOW = 200_000  # steps; a small kernel meets few values in one trial, and can afford more
-
-Arrays = dict[str, Array]
-Results = dict[int, Array]
 
 
 @dataclass(frozen=True)
@@ -43,13 +38,8 @@ class Verdict:
         return self.message
 
 
-def _differs(expected: Array, actual: Array) -> Array:
-    unequal: Array = expected != actual
-    return unequal & ~(np.isnan(expected) & np.isnan(actual)) if expected.dtype.kind == "f" else unequal
-
-
 def _is_wrong(expected: Array, actual: Array, rounded_to: np.dtype[np.floating] | None, ulps: int) -> Array:
-    wrong = _differs(expected, actual)
+    wrong = differs(expected, actual)
     if expected.dtype.kind == "f" and wrong.any():
         size = np.abs(expected[wrong])
         with np.errstate(all="ignore"):
@@ -72,10 +62,7 @@ class _Comparison:
 
     def expect(self, arrays: Arrays, unrounded: bool = True, garbage: int = 1) -> Results:
         self.reference.run(arrays, unrounded=unrounded, garbage=garbage)
-        return self.expected()
-
-    def expected(self) -> Results:
-        return {index: self.reference.exact_result(index) for index in self.outputs}
+        return self.reference.exact_results(self.outputs)
 
     def run_candidate(self, arrays: Arrays, unrounded: bool, backwards: bool) -> None:
         session = self.candidate.session
@@ -112,9 +99,9 @@ class _Comparison:
             if wrong.any():
                 # Any value is right where the reference's own depends on uninitialised memory.
                 others = others or [self.expect(arrays, unrounded, garbage) for garbage in (0, 5)]
-                undefined = _differs(values, others[0][index]) | _differs(values, others[1][index])
+                undefined = differs(values, others[0][index]) | differs(values, others[1][index])
                 wrong &= ~undefined
-                if undefined.any() and not (_differs(values, arrays[argument.name].reshape(-1)) & ~undefined).any():
+                if undefined.any() and not (differs(values, arrays[argument.name].reshape(-1)) & ~undefined).any():
                     raise Error(f"nothing to verify: all that the reference stores in {argument.name} is uninitialised")
             if wrong.any():
                 at = int(wrong.argmax())
@@ -136,51 +123,10 @@ class _Comparison:
         self.compared += sum(values.size for values in expected.values())
         return None
 
-    def finite_share(self, arrays: Arrays, expected: Results) -> float:
-        """Of the elements that the reference changes, in the output that has fewest."""
-        shares = [1.0]
-        for index, values in expected.items():
-            if lost := values.size - np.count_nonzero(np.isfinite(values)):
-                initial = arrays[self.reference.arguments[index].name].reshape(-1)
-                shares.append(1 - lost / max(lost, np.count_nonzero(_differs(values, initial))))
-        return float(min(shares))
-
-
-def _trials(comparison: _Comparison, sampler: Sampler) -> Iterator[tuple[Arrays, Results]]:
-    """Inputs on which the reference says something, each with what it says."""
-    reference = comparison.reference
-    compares = reference.session.compares
-
-    def attempt(recipe: Recipe) -> tuple[float, Recipe, Arrays, Results]:
-        recipe, arrays = sampler.in_bounds(recipe, lambda arrays: reference.run(arrays, unrounded=True))
-        expected = comparison.expected()
-        return comparison.finite_share(arrays, expected), recipe, arrays, expected
-
-    best = attempt(Recipe(ties=0.3 if compares else 0))
-    recipes = [replace(best[1], floats=floats, ties=0) for floats in sampler.float_ranges()][0 if compares else 1 :]
-    for recipe in recipes:
-        if best[0] < _FINITE_ENOUGH:
-            best = max(best, attempt(recipe), key=lambda each: each[0])
-    share, recipe, arrays, expected = best
-    if share == 0 and sampler.kinds:
-        raise Error("nothing to verify: an output of the reference is never finite on the inputs tried; pass inputs=")
-    yield arrays, expected
-    if sampler.kinds and reference.session.steps < _MORE_TRIALS_BELOW:
-        recipes = [replace(recipe, ties=ties) for ties in ((0, 0.9, 0.5, 0, 0.9) if compares else (0,))]
-        if sampler.kinds & {"i", "u"} and recipe.integers == 0:
-            recipes.append(replace(recipe, bits=9 if reference.session.may_overflow else 31))
-        for recipe in recipes:
-            try:
-                share, _, arrays, expected = attempt(recipe)
-            except SimulationError:
-                continue
-            if share >= min(best[0], _FINITE_ENOUGH):
-                yield arrays, expected
-
 
 def _check_interfaces(reference: Bound, candidate: Bound) -> Verdict | None:
     def describe(bound: Bound) -> set[str]:
-        return {f"{each.name}: {each.dtype}[{int(np.prod(each.shape))}]" for each in bound.arguments}
+        return {f"{each.name}: {each.dtype}[{each.size}]" for each in bound.arguments}
 
     if unmatched := describe(reference) ^ describe(candidate):
         return Verdict(False, f"the kernels differ in their arguments: {', '.join(sorted(unmatched))}")
@@ -200,9 +146,9 @@ def verify(
 ) -> Verdict:
     """Run both kernels on the same seeded inputs, or on `inputs`, and compare all of GM.
 
-    A wrong value, an illegal instruction or a race in `candidate` gives a verdict that is not `ok`. A reference nest
-    that cannot run, or that gives nothing to compare, raises. Races among pipes are checked if `candidate` has addresses or
-    flags, or as `races` says.
+    A wrong value, an illegal instruction or a race gives a verdict that is not `ok`. A reference nest that cannot run,
+    or that gives nothing to compare, raises. Races among pipes are checked if `candidate` has addresses or flags, or as
+    `races` says.
     """
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise Error(f"seed must be an integer from 0 up, not {seed!r}")
@@ -215,7 +161,7 @@ def verify(
         return failure
     comparison = _Comparison(first, second, races)
     try:
-        for arrays, expected in _trials(comparison, Sampler(first, first.accept(inputs), seed)):
+        for arrays, expected in trials(Sampler(first, first.accept(inputs), seed), comparison.outputs):
             if (failure := comparison.judge(arrays, expected)) is not None:
                 return failure
     except SimulationError as error:

@@ -1,8 +1,7 @@
 """Where the lanes of a vector operand lie, and the rules on how operands may overlap."""
 
-from libc.stdint cimport uintptr_t
-
 from cce_core._ext.check.chip cimport Fault, check_aligned, check_inside, fail
+from cce_core._ext.check.memory cimport distance
 from cce_core._ext.check.races cimport touch_block
 from cce_core._ext.ir.dtypes cimport byte_width
 
@@ -50,9 +49,8 @@ cdef bint touch_repeat(Chip* chip, const Footprint* footprint, int64_t repeat, b
     return True
 
 
-cdef inline int64_t distance(const Footprint* operand, const Footprint* result) noexcept nogil:
-    """Planned buffers may share bytes, so operands are compared by where they really are."""
-    return <int64_t>(<uintptr_t>operand.region.bytes - <uintptr_t>result.region.bytes) + operand.start - result.start
+cdef inline int64_t apart(const Footprint* operand, const Footprint* result) noexcept nogil:
+    return distance(operand.region, operand.start, result.region, result.start)
 
 
 cdef inline int64_t span(const Footprint* operand, int64_t repeats) noexcept nogil:
@@ -60,7 +58,7 @@ cdef inline int64_t span(const Footprint* operand, int64_t repeats) noexcept nog
 
 
 cdef bint overlaps_in_part(const Footprint* source, const Footprint* result, int64_t repeat) noexcept nogil:
-    cdef int64_t shift = distance(source, result) + repeat * (source.step - result.step)
+    cdef int64_t shift = apart(source, result) + repeat * (source.step - result.step)
     cdef bint same = byte_width(source.dtype) == byte_width(result.dtype), meets = False
     cdef int index, other
     for index in range(source.block_count):
@@ -72,7 +70,7 @@ cdef bint overlaps_in_part(const Footprint* source, const Footprint* result, int
 
 
 cdef bint meets_written(Chip* chip, const Footprint* operand, const Footprint* result, int64_t repeat) noexcept nogil:
-    cdef int64_t block, start = distance(operand, result) + repeat * operand.step - result.blocks[0]
+    cdef int64_t block, start = apart(operand, result) + repeat * operand.step - result.blocks[0]
     cdef int index
     for index in range(operand.block_count):
         block = (start + operand.blocks[index]) >> 5
@@ -93,7 +91,7 @@ cdef bint check_overlap(
     if result.block_count > 1 and result.blocks[0] == result.blocks[1]:
         return fail(chip, Fault.ILLEGAL, b"illegal overlap: the destination's block stride is 0")
     for index in range(1, count):
-        gap = distance(operands + index, result)
+        gap = apart(operands + index, result)
         near[index] = -span(operands + index, repeats) < gap < span(result, repeats)
         any_near |= near[index]
     if not any_near and (repeats == 1 or result.step >= span(result, 1)):

@@ -1,7 +1,7 @@
 # Memory is plain bytes. An unrounded run keeps a double beside every two of them: the value of the float that starts
 # there, or 0 if the bytes say it all. Moves carry both, so a float survives a trip through any other type.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uintptr_t
 from libc.string cimport memcpy, memmove, memset
 
 from cce_core._ext.check.numbers cimport HALF_VALUES, Value, half_bits, integer, real, wrapped
@@ -34,6 +34,11 @@ cdef void read_lanes(
 cdef void write_lanes(
     Region* region, int dtype, int64_t base, const int64_t* offsets, int count, const Value* values
 ) noexcept nogil
+
+
+cdef inline int64_t distance(const Region* region, int64_t at, const Region* origin, int64_t start) noexcept nogil:
+    """From a byte of `origin` to one of `region`. Planned buffers may share bytes, so this is by real address."""
+    return <int64_t>(<uintptr_t>region.bytes - <uintptr_t>origin.bytes) + at - start
 
 
 cdef inline bint is_watched(const Region* region) noexcept nogil:

@@ -1,12 +1,12 @@
 """Instructions that only move data: DMA, transposes and scalar moves."""
 
-from libc.stdint cimport INT64_MIN, uint8_t, uint64_t, uintptr_t
+from libc.stdint cimport INT64_MIN, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy, strlen, strncmp
 
 from cce_core._ext.check.chip cimport (
     Fault, OperandKind, check_aligned, check_field, check_inside, check_type, fail,
 )
-from cce_core._ext.check.memory cimport move_bytes, read_value, write_value
+from cce_core._ext.check.memory cimport distance, move_bytes, read_value, write_value
 from cce_core._ext.check.numbers cimport Value, combine, convert, integer
 from cce_core._ext.check.races cimport claim, touch
 from cce_core._ext.ir.dtypes cimport DType, Rounding, Scope, byte_width
@@ -71,11 +71,15 @@ cdef bint store_burst(
     return True
 
 
+cdef inline int64_t apart(const Operand* operands) noexcept nogil:
+    return distance(operands[1].region, operands[1].offset, operands[0].region, operands[0].offset)
+
+
 cdef bint bursts_overlap(const Operand* operands, int64_t bursts, int64_t size) noexcept nogil:
     cdef int64_t source_step = size + operands[5].value.i * 32, step = size + operands[6].value.i * 32
-    cdef int64_t burst, start, gap = <int64_t>(<uintptr_t>operands[1].region.bytes - <uintptr_t>operands[0].region.bytes)
+    cdef int64_t burst, start
     for burst in range(bursts):
-        start = gap + operands[1].offset + burst * source_step - operands[0].offset
+        start = apart(operands) + burst * source_step
         if -size < start < (bursts - 1) * step + size and (start < 0 or not size <= start % step <= step - size):
             return True
     return False
@@ -136,8 +140,7 @@ cdef bint transpose_fractal(Chip* chip, Region* to, int64_t at, Region* source, 
 
 
 cdef bint run_transpose(Chip* chip, const Operand* operands) noexcept nogil:
-    cdef int64_t gap = <int64_t>(<uintptr_t>operands[1].region.bytes - <uintptr_t>operands[0].region.bytes)
-    gap += operands[1].offset - operands[0].offset
+    cdef int64_t gap = apart(operands)
     if gap != 0 and -512 < gap < 512:
         return fail(chip, Fault.ILLEGAL, b"illegal overlap: the destination covers part of the source")
     return (

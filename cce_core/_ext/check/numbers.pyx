@@ -62,6 +62,8 @@ cdef inline double combine_floats(int operation, double a, double b) noexcept no
 
 cdef inline uint64_t divide(int operation, int dtype, int64_t a, int64_t b) noexcept nogil:
     cdef bint wants_quotient = operation == Op.DIV or operation == Op.FLOORDIV
+    if b == 0:  # in a lane, on a target that divides integers
+        return 0
     if dtype == DType.UINT64:
         return <uint64_t>a // <uint64_t>b if wants_quotient else <uint64_t>a % <uint64_t>b
     if b == -1:  # the lowest integer would trap

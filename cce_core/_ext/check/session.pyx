@@ -138,7 +138,7 @@ cdef class Session:
         if fault == Fault.OVER_LIMIT:
             raise LimitError(f"{file}: {cause}")
         kind = RaceError if fault == Fault.RACE or fault == Fault.SHARED_WRITE else SimulationError
-        if statement == self.kernel.root:
+        if statement == self.kernel.root or not statement:
             raise kind.at(cause, file, 0, f"// kernel {self.kernel.name}")
         error = statement_error(kind, cause, self.arena, statement, file)
         raise error.after(statement_error(kind, "", self.arena, other, file)) if other else error

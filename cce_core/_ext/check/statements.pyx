@@ -209,7 +209,10 @@ cdef void start_im2col(Program* program, NodeId attribute, NodeId nest, vector[i
         value = translate_integer(program, node.b)
         items.push_back(add_code(program, Kind.LET, DType.VOID, bind_variable(program, node.a, value, False), value, 0))
         node = at(program.arena, item(program.arena, node.d, 0))
-    value = translate_integer(program, node.b) if node.op == Op.STORE else add_constant(program, DType.INT32, integer(0))
+    if node.op == Op.STORE:
+        value = translate_integer(program, node.b)
+    else:
+        value = add_constant(program, DType.INT32, integer(0))
     slot = add_slot(program, DType.INT32, value, False)
     items.push_back(add_code(program, Kind.LET, DType.VOID, slot, value, 0))
     program.im2col, program.im2col_start = attribute, program.definitions[slot]
@@ -239,7 +242,8 @@ cdef int32_t translate_block(Program* program, NodeId block, Enclosing* loop) no
                 program.codes[code].node = statement
     if items.size() == 1:
         return items[0]
-    code = add_code(program, Kind.SEQUENCE, DType.VOID, keep_items(program, items.data(), items.size()), items.size(), 0)
+    cdef int32_t first = keep_items(program, items.data(), items.size())
+    code = add_code(program, Kind.SEQUENCE, DType.VOID, first, items.size(), 0)
     for index in range(items.size()):
         depend(program, code, items[index])
     return code

@@ -113,7 +113,7 @@ cdef bint place(Storage* storage, Run* run, Region* region, int64_t address, int
     cdef Store* store = &storage.stores[run.regions.size() + scope]
     if address % 32 or not 0 <= address <= capacity - size:
         return fail(
-            &run.chip, Fault.ILLEGAL, b"%.80s needs %ld bytes at address %ld, which must start a block of the %ld in %s",
+            &run.chip, Fault.ILLEGAL, b"%.80s (%ld bytes at address %ld) must be aligned, within the %ld of %s",
             region.name, size, address, capacity, scope_name(scope),
         )
     if not reserve(storage, run, store, capacity, common_extras(run, scope)):

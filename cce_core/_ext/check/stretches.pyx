@@ -17,11 +17,13 @@ from cce_core._ext.ir.ops cimport Op
 
 cdef enum:
     SHORTEST = 6  # periods, below which stepping is cheaper than looking
+    DEEPEST = 200  # lets can chain without end
 
 cdef struct Probe:
     Run* run
     uint64_t variables  # what does not depend on these is the same in the iterations compared
     bint periodic  # they lie whole periods apart
+    int depth
     uint64_t fingerprint
 
 
@@ -54,8 +56,11 @@ cdef Value probe_expression(Probe* probe, int32_t number) noexcept nogil:
     cdef const Term* term
     cdef int64_t operand
     cdef int index
+    probe.depth += 1
     if not code.variables & probe.variables or not tick(run, code.weight):
         pass
+    elif probe.depth > DEEPEST or (code.kind == Kind.LINEAR and not is_signed(code.dtype)):
+        note(probe, run.steps)  # unlike any other: an unsigned sum may wrap, and come round to the same value
     elif code.kind == Kind.BINARY:
         probe_binary(probe, code)
     elif code.kind == Kind.LINEAR:
@@ -67,14 +72,12 @@ cdef Value probe_expression(Probe* probe, int32_t number) noexcept nogil:
         probe_expression(probe, code.b if note_value(probe, code.a) else code.c)
     elif code.kind == Kind.CAST or code.kind == Kind.UNARY:
         operand = probe_expression(probe, code.a).i
-        if code.kind == Kind.UNARY or not (is_signed(code.source) and is_signed(code.dtype) and code.source < code.dtype):
+        if not (is_signed(code.source) and is_signed(code.dtype) and code.source < code.dtype):  # unless it widens
             note(probe, operand)
     elif code.kind == Kind.VARIABLE and code.b:
         probe_expression(probe, code.b)
-    cdef Value value = evaluate(run, number)
-    if code.kind == Kind.LINEAR and not is_signed(code.dtype):  # it may wrap, and come round to the same value
-        note(probe, run.steps if code.variables & probe.variables else 0)
-    return value
+    probe.depth -= 1
+    return evaluate(run, number)
 
 
 cdef inline int64_t note_value(Probe* probe, int32_t number) noexcept nogil:
@@ -132,7 +135,7 @@ cdef void probe_statement(Probe* probe, int32_t number) noexcept nogil:
 
 
 cdef uint64_t fingerprint(Run* run, const Code* loop, int64_t first, int64_t period) noexcept nogil:
-    cdef Probe probe = Probe(run, variable_bit(loop.a), period > 1, 0)
+    cdef Probe probe = Probe(run, variable_bit(loop.a), period > 1, 0, 0)
     probe_iterations(&probe, loop, first, period)
     return probe.fingerprint
 

@@ -1,12 +1,14 @@
 """The vector unit: element-wise instructions, comparisons and reductions."""
 
-from libc.stdint cimport int64_t, uint64_t, uintptr_t
+from libc.stdint cimport int64_t, uint64_t
 
 from cce_core._ext.check.chip cimport Fault, check_aligned, check_field, check_inside, check_type, fail
 from cce_core._ext.check.lanes cimport (
     MAX_LANES, Active, Footprint, check_overlap, find_active, locate, touch_repeat,
 )
-from cce_core._ext.check.memory cimport fill_garbage, move_element, read_lanes, read_value, write_lanes, write_value
+from cce_core._ext.check.memory cimport (
+    distance, fill_garbage, move_element, read_lanes, read_value, write_lanes, write_value,
+)
 from cce_core._ext.check.numbers cimport (
     Operation, Value, beats, combine, combine_all, convert, convert_all, integer, real, transform,
 )
@@ -316,9 +318,8 @@ cdef void reduce_repeat(Chip* chip, const Work* work, int64_t repeat, const Oper
 cdef bint reads_results(const Work* work, int64_t repeat, const Operand* result, int64_t step, int size) noexcept nogil:
     """Whether this repeat reads what an earlier one wrote: `size` bytes every `step` from `result`."""
     cdef const Footprint* source = &work.operands[0]
-    cdef int64_t at, start = <int64_t>(<uintptr_t>source.region.bytes - <uintptr_t>result.region.bytes)
+    cdef int64_t at, start = distance(source.region, source.start + repeat * source.step, result.region, result.offset)
     cdef int index
-    start += source.start + repeat * source.step - result.offset
     for index in range(work.active.count):
         at = start + source.offsets[index]
         if 0 <= at < repeat * step and at % step < size:
