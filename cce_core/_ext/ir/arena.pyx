@@ -1,6 +1,6 @@
 """The arena: fixed-size nodes addressed by id, with expressions interned so that equal trees share an id."""
 
-from libc.string cimport memcmp, memset
+from libc.string cimport memcmp
 
 from cce_core._ext.ir.dtypes cimport Scope
 from cce_core._ext.ir.functions cimport Fn
@@ -78,13 +78,20 @@ cdef void grow_table(Arena* arena) noexcept nogil:
             arena.table[slot] = old[index]
 
 
-cdef inline NodeId append(Arena* arena, Node* node) noexcept nogil:
-    arena.nodes.push_back(node[0])
+cdef inline Node* append(Arena* arena, int op, int dtype, size_t start, size_t count) noexcept nogil:
+    """Add a STRING, LIST or BLOCK. Nodes are filled in place: to copy one that was just written stalls the load."""
+    arena.nodes.push_back(arena.nodes[0])
+    cdef Node* node = &arena.nodes.back()
+    node.op, node.dtype, node.a, node.b = op, dtype, <NodeId>start, <NodeId>count
+    return node
+
+
+cdef inline NodeId last_node(Arena* arena) noexcept nogil:
     return <NodeId>arena.nodes.size() - 1
 
 
-cdef inline NodeId append_interned(Arena* arena, Node* node, size_t slot) noexcept nogil:
-    cdef NodeId added = append(arena, node)
+cdef inline NodeId intern_last(Arena* arena, size_t slot) noexcept nogil:
+    cdef NodeId added = last_node(arena)
     arena.table[slot] = added
     arena.interned += 1
     if 2 * arena.interned > arena.table.size():
@@ -111,7 +118,7 @@ cdef inline void summarise(Arena* arena, Node* node, const NodeId* children, siz
 
 cdef inline void mark_uses(Arena* arena, Node* node) noexcept nogil:
     if node.op == Op.VAR:
-        node.uses, node.info, node.depth = 1 << (arena.nodes.size() % 24), 1, 1
+        node.uses, node.info, node.depth = 1 << (last_node(arena) % 24), 1, 1
     elif node.op == Op.BUFFER:
         node.uses, node.info = node.uses & USES_RICH, 1
         if node.mode != Scope.GM and node.mode != Scope.UB and node.mode != Scope.REG:
@@ -143,9 +150,10 @@ cdef NodeId add_node(Arena* arena, Node node) noexcept nogil:
                     if found.lanes == node.lanes:
                         return arena.table[slot]
             slot = (slot + 1) & mask
-    summarise(arena, &node, slots(&node), child_slots(node.op))
-    mark_uses(arena, &node)
-    return append(arena, &node) if is_statement(node.op) else append_interned(arena, &node, slot)
+    arena.nodes.push_back(node)
+    summarise(arena, &arena.nodes.back(), slots(&node), child_slots(node.op))
+    mark_uses(arena, &arena.nodes.back())
+    return last_node(arena) if is_statement(node.op) else intern_last(arena, slot)
 
 
 cdef NodeId add_fresh(Arena* arena, Node symbol) noexcept nogil:
@@ -158,12 +166,10 @@ cdef NodeId add_fresh(Arena* arena, Node symbol) noexcept nogil:
     return added
 
 
-cdef inline Node pooled(Arena* arena, int op, const NodeId* items, size_t count) noexcept nogil:
+cdef inline Node* append_pooled(Arena* arena, int op, const NodeId* items, size_t count) noexcept nogil:
     cdef size_t index
-    cdef Node node
-    memset(&node, 0, sizeof(Node))
-    node.op, node.lanes, node.a, node.b = op, 1, <NodeId>arena.pool.size(), <NodeId>count
-    summarise(arena, &node, items, count)
+    cdef Node* node = append(arena, op, DType.VOID, arena.pool.size(), count)
+    summarise(arena, node, items, count)
     for index in range(count):
         arena.pool.push_back(items[index])
     return node
@@ -180,22 +186,23 @@ cdef NodeId make_list(Arena* arena, const NodeId* items, size_t count) noexcept 
             if count == 0 or memcmp(&arena.pool[found.a], items, 4 * count) == 0:
                 return arena.table[slot]
         slot = (slot + 1) & mask
-    cdef Node node = pooled(arena, Op.LIST, items, count)
-    node.c = digest
-    return append_interned(arena, &node, slot)
+    append_pooled(arena, Op.LIST, items, count).c = digest
+    return intern_last(arena, slot)
 
 
 cdef NodeId make_block(Arena* arena, const NodeId* items, size_t count) noexcept nogil:
     """`items` must not point into the arena's own pool."""
-    cdef Node node = pooled(arena, Op.BLOCK, items, count)
-    return append(arena, &node)
+    append_pooled(arena, Op.BLOCK, items, count)
+    return last_node(arena)
 
 
-cdef inline Node stored_text(Arena* arena, const char* text, size_t length) noexcept nogil:
+cdef inline Node* append_text(Arena* arena, const char* text, size_t length) noexcept nogil:
     cdef size_t start = arena.text.size()
     arena.text.resize(start + length + 1)
     memcpy(&arena.text[start], text, length)
-    return Node(Op.STRING, DType.HANDLE, 0, 1, 1, <NodeId>start, <NodeId>length, 0, 0, 0, 1)
+    cdef Node* node = append(arena, Op.STRING, DType.HANDLE, start, length)
+    node.depth = node.info = 1
+    return node
 
 
 cdef NodeId make_string(Arena* arena, const char* text, size_t length) noexcept nogil:
@@ -209,15 +216,14 @@ cdef NodeId make_string(Arena* arena, const char* text, size_t length) noexcept 
             if memcmp(&arena.text[found.a], text, length) == 0:
                 return arena.table[slot]
         slot = (slot + 1) & mask
-    cdef Node node = stored_text(arena, text, length)
-    node.c = digest
-    return append_interned(arena, &node, slot)
+    append_text(arena, text, length).c = digest
+    return intern_last(arena, slot)
 
 
 cdef NodeId make_note_text(Arena* arena, const char* text, size_t length) noexcept nogil:
     """A STRING that is not interned: notes are long, and nothing compares them."""
-    cdef Node node = stored_text(arena, text, length)
-    return append(arena, &node)
+    append_text(arena, text, length)
+    return last_node(arena)
 
 
 cdef NodeId copy_node(Arena* arena, Arena* source, NodeId node, const NodeId* children) noexcept nogil:

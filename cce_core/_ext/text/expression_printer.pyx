@@ -3,7 +3,6 @@
 from cpython.conversion cimport PyOS_double_to_string, PyOS_string_to_double
 from cpython.mem cimport PyMem_Free
 from libc.math cimport isfinite
-from libc.stdio cimport snprintf
 from libc.string cimport strlen
 
 from cce_core._ext.ir.arena cimport (
@@ -13,6 +12,7 @@ from cce_core._ext.ir.dtypes cimport DType, Rounding, dtype_name, is_float, roun
 from cce_core._ext.ir.functions cimport fn_name
 from cce_core._ext.ir.kinds cimport IntrinsicKind, intrinsic_name, reduce_name
 from cce_core._ext.ir.ops cimport CallKind, Op, is_binary
+from cce_core._ext.text.digits cimport to_chars
 
 from cce_core.errors import Error, LimitError
 
@@ -43,9 +43,9 @@ cdef class ExpressionPrinter:
     cdef void put_integer(self, long long value, bint unsigned_) noexcept:
         cdef char digits[24]
         if unsigned_:
-            snprintf(digits, 24, b"%llu", <unsigned long long>value)
+            to_chars(digits, digits + 23, <unsigned long long>value).ptr[0] = 0
         else:
-            snprintf(digits, 24, b"%lld", value)
+            to_chars(digits, digits + 23, value).ptr[0] = 0
         self.put(digits)
 
     cdef int put_float(self, int dtype, double value) except -1:

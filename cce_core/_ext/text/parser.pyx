@@ -46,11 +46,14 @@ cdef int point_at(Parser* parser, str text, str file) except -1:
 cdef Owner begin(Parser* parser, str text, str file):
     point_at(parser, text, file)
     cdef Owner owner = Owner.__new__(Owner)
-    cdef size_t length = parser.end - parser.start
-    reset_arena(&owner.arena, min(length // BYTES_PER_NODE, <size_t>4096) + 16)
+    cdef size_t nodes = min((parser.end - parser.start) // BYTES_PER_NODE, 4096) + 16
+    reset_arena(&owner.arena, nodes)
+    owner.arena.pool.reserve(nodes // 2)
+    owner.arena.text.reserve(4 * nodes)
     parser.arena, parser.depth, parser.free_names, parser.parse_call = &owner.arena, 0, False, parse_call
     parser.stack.reserve(64)
     parser.operators.reserve(16)
+    parser.hidden.reserve(32)
     return owner
 
 

@@ -4,16 +4,19 @@ import re
 
 from libc.math cimport INFINITY, NAN, isinf
 from libc.stdint cimport INT64_MAX, UINT64_MAX, int64_t, uint64_t
-from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
-from libc.string cimport strncmp
+from libc.string cimport memcpy, strcspn, strncmp
 
 from cce_core._ext.ir.arena cimport MAX_DEPTH, at, make_float, make_int, make_list, make_string
 from cce_core._ext.ir.dtypes cimport (
     DType, dtype_name, find_dtype, highest_integer, is_float, lowest_integer, round_literal,
 )
+from cce_core._ext.text.digits cimport to_chars
 
 from cce_core.errors import ParseError
+
+cdef extern from * nogil:
+    int trailing_zeros "__builtin_ctzll"(uint64_t bits)
 
 cdef enum:
     MAX_DIGITS = 60
@@ -49,16 +52,38 @@ cdef int fail_expecting(Parser* parser, char wanted) except -1 nogil:
     return fail_on(parser, parser.cursor, b"expected '{}'", text, b"")
 
 
+cdef inline uint64_t each_byte(uint64_t byte) noexcept nogil:
+    return 0x0101010101010101ULL * byte
+
+
+cdef inline uint64_t bytes_between(uint64_t ascii, char low, char high) noexcept nogil:
+    """The top bit of each of eight 7-bit bytes says whether it lies in the range."""
+    return (ascii + each_byte(0x80 - low)) & ~(ascii + each_byte(0x7F - high))
+
+
+cdef inline const char* end_of_word(const char* cursor, const char* end) noexcept nogil:
+    """Most of a kernel's text is long names, so IN_WORD is worked out for eight little-endian bytes at a time."""
+    cdef uint64_t chunk = 0, ascii, inside
+    while end - cursor >= 8:
+        memcpy(&chunk, cursor, 8)
+        ascii = chunk & each_byte(0x7F)
+        inside = chunk | bytes_between(ascii | each_byte(0x20), c"a", c"z") | bytes_between(ascii, c"0", c"9")
+        inside |= bytes_between(ascii, c"_", c"_") | bytes_between(ascii, c".", c".")
+        if ~inside & each_byte(0x80):
+            return cursor + trailing_zeros(~inside & each_byte(0x80)) // 8
+        cursor += 8
+    while IN_WORD[<unsigned char>cursor[0]]:
+        cursor += 1
+    return cursor
+
+
 cdef Word scan_word(Parser* parser) noexcept nogil:
     """The name or keyword at the cursor; empty if there is none."""
     cdef bint starts_badly = is_digit(peek(parser)) or parser.cursor[0] == c"."
     cdef const char* start = parser.cursor
-    cdef const char* cursor = start
     if not starts_badly:
-        while IN_WORD[<unsigned char>cursor[0]]:
-            cursor += 1
-    parser.cursor = cursor
-    return Word(start, cursor - start)
+        parser.cursor = end_of_word(start, parser.end)
+    return Word(start, parser.cursor - start)
 
 
 cdef NodeId scan_name(Parser* parser) except -1 nogil:
@@ -73,7 +98,10 @@ cdef NodeId scan_string(Parser* parser) except -1 nogil:
     expect(parser, c'"')
     cdef const char* start = parser.cursor - 1
     cdef const char* cursor = parser.cursor
-    text.reserve(32)
+    cdef size_t plain = strcspn(cursor, b'"\\\n')
+    if cursor[plain] == c'"':
+        parser.cursor += plain + 1
+        return make_string(parser.arena, cursor, plain)
     while cursor[0] != c'"':
         if cursor[0] == 0 or cursor[0] == c"\n":
             fail(parser, start, b"this string has no closing quote")
@@ -123,7 +151,8 @@ cdef double scan_decimal(Parser* parser) except? -1 nogil:
             written = min(written * 10 + (cursor[0] - c"0"), 9999)
             cursor += 1
     parser.cursor = cursor
-    snprintf(digits + count, 24, b"e%d", exponent + sign * written)
+    digits[count] = c"e"
+    to_chars(digits + count + 1, digits + MAX_DIGITS + 23, exponent + sign * written).ptr[0] = 0
     return strtod(digits, NULL)
 
 
