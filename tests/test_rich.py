@@ -134,6 +134,17 @@ def test_prints_parses_pickles_and_runs(body, expected):
         np.testing.assert_array_equal(run(form), padded(expected))
 
 
+@each_case
+def test_lowers(body, expected):
+    lowered = cce.lower(cce.parse(HEADER + body))
+    np.testing.assert_allclose(run(lowered), padded(expected), rtol=1e-6)
+    assert pickle.loads(pickle.dumps(lowered)) == lowered
+
+
+def test_a_gpu_loop_runs_in_order_in_the_reference():
+    assert run(cce.parse(HEADER + "gpu_thread (i, 0, 4) {\ny[0] = (y[0] + 1f)\n}"))[0] == 4
+
+
 class Rebuild(cce.Mutator):
     """Makes every node anew through its class."""
 
@@ -182,16 +193,18 @@ def test_endless_inlining_is_refused():
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ("y[0, 0] = 0f\nmystery(x) -> [y]", "unknown call mystery"),
+        ("y[0, 0] = 0f\nmystery(x) -> [y]", "mystery"),
+        ("y[0] = 0f\ny[0, 0] = mystery(x[0])", "mystery"),
+        ("y[0] = 0f\ngpu_block (i, 0, 4, 1) {\ny[i] = 0f\n}", "gpu_block"),
         ("y[0] = 0f\nif (primitive(mystery, [n]) > 0) {\n}", "unknown call mystery"),
         ("y[0] = 0f\npoly for (i, 0, (i != n), 1) {\n}", "linear bound"),
         ("y[0] = 0f\ny[0] = sum(" + "x[0], " * 2000 + "1f)", "1000 deep"),
     ],
-    ids=["call", "primitive", "unbounded", "deep"],
+    ids=["call", "value", "gpu", "primitive", "unbounded", "deep"],
 )
 def test_refusals_name_cause_and_line(body, cause):
     with pytest.raises(cce.LoweringError, match=cause) as caught:
-        core_form(cce.parse(HEADER + body))
+        cce.lower(cce.parse(HEADER + body))
     assert caught.value.line == 6
 
 

@@ -8,6 +8,7 @@ from cce_core._ext.ir.views import Kernel
 from cce_core._ext.lower.emit import emit
 from cce_core._ext.lower.reports import Reports
 from cce_core._ext.pipeline import BuiltinPass, run_passes
+from cce_core._ext.rich.expand import expand
 from cce_core.errors import Error
 from cce_core.lowering.emitters import ApplyEmitters, Emitter
 from cce_core.lowering.explanation import Explanation, explain
@@ -50,7 +51,7 @@ def lower(
     else:
         steps = list(DEFAULT_PASSES if passes is None else passes)
         if emitters:
-            steps.insert(0, ApplyEmitters(emitters, chip))
+            steps.insert(steps.index(expand) + 1 if expand in steps else 0, ApplyEmitters(emitters, chip))
         lowered = _run_mixed(kernel, steps, chip, reports, trace)
     lowered.target, lowered._reports = chip, reports
     return lowered
@@ -60,7 +61,9 @@ def _run_mixed(kernel: Kernel, steps: list[Pass], chip: Target, reports: Reports
     waiting: list[BuiltinPass] = []
 
     def run_waiting(kernel: Kernel) -> Lowered:
-        result = run_passes(kernel, waiting, chip._machine, Lowered, False, reports if emit in waiting else None)
+        # Compiled passes know only the core nodes, and a Python pass may have made others.
+        passes = [expand, *waiting]
+        result = run_passes(kernel, passes, chip._machine, Lowered, False, reports if emit in waiting else None)
         waiting.clear()
         return result
 

@@ -7,10 +7,11 @@ from cce_core._ext.lower.emit import emit
 from cce_core._ext.passes.conditions import split_conditions
 from cce_core._ext.passes.restructuring import restructure_nests
 from cce_core._ext.pipeline import BuiltinPass
+from cce_core._ext.rich.expand import expand
 
 Pass = BuiltinPass | Callable[[Kernel], Kernel]
 
-DEFAULT_PASSES = (split_conditions, restructure_nests, emit)
+DEFAULT_PASSES = (expand, split_conditions, restructure_nests, emit)
 
 
 def default_passes() -> list[Pass]:

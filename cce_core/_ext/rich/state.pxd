@@ -22,7 +22,7 @@ cdef cppclass Expansion:
     vector[NodeId] operands
     NodeId statement  # the one at hand
     NodeId lane  # the index of the lane at hand
-    bint in_stored_value
+    bint allows_unknown  # in a stored or evaluated value, where a user's emitter may take an unknown call
     int64_t steps_left
 
 cdef void begin_expansion(Expansion* state, Arena* arena, void* file) noexcept nogil

@@ -23,7 +23,7 @@ cdef enum:
 cdef void begin_expansion(Expansion* state, Arena* arena, void* file) noexcept nogil:
     state.arena, state.file, state.serial_gpu = arena, file, False
     state.facts = NULL
-    state.layer = state.function_depth = state.statement = state.lane = state.in_stored_value = 0
+    state.layer = state.function_depth = state.statement = state.lane = state.allows_unknown = 0
     state.steps_left = FREE_STEPS + STEPS_PER_NODE * arena.nodes.size()
     reset_memo(&state.meanings)
     reset_memo(&state.declared)

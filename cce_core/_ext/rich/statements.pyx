@@ -138,11 +138,13 @@ cdef int dispatch(Expansion* state, NodeId statement) except -1 nogil:
 cdef int expand_slots(Expansion* state, Node node) except -1 nogil:
     cdef NodeId* parts = slots(&node)
     cdef int index
+    state.allows_unknown = node.op == Op.EVALUATE
     for index in range(4):
         if op_of(state.arena, parts[index]) == Op.BLOCK:
             parts[index] = expand_block(state, parts[index])
         else:
             parts[index] = expand_value(state, parts[index])
+    state.allows_unknown = False
     state.output.push_back(add_node(state.arena, node))
     return 0
 

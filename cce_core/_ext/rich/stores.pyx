@@ -51,12 +51,12 @@ cdef int expand_store(Expansion* state, Node node) except -1 nogil:
     state.lane = new_counter(state, b"lane") if is_vector else 0
     cdef NodeId index = stored_index(state, &node)
     cdef bint in_place = op_of(arena, node.c) == Op.REDUCE and dtype_of(arena, node.c) == dtype_of(arena, buffer)
-    state.in_stored_value = True
+    state.allows_unknown = True
     if in_place and not may_read(state, node.c, target, 0) and not at(arena, index).uses & USES_LOAD:
         reduce_into(state, node.c, buffer, index)
     else:
         value = expand_value(state, node.c)
-    state.in_stored_value = False
+    state.allows_unknown = False
     if is_vector:
         store_lanes(state, &node, mark, make_load(arena, buffer, index), value)
     elif value:

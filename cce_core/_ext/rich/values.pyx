@@ -110,8 +110,7 @@ cdef NodeId expand_call(Expansion* state, Node node) except -1 nogil:
 
 
 cdef NodeId named_call(Expansion* state, NodeId name, NodeId call) except -1 nogil:
-    """An unknown call is left only where a user's emitter may take it."""
-    if at(state.arena, call).mode == Fn.UNKNOWN and not state.in_stored_value:
+    if at(state.arena, call).mode == Fn.UNKNOWN and not state.allows_unknown:
         refuse(state, b"unknown call {}: no instruction or function has this name", text_of(state.arena, name))
     return call
 
