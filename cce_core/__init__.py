@@ -28,6 +28,7 @@ from cce_core.errors import (
 )
 from cce_core.ir.builder import Builder
 from cce_core.ir.functions import exp, log, max, min, rsqrt, select, sqrt, truncdiv, truncmod, var
+from cce_core.ir.specialization import specialize
 from cce_core.ir.text import load, parse, parse_expr
 from cce_core.ir.visitors import Mutator, Visitor, check
 from cce_core.lowering.lower import Lowered, lower
@@ -77,6 +78,7 @@ __all__ = [
     "select",
     "simplify",
     "simulate",
+    "specialize",
     "sqrt",
     "substitute",
     "timeline",

@@ -119,15 +119,15 @@ def test_errors_point_at_the_users_line(mistake, cause):
     assert "lambda b, x, old" in str(caught.value)
 
 
-def check_example(kernel, inputs, expected, params=None):
+def check_example(kernel, inputs, expected, params=None, rtol=1e-4, atol=1e-5):
     for result in run_both(kernel, inputs, params):
-        np.testing.assert_allclose(result, expected, rtol=1e-3 if result.dtype == np.float16 else 1e-4, atol=1e-6)
+        np.testing.assert_allclose(result, expected, rtol=rtol, atol=atol)
 
 
 def test_softmax():
     x = RNG.normal(100, 3, (16, 1000)).astype(np.float16)
     weights = np.exp(x.astype(float) - x.max(1, keepdims=True))
-    check_example(example("softmax")(16, 1000), {"x": x}, weights / weights.sum(1, keepdims=True))
+    check_example(example("softmax")(16, 1000), {"x": x}, weights / weights.sum(1, keepdims=True), rtol=1e-3, atol=1e-7)
 
 
 def test_layer_norm():

@@ -8,7 +8,7 @@ from cce_core._ext.ir.memo cimport Memo, Remembered
 cdef cppclass Expansion:
     Arena* arena
     void* file  # the str that errors name
-    Facts* facts  # simplifies the shapes of buffers; NULL to leave them as written
+    Facts* facts  # NULL unless specialising
     bint serial_gpu  # whether a loop bound to a GPU runs in order, and is not refused
 
     Memo meanings  # what each symbol stands for, and the expanded function under each name

@@ -45,16 +45,14 @@ cdef NodeId expand_function(Expansion* state, NodeId function) except -1 nogil:
     return shallow(state, add_node(arena, node))
 
 
-cdef NodeId declare_buffer(Expansion* state, NodeId buffer) except -1 nogil:
-    cdef vector[NodeId] extents
-    cdef NodeId extent, shape = expand_value(state, at(state.arena, buffer).b)
-    cdef int index
-    if state.facts and shape:
-        for index in range(count_of(state.arena, shape)):
-            extent = simplify(state.facts, item(state.arena, shape, index))
-            extents.push_back(extent)
-        shape = make_list(state.arena, extents.data(), extents.size())
-    return declare(state, buffer, shape)
+cdef NodeId folded(Expansion* state, NodeId value) except -1 nogil:
+    """Expand a value, and when specialising, fold its constants."""
+    value = expand_value(state, value)
+    return simplify(state.facts, value) if state.facts and value else value
+
+
+cdef inline NodeId declare_buffer(Expansion* state, NodeId buffer) except -1 nogil:
+    return declare(state, buffer, folded(state, at(state.arena, buffer).b))
 
 
 cdef int expand_items(Expansion* state, NodeId block) except -1 nogil:
@@ -143,7 +141,7 @@ cdef int expand_slots(Expansion* state, Node node) except -1 nogil:
         if op_of(state.arena, parts[index]) == Op.BLOCK:
             parts[index] = expand_block(state, parts[index])
         else:
-            parts[index] = expand_value(state, parts[index])
+            parts[index] = folded(state, parts[index])
     state.allows_unknown = False
     state.output.push_back(add_node(state.arena, node))
     return 0
@@ -154,7 +152,7 @@ cdef int expand_declaration(Expansion* state, Node node) except -1 nogil:
     cdef int lanes = at(state.arena, node.a).lanes
     if lanes > 1:
         return expand_vector_let(state, node, lanes)
-    node.b = expand_value(state, node.b)
+    node.b = folded(state, node.b)
     node.c, node.d = expand_value(state, node.c), 0  # to allocate whatever the condition is always right
     if node.op == Op.CORES and state.output.size() > mark:
         refuse(state, b"the number of cores cannot hold a reduction", b"")

@@ -1,0 +1,3 @@
+from cce_core._ext.ir.views import Kernel, View
+
+def with_constants(kernel: Kernel, values: list[View | None]) -> Kernel: ...
