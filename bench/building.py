@@ -45,7 +45,7 @@ def check_each(options: argparse.Namespace, fault: Callable[[Case, cce.Built], o
             found = fault(case, built)
         except cce.Error as error:
             found = error
-        counts["wrong" if found else "right"] += 1
+        counts["too large at a binding" if "must fit in" in str(found) else "wrong" if found else "right"] += 1
         counts["on several cores"] += built.launch["cores"] != 1
         if found:
             print(f"{case[0]}: {found}", flush=True)
@@ -65,7 +65,7 @@ def verify(options: argparse.Namespace) -> bool:
 
 def host(options: argparse.Namespace) -> bool:
     """The printed C compiles with -Wall -Werror, and gives the simulator's results bit for bit."""
-    return check_each(options, lambda case, built: host_differences(built, case[2][-1]))
+    return check_each(options, lambda case, built: any(host_differences(built, params) for params in case[2]))
 
 
 def mutate(options: argparse.Namespace) -> bool:

@@ -110,5 +110,31 @@ class _Generator:
         return [*lines, store(f"y@{128 * self.random.randrange(32)}", self.place(buffers, loops))]
 
 
+def random_tiles(seed):
+    """Tile loops whose strides, lengths and declarations may or may not let them be spread or doubled."""
+    choose = random.Random(seed).choice
+    length, rows = choose((8, 16, 24, 40, 128)), choose((1, 1, 3))
+    stride, pitch = choose((length, length, length + 8, length // 2, 128)), choose((1024, 1000, length))
+    start, shift = choose((0, 0, 1)), choose((0, 0, 5, 16))
+    extent = choose((length, length, f"min({length}, (({length}*3) - (t*8)))"))
+
+    def nest(statement, extent=extent):
+        return block(f"for (r, 0, {rows})", block(f"for (i, 0, {extent})", statement))
+
+    inside, outside = "[((r*128) + i)]", f"[((((t*{stride}) + (r*{pitch})) + i) + {shift})]"
+    declarations = [
+        f"{allocate(name, 384)}\n{choose(('', nest(f'{name}{inside} = 1h', 128)))}" for name in ("a", "b")
+    ]
+    early = choose((0, 1, 2))
+    body = [
+        *declarations[early:],
+        nest(f"a{inside} = {choose('xxy')}{outside}"),
+        nest(f"b{inside} = (a{inside} + {choose(('1h', '1h', f'b{inside}'))})", choose((extent, length))),
+        nest(f"y{outside} = b{inside}", choose((extent, extent, length))),
+    ]
+    tail = choose(("", nest(f"y[(i + {choose((3500, 100))})] = {choose(('x[i]', 'a[i]' if early else '2h'))}", 20)))
+    return kernel(*declarations[:early], block(f"for (t, {start}, {choose((6, 7, 'n'))})", *body), tail, params="n")
+
+
 def random_program(seed):
     return kernel(*_Generator(seed).statements([], [], 3), params="n m")

@@ -1,6 +1,7 @@
 import pickle
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -15,7 +16,7 @@ def addresses(built):
 def chain(*sizes):
     """Each buffer is computed from the one before, and all are declared at the top."""
     names = [f"b{index}" for index in range(len(sizes))]
-    steps = [vadds(to, source) for source, to in zip(names, names[1:], strict=False)]
+    steps = [vadds(to, source) for source, to in pairwise(names)]
     return [*map(allocate, names, sizes), load(names[0], "x"), *steps, store("y", names[-1])]
 
 
@@ -68,6 +69,11 @@ def test_an_unbounded_size_is_checked_as_the_kernel_starts(size):
     assert cce.verify(program, cce.parse(str(built)), {"n": 65000}).ok
     with pytest.raises(cce.SimulationError, match="must fit in 262144 bytes of UB"):
         cce.simulate(built, {"x": [0.0] * 4096}, {"n": 65536})
+
+
+def test_a_branch_that_is_not_taken_needs_no_room():
+    program = kernel(block("if ((n < 1000))", *chain("(n*100)")), *chain("n"), params="n")
+    assert cce.verify(program, cce.build(program), {"n": 100_000}).ok
 
 
 def test_a_size_read_from_memory_needs_a_bound():

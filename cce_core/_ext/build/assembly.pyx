@@ -7,8 +7,8 @@ from cce_core._ext.build.hazards cimport BARRIER, CARRIED, DROPPED, FORWARD, Gap
 from cce_core._ext.build.late_addresses cimport preamble_length
 from cce_core._ext.build.program cimport PIPE_COUNT, Buffer
 from cce_core._ext.ir.arena cimport (
-    Arena, Node, at, count_of, dtype_of, item, make_binary, make_block, make_call, make_cast, make_int, make_list,
-    make_node, make_statement, make_string, op_of, source_line, with_slots,
+    Arena, Node, at, count_of, dtype_of, int_value, item, make_binary, make_block, make_call, make_cast, make_int,
+    make_list, make_node, make_statement, make_string, op_of, source_line, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport DType, Rounding, Scope, byte_width
 from cce_core._ext.ir.functions cimport Fn
@@ -134,8 +134,9 @@ cdef NodeId address_of(Program* program, Buffer* buffer) noexcept nogil:
     cdef NodeId turn, start = buffer.start if buffer.start else make_int(arena, DType.INT32, buffer.address)
     if not buffer.doubled:
         return start
-    turn = at(arena, program.steps[buffer.loop].node).a
-    turn = make_binary(arena, Op.FLOORMOD, turn, make_int(arena, dtype_of(arena, turn), 2))
+    cdef Node loop = at(arena, program.steps[buffer.loop].node)[0]
+    cdef int remainder = Op.MOD if op_of(arena, loop.b) == Op.INT and int_value(arena, loop.b) >= 0 else Op.FLOORMOD
+    turn = make_binary(arena, remainder, loop.a, make_int(arena, dtype_of(arena, loop.a), 2))
     if dtype_of(arena, turn) != dtype_of(arena, start):
         turn = make_cast(arena, dtype_of(arena, start), Rounding.PLAIN, turn)
     turn = make_binary(arena, Op.MUL, turn, buffer.size if buffer.start else make_int(arena, DType.INT32, buffer.bytes))

@@ -106,7 +106,8 @@ cdef class Expressions:
 
     cdef tuple helper(self, str name, int dtype, list arguments):
         self.helpers.add(name)
-        return f"cce_{name}<{c_type(dtype)}>({', '.join(arguments)})", PRIMARY
+        kind = "" if dtype == DType.INT32 and name not in ROUNDINGS else f"<{c_type(dtype)}>"
+        return f"cce_{name}{kind}({', '.join(arguments)})", PRIMARY
 
     cdef tuple spell(self, NodeId expression):
         """The text, and how tightly it binds."""

@@ -14,5 +14,5 @@ cdef class Names:
 
 cdef Names names_in(Arena* arena)
 cdef str text_at(Arena* arena, NodeId string)
-cdef str identifier(str name)
+cdef str identifier(str name, bint whole)
 cdef str quoted(str text)

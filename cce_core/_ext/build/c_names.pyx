@@ -32,8 +32,9 @@ cdef str text_at(Arena* arena, NodeId string):
     return text_of(arena, string)[:count_of(arena, string)].decode("utf-8", "replace")
 
 
-cdef str identifier(str name):
-    name = SEPARATORS.sub("_", name)[:LONGEST_NAME].strip("_")
+cdef str identifier(str name, bint whole):
+    """Unless it is wanted `whole`, a very long name is cut short."""
+    name = SEPARATORS.sub("_", name)[:None if whole else LONGEST_NAME].strip("_")
     return name if name[:1].isalpha() and name not in RESERVED and not RESERVED_FORMS.fullmatch(name) else f"v_{name}"
 
 
@@ -46,7 +47,7 @@ cdef class Names:
     """No name hides another: one that is in scope already gets a number."""
 
     cdef str declare(self, NodeId symbol):
-        name = self.given[symbol] = self.claim(identifier(text_at(self.arena, at(self.arena, symbol).a)))
+        name = self.given[symbol] = self.claim(identifier(text_at(self.arena, at(self.arena, symbol).a), False))
         return name
 
     cdef str claim(self, str wanted):

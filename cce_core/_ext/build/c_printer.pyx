@@ -47,7 +47,7 @@ cdef class Printer:
         elif node.op == Op.BRANCH:
             self.branch(node, "if")
         elif node.op == Op.PRODUCE:
-            self.put(f"{{  // {identifier(text_at(self.arena, node.a))}")
+            self.put(f"{{  // {identifier(text_at(self.arena, node.a), False)}")
             self.statements(node.b)
             self.put("}")
         elif node.op == Op.STORE:
@@ -193,7 +193,7 @@ def print_c(Kernel kernel not None, opening, spellings, extra_arguments):
     values.read, values.helpers = set(), set()
     printer.arena, printer.names, printer.values, printer.indent = arena, values.names, values, ""
     printer.spellings, printer.extra_arguments = spellings, extra_arguments
-    name = identifier(text_at(arena, at(arena, kernel.root).a)).rstrip("_") + "_kernel0"
+    name = identifier(text_at(arena, at(arena, kernel.root).a) + "_kernel0", True)
     parameters = ",".join([f"\n    {each}" for each in printer.parameters(at(arena, kernel.root))])
     printer.lines = [f'extern "C" __global__ __aicore__ void {name}({parameters}) {{']
     printer.lines += [f"  {line}" for line in opening]

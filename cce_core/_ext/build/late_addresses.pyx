@@ -4,11 +4,11 @@ from libc.stdio cimport snprintf
 from libc.string cimport strlen
 
 from cce_core._ext.arith.analysis cimport simplify
-from cce_core._ext.build.program cimport ENDLESS
+from cce_core._ext.build.program cimport CHOICE, ENDLESS
 from cce_core._ext.build.survey cimport alignment_of
 from cce_core._ext.ir.arena cimport (
-    Arena, Node, at, count_of, dtype_of, fresh_var, int_value, item, make_binary, make_cast, make_int, make_statement,
-    make_string, op_of, slots, source_line, tree_size, with_slots,
+    Arena, Node, at, count_of, dtype_of, fresh_var, int_value, item, make_binary, make_cast, make_int, make_not,
+    make_select, make_statement, make_string, op_of, slots, source_line, tree_size, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport DType, Rounding, byte_width, scope_name
 from cce_core._ext.ir.ops cimport Op, child_slots, is_binary
@@ -109,6 +109,33 @@ cdef inline NodeId wide(Arena* arena, int64_t value) noexcept nogil:
     return make_int(arena, DType.INT64, value)
 
 
+cdef bint may_trap(Arena* arena, NodeId expression) noexcept nogil:
+    cdef Node* node = at(arena, expression)
+    cdef int index
+    for index in range(child_slots(node.op)):
+        if may_trap(arena, slots(node)[index]):
+            return True
+    return Op.DIV <= node.op <= Op.FLOORMOD and not is_positive(arena, node.b)
+
+
+cdef NodeId where_needed(Hoist* hoist, int step, NodeId size) noexcept nogil:
+    """The size, or 0 if a branch around the step is known from the start not to be taken."""
+    cdef Program* program = hoist.program
+    cdef NodeId condition, nothing = wide(program.arena, 0)
+    cdef int body = program.steps[step].parent
+    while body:
+        step = program.steps[body].parent
+        condition = 0
+        if program.steps[step].kind == CHOICE:
+            condition = hoisted(hoist, at(program.arena, program.steps[step].node).a)
+        if condition and not may_trap(program.arena, condition):
+            size = make_select(
+                program.arena, condition if body == step + 1 else make_not(program.arena, condition), size, nothing
+            )
+        body = program.steps[step].parent
+    return size
+
+
 cdef NodeId launch_size(Program* program, Buffer* buffer, int preamble) except -1 nogil:
     """The aligned bytes of a buffer, or more, as an int64 that the preamble can compute; 0 if there is none."""
     cdef Arena* arena = program.arena
@@ -124,7 +151,7 @@ cdef NodeId launch_size(Program* program, Buffer* buffer, int preamble) except -
         size = make_binary(arena, Op.MUL, size, make_cast(arena, DType.INT64, Rounding.PLAIN, extent))
     size = make_binary(arena, Op.FLOORDIV, make_binary(arena, Op.ADD, size, wide(arena, unit - 1)), wide(arena, unit))
     size = make_binary(arena, Op.MAX, make_binary(arena, Op.MUL, size, wide(arena, unit)), wide(arena, 0))
-    return simplify(program.context.facts, size)
+    return simplify(program.context.facts, where_needed(&hoist, buffer.declaration, size))
 
 
 cdef size_t free_slot(vector[Slot]* stacked, Span* span, NodeId size) noexcept nogil:

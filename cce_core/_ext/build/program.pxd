@@ -51,6 +51,7 @@ cdef enum StepKind:
 
 cdef struct Step:
     NodeId node
+    int parent
     int end  # the step after all that this one contains
     int first_touch
     int end_touch  # of the step itself

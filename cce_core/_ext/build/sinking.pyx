@@ -15,19 +15,17 @@ cdef enum:
 
 cdef cppclass Sinking:
     Program* program
-    vector[int] parents  # by step
     vector[int] arrivals  # by step: of a BODY, the first ALLOCATE step that moves in; of that, the next. -1 ends
     vector[NodeId] items
     int step
 
 
-cdef NodeId loop_of(Sinking* sinking, int step, NodeId variable, int body) noexcept nogil:
+cdef NodeId loop_of(Program* program, int step, NodeId variable, int body) noexcept nogil:
     """The FOR of a variable, between a step and a body around it; 0 if there is none."""
-    cdef Program* program = sinking.program
     while step > body:
         if program.steps[step].kind == LOOP and at(program.arena, program.steps[step].node).a == variable:
             return program.steps[step].node
-        step = sinking.parents[step]
+        step = program.steps[step].parent
     return 0
 
 
@@ -39,14 +37,13 @@ cdef inline bint is_plain_store(Program* program, Touch* touch) noexcept nogil:
     return touch.writes and touch.run < ENDLESS and op_of(program.arena, program.steps[touch.step].node) == Op.STORE
 
 
-cdef bint fills(Sinking* sinking, Touch* write, int body, int reader) noexcept nogil:
+cdef bint fills(Program* program, Touch* write, int body, int reader) noexcept nogil:
     """Whether a store reaches all of its footprint each time the body runs, and is done before the reading step."""
-    cdef Program* program = sinking.program
     cdef const Term* terms = program.terms.data() + write.first_term
     cdef int index, step = write.step, indexed = 0
     cdef bint is_index
-    while sinking.parents[step] != body:
-        step = sinking.parents[sinking.parents[step]]
+    while program.steps[step].parent != body:
+        step = program.steps[program.steps[step].parent].parent
         is_index = False
         for index in range(write.term_count):
             is_index |= terms[index].atom == at(program.arena, program.steps[step].node).a
@@ -58,23 +55,22 @@ cdef bint fills(Sinking* sinking, Touch* write, int body, int reader) noexcept n
     return indexed == write.term_count and program.steps[step].end <= reader
 
 
-cdef bint is_dense(Sinking* sinking, Touch* write, int body) noexcept nogil:
+cdef bint is_dense(Program* program, Touch* write, int body) noexcept nogil:
     """Whether a store that `fills` leaves no gap between its first and last byte."""
-    cdef const Term* terms = sinking.program.terms.data() + write.first_term
+    cdef const Term* terms = program.terms.data() + write.first_term
     cdef int64_t run = write.run
     cdef int index, used = 0
     for _ in range(write.term_count):
         for index in range(write.term_count):
             if not used >> index & 1 and 0 < terms[index].stride <= run:
-                if is_static(sinking.program.arena, loop_of(sinking, write.step, terms[index].atom, body)):
+                if is_static(program.arena, loop_of(program, write.step, terms[index].atom, body)):
                     run += terms[index].stride * (terms[index].high - terms[index].low)
                     used |= 1 << index
     return used == (1 << write.term_count) - 1
 
 
-cdef bint has_same_shape(Sinking* sinking, Touch* write, Touch* read, int body) noexcept nogil:
+cdef bint has_same_shape(Program* program, Touch* write, Touch* read, int body) noexcept nogil:
     """Whether the read's loops have the strides and bounds of the store's."""
-    cdef Program* program = sinking.program
     cdef const Term* written = program.terms.data() + write.first_term
     cdef const Term* wanted = program.terms.data() + read.first_term
     cdef Node* one
@@ -83,9 +79,9 @@ cdef bint has_same_shape(Sinking* sinking, Touch* write, Touch* read, int body) 
     if write.base != read.base or write.run != read.run or write.term_count != read.term_count:
         return False
     for index in range(read.term_count):
-        one = at(program.arena, loop_of(sinking, read.step, wanted[index].atom, body))
+        one = at(program.arena, loop_of(program, read.step, wanted[index].atom, body))
         for match in range(write.term_count):
-            other = at(program.arena, loop_of(sinking, write.step, written[match].atom, body))
+            other = at(program.arena, loop_of(program, write.step, written[match].atom, body))
             if not used >> match & 1 and written[match].stride == wanted[index].stride:
                 if one.b == other.b and one.c == other.c:
                     if not (at(program.arena, one.b).uses | at(program.arena, one.c).uses) & USES_LOAD:
@@ -94,9 +90,8 @@ cdef bint has_same_shape(Sinking* sinking, Touch* write, Touch* read, int body) 
     return used == (1 << write.term_count) - 1
 
 
-cdef bint is_refilled(Sinking* sinking, vector[int]* touches, int body) noexcept nogil:
+cdef bint is_refilled(Program* program, vector[int]* touches, int body) noexcept nogil:
     """Whether each read sees only what the same run of the body stored."""
-    cdef Program* program = sinking.program
     cdef Touch* read
     cdef Touch* write
     cdef size_t later, earlier
@@ -106,27 +101,26 @@ cdef bint is_refilled(Sinking* sinking, vector[int]* touches, int body) noexcept
             continue
         for earlier in range(later):
             write = &program.touches[touches[0][earlier]]
-            if is_plain_store(program, write) and fills(sinking, write, body, read.step):
-                if write.low <= read.low and read.high <= write.high and is_dense(sinking, write, body):
+            if is_plain_store(program, write) and fills(program, write, body, read.step):
+                if write.low <= read.low and read.high <= write.high and is_dense(program, write, body):
                     break
-                if has_same_shape(sinking, write, read, body):
+                if has_same_shape(program, write, read, body):
                     break
         else:
             return False
     return True
 
 
-cdef int home_of(Sinking* sinking, Buffer* buffer, vector[int]* touches) noexcept nogil:
+cdef int home_of(Program* program, Buffer* buffer, vector[int]* touches) noexcept nogil:
     """The innermost body, inside a loop that the declaration is outside, that could declare the buffer; or 0."""
-    cdef Program* program = sinking.program
-    cdef int body = sinking.parents[program.touches[touches[0][0]].step]
+    cdef int body = program.steps[program.touches[touches[0][0]].step].parent
     cdef int last = program.touches[touches.back()].step
     if program.steps[buffer.first].kind != LOOP:
         return 0
     while body > buffer.first:
-        if program.steps[body].kind == BODY and last < program.steps[body].end and is_refilled(sinking, touches, body):
+        if program.steps[body].kind == BODY and last < program.steps[body].end and is_refilled(program, touches, body):
             return body
-        body = sinking.parents[body]
+        body = program.steps[body].parent
     return 0
 
 
@@ -168,12 +162,7 @@ cdef NodeId sink_buffers(Program* program, Context* context, NodeId kernel) exce
         return kernel
     survey(program, context, kernel)
     sinking.program, sinking.step = program, 0
-    sinking.parents.resize(program.steps.size())
     sinking.arrivals.resize(program.steps.size())
-    for index in range(<int>program.steps.size()):
-        step = index + 1
-        while step < program.steps[index].end:
-            sinking.parents[step], step = index, program.steps[step].end
     touches.resize(program.buffers.size())
     for index in range(<int>program.touches.size()):
         buffer = &program.buffers[program.touches[index].buffer]
@@ -181,7 +170,7 @@ cdef NodeId sink_buffers(Program* program, Context* context, NodeId kernel) exce
             touches[program.touches[index].buffer].push_back(index)
     for index in range(<int>program.buffers.size() - 1, -1, -1):
         buffer = &program.buffers[index]
-        body = home_of(&sinking, buffer, &touches[index]) if 0 < touches[index].size() <= MAX_TOUCHES else 0
+        body = home_of(program, buffer, &touches[index]) if 0 < touches[index].size() <= MAX_TOUCHES else 0
         if body and not at(context.arena, program.steps[buffer.declaration].node).uses & USES_LOAD:
             step = sinking.arrivals[body]
             sinking.arrivals[buffer.declaration] = step if step else -1

@@ -44,9 +44,9 @@ cdef void add_buffer(Program* program, NodeId node, NodeId extents) noexcept nog
     program.buffers.push_back(buffer)
 
 
-cdef int open_step(Program* program, NodeId node, int kind) noexcept nogil:
+cdef int open_step(Program* program, int parent, NodeId node, int kind) noexcept nogil:
     cdef int touches = <int>program.touches.size(), index = <int>program.steps.size()
-    program.steps.push_back(Step(node, index + 1, touches, touches, program.depth, kind, 0, 0, 0, 0, 0))
+    program.steps.push_back(Step(node, parent, index + 1, touches, touches, program.depth, kind, 0, 0, 0, 0, 0))
     return index
 
 
@@ -111,7 +111,7 @@ cdef void define(Program* program, NodeId statement, int level) noexcept nogil:
 
 cdef int visit_body(Program* program, int parent, NodeId block) except -1 nogil:
     program.depth += 1
-    cdef int body = open_step(program, block, BODY)
+    cdef int body = open_step(program, parent, block, BODY)
     touch_head(program, program.steps[parent].node)
     visit_statements(program, body, block)
     absorb(program, parent, body)
@@ -210,7 +210,9 @@ cdef int visit_statements(Program* program, int body, NodeId block) except -1 no
         if node.op == Op.PRODUCE:
             visit_statements(program, body, node.b)
             continue
-        step = open_step(program, statement, LOOP if node.op == Op.FOR else CHOICE if node.op == Op.BRANCH else LEAF)
+        step = open_step(
+            program, body, statement, LOOP if node.op == Op.FOR else CHOICE if node.op == Op.BRANCH else LEAF
+        )
         touch_head(program, statement)
         if node.op == Op.FOR:
             visit_loop(program, step, node)
@@ -244,7 +246,7 @@ cdef int survey(Program* program, Context* context, NodeId kernel) except -1 nog
     for index in range(count_of(context.arena, node.b)):
         argument = item(context.arena, node.b, index)
         add_buffer(program, argument, at(context.arena, argument).b)
-    visit_statements(program, open_step(program, node.d, BODY), node.d)
+    visit_statements(program, open_step(program, 0, node.d, BODY), node.d)
     for index in range(<int>program.buffers.size()):
         buffer = &program.buffers[index]
         if buffer.first:
