@@ -72,7 +72,7 @@ def mutate(options: argparse.Namespace) -> bool:
     """How often the checker finds a race once one barrier, or one wait with its set, is taken out."""
     counts: Counter[str] = Counter()
     for (name, kernel, bindings), built in each_built(options, counts):
-        if cce.estimate(built, bindings[-1]).cycles <= options.max_cycles:
+        if cce.estimate(built, bindings[0]).cycles <= options.max_cycles:
             caught = [is_caught(kernel, mutant, bindings) for mutant in without_each_sync(built, most=10)]
             counts.update(kernels=1, removed=len(caught), caught=sum(caught))
             if not all(caught):

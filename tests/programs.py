@@ -68,7 +68,7 @@ class _Generator:
         self.random, self.names = random.Random(seed), 0
 
     def place(self, buffers, loops, rows=3):
-        choices = [str(128 * row) for row in range(rows)] + [f"({loop}*128)" for loop in loops] * 2
+        choices = [str(128 * row) for row in range(rows)] + [f"({loop}*128)" for loop in [*loops, *loops, "min(n, 2)"]]
         return f"{self.random.choice(buffers)}@{self.random.choice(choices)}"
 
     def instruction(self, buffers, loops):
@@ -80,7 +80,7 @@ class _Generator:
                 load(first, outside, blocks),
                 store(outside.replace("x", "y"), first, blocks),
                 vadds(first, second),
-                vadds(first, second),
+                vadds(buffers[0], buffers[0], repeat="min(n, 2)"),
                 vadds(second, self.place(buffers, loops), element),
                 mask(self.random.choice((16, 100, 128))),
                 f"{element} = {'{}[({} + 17)]'.format(*second.split('@'))}",
@@ -97,7 +97,7 @@ class _Generator:
                 lines += [allocate(name, size), load(name, "x", 24)]
                 buffers = [*buffers[-2:], name]
             elif kind < 0.4 and depth:
-                extent = self.random.choice(("2", "3", "min(n, 3)", "min(m, 3)"))
+                extent = self.random.choice(("2", "3", "min(n, 2)", "min(m, 3)"))
                 lines.append(block(f"for ({name}, 0, {extent})", *self.statements(buffers, [*loops, name], depth - 1)))
             elif kind < 0.5 and depth:
                 test = self.random.choice([*(f"({loop} == 1)" for loop in loops), "(n < 2)", f"({buffers[0]}[3] < 0h)"])
@@ -122,18 +122,21 @@ def random_tiles(seed):
         return block(f"for (r, 0, {rows})", block(f"for (i, 0, {extent})", statement))
 
     inside, outside = "[((r*128) + i)]", f"[((((t*{stride}) + (r*{pitch})) + i) + {shift})]"
+    early, addend, last = choose((0, 1, 2)), choose(("1h", "1h", f"b{inside}")), choose(("", "x[i]", "a[i]"))
+    # The first tile is whole, so a buffer declared before the loop holds a value wherever a later one reads.
+    filled = {"a": early < 1 or last == "a[i]", "b": early < 2 or addend != "1h"}
     declarations = [
-        f"{allocate(name, 384)}\n{choose(('', nest(f'{name}{inside} = 1h', 128)))}" for name in ("a", "b")
+        f"{allocate(name, 384)}\n{nest(f'{name}{inside} = 1h', 128) if fills else ''}" for name, fills in filled.items()
     ]
-    early = choose((0, 1, 2))
-    body = [
+    loop = block(
+        f"for (t, {start}, {choose((6, 7, 'n'))})",
         *declarations[early:],
         nest(f"a{inside} = {choose('xxy')}{outside}"),
-        nest(f"b{inside} = (a{inside} + {choose(('1h', '1h', f'b{inside}'))})", choose((extent, length))),
+        nest(f"b{inside} = (a{inside} + {addend})", choose((extent, length))),
         nest(f"y{outside} = b{inside}", choose((extent, extent, length))),
-    ]
-    tail = choose(("", nest(f"y[(i + {choose((3500, 100))})] = {choose(('x[i]', 'a[i]' if early else '2h'))}", 20)))
-    return kernel(*declarations[:early], block(f"for (t, {start}, {choose((6, 7, 'n'))})", *body), tail, params="n")
+    )
+    tail = nest(f"y[(i + {choose((3500, 100))})] = {last}", 20) if last and early else ""
+    return kernel(*declarations[:early], loop, tail, params="n")
 
 
 def random_program(seed):

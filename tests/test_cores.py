@@ -1,7 +1,7 @@
 import pytest
 
 import cce_core as cce
-from tests.programs import allocate, block, kernel, load, mask, store, tiled, vadds
+from tests.programs import allocate, block, kernel, load, mask, random_tiles, store, tiled, vadds
 
 
 def cores_of(program, bindings=({},), **options):
@@ -65,6 +65,11 @@ def test_a_lowered_kernel_is_spread_unless_a_core_could_miss_its_mask():
     tile = [allocate("a"), load("a", "x@(t*128)"), vadds("a", "a"), store("y@(t*128)", "a")]
     assert cores_of(kernel(mask(16), block("for (t, 0, 4)", *tile)), cores=4) == 4
     assert cores_of(kernel(block("for (t, 0, 4)", *tile, mask(16))), cores=4) == 1
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_tile_loops_keep_their_results(seed):
+    cores_of(random_tiles(seed), [{"n": 0}, {"n": 5}], cores=4, double_buffer=bool(seed % 2))
 
 
 @pytest.mark.parametrize("cores", [0, -1, 33, 2.0, True, "4"])

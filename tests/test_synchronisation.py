@@ -75,6 +75,16 @@ def test_barriers_follow_the_bytes(instructions, barriers):
     assert syncs(built).count("pipe_barrier(PIPE_V)") == barriers
 
 
+@pytest.mark.parametrize(("start", "barriers"), [("(n/2)", 0), ("((n/2) - 1)", 1), ("(n/3)", 1)])
+@pytest.mark.parametrize(
+    "body", [vadds("a", "a", repeat="(n/2)"), block("for (i, 0, (n/2))", vadds("a@(i*128)", "a@(i*128)"))]
+)
+def test_a_tail_that_starts_where_a_dynamic_body_ends_needs_no_barrier(body, start, barriers):
+    tail = vadds(f"a@({start}*128)", f"a@({start}*128)")
+    program = kernel(allocate("a", 512), load("a", "x", 32), body, tail, store("y", "a", 32), params="n")
+    assert syncs(built_and_verified(program, [{"n": 2}, {"n": 7}])).count("pipe_barrier(PIPE_V)") == barriers
+
+
 def test_the_compare_mask_is_ordered_like_memory():
     a, b, fields = pointer("a"), pointer("b"), "1, 1, 1, 1, 8, 8, 8"
     compare, select = f"vcmp_lt({a}, {pointer('a@128')}, {fields})", f"vsel({b}, {a}, {pointer('a@128')}, {fields})"

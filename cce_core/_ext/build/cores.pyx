@@ -43,7 +43,7 @@ cdef Footprint widened(Program* program, Touch* touch, Node* loop, int granule, 
             start = int_value(program.arena, loop.b)
             low += term.stride * start + min(term.stride * (granule - 1), 0)
             high += term.stride * start + max(term.stride * (granule - 1), 0)
-            term.stride *= granule
+            term.stride, term.limit = term.stride * granule, 0
             term.low, term.high = floor_divide(term.low - start, granule), floor_divide(term.high - start, granule)
         if term.stride % BLOCK_BYTES:
             low += min(term.stride * term.low, term.stride * term.high)

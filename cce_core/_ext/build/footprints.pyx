@@ -56,6 +56,17 @@ cdef int level_of(Program* program, NodeId expression) noexcept nogil:
     return level
 
 
+cdef inline NodeId bound_value(Program* program, NodeId expression) noexcept nogil:
+    """What a let's variable stands for, unless that is read from memory; any other expression itself."""
+    cdef Node* definition = at(program.arena, program.symbols[expression].definition)
+    return definition.b if definition.op == Op.LET and not definition.uses & USES_LOAD else expression
+
+
+cdef inline NodeId as_limit(Program* program, NodeId count) noexcept nogil:
+    count = bound_value(program, count)
+    return 0 if op_of(program.arena, count) == Op.INT or level_of(program, count) == VOLATILE else count
+
+
 cdef void add_term(Program* program, Term term) noexcept nogil:
     cdef Touch* touch = &program.touches.back()
     cdef size_t index
@@ -79,10 +90,11 @@ cdef void add_term(Program* program, Term term) noexcept nogil:
 cdef void add_index(Program* program, NodeId index, int64_t scale, int lets) noexcept nogil:
     """Add `scale` bytes for each unit of `index`. What is not linear becomes a term of its own."""
     cdef Node node = at(program.arena, index)[0]
-    cdef NodeId factor, definition
+    cdef NodeId factor
     cdef Interval bounds
     if node.op == Op.INT:
-        add_term(program, Term(scale, int_value(program.arena, index), int_value(program.arena, index), 0, 0))
+        bounds.low = int_value(program.arena, index)
+        add_term(program, Term(scale, bounds.low, bounds.low, 0, 0, 0))
         return
     if is_signed(node.dtype) and tree_size(program.arena, index) <= LARGEST_INDEX:
         if node.op == Op.ADD or node.op == Op.SUB:
@@ -95,15 +107,17 @@ cdef void add_index(Program* program, NodeId index, int64_t scale, int lets) noe
                 if fabs(<double>scale * int_value(program.arena, factor)) < ENDLESS:
                     add_index(program, node.a + node.b - factor, scale * int_value(program.arena, factor), lets)
                     return
-        if node.op == Op.VAR and lets < MAX_LET_CHAIN:
-            definition = program.symbols[index].definition
-            if op_of(program.arena, definition) == Op.LET and not at(program.arena, definition).uses & USES_LOAD:
-                add_index(program, at(program.arena, definition).b, scale, lets + 1)
-                return
+        if lets < MAX_LET_CHAIN and bound_value(program, index) != index:
+            add_index(program, bound_value(program, index), scale, lets + 1)
+            return
     bounds = interval_of(program.context.facts, index)
     if node.dtype == DType.INT32:
         bounds = Interval(max(bounds.low, <int64_t>INT32_MIN), min(bounds.high, <int64_t>INT32_MAX))
-    add_term(program, Term(scale, bounds.low, max(bounds.low, bounds.high), index, level_of(program, index)))
+    cdef Term term = Term(scale, bounds.low, max(bounds.low, bounds.high), index, level_of(program, index), 0)
+    cdef Node* loop = at(program.arena, program.symbols[index].definition)
+    if loop.op == Op.FOR and op_of(program.arena, loop.b) == Op.INT and int_value(program.arena, loop.b) == 0:
+        term.limit = as_limit(program, loop.c)
+    add_term(program, term)
 
 
 cdef void begin(Program* program, int index, int pipe, bint writes) noexcept nogil:
@@ -127,9 +141,17 @@ cdef void add_axis(Program* program, int64_t count, Interval stride, int64_t uni
     if count <= 1:
         return
     if stride.low == stride.high:
-        add_term(program, Term(capped_product(stride.low, unit), 0, count - 1, 0, VOLATILE))
+        add_term(program, Term(capped_product(stride.low, unit), 0, count - 1, 0, VOLATILE, 0))
     else:
-        add_term(program, Term(unit, 0, capped_product(count - 1, stride.high), 0, VOLATILE))
+        add_term(program, Term(unit, 0, capped_product(count - 1, stride.high), 0, VOLATILE, 0))
+
+
+cdef void add_counted_axis(Program* program, NodeId count, Interval stride, int64_t unit) noexcept nogil:
+    """As `add_axis`, but remembering the count, so that a tail which starts where this ends is seen to be apart."""
+    cdef size_t terms = program.terms.size()
+    add_axis(program, size_range(program, count).high, stride, unit)
+    if program.terms.size() > terms and stride.low == stride.high:
+        program.terms.back().limit = as_limit(program, count)
 
 
 cdef void close_touch(Program* program, int64_t skipped, int64_t run) noexcept nogil:

@@ -3,10 +3,12 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from cce_core._ext.arith.analysis cimport Interval
-from cce_core._ext.build.footprints cimport add_axis, close_touch, open_touch, size_range, touch_loads, touch_whole
+from cce_core._ext.build.footprints cimport (
+    add_axis, add_counted_axis, close_touch, open_touch, size_range, touch_loads, touch_whole,
+)
 from cce_core._ext.build.program cimport (
-    ATOMIC_MODE, COMPARE_MASK, ENDLESS, FULL_MASK, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_S, PIPE_V,
-    UNKNOWN_MASK, capped_product, round_up,
+    ATOMIC_MODE, COMPARE_MASK, FULL_MASK, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_S, PIPE_V, UNKNOWN_MASK,
+    capped_product, round_up,
 )
 from cce_core._ext.ir.arena cimport Node, at, count_of, dtype_of, int_value, item, op_of, text_of
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, REPEAT_BLOCKS, DType, Scope, byte_width, dtype_name, is_integer
@@ -136,7 +138,7 @@ cdef void touch_lanes(Call* call, int position, bint writes, int repeat, int blo
     if writes and blocks.high == 0:
         blocks = Interval(1, 1)
     open_touch(call.program, call.args[position], PIPE_V, writes)
-    add_axis(call.program, field(call, repeat).high, field(call, stride), BLOCK_BYTES)
+    add_counted_axis(call.program, call.args[repeat], field(call, stride), BLOCK_BYTES)
     if blocks.low == blocks.high == 1 and span == per_block:
         close_touch(call.program, first * width, (last - first + 1) * width)
         return
@@ -178,7 +180,7 @@ cdef void touch_reduction(Call* call) noexcept nogil:
     cdef int run = width_of(call, 0) * (call.lanes // 2 if call.fn == Fn.VCPADD else results)
     touch_lanes(call, 1, False, 2, 4, 5)
     open_touch(call.program, call.args[0], PIPE_V, True)
-    add_axis(call.program, field(call, 2).high, field(call, 3), run)
+    add_counted_axis(call.program, call.args[2], field(call, 3), run)
     close_touch(call.program, 0, run)
 
 
@@ -200,12 +202,15 @@ cdef void touch_bursts(Call* call, int position, int gap_position) noexcept nogi
         if at(call.program.arena, at(call.program.arena, call.args[position]).a).mode == Scope.L0C:
             gap_blocks = blocks
     open_touch(call.program, call.args[position], transfer_pipe(call.fn), position == 0)
-    add_axis(
-        call.program, field(call, 3).high,
+    add_counted_axis(
+        call.program, call.args[3],
         Interval(length.low * blocks + gap.low * gap_blocks, length.high * blocks + gap.high * gap_blocks), BLOCK_BYTES,
     )
-    # An endless run would say that even the start is unknown.
-    close_touch(call.program, 0, min(length.high * blocks * BLOCK_BYTES, ENDLESS - BLOCK_BYTES))
+    if length.low == length.high:
+        close_touch(call.program, 0, capped_product(length.high, blocks * BLOCK_BYTES))
+    else:
+        add_counted_axis(call.program, call.args[4], Interval(blocks, blocks), BLOCK_BYTES)
+        close_touch(call.program, 0, blocks * BLOCK_BYTES)
 
 
 cdef void touch_fractals(Call* call) noexcept nogil:

@@ -1,5 +1,6 @@
 """Decides whether two footprints can share a byte, by a short search for a solution of one linear inequality."""
 
+from cce_core._ext.arith.analysis cimport Interval
 from cce_core._ext.build.program cimport MAX_TERMS, common_divisor, floor_divide
 
 cdef enum:
@@ -52,34 +53,45 @@ cdef bint solvable(Problem* problem, int first, int64_t low, int64_t high) noexc
     return False
 
 
+cdef inline bint relate(
+    const Term* earlier, const Term* later, int shared_level, NodeId advanced, Interval* difference
+) noexcept nogil:
+    """Whether more is known of two terms than their ranges. If so, narrow the later's value less the earlier's."""
+    difference[0] = Interval(later.low - earlier.high, later.high - earlier.low)
+    if later.atom and later.atom == earlier.atom == advanced:
+        difference.low = max(difference.low, 1)
+    elif later.atom and later.atom == earlier.atom and max(later.level, earlier.level) <= shared_level:
+        difference[0] = Interval(max(difference.low, 0), min(difference.high, 0))
+    elif later.atom and later.atom == earlier.limit and later.level <= shared_level:
+        difference.low = max(difference.low, 1)
+    elif earlier.atom and earlier.atom == later.limit and earlier.level <= shared_level:
+        difference.high = min(difference.high, -1)
+    else:
+        return False
+    return True
+
+
 cdef bint may_overlap(Footprint earlier, Footprint later, int shared_level, NodeId advanced) noexcept nogil:
     """Atoms up to `shared_level` have one value in both. The variable `advanced`, if any, is greater in the later."""
     cdef Problem problem
     cdef const Term* term
-    cdef const Term* twin
+    cdef Interval difference
     cdef int index, other, paired = 0
     problem.low = earlier.base - later.base - later.run + 1
     problem.high = earlier.base - later.base + earlier.run - 1
     problem.count, problem.budget = 0, SEARCH_BUDGET
     for index in range(later.term_count):
         term = &later.terms[index]
-        for other in range(earlier.term_count if term.atom else 0):
-            twin = &earlier.terms[other]
-            if twin.atom != term.atom:
-                continue
-            if term.atom == advanced and twin.stride == term.stride:
-                if term.high <= twin.low:
-                    return False
-                add_unknown(&problem, term.stride, max(term.low - twin.high, 1), term.high - twin.low)
-            elif max(term.level, twin.level) <= shared_level and twin.stride == term.stride:
-                if term.high < twin.low or twin.high < term.low:
-                    return False
-            else:
-                continue
-            paired |= 1 << other
-            break
+        for other in range(earlier.term_count):
+            if not paired >> other & 1 and earlier.terms[other].stride == term.stride:
+                if relate(&earlier.terms[other], term, shared_level, advanced, &difference):
+                    paired |= 1 << other
+                    break
         else:
-            add_unknown(&problem, term.stride, term.low, term.high)
+            difference = Interval(term.low, term.high)
+        if difference.low > difference.high:
+            return False
+        add_unknown(&problem, term.stride, difference.low, difference.high)
     for index in range(earlier.term_count):
         if not paired >> index & 1:
             add_unknown(&problem, -earlier.terms[index].stride, earlier.terms[index].low, earlier.terms[index].high)

@@ -30,6 +30,7 @@ cdef struct Term:  # stride*x bytes, for some x in low..high
     int64_t high
     NodeId atom  # the expression that x stands for; 0 for an instruction's own repeat, block or burst
     int level  # the depth of the innermost block in which the atom can change
+    NodeId limit  # an expression that x stays below, if one is known that is not constant
 
 cdef struct Touch:  # `run` bytes from `base` plus the sum of the terms, counted from the start of a buffer
     int64_t base
