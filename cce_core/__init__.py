@@ -11,6 +11,7 @@ from cce_core.arithmetic import (
     simplify,
     substitute,
 )
+from cce_core.batching.many import build_many, iter_build, iter_lower, lower_many
 from cce_core.building.built import Built, build
 from cce_core.building.host import run_on_host
 from cce_core.checking.estimation import Estimate, estimate, timeline
@@ -57,6 +58,7 @@ __all__ = [
     "Visitor",
     "bounds",
     "build",
+    "build_many",
     "can_prove",
     "check",
     "default_passes",
@@ -64,9 +66,12 @@ __all__ = [
     "estimate",
     "exp",
     "ir",
+    "iter_build",
+    "iter_lower",
     "load",
     "log",
     "lower",
+    "lower_many",
     "mask_patterns",
     "mask_rates",
     "max",

@@ -1,9 +1,8 @@
 """Runs consecutive built-in passes over one arena, in one call without the GIL."""
 
-from cce_core._ext.arith.analysis cimport close_facts, open_facts
-from cce_core._ext.ir.arena cimport clone_arena
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.views cimport Kernel, Owner, publish_kernel, statement_error
+from cce_core._ext.jobs cimport collect_functions, context_for, run_functions
 from cce_core._ext.lower.reports cimport Reports
 from cce_core._ext.machine cimport MachineData
 
@@ -50,28 +49,12 @@ def run_passes(
 ):
     """The kernel after `passes`, as an instance of `result_type`. The emitter fills `reports`, if given."""
     cdef vector[PassFunction] functions
-    cdef BuiltinPass handle
-    cdef Facts facts
     cdef Owner owner = Owner.__new__(Owner)
+    cdef Context context = context_for(kernel, owner, machine, reports)
     cdef Arena* source = &kernel.owner.arena
     cdef NodeId root = kernel.root
-    cdef Context context = Context(
-        &owner.arena, &facts, &machine.machine, <void*>owner, <void*>kernel.file, NULL, NULL, frugal
-    )
-    cdef size_t index
-    functions.reserve(8)
-    for handle in passes:
-        if handle is None or handle.function == NULL:
-            raise Error("expected a built-in pass")
-        functions.push_back(handle.function)
-    if reports is not None:
-        context.reports, reports.owner = &reports.items, owner
+    context.frugal = frugal
+    collect_functions(passes, &functions)
     with nogil:
-        clone_arena(context.arena, source, 2 * source.nodes.size())
-        open_facts(&facts, context.arena)
-        try:
-            for index in range(functions.size()):
-                root = functions[index](&context, root)
-        finally:
-            close_facts(&facts)
+        root = run_functions(&context, source, root, &functions)
     return publish_kernel(result_type, owner, root, kernel.file)
