@@ -1,13 +1,15 @@
 """Compiles every Cython module under cce_core/_ext. Extra compiler flags come from CCE_CFLAGS."""
 
+import gc
 import os
 import shlex
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
-JOBS = os.cpu_count() or 1
+JOBS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 EXTRA_FLAGS = shlex.split(os.environ.get("CCE_CFLAGS", ""))
 # Contraction would fuse a multiply and an add that the simulator must round one by one.
 COMPILE_FLAGS = ["-std=c++17", "-O2", "-g0", "-ffp-contract=off", "-Wno-unused-function", *EXTRA_FLAGS]
@@ -32,9 +34,27 @@ def extension(source: Path) -> Extension:
     )
 
 
+class BuildExtensions(build_ext):
+    """Runs Cython here and not in `setup()`, so that asking for metadata or an sdist takes no time."""
+
+    def build_extensions(self) -> None:
+        gc.set_threshold(200_000)  # Cython's trees are long-lived, and collecting them often takes a fifth of its time
+        translated = cythonize(self.extensions, build_dir="build/cython", nthreads=JOBS, compiler_directives=DIRECTIVES)
+        by_name = {module.name: module for module in translated}
+        for module in self.extensions:
+            module.sources, module.depends = by_name[module.name].sources, by_name[module.name].depends
+        super().build_extensions()
+
+    def run(self) -> None:
+        super().run()
+        # Python started in the checkout imports the package from there, even after a plain `pip install .`.
+        if "bdist_wheel" in self.distribution.commands:
+            self.copy_extensions_to_source()
+
+
 if __name__ == "__main__":
-    modules = [extension(source) for source in sorted(Path("cce_core/_ext").rglob("*.pyx"))]
     setup(
-        ext_modules=cythonize(modules, build_dir="build/cython", nthreads=JOBS, compiler_directives=DIRECTIVES),
+        ext_modules=[extension(source) for source in sorted(Path("cce_core/_ext").rglob("*.pyx"))],
+        cmdclass={"build_ext": BuildExtensions},
         options={"build_ext": {"parallel": JOBS}},
     )
