@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import cce_core as cce
-from cce_core._ext.rich.expand import core_form
 
 RNG = np.random.default_rng(0)
 
@@ -16,7 +15,7 @@ def example(name):
 
 
 def run_both(kernel, inputs, params=None):
-    return [cce.simulate(core_form(form), inputs, params)["y"] for form in (kernel, cce.lower(kernel))]
+    return [cce.simulate(form, inputs, params)["y"] for form in (kernel, cce.lower(kernel))]
 
 
 def test_writes_the_loops_as_given():
@@ -117,6 +116,13 @@ def test_errors_point_at_the_users_line(mistake, cause):
         mistake(b, x, old)
     assert (caught.value.file, caught.value.line) == (__file__, mistake.__code__.co_firstlineno)
     assert "lambda b, x, old" in str(caught.value)
+
+
+def test_pythons_own_if_is_refused_on_a_counter():
+    b = cce.Builder()
+    with b.loop(4) as i, pytest.raises(cce.CheckError, match="no truth value"):
+        bool(i == 0)
+    assert i != 0
 
 
 def check_example(kernel, inputs, expected, params=None, rtol=1e-4, atol=1e-5):

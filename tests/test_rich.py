@@ -114,7 +114,7 @@ each_case = pytest.mark.parametrize(("body", "expected"), CASES.values(), ids=CA
 
 
 def run(kernel):
-    return cce.simulate(core_form(kernel), {"x": X, "y": np.zeros_like(X)}, params={"n": 5})["y"].ravel()
+    return cce.simulate(kernel, {"x": X, "y": np.zeros_like(X)}, params={"n": 5})["y"].ravel()
 
 
 def padded(expected):
@@ -171,7 +171,7 @@ def test_negation_keeps_the_sign_of_zero():
 
 def test_a_modules_function_as_a_kernel():
     module = cce.parse(HEADER + CASES["functions and modules"][0].replace("float32(n)", "1f")).body.statements[0]
-    result = cce.simulate(core_form(module.kernel("total")), {"a": X.reshape(16, 2)}, params={"n": 16})
+    result = cce.simulate(module.kernel("total"), {"a": X.reshape(16, 2)}, params={"n": 16})
     assert result["b"][0] == FLAT[1::2].sum() + 1
 
 
@@ -181,7 +181,7 @@ def test_a_symbol_declared_twice_is_renamed():
     kernel = cce.Kernel("twice", [y], [], ir.For(i, 0, 3, [inner, inner]))
     declared = [node.children[0] for node in ir.walk(core_form(kernel)) if isinstance(node, ir.For | ir.Allocate)]
     assert len(set(declared)) == len(declared) == 5
-    assert cce.simulate(core_form(kernel), {"y": np.zeros(4, np.int32)})["y"].tolist() == [0, 4, 8, 6]
+    assert cce.simulate(kernel, {"y": np.zeros(4, np.int32)})["y"].tolist() == [0, 4, 8, 6]
 
 
 def test_endless_inlining_is_refused():

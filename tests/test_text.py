@@ -52,6 +52,7 @@ def test_clean_text_prints_as_written():
         CLEAN.replace("{\n", "{  // why\n"),
         CLEAN.replace("+ i)]", "+ i)] if -2 if half"),
         CLEAN.rstrip(),
+        CLEAN.replace(" ", "\xa0"),
     ],
 )
 def test_text_as_people_save_it(saved, tmp_path):
@@ -69,6 +70,7 @@ def test_text_as_people_save_it(saved, tmp_path):
         ("1e-06f*0.1", "(1e-06f*0.1f)"),
         ("1.00000012f", "1.00000012f"),
         ("-inff", "-inff"),
+        ("-(0f)", "-(0f)"),
         ("2049h", "2048h"),
     ],
 )
@@ -170,6 +172,12 @@ def test_missing_and_faulty_arguments_are_named(args, message):
 
 def test_a_stored_value_of_another_type_is_cast():
     assert str(cce.parse("y[0] = n", args=["y: float16[1]", "n: int32"]).body) == "y[0] = float16(n)\n"
+
+
+@pytest.mark.parametrize("text", ["", " \n", "// only a comment"])
+def test_text_with_no_kernel_is_refused(text):
+    with pytest.raises(cce.ParseError, match="no kernel here"):
+        cce.parse(text)
 
 
 def test_cores_come_first():

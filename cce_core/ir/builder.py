@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from cce_core._ext.ir.views import Kernel, check_tree
 from cce_core.errors import CheckError
 from cce_core.ir.compound import Axis
-from cce_core.ir.expressions import Expr, ExprLike, Int, Var, as_expr
+from cce_core.ir.expressions import Expr, ExprLike, Int, Var, as_expr, inside_builder
 from cce_core.ir.memory import Buffer, Load, LoadND, Shape, Tensor
 from cce_core.ir.node import Node, TypeLike, misuse, require, user_place
 from cce_core.ir.statements import Allocate, Assert, Cores, For, IfThenElse, Let, Stmt, Store, StoreND
@@ -43,9 +43,11 @@ class _Block(Generic[T]):
             raise misuse("a block can be entered only once")
         depth = self.builder._scopes[-1].loop_depth + len(self.symbols)
         self.builder._scopes.append(_Scope(symbols=set(map(_identity, self.symbols)), loop_depth=depth))
+        self.token = inside_builder.set(True)
         return self.value
 
     def __exit__(self, raised: type[BaseException] | None, *details: object) -> None:
+        inside_builder.reset(self.token)
         scope = self.builder._scopes.pop()
         if raised is None:
             self.close(scope.statements)
@@ -173,7 +175,7 @@ class Builder:
         if isinstance(start, Int) and isinstance(stop, Int):
             extent = as_expr(stop.value - start.value)
         else:
-            extent = stop if start == 0 else stop - start
+            extent = stop if start.same_as(Int(0)) else stop - start
         variable = self._counter(0) if name is None else Var.fresh(name)
         return self._nest(variable, [For(variable, start, extent, (), kind, line=self._line())])
 

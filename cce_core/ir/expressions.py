@@ -3,6 +3,7 @@
 import itertools
 import math
 import secrets
+from contextvars import ContextVar
 from numbers import Integral, Real
 from typing import Any, Self, TypeAlias
 
@@ -30,6 +31,9 @@ _SYNTAX |= {"for", "if", "assert", "unrolled", "parallel", "vectorized", "gpu_th
 _SYNTAX |= {"float16", "float32", "float64", *_INTEGER_RANGES}
 # Compiled code hands out positive serials. The random start keeps ours apart from those in another process's pickles.
 _SERIALS = itertools.count(secrets.randbits(31))
+_NO_TRUTH = "an expression has no truth value yet: use &, |, ~, cce.select, cce.min, cce.max or Builder.when"
+# Inside a builder's block, `if i == 0` would quietly compare two trees where the user means two values.
+inside_builder = ContextVar("inside_builder", default=False)
 
 
 def fresh_serial() -> int:
@@ -59,7 +63,7 @@ class Expr(Typed):
         return Cast(dtype, self, "to_zero" if is_float(self.dtype) and "int" in dtype else "plain")
 
     def __bool__(self) -> bool:
-        raise misuse("an expression has no truth value yet: use &, |, ~, cce.select, cce.min, cce.max or Builder.when")
+        raise misuse(_NO_TRUTH)
 
     def __eq__(self, other: object) -> Any:
         return _equality(EQ, self, other)
@@ -315,6 +319,12 @@ class Binary(Expr):
 class Comparison(Binary):
     __slots__ = ()
 
+    def _sides_match(self) -> bool:
+        same = self.a.same_as(self.b)
+        if not same and inside_builder.get() and not all(isinstance(side, Int | Float) for side in self._parts):
+            raise misuse(_NO_TRUTH)
+        return same
+
 
 class Add(Binary, op=Op.ADD):
     __slots__ = ()
@@ -392,14 +402,14 @@ class EQ(Comparison, op=Op.EQ):
     __slots__ = ()
 
     def __bool__(self) -> bool:
-        return self.a.same_as(self.b)
+        return self._sides_match()
 
 
 class NE(Comparison, op=Op.NE):
     __slots__ = ()
 
     def __bool__(self) -> bool:
-        return not self.a.same_as(self.b)
+        return not self._sides_match()
 
 
 class Unary(Expr):

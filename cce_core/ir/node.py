@@ -51,6 +51,8 @@ DTYPES = Spellings("type", DType)
 
 def type_name(dtype: TypeLike) -> str:
     """The name of a type that is given by name or as NumPy gives it."""
+    if isinstance(dtype, str) and dtype in DTYPES.codes:
+        return dtype
     if isinstance(dtype, type | np.dtype):
         dtype = np.dtype(dtype).name
     return DTYPES.names[DTYPES.code(dtype)]

@@ -14,7 +14,8 @@ from cce_core.ir.node import items_of
 def _require_text(text: str) -> str:
     if not isinstance(text, str):
         raise Error(f"expected text, not {type(text).__name__}")
-    return text.removeprefix("\ufeff")
+    # Text copied from a web page has no-break spaces, which would turn an attribute into a comment.
+    return text if text.isascii() else text.removeprefix("\ufeff").replace("\xa0", " ")
 
 
 def parse(text: str, *, args: Iterable[str] = (), file: str = "<text>") -> Kernel:

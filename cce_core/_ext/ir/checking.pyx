@@ -18,7 +18,7 @@ cdef struct Binding:
 
 cdef cppclass Scopes:
     Arena* arena
-    vector[NodeId] visible  # by key: the statement that declared it, or 0
+    vector[NodeId] visible  # by key: a symbol's place in `hidden` from 1, the function of a name, or 0
     vector[char] ever_declared
     vector[Binding] hidden  # what each open declaration replaced
     size_t block_start  # where in `hidden` the innermost block began
@@ -78,7 +78,7 @@ cdef void bind(Scopes* scopes, NodeId key, NodeId meaning) noexcept nogil:
 cdef void declare(Scopes* scopes, NodeId symbol) noexcept nogil:
     scopes.redeclares |= scopes.ever_declared[symbol]
     scopes.ever_declared[symbol] = True
-    bind(scopes, symbol, scopes.statement)
+    bind(scopes, symbol, <NodeId>scopes.hidden.size() + 1)
 
 
 cdef void leave(Scopes* scopes, size_t mark) noexcept nogil:
@@ -202,10 +202,7 @@ cdef void check_call(Scopes* scopes, NodeId call) noexcept nogil:
 
 cdef void check_free(Scopes* scopes, NodeId statement) noexcept nogil:
     cdef NodeId buffer = at(scopes.arena, statement).a
-    cdef size_t index = scopes.hidden.size()
-    while index > scopes.block_start and scopes.hidden[index - 1].key != buffer:
-        index -= 1
-    if index == scopes.block_start or not scopes.visible[buffer]:
+    if <size_t>scopes.visible[buffer] <= scopes.block_start:
         report(scopes, statement, b"a buffer is freed once, in the block that allocates it")
     scopes.visible[buffer] = 0
 

@@ -225,7 +225,7 @@ cdef NodeId parse_operand(Parser* parser) except -1 nogil:
 cdef NodeId negated(Parser* parser, NodeId value, const char* place) except -1 nogil:
     cdef int dtype = dtype_of(parser.arena, value)
     require_number(parser, value, place)
-    if op_of(parser.arena, value) == Op.FLOAT:
+    if op_of(parser.arena, value) == Op.FLOAT and place[1] != c"(":
         return make_float(parser.arena, dtype, -float_value(parser.arena, value))
     return add_node(parser.arena, Node(Op.NEG, dtype, 0, at(parser.arena, value).lanes, 0, value, 0, 0, 0, 0, 0))
 

@@ -3,7 +3,7 @@
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 
 from cce_core._ext.ir.arena cimport (
-    USES_RICH, NodeId, at, make_list, make_statement, make_string, name_of, op_of, reset_arena, text_of,
+    USES_RICH, NodeId, at, count_of, make_list, make_statement, make_string, name_of, op_of, reset_arena, text_of,
 )
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.ops cimport Op
@@ -122,6 +122,8 @@ cdef NodeId parse_whole_kernel(Parser* parser, Header* header) except -1 nogil:
     cdef NodeId body = parse_statements(parser)
     if parser.cursor != parser.end:
         fail(parser, parser.cursor, b"this brace closes nothing")
+    if not count_of(parser.arena, body) and not header.name and header.arguments.empty() and header.parameters.empty():
+        fail(parser, parser.start, b"there is no kernel here: the text has no header and no statement")
     return make_statement(
         parser.arena, Op.KERNEL, 0,
         header.name if header.name else make_string(parser.arena, b"kernel", 6),
