@@ -1,12 +1,16 @@
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
+
+from typing_extensions import disjoint_base
 
 from cce_core.ir.expressions import Var
 from cce_core.ir.memory import Buffer
 from cce_core.ir.statements import Block, Body, Function
 
+@disjoint_base
 class Owner: ...
 
+@disjoint_base
 class View:
     def _define(self, op: int, dtype: int, mode: int, lanes: int, line: int, parts: tuple[object, ...]) -> None: ...
     @property
@@ -15,10 +19,11 @@ class View:
     def _parts(self) -> tuple[Any, ...]: ...
     def same_as(self, other: object) -> bool: ...
 
+@disjoint_base
 class Kernel:
-    def __init__(
-        self, name: str, args: Iterable[Buffer], params: Iterable[Var], body: Body, *, file: str = ...
-    ) -> None: ...
+    def __new__(
+        cls, name: str, args: Iterable[Buffer], params: Iterable[Var], body: Body, *, file: str = ...
+    ) -> Self: ...
     @property
     def file(self) -> str: ...
     @property
