@@ -112,6 +112,15 @@ cdef void reduce_each_block(Emitter* em, Step* step, int fn) noexcept nogil:
     step.operands[1] = results
 
 
+cdef void begin_rows(Emitter* em, Step* step, int first_axis, const char* why) noexcept nogil:
+    """Open loops that run once for each row of the terms. The caller ends them."""
+    cdef int axis
+    for axis in range(step.shape.rank - 1, first_axis - 1, -1):
+        if not equals(step.shape.extent[axis], 1):
+            em.tally.report.reason = why
+            pin(em, &step.shape, step.operands, 2, axis)
+
+
 cdef bint update_by_lanes(Emitter* em, Step* step, int op) noexcept nogil:
     if not equals(step.operands[1].stride[0], 1) or scope_of(em, &step.operands[0]) != Scope.UB:
         return False
@@ -123,7 +132,7 @@ cdef bint update_by_lanes(Emitter* em, Step* step, int op) noexcept nogil:
 
 cdef bint update_by_scalars(Emitter* em, Step* step, int op) noexcept nogil:
     cdef size_t depth = em.frames.size()
-    begin_scalar_loops(em, &step.shape, step.operands, 2, b"the results of the rows are added one at a time")
+    begin_rows(em, step, 0, b"each row's result is added by itself, since the accumulator's lanes do not line up")
     cdef NodeId total = element(em, &step.operands[0])
     store_element(em, &step.operands[0], make_binary(em.arena, op, total, element(em, &step.operands[1])))
     end_to(em, depth)
@@ -175,12 +184,13 @@ cdef void finish_with_scalars(Emitter* em, Step* step, int op) noexcept nogil:
     """With no instruction that crosses lanes, fold to one block and read its lanes in one statement."""
     cdef size_t depth = em.frames.size()
     cdef int64_t _lane, block = per_block(step.operands[1].dtype)
-    cdef const char* why = b"the target has no instruction that reduces this type across lanes"
+    cdef const char* why = b"no instruction reduces this type across lanes, so one statement reads each row's last block"
     if upper_bound(em, step.shape.extent[0]) > block:
         fold(em, step, 0, block)
     cdef int64_t lanes = 1 if step.shape.extent[0].expr else step.shape.extent[0].value
     if not step.shape.extent[0].expr:
         step.shape.extent[0] = fixed(1)
+    begin_rows(em, step, 1, why)
     begin_scalar_loops(em, &step.shape, step.operands, 2, why)
     cdef NodeId total = element(em, &step.operands[0])
     for _lane in range(lanes):

@@ -252,6 +252,7 @@ cdef void know_loop(Emitter* em, NodeId variable, NodeId start, NodeId extent) n
     if op_of(em.arena, extent) != Op.INT:
         restrict(em, extent, between(1, INT32_MAX), 0)
     cdef Known first = known(em, start)
+    note(em, variable).counts = True
     record(em, variable, between(first.low, first.high + max(known(em, extent).high, 1) - 1), 0)
 
 

@@ -15,6 +15,7 @@ from cce_core._ext.lower.stream cimport allocate, begin_loop
 cdef enum:
     LEAST_SCRATCH_BYTES = 1024
     USUAL_SCRATCH_BYTES = 8 * 1024
+    BLOCK_HALVES = 16  # 16-bit elements in a block
     CHUNK_LANES = 128  # rows are cut at whole repeats of any type
 
 
@@ -30,7 +31,8 @@ cdef void narrow(Emitter* em, Shape* shape, Operand* operands, int count, int ax
     cdef bint keeps_padding
     cdef int index
     advance(em, operands, count, axis, start)
-    shape.extent[axis] = n
+    # Guards that contradict each other can leave no values, in code that never runs.
+    shape.extent[axis] = n if n.expr or n.value > 0 else fixed(1)
     for index in range(count):
         operands[index].whole &= reaches_end and equals(start, 0)
         if not reaches_end:
@@ -246,8 +248,8 @@ cdef Cut plan_cut(Emitter* em, Shape* shape, int first_axis, int64_t bytes_each)
         room, extent = max(budget // bytes_each, 1), most(em, shape.extent[axis])
         if axis == 0:
             room = max(room // CHUNK_LANES, 1) * CHUNK_LANES
-        if extent > room:
-            return Cut(axis, room)
+        if extent > room:  # a count of rows that is whole blocks keeps one result for each row on blocks too
+            return Cut(axis, room - room % min(room, BLOCK_HALVES // (1 if room >= BLOCK_HALVES else 2)))
         bytes_each = round_up(bytes_each * extent, BLOCK_BYTES)
     return Cut(-1, 0)
 

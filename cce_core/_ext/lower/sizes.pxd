@@ -34,7 +34,7 @@ cdef Condition is_multiple(Emitter* em, Size size, int64_t factor) noexcept nogi
 cdef int64_t symbolic_residue(Emitter* em, Size size, int64_t modulus) noexcept nogil
 cdef int64_t upper_bound(Emitter* em, Size size) noexcept nogil
 cdef int64_t lower_bound(Emitter* em, Size size) noexcept nogil
-cdef int64_t guess_node(Emitter* em, NodeId node) noexcept nogil
+cdef int64_t symbolic_guess(Emitter* em, Size size) noexcept nogil
 
 
 cdef inline int64_t ceil_div(int64_t value, int64_t divisor) noexcept nogil:
@@ -90,7 +90,7 @@ cdef inline int64_t residue(Emitter* em, Size size, int64_t modulus) noexcept no
 
 cdef inline int64_t guess(Emitter* em, Size size) noexcept nogil:
     """A typical value, good only for ranking choices."""
-    return guess_node(em, size.expr) + size.value if size.expr else size.value
+    return symbolic_guess(em, size) if size.expr else size.value
 
 
 cdef inline Condition at_most(Emitter* em, Size size, int64_t limit) noexcept nogil:

@@ -6,7 +6,7 @@ from cce_core._ext.ir.arena cimport Node, at, int_value, make_binary, make_cast,
 from cce_core._ext.ir.dtypes cimport DType, Rounding
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.bounds cimport known
-from cce_core._ext.lower.state cimport Known
+from cce_core._ext.lower.state cimport Known, note
 from cce_core._ext.lower.terms cimport (
     AS_WRITTEN, THROUGH_LETS, WITHOUT_QUOTIENTS, WITHOUT_REMAINDERS, Terms, add_terms, least_sum, monomial,
     start_terms, sum_of,
@@ -236,14 +236,19 @@ cdef int64_t lower_bound(Emitter* em, Size size) noexcept nogil:
     return max(size.value + (known(em, size.expr).low if size.expr else 0), <int64_t>-UNBOUNDED)
 
 
+cdef int64_t symbolic_guess(Emitter* em, Size size) noexcept nogil:
+    cdef Known bounds = known(em, size.expr)
+    em.tally.report.exact = False
+    return max(min(guess_node(em, size.expr), bounds.high), bounds.low) + size.value
+
+
 cdef int64_t guess_node(Emitter* em, NodeId node) noexcept nogil:
     cdef Node* top = at(em.arena, node)
     cdef Known bounds
     cdef int64_t a, b
-    em.tally.report.exact = False
     if not Op.ADD <= top.op <= Op.MAX:
         bounds = known(em, node)
-        return max(min(<int64_t>TYPICAL_SIZE, bounds.high), bounds.low)
+        return max(min(0 if note(em, node).counts else <int64_t>TYPICAL_SIZE, bounds.high), bounds.low)
     a, b = guess_node(em, top.a), guess_node(em, top.b)
     if top.op == Op.MIN or top.op == Op.MAX:
         return min(a, b) if top.op == Op.MIN else max(a, b)

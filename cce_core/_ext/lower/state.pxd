@@ -56,6 +56,7 @@ cdef struct Note:
     int range_state  # for a buffer: how far the range below has been worked out
     int low
     int high
+    bint counts  # whether a variable is a loop's
     bint tracked  # whether fargmax or fargmin updates this buffer
     bint opaque  # whether a buffer is written in ways that its Sites do not show
 
