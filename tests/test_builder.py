@@ -128,6 +128,7 @@ def test_pythons_own_if_is_refused_on_a_counter():
 def check_example(kernel, inputs, expected, params=None, rtol=1e-4, atol=1e-5):
     for result in run_both(kernel, inputs, params):
         np.testing.assert_allclose(result, expected, rtol=rtol, atol=atol)
+    assert not [str(report) for report in cce.lower(kernel).explain() if report.scalar]
 
 
 def test_softmax():
