@@ -35,6 +35,8 @@ from cce_core.ir.visitors import Mutator, Visitor, check
 from cce_core.lowering.lower import Lowered, lower
 from cce_core.lowering.passes import default_passes
 from cce_core.target import Target
+from cce_core.tuning.sweeps import Sweep, sweep
+from cce_core.tuning.tiling import tile, tile_axes
 
 __version__ = "0.1.0"
 
@@ -53,6 +55,7 @@ __all__ = [
     "ParseError",
     "RaceError",
     "SimulationError",
+    "Sweep",
     "Target",
     "Verdict",
     "Visitor",
@@ -86,6 +89,9 @@ __all__ = [
     "specialize",
     "sqrt",
     "substitute",
+    "sweep",
+    "tile",
+    "tile_axes",
     "timeline",
     "truncdiv",
     "truncmod",

@@ -12,7 +12,7 @@ from cce_core import Error, __version__
 from cce_core.cli.options import UsageError
 from cce_core.cli.output import note
 
-COMMANDS = ("demo", "lower", "verify", "explain", "build", "run", "compare", "batch")
+COMMANDS = ("demo", "lower", "verify", "explain", "build", "run", "compare", "batch", "tune")
 
 _INTERRUPTED = 130  # as a shell reports SIGINT
 _PIPE_CLOSED = 141  # and SIGPIPE

@@ -1,0 +1,1 @@
+"""Tiling of nests over GM, and sweeps over candidate tilings."""

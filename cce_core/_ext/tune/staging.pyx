@@ -1,0 +1,231 @@
+"""Writes the statements of a tiled kernel: tile loops, UB buffers, and the nests that work on one tile."""
+
+from libc.string cimport strlen
+
+from cce_core._ext.ir.arena cimport (
+    at, count_of, dtype_of, fresh_buffer, fresh_var, int_value, make_binary, make_block, make_int, make_list, make_load,
+    make_statement, make_string, name_of, op_of, source_line, text_of,
+)
+from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DType, Scope, byte_width
+from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.pipeline cimport refuse
+from cce_core._ext.tune.graph cimport Loops, Operand, Place, Value, add_loop, fixed_extent, is_literal, only
+from cce_core._ext.tune.places cimport replaced
+
+cdef enum:
+    MAX_TILE_BYTES = 1 << 30
+
+
+cdef inline NodeId number(Stage* stage, int64_t value) noexcept nogil:
+    return make_int(stage.arena, DType.INT32, value)
+
+
+cdef inline bint equals(Stage* stage, NodeId node, int64_t value) noexcept nogil:
+    return op_of(stage.arena, node) == Op.INT and int_value(stage.arena, node) == value
+
+
+cdef NodeId plus(Stage* stage, NodeId a, NodeId b) noexcept nogil:
+    return a if equals(stage, b, 0) else b if equals(stage, a, 0) else make_binary(stage.arena, Op.ADD, a, b)
+
+
+cdef NodeId times(Stage* stage, NodeId a, NodeId factor) noexcept nogil:
+    return a if equals(stage, a, 0) or equals(stage, factor, 1) else make_binary(stage.arena, Op.MUL, a, factor)
+
+
+cdef NodeId suffixed(Arena* arena, NodeId symbol, const char* suffix) noexcept nogil:
+    cdef vector[char] text
+    cdef NodeId name = at(arena, symbol).a
+    cdef size_t index
+    for index in range(<size_t>count_of(arena, name)):
+        text.push_back(text_of(arena, name)[index])
+    for index in range(strlen(suffix)):
+        text.push_back(suffix[index])
+    return make_string(arena, text.data(), text.size())
+
+
+cdef inline Window* window_of(Stage* stage, int loop) noexcept nogil:
+    return &stage.windows[stage.graph.loops[loop].axis]
+
+
+cdef void open_windows(Stage* stage, const int64_t* sizes) noexcept nogil:
+    """`sizes` are positive, one for each knob. A size that reaches a constant extent leaves the axis whole."""
+    cdef Graph* graph = stage.graph
+    cdef int64_t size, extent
+    cdef int axis, loop
+    stage.split = 0
+    for axis in range(<int>graph.axes.size()):
+        loop = graph.axes[axis].loop
+        size, extent = sizes[graph.axes[axis].knob], fixed_extent(graph, loop)
+        if extent and size >= extent:
+            size = extent
+        else:
+            stage.split |= only(axis)
+        stage.sizes[axis] = size
+        move_window(stage, axis, number(stage, 0), size)
+
+
+cdef inline void move_window(Stage* stage, int axis, NodeId origin, int64_t size) noexcept nogil:
+    stage.windows[axis] = Window(size, origin, number(stage, size), number(stage, 0))
+
+
+cdef inline NodeId extent_of(Stage* stage, int axis) noexcept nogil:
+    return stage.graph.loops[stage.graph.axes[axis].loop].extent
+
+
+cdef TileLoop begin_tiles(Stage* stage, int axis, bint with_tail) noexcept nogil:
+    """Move the axis's window to the tile that the loop counts. A tail that it does not take is left to `begin_tail`."""
+    cdef Arena* arena = stage.arena
+    cdef int loop = stage.graph.axes[axis].loop
+    cdef int64_t size = stage.sizes[axis], extent = fixed_extent(stage.graph, loop)
+    cdef NodeId left, step = number(stage, size)
+    cdef TileLoop tiles = TileLoop(number(stage, 0), extent_of(stage, axis), stage.items.size(), False)
+    if extent:
+        tiles.count = number(stage, (extent + (size - 1 if with_tail else 0)) // size)
+        tiles.leaves_tail = not with_tail and extent % size
+    elif size > 1:
+        tiles.count = make_binary(arena, Op.FLOORDIV, plus(stage, tiles.count, number(stage, size - 1)), step)
+    if not equals(stage, tiles.count, 1):
+        tiles.variable = fresh_var(arena, suffixed(arena, stage.graph.loops[loop].variable, b"_tile"), DType.INT32)
+    move_window(stage, axis, times(stage, tiles.variable, step), size)
+    if size > 1 and (not extent or (with_tail and extent % size)):
+        left = make_binary(arena, Op.SUB, extent_of(stage, axis), stage.windows[axis].origin)
+        stage.windows[axis].extent = make_binary(arena, Op.MIN, step, left)
+    return tiles
+
+
+cdef void begin_tail(Stage* stage, int axis) noexcept nogil:
+    cdef int64_t extent = int_value(stage.arena, extent_of(stage, axis)), tail = extent % stage.sizes[axis]
+    move_window(stage, axis, number(stage, extent - tail), tail)
+
+
+cdef void wrap_in_loop(Stage* stage, size_t first_item, NodeId variable, NodeId extent, int line) noexcept nogil:
+    cdef NodeId body = make_block(stage.arena, stage.items.data() + first_item, stage.items.size() - first_item)
+    stage.items.resize(first_item)
+    stage.items.push_back(make_statement(stage.arena, Op.FOR, line, variable, number(stage, 0), extent, body))
+
+
+cdef void end_tiles(Stage* stage, TileLoop tiles, int line) noexcept nogil:
+    if op_of(stage.arena, tiles.variable) == Op.VAR:
+        wrap_in_loop(stage, tiles.first_item, tiles.variable, tiles.count, line)
+
+
+cdef int64_t padded_size(Stage* stage, Value* value, int dimension) noexcept nogil:
+    """Rows start on blocks."""
+    cdef int64_t size = window_of(stage, value.dimensions.items[dimension]).size
+    cdef int64_t block = BLOCK_BYTES // byte_width(dtype_of(stage.arena, value.place.buffer))
+    return (size + block - 1) // block * block if dimension == value.dimensions.count - 1 else size
+
+
+cdef NodeId allocate_tile(Stage* stage, int which) except -1 nogil:
+    cdef Arena* arena = stage.arena
+    cdef Value* value = &stage.graph.values[which]
+    cdef int dimension, dtype = dtype_of(arena, value.place.buffer)
+    cdef int64_t elements = 1
+    for dimension in range(value.dimensions.count):
+        elements *= padded_size(stage, value, dimension)
+        if elements > MAX_TILE_BYTES // byte_width(dtype):
+            refuse(
+                stage.graph.context, value.statement, b"a tile of {} would take over 1 GiB: use smaller tiles",
+                name_of(arena, value.place.buffer), b"",
+            )
+    cdef NodeId size = number(stage, elements), shape = make_list(arena, &size, 1)
+    cdef NodeId home = fresh_buffer(arena, suffixed(arena, value.place.buffer, b"_ub"), dtype, Scope.UB, shape)
+    stage.items.push_back(make_statement(arena, Op.ALLOCATE, source_line(arena, value.statement), home, shape, 0, 0))
+    return home
+
+
+cdef Value* begin_nest(Stage* stage, int which) noexcept nogil:
+    """Give new counters to the axes that the value's statement walks."""
+    cdef Graph* graph = stage.graph
+    cdef Value* value = &graph.values[which]
+    cdef int axis
+    for axis in range(<int>graph.axes.size()):
+        if (value.axes | value.reduced_axes) & only(axis) and stage.windows[axis].size > 1:
+            stage.windows[axis].counter = fresh_var(stage.arena, graph.knobs[graph.axes[axis].knob], DType.INT32)
+    return value
+
+
+cdef NodeId tile_index(Stage* stage, Value* value) noexcept nogil:
+    cdef NodeId counter, index = number(stage, 0)
+    cdef int64_t stride = 1
+    cdef int dimension
+    for dimension in range(value.dimensions.count - 1, -1, -1):
+        counter = window_of(stage, value.dimensions.items[dimension]).counter
+        index = plus(stage, times(stage, counter, number(stage, stride)), index)
+        stride *= padded_size(stage, value, dimension)
+    return index
+
+
+cdef inline NodeId position_along(Stage* stage, int loop) noexcept nogil:
+    return plus(stage, window_of(stage, loop).origin, window_of(stage, loop).counter)
+
+
+cdef NodeId argument_index(Stage* stage, Place* place) noexcept nogil:
+    cdef NodeId index = place.base
+    cdef int term
+    for term in range(place.loops.count):
+        index = plus(stage, index, times(stage, position_along(stage, place.loops.items[term]), place.strides[term]))
+    return index
+
+
+cdef NodeId element(Stage* stage, int value) noexcept nogil:
+    if is_literal(stage.graph, value):
+        return stage.graph.values[value].expression
+    return make_load(stage.arena, stage.homes[value], tile_index(stage, &stage.graph.values[value]))
+
+
+cdef void put_nest(Stage* stage, Value* value, Loops* loops, NodeId buffer, NodeId index, NodeId stored) noexcept nogil:
+    cdef int position, line = source_line(stage.arena, value.statement)
+    cdef Window* window
+    stage.nests += 1
+    stage.items.push_back(make_statement(stage.arena, Op.STORE, line, buffer, index, stored, 0))
+    for position in range(loops.count - 1, -1, -1):
+        window = window_of(stage, loops.items[position])
+        if window.size > 1:
+            wrap_in_loop(stage, stage.items.size() - 1, window.counter, window.extent, line)
+
+
+cdef void load_tile(Stage* stage, int which, NodeId home) noexcept nogil:
+    cdef Value* value = begin_nest(stage, which)
+    cdef NodeId load = make_load(stage.arena, value.place.buffer, argument_index(stage, &value.place))
+    put_nest(stage, value, &value.dimensions, home, tile_index(stage, value), load)
+
+
+cdef void store_tile(Stage* stage, int which) noexcept nogil:
+    cdef Value* value = begin_nest(stage, which)
+    cdef NodeId load = make_load(stage.arena, stage.homes[which], tile_index(stage, value))
+    put_nest(stage, value, &value.dimensions, value.place.buffer, argument_index(stage, &value.place), load)
+
+
+cdef void start_reduction(Stage* stage, int which, int initial, NodeId home) noexcept nogil:
+    cdef Value* value = begin_nest(stage, which)
+    put_nest(stage, value, &value.dimensions, home, tile_index(stage, value), element(stage, initial))
+
+
+cdef void compute_tile(Stage* stage, int which, NodeId home) noexcept nogil:
+    """The source statement, with every operand read from its tile."""
+    cdef Graph* graph = stage.graph
+    cdef Value* value = begin_nest(stage, which)
+    cdef NodeId index = tile_index(stage, value)
+    cdef vector[NodeId] keys, meanings
+    cdef Operand* operand
+    cdef Loops loops = value.dimensions
+    cdef int position, loop
+    for position in range(value.first_operand, value.end_operand):
+        operand = &graph.operands[position]
+        keys.push_back(operand.node)
+        meanings.push_back(
+            make_load(stage.arena, home, index) if operand.node == value.accumulator else element(stage, operand.source)
+        )
+    if value.accumulator:
+        loops.count = 0
+    for position in range(value.around.count):
+        loop = value.around.items[position]
+        keys.push_back(graph.loops[loop].variable)
+        meanings.push_back(position_along(stage, loop))
+        if value.accumulator and (value.axes | value.reduced_axes) & only(graph.loops[loop].axis):
+            add_loop(&loops, loop)
+    put_nest(
+        stage, value, &loops, home, index,
+        replaced(stage.arena, value.expression, keys.data(), meanings.data(), keys.size()),
+    )

@@ -1,0 +1,210 @@
+"""Tiles, builds and prices one candidate after another, without the GIL."""
+
+from libc.math cimport NAN
+from libc.stdint cimport int64_t
+from libc.string cimport memcmp, memset, strncmp
+
+from cce_core._ext.arith.analysis cimport Facts, close_facts, open_facts, simplify
+from cce_core._ext.build.addresses cimport KNOWN_AT_LAUNCH
+from cce_core._ext.build.driver cimport Options, Workshop, build_kernel
+from cce_core._ext.check.cost cimport Cost, estimate_cost
+from cce_core._ext.check.evaluator cimport Run
+from cce_core._ext.check.numbers cimport Value
+from cce_core._ext.ir.arena cimport (
+    Arena, Node, NodeId, at, clone_arena, count_of, dtype_of, int_value, item, make_int, name_of, op_of, text_of,
+)
+from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.ir.dtypes cimport SCOPE_COUNT, Scope, is_integer, scope_name
+from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.ir.views cimport Kernel, Owner
+from cce_core._ext.lower.reports cimport Report
+from cce_core._ext.machine cimport MachineData
+from cce_core._ext.pipeline cimport BuiltinPass, Context, PassFunction
+from cce_core._ext.tune.graph cimport Graph
+from cce_core._ext.tune.places cimport replaced
+from cce_core._ext.tune.schedule cimport tile_kernel
+from cce_core._ext.tune.tiling cimport Nests
+
+from cce_core.errors import Error
+
+# A candidate is a row of words: these, a size for each axis, and a Value for each parameter.
+cdef enum:
+    CORES
+    DOUBLE_BUFFER
+    FIRST_SIZE
+
+# Its figures are a row of doubles.
+cdef enum:
+    REASON  # a position in `reasons`
+    UB_BYTES
+    MASK_RATE
+    CYCLES
+    LATENCY
+
+
+cdef class Sweeper:
+    """Working memory for one thread. Without `nests`, the kernel is built as it is."""
+
+    cdef Kernel kernel
+    cdef MachineData machine
+    cdef Owner source, owner
+    cdef bint tiles
+    cdef Graph graph
+    cdef vector[PassFunction] passes
+    cdef vector[Report] reports
+    cdef vector[NodeId] variables, constants
+    cdef Workshop workshop
+    cdef Run run
+    cdef Context context
+    cdef NodeId built  # 0 if the last build failed
+    cdef int build_fault
+    cdef int overflows[SCOPE_COUNT]  # by scope: the reason for not fitting it
+    cdef readonly dict reasons  # each text, with its position
+
+    def __cinit__(self, Kernel kernel not None, Nests nests, passes, MachineData machine not None):
+        cdef BuiltinPass handle
+        cdef int scope
+        self.kernel, self.machine, self.owner, self.tiles = kernel, machine, Owner.__new__(Owner), nests is not None
+        self.source, self.reasons = nests.owner if self.tiles else kernel.owner, {"": 0}
+        for handle in passes:
+            self.passes.push_back(handle.function)
+        memset(&self.context, 0, sizeof(Context))
+        self.context.arena, self.context.machine = &self.owner.arena, &machine.machine
+        self.context.owner, self.context.file = <void*>self.owner, <void*>kernel.file
+        self.context.reports = &self.reports
+        if self.tiles:
+            self.graph = nests.graph
+            self.graph.context, self.graph.arena = &self.context, self.context.arena
+        for scope in range(<int>Scope.UB, <int>Scope.REG + 1):
+            name = scope_name(scope).decode().removeprefix("local.")
+            self.overflows[scope] = self.number(f"does not fit the {machine.machine.capacity[scope]} bytes of {name}")
+
+    cdef int number(self, str reason) except -1:
+        return self.reasons.setdefault(reason, len(self.reasons))
+
+    cdef int reason_for(self, const char* before, const char* text) except -1 with gil:
+        return self.number(before.decode() + text.decode(errors="replace"))
+
+    cdef int build(self, const int64_t* candidate) except -1 nogil:
+        cdef Options options = Options(
+            self.passes.data(), self.passes.size(), <int>candidate[<int>CORES], candidate[<int>DOUBLE_BUFFER] != 0
+        )
+        cdef NodeId root = self.kernel.root
+        cdef Facts facts
+        clone_arena(self.context.arena, &self.source.arena, 0)
+        self.reports.clear()
+        self.context.facts = &facts
+        open_facts(&facts, self.context.arena)
+        try:
+            if self.tiles:
+                root = tile_kernel(&self.graph, root, candidate + <int>FIRST_SIZE)
+            self.built = build_kernel(&self.context, &self.workshop, root, &options)
+        finally:
+            close_facts(&facts)
+        self.build_fault = self.overflows[self.workshop.usage.exceeded]
+        return 0
+
+    cdef double mask_rate(self) noexcept nogil:
+        cdef double used = 0, issued = 0
+        cdef size_t index
+        for index in range(self.reports.size()):
+            used += self.reports[index].lanes_used
+            issued += self.reports[index].lanes_issued
+        return used / issued if issued > 0 else NAN
+
+    cdef NodeId value_of(self, Facts* facts, NodeId tree) except -1 nogil:
+        return simplify(
+            facts, replaced(facts.arena, tree, self.variables.data(), self.constants.data(), self.variables.size())
+        )
+
+    cdef int check_shapes(self, Facts* facts) except -1 nogil:
+        """The reason, if the parameters give an argument a negative size."""
+        cdef Arena* arena = facts.arena
+        cdef NodeId argument, extent, arguments = at(arena, self.built).b
+        cdef int index, axis
+        for index in range(count_of(arena, arguments)):
+            argument = item(arena, arguments, index)
+            for axis in range(count_of(arena, at(arena, argument).b)):
+                extent = self.value_of(facts, item(arena, at(arena, argument).b, axis))
+                if op_of(arena, extent) == Op.INT and int_value(arena, extent) < 0:
+                    return self.reason_for(b"the parameters give a negative size to ", name_of(arena, argument))
+        return 0
+
+    cdef int64_t bytes_at_launch(self, Facts* facts) except -1 nogil:
+        """Buffers that the parameters size are stacked by lets at the kernel's start. The last one is the top."""
+        cdef Arena* arena = facts.arena
+        cdef NodeId value, body = at(arena, self.built).d
+        cdef int64_t top = 0
+        cdef Node node
+        cdef int index
+        for index in range(count_of(arena, body)):
+            node = at(arena, item(arena, body, index))[0]
+            value = self.value_of(facts, node.b) if node.op == Op.LET else 0
+            if op_of(arena, value) == Op.INT:
+                self.variables.push_back(node.a)
+                self.constants.push_back(value)
+                if strncmp(name_of(arena, node.a), b"UB_top_", 7) == 0:
+                    top = max(int_value(arena, value), <int64_t>0)
+        return top
+
+    cdef int bind(self, const Value* values, double* figures) except -1 nogil:
+        """Work out what the parameters decide before the kernel runs."""
+        cdef Arena* arena = self.context.arena
+        cdef NodeId parameter, parameters = at(arena, self.built).c
+        cdef Facts facts
+        cdef int index
+        self.variables.clear()
+        self.constants.clear()
+        for index in range(count_of(arena, parameters)):
+            parameter = item(arena, parameters, index)
+            if is_integer(dtype_of(arena, parameter)):
+                self.variables.push_back(parameter)
+                self.constants.push_back(make_int(arena, dtype_of(arena, parameter), values[index].i))
+        open_facts(&facts, arena)
+        try:
+            figures[<int>REASON] = self.check_shapes(&facts)
+            if self.workshop.usage.bytes[<int>Scope.UB] == KNOWN_AT_LAUNCH:
+                figures[<int>UB_BYTES] = self.bytes_at_launch(&facts)
+        finally:
+            close_facts(&facts)
+        return 0
+
+    cdef int run_fault(self) except -1 nogil:
+        cdef Node* statement = at(self.context.arena, self.run.chip.faulty_statement)
+        if statement.op == Op.ASSERT or statement.op == Op.ASSUME:
+            return self.reason_for(b"the parameters break a condition: ", text_of(self.context.arena, statement.b))
+        return self.reason_for(b"", self.run.chip.message)
+
+    cdef int price(self, const Value* values, double* figures) except -1 nogil:
+        cdef Cost cost
+        figures[<int>REASON] = self.build_fault
+        figures[<int>UB_BYTES] = max(self.workshop.usage.bytes[<int>Scope.UB], <int64_t>0)
+        if self.built and count_of(self.context.arena, at(self.context.arena, self.built).c):
+            self.bind(values, figures)
+        if figures[<int>REASON]:
+            return 0
+        if estimate_cost(&self.run, self.context.arena, self.built, self.context.machine, values, &cost):
+            figures[<int>MASK_RATE] = self.mask_rate()
+            figures[<int>CYCLES], figures[<int>LATENCY] = cost.cycles, cost.latency
+        else:
+            figures[<int>REASON] = self.run_fault()
+        return 0
+
+    def sweep(self, const int64_t[:, ::1] candidates not None, double[:, ::1] figures not None):
+        """Fill a row of figures for each candidate. Neighbours that differ only in parameters share a build."""
+        cdef Py_ssize_t row = 0, count = candidates.shape[0]
+        cdef size_t settings = <size_t>FIRST_SIZE + self.graph.knobs.size()
+        cdef const int64_t* last = NULL
+        while row < count:
+            try:
+                with nogil:
+                    while row < count:
+                        if not last or memcmp(last, &candidates[row, 0], settings * sizeof(int64_t)):
+                            last = NULL
+                            self.build(&candidates[row, 0])
+                            last = &candidates[row, 0]
+                        self.price(<const Value*>(&candidates[row, 0] + settings), &figures[row, 0])
+                        row += 1
+            except Error as refusal:
+                figures[row, <int>REASON] = self.number(str(refusal).partition("\n")[0])
+                row += 1

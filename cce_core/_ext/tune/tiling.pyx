@@ -1,0 +1,78 @@
+"""A kernel's nests, analysed once and then tiled at any sizes."""
+
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from cce_core._ext.arith.analysis cimport Facts, close_facts, open_facts
+from cce_core._ext.ir.arena cimport NodeId, clone_arena, name_of, text_of
+from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.ir.views cimport publish_kernel
+from cce_core._ext.pipeline cimport Context
+from cce_core._ext.tune.graph cimport fixed_extent
+from cce_core._ext.tune.reading cimport read_graph
+from cce_core._ext.tune.schedule cimport tile_kernel
+
+
+cdef Context context_over(Owner owner, Kernel kernel):
+    cdef Context context
+    memset(&context, 0, sizeof(Context))
+    context.arena, context.file = &owner.arena, <void*>kernel.file
+    return context
+
+
+cdef class Nests:
+    """Takes an expanded kernel. Never changes afterwards, so threads may share it."""
+
+    def __cinit__(self, Kernel kernel not None):
+        cdef Facts facts
+        self.kernel, self.owner = kernel, Owner.__new__(Owner)
+        cdef Context context = context_over(self.owner, kernel)
+        context.facts = &facts
+        with nogil:
+            clone_arena(context.arena, &kernel.owner.arena, 64)
+            open_facts(&facts, context.arena)
+            try:
+                read_graph(&self.graph, &context, kernel.root)
+            finally:
+                close_facts(&facts)
+        self.graph.context = NULL
+
+    @property
+    def axes(self):
+        """The name of each size, in order, with its extent; None where the parameters decide."""
+        cdef size_t index
+        extents = {}
+        for index in range(self.graph.axes.size()):
+            name = self.knob_name(index)
+            extents.setdefault(name, []).append(fixed_extent(&self.graph, self.graph.axes[index].loop))
+        return {name: max(found) if all(found) else None for name, found in extents.items()}
+
+    @property
+    def aliases(self):
+        """For each loop variable's name, the size that applies to it."""
+        cdef size_t index
+        names = {}
+        for index in range(self.graph.loops.size()):
+            if self.graph.loops[index].axis >= 0:
+                name = name_of(&self.owner.arena, self.graph.loops[index].variable).decode()
+                names.setdefault(name, self.knob_name(self.graph.loops[index].axis))
+        return names | {name: name for name in self.axes}
+
+    cdef str knob_name(self, size_t axis):
+        return text_of(&self.owner.arena, self.graph.knobs[self.graph.axes[axis].knob]).decode()
+
+    def tile(self, list sizes not None):
+        """`sizes` are positive, one for each of `axes`."""
+        cdef Owner owner = Owner.__new__(Owner)
+        cdef Context context = context_over(owner, self.kernel)
+        cdef Graph graph = self.graph
+        cdef vector[int64_t] given
+        cdef NodeId root
+        for size in sizes:
+            given.push_back(size)
+        given.resize(graph.knobs.size(), 1)
+        graph.context, graph.arena = &context, &owner.arena
+        with nogil:
+            clone_arena(graph.arena, &self.owner.arena, 256)
+            root = tile_kernel(&graph, self.kernel.root, given.data())
+        return publish_kernel(Kernel, owner, root, self.kernel.file)

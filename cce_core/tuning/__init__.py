@@ -1,0 +1,1 @@
+"""Tiling, and sweeps over the ways to tile and build a kernel."""

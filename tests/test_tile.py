@@ -1,0 +1,207 @@
+"""`tile`: results, the shape of what it writes, and refusals."""
+
+import numpy as np
+import pytest
+
+import cce_core as cce
+from cce_core import ir
+from tests.random_chains import Chain
+
+
+def softmax(rows, columns, dtype="float32"):
+    """Separate nests, with the intermediates as arguments. `rows` may name a parameter."""
+    b = cce.Builder("softmax")
+    rows = b.param(rows) if isinstance(rows, str) else rows
+    x, y, e = (b.arg(name, dtype, (rows, columns)) for name in "xye")
+    largest, total = b.arg("largest", dtype, (rows,)), b.arg("total", dtype, (rows,))
+    largest[:] = -65504.0
+    with b.grid(rows, columns) as (i, j):
+        largest[i] = cce.max(largest[i], x[i, j])
+    total[:] = 0.0
+    with b.grid(rows, columns) as (i, j):
+        e[i, j] = cce.exp(x[i, j] - largest[i])
+        total[i] = total[i] + e[i, j]
+    with b.grid(rows, columns) as (i, j):
+        y[i, j] = e[i, j] / total[i]
+    return b.kernel()
+
+
+def layer_norm(rows, columns):
+    """One row loop, float32 sums of float16 data, and a name for each inner loop."""
+    b = cce.Builder("layer_norm")
+    x, y = b.arg("x", "float16", (rows, columns)), b.arg("y", "float16", (rows, columns))
+    gain = b.arg("gain", "float32", (columns,))
+    total, squares = b.alloc("total", "float32", (1,)), b.alloc("squares", "float32", (1,))
+    with b.loop(rows, name="row") as row:
+        total[0], squares[0] = 0.0, 0.0
+        with b.loop(columns, name="a") as a:
+            value = b.let("value", x[row, a].astype("float32"))
+            total[0] = total[0] + value
+            squares[0] = squares[0] + value * value
+        mean = b.let("mean", total[0] * (1 / columns))
+        scale = b.let("scale", cce.rsqrt(squares[0] * (1 / columns) - mean * mean + 1e-3))
+        with b.loop(columns, name="c") as c:
+            y[row, c] = ((x[row, c].astype("float32") - mean) * scale * gain[c]).astype("float16")
+    return b.kernel()
+
+
+def add_rms_norm(rows, columns):
+    """Both arguments are updated in place."""
+    b = cce.Builder("add_rms_norm")
+    x, residual = b.arg("x", "float32", (rows, columns)), b.arg("residual", "float32", (rows, columns))
+    squares = b.alloc("squares", "float32", (rows,))
+    squares[:] = 0.0
+    with b.grid(rows, columns) as (i, j):
+        residual[i, j] = residual[i, j] + x[i, j]
+        squares[i] = squares[i] + residual[i, j] * residual[i, j]
+    with b.grid(rows, columns) as (i, j):
+        x[i, j] = residual[i, j] * cce.rsqrt(squares[i] * (1 / columns) + 1e-6)
+    return b.kernel()
+
+
+def text(body, args="x: float32[6, 40]; y: float32[6, 40]; s: float32[40]"):
+    header = "".join(f"// arg {each.strip()}\n" for each in args.split(";"))
+    return cce.parse(f"// kernel k\n{header}" + body.replace("{", "{\n").replace("}", "\n}\n").replace(";", "\n"))
+
+
+def assert_right(kernel, sizes, params=None, **options):
+    tiled = cce.tile(kernel, sizes)
+    cce.check(tiled)
+    for candidate in (tiled, cce.build(tiled, **options)):
+        verdict = cce.verify(kernel, candidate, params)
+        assert verdict.ok, verdict.message
+
+
+def loads_of(kernel, name):
+    return sum(f"= {name}[" in line for line in str(kernel).splitlines())
+
+
+@pytest.mark.parametrize("make", [softmax, layer_norm, add_rms_norm])
+@pytest.mark.parametrize("sizes", [(4, 203), (5, 64), (1, 7), (13, 100), (3, 1)])
+def test_sizes_that_do_not_divide(make, sizes):
+    assert_right(make(13, 203), sizes)
+    assert_right(make(13, 203), sizes, cores=4, double_buffer=True)
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_random_chains(seed):
+    chain = Chain(seed)
+    tiled = cce.tile(chain.kernel, chain.sizes)
+    assert cce.verify(chain.kernel, tiled, chain.params).ok
+    if seed < 60:
+        built = cce.build(tiled, cores=[None, 4, 32][seed % 3], double_buffer=seed % 2 == 1)
+        assert cce.verify(chain.kernel, built, chain.params).ok
+
+
+@pytest.mark.parametrize("rows", [0, 1, 4, 11])
+def test_dynamic_rows(rows):
+    assert_right(softmax("n", 100), {"i": 4, "j": 48}, {"n": rows}, cores=2)
+
+
+def test_a_row_too_long_for_ub_takes_passes():
+    kernel = softmax(2, 70001)
+    with pytest.raises(cce.CapacityError):
+        cce.build(cce.tile(kernel, {"i": 1}))
+    x = np.random.default_rng(0).normal(size=(2, 70001)).astype("float32")
+    y = cce.simulate(cce.build(cce.tile(kernel, (1, 8192))), {"x": x})["y"]
+    np.testing.assert_allclose(y, np.exp(x) / np.exp(x).sum(1, keepdims=True), rtol=1e-4)
+
+
+def test_intermediates_stay_on_chip_at_tile_size():
+    tiled = cce.tile(softmax(64, 200), {"i": 4})
+    assert [loads_of(tiled, name) for name in ("x", "e", "largest", "total")] == [1, 0, 0, 0]
+    sizes = {node.buffer.shape[0].value for node in ir.walk(tiled.body) if isinstance(node, ir.Allocate)}
+    assert sizes == {8, 4 * 200}
+
+
+def test_independent_sums_share_a_pass():
+    assert loads_of(cce.tile(layer_norm(8, 256), (4, 64)), "x") == 2
+
+
+def test_tiles_with_tails_are_spread_over_cores():
+    built = cce.build(cce.tile(layer_norm(63, 3000), (2, 1024)), cores=32)
+    assert cce.estimate(built).latency * 20 < cce.estimate(built).cycles
+
+
+def test_axes_are_named_by_the_deepest_nest():
+    b = cce.Builder()
+    x, sums = b.arg("x", "float32", (b.param("n"), 50)), b.arg("sums", "float32", (50,))
+    sums[:] = 0.0  # this loop is called i
+    with b.grid(*x.shape) as (i, j):
+        sums[j] = sums[j] + x[i, j]
+    assert cce.tile_axes(b.kernel()) == {"i": None, "j": 50}
+    assert_right(b.kernel(), {"i": 7, "j": 24}, {"n": 30}, cores=4)
+
+
+def test_any_loop_names_its_axis():
+    kernel = layer_norm(8, 100)
+    assert cce.tile_axes(kernel) == {"row": 8, "a": 100}
+    assert str(cce.tile(kernel, {"c": 32})) == str(cce.tile(kernel, np.array([1000, 32])))
+
+
+NESTS = "for (i, 0, 6) { for (j, 0, 40) { %s } }"
+X, Y = "x[((i*40) + j)]", "y[((i*40) + j)]"
+ACCEPTED = {
+    "transpose": NESTS % f"y[((j*6) + i)] = {X}",
+    "reversed": NESTS % f"{Y} = x[((i*40) + (39 - j))]",
+    "stencil": f"for (i, 1, 4) {{ for (j, 2, 37) {{ {Y} = (x[((i*40) + (j + 1))] - x[((i*40) + (j - 42))]) }} }}",
+    "halves": f"for (i, 0, 6) {{ for (j, 0, 20) {{ {Y} = x[((i*40) + (j + 20))]; y[((i*40) + (j + 20))] = {X} }} }}",
+    "causal mask": NESTS % f"{Y} = select((j <= i), {X}, 0f)",
+    "whole sum": NESTS % f"s[0] = (s[0] + {X})",
+    "recurrence": NESTS % f"s[j] = ((s[j]*0.5f) + {X})",
+    "column scaling": NESTS % f"s[j] = max(s[j], {X})" + NESTS % f"{Y} = ({X} - s[j])",
+    "rows and columns": "allocate r[float32 * 6]; allocate c[float32 * 40]; for (i, 0, 6) { r[i] = 0f }"
+    "for (j, 0, 40) { c[j] = 0f }" + NESTS % f"r[i] = (r[i] + {X}); c[j] = (c[j] + {X})" + NESTS % f"{Y} = (r[i]*c[j])",
+    "swap": NESTS % f"let t = {X}; {X} = {Y}; {Y} = t",
+}
+REFUSED = {
+    "carries values": NESTS % f"{Y} = (y[((i*40) + (39 - j))] + 1f)",
+    "still reduces": NESTS % f"s[i] = (s[i] + {X}); {Y} = s[i]",
+    "overwrites s": NESTS % f"s[j] = {X}",
+    "last trip": "allocate t[float32 * 40];" + NESTS % f"t[j] = {X}" + "for (j, 0, 40) { s[j] = t[j] }",
+    "walked differently": NESTS % f"{Y} = {X}" + "for (j, 0, 40) { s[j] = y[j] }",
+    "across its axes": "for (j, 0, 6) { s[j] = x[j] } for (i, 0, 6) { for (j, 0, 6) { " + Y + " = (s[i] + s[j]) } }",
+    "one element of y": NESTS % f"y[(i + j)] = {X}",
+    "affine": NESTS % f"{Y} = x[(i*j)]",
+    "depends on data": NESTS % f"{Y} = x[int32(s[j])]",
+    "rectangular": "for (i, 0, 6) { for (j, 0, i) { " + f"{Y} = {X}" + " } }",
+    "a branch": NESTS % f"if ((j < 3)) {{ {Y} = {X} }}",
+    "before it is written": "allocate t[float32 * 40];" + NESTS % f"{Y} = t[j]",
+    "in bounds": NESTS % f"{Y} = select((0 < j), x[((i*40) + (j - 1))], 0f)",
+    "order of several loops": NESTS % f"s[0] = ((s[0]*0.5f) + {X})",
+    "updated in place": ACCEPTED["rows and columns"].replace(Y, X),
+}
+
+
+@pytest.mark.parametrize("name", ACCEPTED)
+@pytest.mark.parametrize("sizes", [(4, 16), (None, 9), (5, None)])
+def test_other_forms(name, sizes):
+    assert_right(text(ACCEPTED[name]), sizes)
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_refusals_name_the_statement(cause):
+    kernel = text(REFUSED[cause])
+    with pytest.raises(cce.LoweringError, match=cause) as caught:
+        cce.tile(kernel, (4, 16))
+    assert caught.value.line > 4
+    assert caught.value.statement.removesuffix("...").strip() in str(kernel)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "cause"),
+    [
+        ((0, 8), "tile size of i must be an integer from 1"),
+        ((4, -8), "tile size of j"),
+        ((4, 2.5), "tile size of j"),
+        ((4, 2**31), "tile size of j"),
+        ((2**31 - 1, 100), "over 1 GiB"),
+        ((4,), "expected 2 tile sizes"),
+        (None, "expected 2 tile sizes"),
+        ({"k": 4}, "no loop named 'k'; its axes are i, j"),
+        ({"j": 4}, "extent of i depends on parameters"),
+    ],
+)
+def test_bad_sizes(sizes, cause):
+    with pytest.raises(cce.Error, match=cause):
+        cce.tile(softmax("n", 100), sizes)
