@@ -2,6 +2,11 @@
 
 from libc.string cimport memset, strcmp
 
+from cce_core._ext.cube.clearing cimport find_update
+from cce_core._ext.cube.eviction cimport evict, move_evicted
+from cce_core._ext.cube.handwritten cimport expand_img2col
+from cce_core._ext.cube.state cimport Cube
+from cce_core._ext.cube.statements cimport lower_on_cube
 from cce_core._ext.ir.arena cimport (
     USES_CALL, USES_CUBE_SCOPE, Node, NodeId, at, count_of, dtype_of, item, make_binary, make_block, name_of, op_of,
     source_line, with_slots,
@@ -27,6 +32,7 @@ from cce_core._ext.pipeline cimport Context, builtin_pass, refuse
 
 cdef cppclass Walk:
     Nest nest
+    Cube* cube
     vector[NodeId] loops  # of the nest at hand, outermost first
     NodeId parameters
     NodeId core_count
@@ -34,7 +40,9 @@ cdef cppclass Walk:
     Mask own_mask  # what the kernel's own vector instructions expect
 
 
-cdef NodeId scalar_value(Emitter* em, NodeId value) except -1 nogil:
+cdef NodeId scalar_value(Emitter* em, Walk* walk, NodeId value) except -1 nogil:
+    if at(em.arena, value).uses & USES_CUBE_SCOPE:
+        evict(em, walk.cube, value, b"scalar code cannot read L1 or L0")
     return scalar_form(em, NULL, expand(em, value)) if at(em.arena, value).uses & USES_CALL else value
 
 
@@ -44,9 +52,9 @@ cdef int lower_store(Emitter* em, Walk* walk, NodeId statement) except -1 nogil:
     memset(report, 0, sizeof(Report))
     report.statement, report.pattern, report.exact = statement, b"nothing", True
     em.statement, em.line = statement, source_line(em.arena, statement)
-    if at(em.arena, statement).uses & USES_CUBE_SCOPE:
-        refuse(em.context, statement, b"the cube path is not supported", b"", b"")
-    lower_in_loops(em, &walk.nest, walk.loops.data(), <int>walk.loops.size(), statement)
+    cdef NodeId plain = lower_on_cube(em, walk.cube, &walk.nest, walk.loops.data(), <int>walk.loops.size(), statement)
+    if plain:
+        lower_in_loops(em, &walk.nest, walk.loops.data(), <int>walk.loops.size(), plain)
     if em.tally.overflowed:
         refuse(em.context, statement, b"an offset or a size does not fit 32 bits: split the buffer", b"", b"")
     if em.handwritten and em.tally.settings != before.settings:
@@ -87,21 +95,38 @@ cdef NodeId only_statement(Emitter* em, Walk* walk, NodeId block) noexcept nogil
     return only_statement(em, walk, at(em.arena, found).b) if op_of(em.arena, found) == Op.PRODUCE else found
 
 
+cdef int lower_sum(Emitter* em, Walk* walk, NodeId update) except -1 nogil:
+    """A sum of products with the store that clears it, which is all that is left if there are no terms."""
+    cdef NodeId clear = walk.cube.clearing.store
+    if begin_if(em, walk.cube.clearing.sums):
+        lower_store(em, walk, update)
+    walk.cube.clearing.store = 0
+    if begin_else(em):
+        walk.loops.resize(walk.cube.clearing.depth)
+        lower_store(em, walk, clear)
+    end(em)
+    return 0
+
+
 cdef int lower_loop(Emitter* em, Walk* walk, NodeId loop) except -1 nogil:
     cdef NodeId inner = loop
     cdef Node node
     walk.loops.clear()
     while op_of(em.arena, inner) == Op.FOR:
         node = at(em.arena, inner)[0]
-        if (at(em.arena, node.b).uses | at(em.arena, node.c).uses) & USES_CALL:
+        if (at(em.arena, node.b).uses | at(em.arena, node.c).uses) & (USES_CALL | USES_CUBE_SCOPE):
             break
         walk.loops.push_back(inner)
         inner = only_statement(em, walk, node.d)
     if op_of(em.arena, inner) == Op.STORE:
         return lower_store(em, walk, inner)
+    if not inner and (at(em.arena, loop).uses & USES_CUBE_SCOPE or not walk.cube.evictions.empty()):
+        inner = find_update(em, walk.cube, &walk.loops)
+        if inner:
+            return lower_sum(em, walk, inner)
     node = at(em.arena, loop)[0]
-    node.b = scalar_value(em, node.b)
-    begin_for(em, node.a, node.b, scalar_value(em, node.c), node.mode)
+    node.b = scalar_value(em, walk, node.b)
+    begin_for(em, node.a, node.b, scalar_value(em, walk, node.c), node.mode)
     lower_body(em, walk, node.d)
     end(em)
     return 0
@@ -129,7 +154,7 @@ cdef int lower_arm(Emitter* em, Walk* walk, NodeId branch, NodeId arm) except -1
 
 
 cdef int lower_branch(Emitter* em, Walk* walk, NodeId branch, Node* node) except -1 nogil:
-    if begin_if(em, condition_of(em, scalar_value(em, node.a))):
+    if begin_if(em, condition_of(em, scalar_value(em, walk, node.a))):
         lower_arm(em, walk, branch, node.b)
     if node.c and begin_else(em):
         lower_arm(em, walk, branch, node.c)
@@ -152,6 +177,8 @@ cdef int lower_allocation(Emitter* em, NodeId statement, Node* node) except -1 n
 
 cdef int lower_call(Emitter* em, Walk* walk, NodeId statement, NodeId call) except -1 nogil:
     cdef Node node = at(em.arena, call)[0]
+    if node.op == Op.CALL and expand_img2col(em, walk.cube, call):
+        return 0
     if node.op == Op.CALL and node.mode == Fn.UNKNOWN:
         refuse_unknown(em, node.b)
     if node.op != Op.CALL or not is_instruction(node.mode):
@@ -195,8 +222,11 @@ cdef int lower_items(Emitter* em, Walk* walk, NodeId block, int first) except -1
             em.statement, em.line = statement, source_line(em.arena, statement)
         if node.op == Op.CORES:
             return lower_on_cores(em, walk, block, index)
+        if node.op == Op.ATTR and (node.mode == Attr.IM2COL or node.mode == Attr.LOAD3D):
+            walk.cube.window, walk.cube.window_frames = statement, em.frames.size()
+            continue
         lower_item(em, walk, statement, &node)
-        walk.nest.atomic = False
+        walk.nest.atomic, walk.cube.window = False, 0
     return 0
 
 
@@ -215,10 +245,10 @@ cdef int lower_item(Emitter* em, Walk* walk, NodeId statement, Node* node) excep
     if node.op == Op.EVALUATE:
         return lower_call(em, walk, statement, node.a)
     if node.op == Op.LET:
-        node.b = scalar_value(em, node.b)
+        node.b = scalar_value(em, walk, node.b)
         know_let(em, node.a, node.b)
     elif node.op == Op.ASSERT or node.op == Op.ASSUME:
-        node.a = scalar_value(em, node.a)
+        node.a = scalar_value(em, walk, node.a)
         know_condition(em, node.a, True)
     elif node.op != Op.ATTR or node.mode != Attr.MULTI_CORE_DEPTH:
         refuse(em.context, statement, b"this kind of statement must be expanded before it is emitted", b"", b"")
@@ -245,13 +275,14 @@ cdef void start_emitter(Emitter* em, Context* context) noexcept nogil:
     em.frames.reserve(16)
 
 
-cdef NodeId emit_instructions(Context* context, NodeId root) except -1 nogil:
+cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nogil:
     cdef Node kernel = at(context.arena, root)[0]
     cdef NodeId body, dimensions
     cdef int argument, index
     cdef Emitter em
     cdef Walk walk
     start_emitter(&em, context)
+    walk.cube = cube
     survey(&em, kernel.d)
     em.tally.mask = constant_mask(&em, -1, -1)
     walk.parameters, walk.deciding_branch, walk.own_mask, walk.nest.atomic = kernel.c, 0, em.tally.mask, False
@@ -265,6 +296,15 @@ cdef NodeId emit_instructions(Context* context, NodeId root) except -1 nogil:
     lower_items(&em, &walk, kernel.d, 0)
     body = take_block(&em, 0)
     return with_slots(em.arena, root, kernel.a, kernel.b, kernel.c, body if body else make_block(em.arena, NULL, 0))
+
+
+cdef NodeId emit_instructions(Context* context, NodeId root) except -1 nogil:
+    cdef Cube cube
+    cube.window = cube.clearing.store = cube.own_padding = 0
+    cdef NodeId lowered = emit_kernel(context, &cube, root)
+    while move_evicted(context, &cube, &root):
+        lowered = emit_kernel(context, &cube, root)
+    return lowered
 
 
 emit = builtin_pass("emit", emit_instructions)

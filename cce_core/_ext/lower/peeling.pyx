@@ -8,7 +8,7 @@ from cce_core._ext.lower.extremes cimport emit_extreme_row, emit_extreme_update,
 from cce_core._ext.lower.geometry cimport MAX_LOOPS
 from cce_core._ext.lower.nests cimport gather
 from cce_core._ext.lower.scalar cimport scalar_form
-from cce_core._ext.lower.sizes cimport ALWAYS, NEVER, Condition, at_least, both, normal_size
+from cce_core._ext.lower.sizes cimport ALWAYS, NEVER, at_least, both, normal_size
 from cce_core._ext.lower.state cimport note
 from cce_core._ext.lower.statements cimport emit_nest
 from cce_core._ext.lower.stream cimport begin_else, begin_for, begin_if, end, when

@@ -1,0 +1,45 @@
+from libc.stdint cimport int64_t
+
+from cce_core._ext.ir.arena cimport NodeId, at
+from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.ir.dtypes cimport Scope, byte_width
+from cce_core._ext.lower.sizes cimport Condition
+from cce_core._ext.lower.state cimport Emitter
+
+cdef enum:
+    FRACTAL_ROWS = 16
+    FRACTAL_BYTES = 512  # in L1, L0A and L0B
+    RESULT_FRACTAL = 256  # elements, in L0C
+
+# A buffer of L1 or L0 that some statement uses in a way that no instruction can, so that it has to live in UB.
+cdef struct Eviction:
+    NodeId buffer
+    NodeId statement
+    const char* why
+    NodeId stand_in  # its replacement, once the kernel has been rewritten
+
+# The store of 0 that stands beside the update in a sum of products.
+cdef struct Clearing:
+    NodeId store  # absent if the nest at hand has none
+    NodeId guard  # under which it would run if it stood in the innermost loop; absent for always
+    int depth  # how many of the nest's loops are around it
+    Condition sums  # whether the other loops run at all
+
+cdef cppclass Cube:
+    vector[Eviction] evictions
+    Clearing clearing
+    NodeId window  # the pragma_im2col or pragma_load3d that applies to the next nest
+    size_t window_frames  # how many frames were open there
+    bint own_padding  # whether the kernel has called set_padding itself
+
+
+cdef inline int64_t per_fractal(int dtype) noexcept nogil:
+    return FRACTAL_BYTES // byte_width(dtype)
+
+
+cdef inline bint in_cube(Emitter* em, NodeId buffer) noexcept nogil:
+    return buffer and Scope.L1 <= at(em.arena, buffer).mode <= Scope.L0C
+
+
+cdef inline void describe(Emitter* em, const char* pattern, int fn) noexcept nogil:
+    em.tally.report.pattern, em.tally.report.instruction, em.tally.report.rated.count = pattern, fn, 0
