@@ -20,6 +20,7 @@ cdef enum:
     CUTS_PER_LOOP = 4  # one within another
     LARGEST_BODY = 600  # statements; a larger body is never copied
     LARGEST_SMALL_BODY = 8  # stores; a larger body is copied only for ranges that are constants
+    MOST_UNROLLED = 4
     SPARE_NODES = 20000  # the kernel may grow by these, and by twice its size
 
 cdef cppclass Cutter:
@@ -34,6 +35,7 @@ cdef cppclass Cutter:
     int statements
     int stores
     bint allocates
+    bint triangular  # the range of an inner loop depends on `variable`
 
 
 cdef inline NodeId integer(Cutter* cutter, int64_t value) noexcept nogil:
@@ -102,6 +104,8 @@ cdef bint search_block(Cutter* cutter, NodeId block) noexcept nogil:
             continue
         if node.op == Op.FOR or node.op == Op.LET:
             cutter.bound.push_back(node.a)
+        if node.op == Op.FOR and max(tree_size(arena, node.b), tree_size(arena, node.c)) <= MAX_TREE:
+            cutter.triangular |= mentions(arena, node.b, cutter.variable) or mentions(arena, node.c, cutter.variable)
         for slot in range(4):
             child = slots(node)[slot]
             if op_of(arena, child) == Op.BLOCK:
@@ -216,6 +220,17 @@ cdef int unfuse(Cutter* cutter, Node loop, int64_t divisor, int cuts) except -1 
     return append_loop(cutter, outer, cuts)
 
 
+cdef int unroll(Cutter* cutter, Node loop) except -1 nogil:
+    """A loop of one step for each iteration, inside which ranges are constants."""
+    cdef Node single = loop
+    cdef int64_t step
+    for step in range(int_value(cutter.arena, loop.c)):
+        single.b, single.c = integer(cutter, int_value(cutter.arena, loop.b) + step), integer(cutter, 1)
+        single.d = specialise(&cutter.rewriter, loop.d, loop.a, single.b)
+        append_loop(cutter, single, 0)
+    return 0
+
+
 cdef bint try_cuts(Cutter* cutter, Node loop, int cuts) except -1 nogil:
     """Append what replaces the loop, if there is anything to take out of it."""
     cdef Arena* arena = cutter.arena
@@ -224,7 +239,8 @@ cdef bint try_cuts(Cutter* cutter, Node loop, int cuts) except -1 nogil:
     cdef size_t index
     cutter.tests.clear()
     cutter.bound.clear()
-    cutter.variable, cutter.divisor, cutter.statements, cutter.stores, cutter.allocates = loop.a, 0, 0, 0, False
+    cutter.variable, cutter.divisor, cutter.statements, cutter.stores = loop.a, 0, 0, 0
+    cutter.allocates, cutter.triangular = False, False
     if dtype_of(arena, loop.a) != DType.INT32 or dtype_of(arena, loop.c) != DType.INT32:
         return False
     if (at(arena, loop.b).uses | at(arena, loop.c).uses) & (USES_LOAD | USES_CALL) or not search_block(cutter, loop.d):
@@ -248,7 +264,11 @@ cdef bint try_cuts(Cutter* cutter, Node loop, int cuts) except -1 nogil:
             return True
     if invariant:
         unswitch(cutter, loop, invariant, cuts)
-    return invariant != 0
+    elif cutter.triangular and small and fixed and int_value(arena, loop.c) <= MOST_UNROLLED:
+        unroll(cutter, loop)
+    else:
+        return False
+    return True
 
 
 cdef int append_loop(Cutter* cutter, Node loop, int cuts) except -1 nogil:

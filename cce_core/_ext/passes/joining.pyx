@@ -7,6 +7,7 @@ from cce_core._ext.passes.geometry cimport (
     copy_nest, hull, insert_axis, normalise, overlap, range_of, repeated_axes, same_box, same_index, same_strides,
     same_terms,
 )
+from cce_core._ext.passes.lifetimes cimport survey_memory
 from cce_core._ext.passes.model cimport (
     MAX_EXTENT, Access, Buffer, Item, Kind, Nest, Order, Range, Term, are_alike, block_bytes, has_body, in_gm,
     is_movable, is_plain, new_stamp, remove_nest, resize,
@@ -33,6 +34,7 @@ cdef cppclass Joiner:
     vector[Buffer*] owned  # of the first tile. `partner` is the second's, which will start at element `base`
     int stamp
     int64_t allowance
+    bint surveyed
 
 
 cdef inline bint same_form(Nest* a, Nest* b) noexcept nogil:
@@ -199,7 +201,9 @@ cdef bint try_join(Joiner* joiner, int start, int period) noexcept nogil:
     cdef int64_t live = 0, peak = 0, ratio = 1
     cdef int pair, k
     cdef size_t index
-    joiner.stamp = new_stamp(program)
+    if not joiner.surveyed:
+        survey_memory(program)
+    joiner.stamp, joiner.surveyed = new_stamp(program), True
     joiner.shared.clear()
     joiner.owned.clear()
     for pair in range(period):
@@ -293,5 +297,5 @@ cdef void join_tiles_in(Joiner* joiner, Item* item, int depth) noexcept nogil:
 
 cdef void join_tiles(Program* program) noexcept nogil:
     cdef Joiner joiner
-    joiner.program = program
+    joiner.program, joiner.surveyed = program, False
     join_tiles_in(&joiner, program.body, 0)

@@ -8,6 +8,7 @@ from libc.stdint cimport int64_t
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, Scope
 from cce_core._ext.passes.geometry cimport copy_nest, locate, normalise, relocate, same_strides, split_to_fit
+from cce_core._ext.passes.lifetimes cimport survey_memory
 from cce_core._ext.passes.model cimport (
     MAX_STRIDE, Access, Buffer, Item, Nest, Range, Term, block_bytes, gather_nests, is_movable, new_stamp, resize,
     round_up,
@@ -266,6 +267,7 @@ cdef void lay_out_buffers(Program* program) noexcept nogil:
             if not ragged >> k & 1:
                 continue
             if family.uses.empty():
+                survey_memory(program)
                 index_uses(&family, &nests)
             buffer, pitch = nest.operand[k].buffer, row_pitch(nest, k)
             if pitch and pitch != buffer.base and gather_family(&family, buffer, pitch):

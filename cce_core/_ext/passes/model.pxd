@@ -114,6 +114,7 @@ cdef cppclass Program:
     const Machine* machine
     Item* body
     bint changed
+    bint has_loops  # apart from those that are axes of a nest
     int stamp
     int64_t tile_budget  # bytes of UB that larger tiles may fill
     int64_t budget  # bytes of UB that any step may fill

@@ -4,7 +4,7 @@ from libc.math cimport ceil
 
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, REPEAT_BLOCKS, Scope
 from cce_core._ext.ir.functions cimport Fn
-from cce_core._ext.passes.geometry cimport is_scalar, magnitude, outer_axes
+from cce_core._ext.passes.geometry cimport gcd, is_scalar, magnitude, outer_axes, same_strides
 from cce_core._ext.passes.model cimport Access, Order, Term, in_gm
 
 cdef struct Box:  # the axes that instructions cover
@@ -68,6 +68,18 @@ cdef inline double rows_of(Nest* nest, Access* access, Box* box) noexcept nogil:
     return rows
 
 
+cdef double transfers_for(Nest* nest, Access* far, Box* box) noexcept nogil:
+    """One DMA takes the rows along one axis that are whole blocks apart in GM."""
+    cdef double fewest = box.rows
+    cdef int64_t period
+    cdef int axis
+    for axis in range(nest.rank):
+        if box.axes >> axis & 1:
+            period = BLOCK_BYTES // gcd(BLOCK_BYTES, far.stride[axis] * far.buffer.width)
+            fewest = min(fewest, box.rows * period / nest.extent[axis])
+    return fewest
+
+
 cdef Price copy_price(const Machine* machine, Nest* nest, int far, int axes) noexcept nogil:
     """A move between GM, which is operand `far`, and the chip."""
     cdef int near = 0 if far else nest.operands - 1
@@ -78,16 +90,17 @@ cdef Price copy_price(const Machine* machine, Nest* nest, int far, int axes) noe
     cdef Box box = box_of(nest, axes, lane)
     cdef double issue = machine.prices.dma_issue, size = box.length * nest.operand[far].buffer.width
     cdef double burst = machine.prices.dma_burst + ceil(size / machine.prices.dma_bytes_per_cycle)
-    cdef double cycles = 2 * issue + machine.prices.scalar * box.rows * box.length
-    cdef bint exact = far != 0 or <int64_t>size % BLOCK_BYTES == 0
+    cdef double repacked = issue + machine.prices.scalar * box.rows * box.length
     if tile.buffer == NULL or tile.buffer.scope != Scope.UB:
-        return Price(box.times * cycles, 0)
+        return Price(box.times * repacked, 0)
     if not rows_are_aligned(nest, tile, &box):
-        return Price(box.times * cycles, 1 << near)
-    if exact and steps_by_blocks(nest, &nest.operand[far], box.axes):
-        return Price(box.times * box.rows * (issue / box.longest + burst), 0)
-    cycles = min(cycles, box.rows * (issue + burst) * (1 if exact else 2))
-    return Price(box.times * cycles, (box.rows > 1) << near)
+        return Price(box.times * repacked, 1 << near)
+    cdef double cycles = transfers_for(nest, &nest.operand[far], &box) * issue + box.rows * burst
+    cdef bint whole_blocks = <int64_t>size % BLOCK_BYTES == 0
+    if far == 0 and not whole_blocks:
+        # A row's last block spills into the next row. Rows shorter than a block have to go one by one.
+        cycles = 2 * issue + (cycles if size > BLOCK_BYTES else box.rows * (issue + burst))
+    return Price(box.times * min(cycles, repacked + issue), (box.rows > 1 and not whole_blocks) << near)
 
 
 cdef double sweep_cycles(const Machine* machine, Box* box, int width) noexcept nogil:
@@ -110,7 +123,9 @@ cdef Price vector_price(const Machine* machine, Nest* nest, int axes) noexcept n
                 lane = lane_axis(nest, k, axes)
     cdef Box box = box_of(nest, axes, lane)
     cdef double issue = machine.prices.vector_issue, scalar = machine.prices.scalar, extra = 0
+    cdef Access* target = &nest.operand[0]
     cdef Access* access
+    cdef bint in_step = True
     for k in range(nest.operands):
         access = &nest.operand[k]
         if access.buffer == NULL or nest.steering >> k & 1:
@@ -126,8 +141,11 @@ cdef Price vector_price(const Machine* machine, Nest* nest, int axes) noexcept n
         elif not rows_are_aligned(nest, access, &box):
             extra += scalar * rows_of(nest, access, &box) * box.length
             ragged |= 1 << k
+        in_step &= lane >= 0 and (same_strides(access, target, nest.rank) if access.stride[lane] else k > 0)
     if box.rows * box.length == 1:
-        ragged = 0
+        return Price(box.times * scalar, 0)
+    if in_step and ragged and target.stride[lane] == 1:
+        extra = min(extra, box.rows * 2 * issue)  # a row at a time, with its first lanes masked
     return Price(box.times * min(extra + sweep_cycles(machine, &box, width), scalar * box.rows * box.length), ragged)
 
 

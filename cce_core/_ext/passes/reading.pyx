@@ -205,6 +205,7 @@ cdef bint read_work(Reader* reader, Cursor* cursor, NodeId statement) noexcept n
         return added.body != NULL and added.otherwise != NULL
     if before.kind == Kind.OTHER and op_of(program.arena, before.source) == Op.ATTR:
         before.kind, added.remark = Kind.GONE, before.source
+    program.has_loops = True
     pin_buffers(reader, node.b)
     pin_buffers(reader, node.c)
     added.body = read_list(reader, node.d)

@@ -16,39 +16,41 @@ from cce_core._ext.passes.writing cimport write_program
 from cce_core._ext.pipeline cimport Context, builtin_pass
 
 
+cdef void run_steps(Program* program) noexcept nogil:
+    join_pieces(program)
+    if program.has_loops:
+        if program.tile_budget:
+            sink_allocations(program)
+            survey_memory(program)
+        widen_loops(program)
+    if program.tile_budget:
+        join_tiles(program)
+    if program.budget:
+        forward_values(program, program.budget - survey_memory(program))
+    remove_unread(program)
+    lay_out_buffers(program)
+    if program.has_loops and program.budget:
+        survey_memory(program)
+        hoist_invariants(program, program.body)
+
+
 cdef NodeId restructure(Context* context, NodeId kernel, bint may_retile) noexcept nogil:
     cdef Node root = at(context.arena, kernel)[0]
     cdef int64_t capacity = 0 if context.frugal else context.machine.capacity[<int>Scope.UB]
     cdef Program program
     if root.uses & (USES_CUBE_SCOPE | USES_RICH):
         return kernel
-    program.arena, program.machine, program.changed, program.stamp = context.arena, context.machine, False, 0
+    program.arena, program.machine = context.arena, context.machine
+    program.changed, program.has_loops, program.stamp = False, False, 0
     # The rest of UB is left for the emitter's scratch.
     program.tile_budget, program.budget = capacity // 2 if may_retile else 0, capacity * 3 // 4
     program.operand_name = make_string(context.arena, "operand", 7)
     memset(program.placeholders, 0, sizeof(program.placeholders))
     if not read_program(&program, root.d):
         return kernel
-    join_pieces(&program)
-    if program.tile_budget:
-        sink_allocations(&program)
-        survey_memory(&program)
-    widen_loops(&program, program.body)
-    if capacity:
-        forward_values(&program, program.budget - retile(&program))
-    remove_unread(&program)
-    survey_memory(&program)
-    lay_out_buffers(&program)
-    survey_memory(&program)
-    hoist_invariants(&program, program.body)
+    run_steps(&program)
     cdef NodeId body = write_program(&program)
     return with_slots(context.arena, kernel, root.a, root.b, root.c, body) if program.changed else kernel
-
-
-cdef int64_t retile(Program* program) noexcept nogil:
-    survey_memory(program)
-    join_tiles(program)
-    return survey_memory(program)
 
 
 cdef NodeId restructure_freely(Context* context, NodeId kernel) except -1 nogil:

@@ -1,3 +1,3 @@
-from cce_core._ext.passes.model cimport Item, Program
+from cce_core._ext.passes.model cimport Program
 
-cdef void widen_loops(Program* program, Item* body) noexcept nogil
+cdef void widen_loops(Program* program) noexcept nogil

@@ -11,12 +11,12 @@ from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DType, Scope
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.passes.dependences cimport can_distribute
 from cce_core._ext.passes.geometry cimport (
-    copy_nest, gcd, insert_axis, magnitude, normalise, repeated_axes, writes_densely,
+    copy_nest, gcd, insert_axis, locate, magnitude, normalise, relocate, repeated_axes, split_to_fit, writes_densely,
 )
 from cce_core._ext.passes.lifetimes cimport peak_of_footprints
 from cce_core._ext.passes.model cimport (
-    MAX_AXES, MAX_STRIDE, Access, Buffer, Kind, Nest, Order, allocate_after, block_bytes, buffer_like, count_uses,
-    has_body, in_gm, insert_after, is_movable, new_nest, new_stamp, resize, round_up,
+    MAX_AXES, MAX_STRIDE, Access, Buffer, Item, Kind, Nest, Order, Range, allocate_after, block_bytes, buffer_like,
+    count_uses, has_body, in_gm, insert_after, is_movable, new_nest, new_stamp, resize, round_up,
 )
 from cce_core._ext.passes.pricing cimport padding_ratio, price_of
 from cce_core._ext.passes.templates cimport (
@@ -35,6 +35,7 @@ cdef cppclass Plan:
     Node header
     int64_t trips  # an upper bound, if `count` is set
     NodeId count
+    int64_t chunk  # if set, slices are interleaved in runs of this many elements
     int stamp  # of the buffers that the body allocates; `base` is the length of their slices
     vector[Item*] nests  # `used` is set on those that differ between iterations
     vector[Buffer*] buffers
@@ -115,6 +116,60 @@ cdef void find_what_varies(Plan* plan) noexcept nogil:
                 buffer.base = max(buffer.base, buffer.size if is_padded(item.nest) else buffer.span)
 
 
+cdef int64_t continued_row(Plan* plan, Nest* nest, int k) noexcept nogil:
+    """The length of the operand's rows if the next iteration goes on where each ends, otherwise 0."""
+    cdef int64_t step = factor_of(nest.operand[k].terms, plan.header.a), row = 1
+    cdef int axis
+    for axis in range(nest.rank):
+        if nest.operand[k].stride[axis] == 1:
+            row = nest.extent[axis]
+    return row if step == row else 0
+
+
+cdef bint interleave(Plan* plan, Nest* nest, int64_t slices) noexcept nogil:
+    """Open a gap after each chunk of the private operands, for the other slices. False if one straddles chunks."""
+    cdef Access grid, spread
+    cdef Access* access
+    cdef Range coordinates[2]
+    cdef int k
+    grid.offset, grid.stride[0], grid.stride[1] = 0, plan.chunk, 1
+    spread.offset, spread.stride[0], spread.stride[1] = 0, plan.chunk * slices, 1
+    for k in range(nest.operands):
+        access = &nest.operand[k]
+        if not is_private(plan, access.buffer) or access.buffer.base <= plan.chunk:
+            continue
+        if access.terms != NULL or access.shift or access.buffer.base % plan.chunk:
+            return False
+        if not split_to_fit(nest, k, &grid, 2) or not locate(nest, k, &grid, 2, coordinates) or nest.rank == MAX_AXES:
+            return False
+        if coordinates[1].low < 0 or coordinates[1].high >= plan.chunk or not relocate(nest, k, &grid, 2, &spread):
+            return False
+    return True
+
+
+cdef void choose_chunk(Plan* plan, int64_t slices) noexcept nogil:
+    """Where a loop steps along the rows of GM, so should its slices: the rows on chip then grow with those in GM."""
+    cdef Nest trial
+    cdef Nest* nest
+    cdef int64_t row, chunk = 0
+    cdef size_t index
+    cdef int k
+    plan.chunk = 0
+    for index in range(plan.nests.size()):
+        nest = plan.nests[index].nest
+        for k in range(nest.operands):
+            if in_gm(&nest.operand[k]) and factor_of(nest.operand[k].terms, plan.header.a):
+                row = continued_row(plan, nest, k)
+                if row == 0 or (chunk and row != chunk):
+                    return
+                chunk = row
+    plan.chunk = chunk
+    for index in range(plan.nests.size()):
+        copy_nest(&trial, plan.nests[index].nest)
+        if plan.chunk and not interleave(plan, &trial, slices):
+            plan.chunk = 0
+
+
 cdef int64_t most_that_fit(Plan* plan) noexcept nogil:
     """How many iterations' slices UB holds, with room for their rows to be padded."""
     cdef Program* program = plan.program
@@ -172,13 +227,17 @@ cdef void add_axis(Plan* plan, Nest* nest, int64_t first, int64_t length, bint l
     cdef Access* access
     cdef int64_t step
     cdef int k
+    if plan.chunk:
+        interleave(plan, nest, length)
     insert_axis(nest, 0, length)
     nest.count[0] = plan.count
     nest.symbolic |= plan.count != 0
     for k in range(nest.operands):
         access = &nest.operand[k]
         step = factor_of(access.terms, plan.header.a)
-        access.stride[0] = step + (access.buffer.base if is_private(plan, access.buffer) else 0)
+        access.stride[0] = step
+        if is_private(plan, access.buffer):
+            access.stride[0] += min(access.buffer.base, plan.chunk or access.buffer.base)
         if step:
             access.terms = add_term(plan.program, access.terms, plan.header.a, step * (length * looped - 1))
             access.offset += step * first
@@ -252,6 +311,7 @@ cdef void widen(Plan* plan, Item* loop) noexcept nogil:
     cdef int64_t strips = plan.trips // length
     for index in range(plan.nests.size()):
         plan.nests[index].nest.source = 0  # even one that does not vary may name the variable, as in t*0
+    choose_chunk(plan, length)
     if plan.trips % length:
         add_remainder(plan, strips * length)
     for index in range(plan.nests.size()):
@@ -280,7 +340,7 @@ cdef void widen_list(Plan* plan, Item* item) noexcept nogil:
         item = following
 
 
-cdef void widen_loops(Program* program, Item* body) noexcept nogil:
+cdef void widen_loops(Program* program) noexcept nogil:
     cdef Plan plan
     plan.program = program
-    widen_list(&plan, body)
+    widen_list(&plan, program.body)
