@@ -135,7 +135,8 @@ class KernelWriter:
             if self.chance(0.5):
                 other = f"{store.partition(' = ')[0]} = {self.value(tile, live)}"
             otherwise = ["} else {", other] if self.chance(0.4) else []
-            self.over(tile, f"if ({self.condition(tile, live)}) {{", store, *otherwise, "}")
+            more = [self.update(tile, live)] if self.chance(0.3) else []
+            self.over(tile, f"if ({self.condition(tile, live)}) {{", store, *more, *otherwise, "}")
         elif kind == 6 and self.chance(3 * self.wildness):
             self.lines.append(
                 self.random.choice(["for (k, 0, 0) {", "for (k, 1, 2) {", "for (k, 0, n) {", "if ((n < 2)) {"])
@@ -147,6 +148,10 @@ class KernelWriter:
         elif kind == 7 and self.wild():
             place = f"{self.random.choice(live)}[((i*{tile.columns}) + floormod(keys[i], {tile.columns}))]"
             self.over(tile, self.random.choice([f"{place} = 3f", f"{self.near(tile, live[-1])} = {place}"]))
+        elif kind == 9 and self.wild():
+            lets = [f"let v = {self.value(tile, live)}", f"let p = ((i*{tile.columns}) + j)"]
+            others = [self.update(tile, live) for _ in range(self.random.randrange(2))]
+            self.over(tile, *lets, *others, f"{self.random.choice(live)}[p] = (v + {self.operand(tile, live)})")
         elif kind == 8 and self.wild():
             self.over(tile, f"{self.far(tile, [2, 3])} = {self.near(tile, self.random.choice(live))}")
         else:
@@ -174,7 +179,7 @@ class KernelWriter:
         tile = replace(whole, first=f"(t*{rows})", variables=("t",))
         if self.wild():
             tile = replace(tile, count=f"min({rows}, ({self.random.choice(['n', rows * trips - 1])} - (t*{rows})))")
-        loops = [("t", start, "min(n, 3)" if self.wild() else trips)]
+        loops = [("t", start, self.random.choice(["min(n, 3)", "n"]) if self.wild() else trips)]
         if self.chance(0.2):
             loops.insert(0, ("s", 0, 2))
             tile = replace(tile, first=f"(((s*{self.random.choice([trips, trips, 0, 1])}) + t)*{rows})")

@@ -129,6 +129,52 @@ def test_conditions_on_the_variable_become_ranges(body, ranges):
     assert not re.search(r"if \(|select|%", text)
 
 
+def test_recurrence_keeps_only_its_own_statements_in_the_loop():
+    text = rewritten("for i < 64: z[i] = x[i]; y[(i + 1)] = (x[i] + z[i]); x[(i + 1)] = y[(i + 1)]; y[(i + 99)] = 1f")
+    assert extents(text) == ["64"]
+    text = rewritten("for i < 64: z[i] = 2f; y[(i + 1)] = (x[i] + z[i]); x[(i + 1)] = y[(i + 1)]; z[i] = y[i]")
+    assert extents(text) == ["64"] * 3
+
+
+def test_scalar_loop_of_unknown_length_is_cut_into_strips():
+    kernel = kernel_of("ub a[1]\nfor i < n: a[0] = (x[i]*2f); y[i] = (a[0] + a[0])")
+    result = rewrite(kernel)
+    assert sizes(str(result)) == [2048]
+    assert all(cce.verify(kernel, result, params={"n": n}).ok for n in (-1, 0, 1, 2047, 2048, 2049, 5000))
+
+
+def test_slices_follow_the_rows_of_gm():
+    text = rewritten("""
+        for t < 4: {
+            ub a[64]
+            for i < 16, j < 4: a[((i*4) + j)] = x[(((i*16) + (t*4)) + j)]
+            for i < 16, j < 4: y[(((i*16) + (t*4)) + j)] = a[((i*4) + j)]
+        }
+    """)
+    assert extents(text) == ["256", "256"]
+
+
+@pytest.mark.parametrize(("between", "kept"), [("z[i] = v", False), ("x[i] = 0f", True)])
+def test_let_is_inlined_unless_its_value_may_change(between, kept):
+    text = rewritten(f"for i < 64: let p = (i + 8); let v = (x[i]*2f); {between}; y[p] = v")
+    assert ("let v" in text) == kept
+
+
+def test_each_store_of_a_branch_on_data_becomes_a_select():
+    text = rewritten("""
+        ub a[64] b[64] c[64]
+        for i < 64: a[i] = x[i]; b[i] = y[i]; c[i] = z[i]
+        for i < 64: if ((a[i] < 0f)) {; b[i] = 1f; c[i] = 2f; } else {; c[i] = b[i]; }
+        for i < 64: y[i] = (b[i] + c[i])
+    """)
+    assert text.count("select") == 3
+
+
+def test_short_triangular_loop_is_unrolled():
+    text = rewritten("for i < 3, j < 3: if ((j <= i)) {; y[((i*8) + j)] = x[j]; }")
+    assert extents(text) == ["1", "2", "3"]
+
+
 def test_invariant_condition_leaves_the_loop():
     text = rewritten("for i < 64: y[i] = select((n < 5), x[i], z[i])")
     assert text.index("if (") < text.index("for (")

@@ -4,22 +4,24 @@ from libc.stdint cimport int64_t
 
 from cce_core._ext.arith.analysis cimport detect_linear, learn_loop, mark, rewind, simplify
 from cce_core._ext.ir.arena cimport (
-    USES_ARG_EXTREME, USES_BRANCH, USES_CALL, USES_CUBE_SCOPE, USES_LOAD, USES_RICH, USES_VARIABLES, Arena, Node,
-    NodeId, add_node, at, count_of, dtype_of, fresh_var, int_value, item, make_binary, make_int, make_select,
-    make_statement, mentions, op_of, slots, tree_size, with_slots,
+    USES_BRANCH, USES_CALL, USES_CUBE_SCOPE, USES_LOAD, USES_RICH, USES_VARIABLES, Arena, Node, NodeId, add_node, at,
+    count_of, dtype_of, fresh_var, int_value, item, make_binary, make_int, make_statement, mentions, op_of, slots,
+    tree_size, with_slots,
 )
 from cce_core._ext.ir.containers cimport vector
-from cce_core._ext.ir.dtypes cimport DType, is_float
+from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.ops cimport Attr, Op, child_slots, is_comparison
+from cce_core._ext.passes.branches cimport flatten_branch
 from cce_core._ext.passes.model cimport MAX_STRIDE, MAX_TREE
-from cce_core._ext.passes.specialising cimport Rewriter, close_block, specialise
-from cce_core._ext.passes.tags cimport Tag, meaning_of, only_statement
+from cce_core._ext.passes.specialising cimport Rewriter, close_block, specialise, without_last_let
+from cce_core._ext.passes.tags cimport Tag, meaning_of
 from cce_core._ext.pipeline cimport Context, builtin_pass
 
 cdef enum:
     CUTS_PER_LOOP = 4  # one within another
     LARGEST_BODY = 600  # statements; a larger body is never copied
     LARGEST_SMALL_BODY = 8  # stores; a larger body is copied only for ranges that are constants
+    LARGEST_BODY_WITH_LETS = 48  # statements
     MOST_UNROLLED = 4
     SPARE_NODES = 20000  # the kernel may grow by these, and by twice its size
 
@@ -162,6 +164,14 @@ cdef NodeId turning_point(Cutter* cutter, NodeId test, NodeId variable, bint* ho
     return folded(cutter, Op.ADD, make_binary(arena, Op.FLOORDIV, rest, integer(cutter, -slope)), integer(cutter, 1))
 
 
+cdef int append_iteration(Cutter* cutter, Node loop, NodeId value) except -1 nogil:
+    cdef NodeId body = specialise(&cutter.rewriter, loop.d, loop.a, value)
+    cdef int index
+    for index in range(count_of(cutter.arena, body)):
+        cutter.rewriter.statements.push_back(item(cutter.arena, body, index))
+    return 0
+
+
 cdef int append_range(
     Cutter* cutter, Node loop, NodeId low, NodeId high, NodeId test, bint holds, int cuts
 ) except -1 nogil:
@@ -174,7 +184,7 @@ cdef int append_range(
         return 0
     loop.d = specialise(&cutter.rewriter, loop.d, test, outcome(cutter, test, holds))
     if is_constant(cutter, loop.c) and int_value(cutter.arena, loop.c) == 1:
-        loop.d = specialise(&cutter.rewriter, loop.d, loop.a, loop.b)
+        return append_iteration(cutter, loop, loop.b)
     return append_loop(cutter, loop, cuts)
 
 
@@ -221,13 +231,9 @@ cdef int unfuse(Cutter* cutter, Node loop, int64_t divisor, int cuts) except -1 
 
 
 cdef int unroll(Cutter* cutter, Node loop) except -1 nogil:
-    """A loop of one step for each iteration, inside which ranges are constants."""
-    cdef Node single = loop
-    cdef int64_t step
+    cdef int64_t step, start = int_value(cutter.arena, loop.b)
     for step in range(int_value(cutter.arena, loop.c)):
-        single.b, single.c = integer(cutter, int_value(cutter.arena, loop.b) + step), integer(cutter, 1)
-        single.d = specialise(&cutter.rewriter, loop.d, loop.a, single.b)
-        append_loop(cutter, single, 0)
+        append_iteration(cutter, loop, integer(cutter, start + step))
     return 0
 
 
@@ -245,11 +251,16 @@ cdef bint try_cuts(Cutter* cutter, Node loop, int cuts) except -1 nogil:
         return False
     if (at(arena, loop.b).uses | at(arena, loop.c).uses) & (USES_LOAD | USES_CALL) or not search_block(cutter, loop.d):
         return False
+    cdef bint small = cutter.stores <= LARGEST_SMALL_BODY and not cutter.allocates, may_vary
+    cdef NodeId body = without_last_let(&cutter.rewriter, loop.d) if cutter.statements <= LARGEST_BODY_WITH_LETS else 0
+    if body:
+        loop.d = body
+        append_loop(cutter, loop, cuts + 1)
+        return True
     if cutter.divisor and fixed and int_value(arena, loop.b) == 0 and int_value(arena, loop.c) > cutter.divisor:
         if int_value(arena, loop.c) % cutter.divisor == 0:
             unfuse(cutter, loop, cutter.divisor, cuts)
             return True
-    cdef bint small = cutter.stores <= LARGEST_SMALL_BODY and not cutter.allocates, may_vary
     for index in range(cutter.tests.size() if small or fixed else 0):
         test = cutter.tests[index]
         may_vary = small and is_comparison(op_of(arena, test))
@@ -279,24 +290,6 @@ cdef int append_loop(Cutter* cutter, Node loop, int cuts) except -1 nogil:
     return 0
 
 
-cdef NodeId as_select(Arena* arena, NodeId branch) noexcept nogil:
-    """One store of a select, if both sides of a comparison of floats store to the same place."""
-    cdef Node node = at(arena, branch)[0]
-    cdef NodeId tag = 0
-    cdef Node test = at(arena, node.a)[0]
-    if not is_comparison(test.op) or not is_float(dtype_of(arena, test.a)):
-        return branch
-    cdef NodeId first = only_statement(arena, node.b, &tag)
-    cdef Node then = at(arena, first)[0], otherwise = at(arena, only_statement(arena, node.c, &tag))[0]
-    if then.op != Op.STORE or otherwise.op != Op.STORE or then.a != otherwise.a or then.b != otherwise.b:
-        return branch
-    if dtype_of(arena, then.c) != dtype_of(arena, otherwise.c) or node.uses & USES_ARG_EXTREME:
-        return branch
-    if meaning_of(arena, tag) != Tag.HINT:
-        return branch
-    return with_slots(arena, first, then.a, then.b, make_select(arena, node.a, then.c, otherwise.c), 0)
-
-
 cdef bint visit_statement(Cutter* cutter, NodeId statement) except -1 nogil:
     """Append the statement or what replaces it, and say whether that differs."""
     cdef Arena* arena = cutter.arena
@@ -313,7 +306,8 @@ cdef bint visit_statement(Cutter* cutter, NodeId statement) except -1 nogil:
     elif node.op == Op.BRANCH or node.op == Op.PRODUCE:
         node.b, node.c = visit_block(cutter, node.b), visit_block(cutter, node.c)
         result = with_slots(arena, statement, node.a, node.b, node.c, 0)
-        result = as_select(arena, result) if node.c else result
+        if node.op == Op.BRANCH and flatten_branch(arena, result, &cutter.rewriter.statements):
+            return True
     cutter.rewriter.statements.push_back(result)
     return result != statement
 
@@ -352,8 +346,8 @@ cdef NodeId cut_loops(Context* context, NodeId kernel) except -1 nogil:
     for position in range(kernel):
         node = at(arena, position)
         cutter.divides |= divides_variable(arena, node)
-        if node.op == Op.BRANCH or (Op.MIN <= node.op <= Op.GE and dtype_of(arena, node.a) == DType.INT32):
-            promising = True
+        promising |= node.op == Op.BRANCH or node.op == Op.LET
+        promising |= Op.MIN <= node.op <= Op.GE and dtype_of(arena, node.a) == DType.INT32
     if not (promising or cutter.divides):
         return kernel
     cutter.arena, cutter.rewriter.arena, cutter.rewriter.facts = arena, arena, context.facts

@@ -13,7 +13,7 @@ from cce_core._ext.passes.model cimport (
     MAX_STRIDE, Access, Buffer, Item, Nest, Range, Term, block_bytes, gather_nests, is_movable, new_stamp, resize,
     round_up,
 )
-from cce_core._ext.passes.pricing cimport price_of, row_pitch
+from cce_core._ext.passes.pricing cimport Price, price_of, row_pitch
 from cce_core._ext.passes.templates cimport add_term
 
 cdef enum:
@@ -189,6 +189,7 @@ cdef double cycles_if(Family* family, int arrangement, double limit) noexcept no
     cdef Nest nest
     cdef double cycles = 0
     cdef int64_t growth = 0
+    cdef Price price
     cdef size_t index
     for index in range(family.buffers.size()):
         buffer = family.buffers[index]
@@ -202,7 +203,10 @@ cdef double cycles_if(Family* family, int arrangement, double limit) noexcept no
         copy_nest(&nest, item.nest)
         if cycles >= limit or not rearrange_nest(family, &nest, arrangement):
             return limit
-        cycles += price_of(program.machine, &nest).cycles
+        price = price_of(program.machine, &nest)
+        if price.ragged and family.columns > 1 and family.grid.stride[0] % family.block == 0:
+            return limit  # rows that start on blocks are given up only where nothing needs them
+        cycles += price.cycles
     return min(cycles, limit)
 
 
@@ -235,7 +239,7 @@ cdef void index_uses(Family* family, vector[Item*]* nests) noexcept nogil:
     cdef size_t index
     cdef int k
     for index in range(program.buffers.size()):
-        buffer = &program.buffers[index]
+        buffer = program.buffers[index]
         buffer.position, buffer.seen, buffer.base = -1, 0, 0
     for index in range(nests.size()):
         item = nests[0][index]

@@ -1,22 +1,22 @@
 # A kernel as lists of affine statements. It is read from the tree once, edited in place, and written back once.
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
 
-from cce_core._ext.ir.arena cimport Arena, NodeId, at, make_node
+from cce_core._ext.ir.arena cimport Arena, Node, NodeId, at, make_node
 from cce_core._ext.ir.containers cimport vector
-from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DTYPE_COUNT, Scope
+from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DTYPE_COUNT, Scope, byte_width
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.machine cimport Machine
 
 cdef extern from "<deque>" namespace "std" nogil:
-    cdef cppclass deque[T]:  # its elements never move, and start as zeros
+    cdef cppclass deque[T]:
         void emplace_back()
         T& back()
-        T& operator[](size_t)
-        size_t size()
 
 cdef enum:
     MAX_AXES = 8
-    MAX_OPERANDS = 10
+    MAX_OPERANDS = 16
+    CHUNK_BYTES = 32768
     MAX_TREE = 400  # nodes; a larger expression stays out of the model
     MAX_STRIDE = 1 << 28  # with MAX_EXTENT, keeps the sum over all axes inside 64 bits
     MAX_EXTENT = 0x7FFFFFFF
@@ -114,23 +114,41 @@ cdef cppclass Program:
     const Machine* machine
     Item* body
     bint changed
+    bint has_guards
     bint has_loops  # apart from those that are axes of a nest
     int stamp
     int64_t tile_budget  # bytes of UB that larger tiles may fill
     int64_t budget  # bytes of UB that any step may fill
     NodeId operand_name
     NodeId placeholders[DTYPE_COUNT * MAX_OPERANDS]
-    deque[Buffer] buffers
-    deque[Item] items
-    deque[Nest] nests
-    deque[Term] terms
+    deque[vector[char]] chunks  # storage for the records above, which never move
+    size_t free_bytes  # in the last chunk
+    vector[Buffer*] buffers
     vector[Item*] gathered
 
 
+cdef inline void* new_record(Program* program, size_t size) noexcept nogil:
+    if program.free_bytes < size:
+        program.chunks.emplace_back()
+        program.chunks.back().reserve(CHUNK_BYTES)
+        program.free_bytes = CHUNK_BYTES
+    program.free_bytes -= size
+    return program.chunks.back().data() + program.free_bytes
+
+
 cdef inline Item* new_item(Program* program, int kind) noexcept nogil:
-    program.items.emplace_back()
-    program.items.back().kind = kind
-    return &program.items.back()
+    cdef Item* item = <Item*>memset(new_record(program, sizeof(Item)), 0, sizeof(Item))
+    item.kind = kind
+    return item
+
+
+cdef inline Buffer* new_buffer(Program* program, NodeId node) noexcept nogil:
+    cdef Buffer* buffer = <Buffer*>memset(new_record(program, sizeof(Buffer)), 0, sizeof(Buffer))
+    cdef Node* declared = at(program.arena, node)
+    buffer.node, buffer.dtype, buffer.scope = node, declared.dtype, declared.mode
+    buffer.width = byte_width(declared.dtype)
+    program.buffers.push_back(buffer)
+    return buffer
 
 
 cdef inline Item* insert_after(Program* program, Item* previous, int kind) noexcept nogil:
@@ -141,8 +159,8 @@ cdef inline Item* insert_after(Program* program, Item* previous, int kind) noexc
 
 
 cdef inline Nest* new_nest(Program* program) noexcept nogil:
-    program.nests.emplace_back()
-    return &program.nests.back()
+    """Not initialised."""
+    return <Nest*>new_record(program, sizeof(Nest))
 
 
 cdef inline Item* allocate_after(Program* program, Item* previous, Buffer* buffer) noexcept nogil:
@@ -157,10 +175,8 @@ cdef inline Item* allocate_after(Program* program, Item* previous, Buffer* buffe
 
 cdef inline Buffer* buffer_like(Program* program, Buffer* original, int64_t size) noexcept nogil:
     """An unused buffer with the name and type of an allocated one. It still needs `allocate_after`."""
-    program.buffers.emplace_back()
-    cdef Buffer* buffer = &program.buffers.back()
-    buffer.node, buffer.allocation, buffer.positional = original.node, original.allocation, original.positional
-    buffer.dtype, buffer.scope, buffer.width = original.dtype, original.scope, original.width
+    cdef Buffer* buffer = new_buffer(program, original.node)
+    buffer.allocation, buffer.positional, buffer.scope = original.allocation, original.positional, original.scope
     resize(buffer, size)
     return buffer
 

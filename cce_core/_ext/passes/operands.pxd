@@ -4,8 +4,7 @@ from cce_core._ext.passes.model cimport Buffer, Nest, Program
 
 cdef cppclass Reader:
     Program* program
-    vector[int] slot  # by node id: a buffer's place in `buffers`, or a mark on any other node that was searched
-    vector[Buffer*] buffers
+    vector[int] slot  # by node id: a buffer's place in the program, or a mark on any other node that was searched
 
 cdef Buffer* buffer_for(Reader* reader, NodeId node) noexcept nogil
 cdef void pin_buffers(Reader* reader, NodeId tree) noexcept nogil

@@ -6,10 +6,10 @@ from cce_core._ext.ir.arena cimport (
     USES_CALL, USES_LOAD, USES_VARIABLES, Arena, Node, at, count_of, dtype_of, item, make_binary, make_int, make_list,
     make_load, op_of, slots, tree_size, with_slots,
 )
-from cce_core._ext.ir.dtypes cimport DType, byte_width
+from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op, child_slots, is_binary, is_pooled
-from cce_core._ext.passes.model cimport MAX_EXTENT, MAX_OPERANDS, MAX_TREE, Access, Term, placeholder
+from cce_core._ext.passes.model cimport MAX_EXTENT, MAX_OPERANDS, MAX_TREE, Access, Term, new_buffer, placeholder
 from cce_core._ext.passes.templates cimport MAX_ARGUMENTS, add_linear, add_term, operands_in
 
 cdef struct Draft:
@@ -21,16 +21,10 @@ cdef struct Draft:
 
 
 cdef Buffer* buffer_for(Reader* reader, NodeId node) noexcept nogil:
-    if reader.slot[node]:
-        return reader.buffers[reader.slot[node] - 1]
-    reader.program.buffers.emplace_back()
-    cdef Buffer* buffer = &reader.program.buffers.back()
-    cdef Node* declared = at(reader.program.arena, node)
-    buffer.node, buffer.dtype, buffer.scope = node, declared.dtype, declared.mode
-    buffer.width = byte_width(declared.dtype)
-    reader.buffers.push_back(buffer)
-    reader.slot[node] = reader.buffers.size()
-    return buffer
+    if not reader.slot[node]:
+        new_buffer(reader.program, node)
+        reader.slot[node] = reader.program.buffers.size()
+    return reader.program.buffers[reader.slot[node] - 1]
 
 
 cdef void pin_buffers(Reader* reader, NodeId tree) noexcept nogil:

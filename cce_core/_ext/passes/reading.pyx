@@ -1,14 +1,12 @@
 """Reads a kernel's tree into the model. What does not fit stays a tree, and pins the buffers that it uses."""
 
-from cce_core._ext.ir.arena cimport (
-    USES_CALL, Arena, Node, at, count_of, dtype_of, int_value, item, make_binary, make_select, mentions, op_of,
-)
-from cce_core._ext.ir.dtypes cimport Scope, is_float
-from cce_core._ext.ir.ops cimport Attr, Op, is_comparison
-from cce_core._ext.passes.geometry cimport copy_nest, normalise, outer_axes, range_of, reads_buffer
+from cce_core._ext.ir.arena cimport USES_CALL, Arena, Node, at, count_of, int_value, item, make_binary, mentions, op_of
+from cce_core._ext.ir.dtypes cimport Scope
+from cce_core._ext.ir.ops cimport Attr, Op
+from cce_core._ext.passes.geometry cimport copy_nest, normalise, range_of, reads_buffer
 from cce_core._ext.passes.model cimport (
-    MAX_AXES, MAX_OPERANDS, MAX_STRIDE, Access, Buffer, Item, Kind, Nest, Order, Range, count_uses, insert_after,
-    is_movable, new_item, new_nest, placeholder,
+    MAX_AXES, MAX_STRIDE, Access, Buffer, Item, Kind, Nest, Order, Range, count_uses, insert_after, is_movable,
+    new_item, new_nest,
 )
 from cce_core._ext.passes.operands cimport Reader, buffer_for, pin_buffers, read_store
 from cce_core._ext.passes.tags cimport Tag, meaning_of, only_statement
@@ -86,8 +84,7 @@ cdef void note_spans(Nest* nest) noexcept nogil:
 
 cdef void append_nest(Program* program, Cursor* cursor, Nest* nest) noexcept nogil:
     cursor.last = insert_after(program, cursor.last, Kind.NEST)
-    cursor.last.nest = new_nest(program)
-    copy_nest(cursor.last.nest, nest)
+    cursor.last.nest = nest
     count_uses(nest, 1)
     note_spans(nest)
 
@@ -96,7 +93,6 @@ cdef void fill_before_one_hot(Program* program, Cursor* cursor, Nest* nest) noex
     """Turn x = select(i == n, a, constant) into a fill and a guarded store, which later finds its one i."""
     cdef Arena* arena = program.arena
     cdef Node value = at(arena, nest.value)[0]
-    cdef Nest fill
     if value.op != Op.SELECT or op_of(arena, value.a) != Op.EQ or not Op.INT <= op_of(arena, value.c) <= Op.FLOAT:
         return
     cdef int tested = operands_in(arena, value.a)
@@ -104,41 +100,13 @@ cdef void fill_before_one_hot(Program* program, Cursor* cursor, Nest* nest) noex
         return
     if nest.operand[0].buffer.scope != Scope.UB or reads_buffer(nest, nest.operand[0].buffer, -1):
         return
-    copy_nest(&fill, nest)
+    cdef Nest* fill = new_nest(program)
+    copy_nest(fill, nest)
     fill.source, fill.value, fill.operands, fill.steering = 0, value.c, 1, 0
-    normalise(&fill)
-    append_nest(program, cursor, &fill)
+    normalise(fill)
+    append_nest(program, cursor, fill)
     nest.guard, nest.value = value.a, value.b
     nest.steering |= tested
-
-
-cdef void guard_to_select(Program* program, Nest* nest) noexcept nogil:
-    """Turn `if (a[i] < b[i]) x[i] = v` into x[i] = select(a[i] < b[i], v, x[i]), which has a vector form."""
-    cdef Arena* arena = program.arena
-    cdef Node guard = at(arena, nest.guard)[0]
-    cdef Buffer* target = nest.operand[0].buffer
-    cdef Access* access
-    cdef Range reached
-    cdef int k
-    if not is_comparison(guard.op) or not is_float(dtype_of(arena, guard.a)) or not is_float(target.dtype):
-        return
-    if target.scope != Scope.UB or nest.operands == MAX_OPERANDS or dtype_of(arena, nest.value) != target.dtype:
-        return
-    if nest.rank == 0 or nest.operand[0].stride[nest.rank - 1] != 1 or not outer_axes(nest) >> (nest.rank - 1):
-        return
-    for k in range(nest.operands):
-        access = &nest.operand[k]
-        if access.buffer == NULL or access.shift or access.buffer.positional:
-            return
-    # Every element is now stored, so all must be known to exist.
-    reached = range_of(nest, &nest.operand[0])
-    if nest.operand[0].terms != NULL or reached.low < 0 or reached.high >= target.size:
-        return
-    nest.operand[nest.operands] = nest.operand[0]
-    nest.value = make_select(arena, nest.guard, nest.value, placeholder(program, nest.operands, target.dtype))
-    nest.operands += 1
-    nest.source, nest.guard, nest.steering = 0, 0, 0
-    normalise(nest)
 
 
 cdef void append_other(Reader* reader, Cursor* cursor, NodeId statement) noexcept nogil:
@@ -181,16 +149,14 @@ cdef bint read_work(Reader* reader, Cursor* cursor, NodeId statement) noexcept n
     cdef Node node = at(program.arena, statement)[0]
     cdef NodeId tag = cursor.tag
     cdef Item* before = cursor.last
-    cdef Nest nest
+    cdef Nest* nest = new_nest(program)
     cursor.tag = 0
-    if read_nest(reader, &nest, statement, tag):
+    if read_nest(reader, nest, statement, tag):
+        if nest.steering:
+            fill_before_one_hot(program, cursor, nest)
         if nest.guard:
-            guard_to_select(program, &nest)
-        elif nest.steering:
-            fill_before_one_hot(program, cursor, &nest)
-        if nest.guard:
-            nest.source = 0
-        append_nest(program, cursor, &nest)
+            nest.source, program.has_guards = 0, True
+        append_nest(program, cursor, nest)
         return True
     if node.op == Op.STORE or meaning_of(program.arena, tag) != Tag.HINT:
         if tag:

@@ -5,6 +5,7 @@ from libc.string cimport memset
 
 from cce_core._ext.ir.arena cimport USES_CUBE_SCOPE, USES_RICH, Node, NodeId, at, make_string, with_slots
 from cce_core._ext.ir.dtypes cimport Scope
+from cce_core._ext.passes.branches cimport guards_to_selects
 from cce_core._ext.passes.forwarding cimport forward_values
 from cce_core._ext.passes.joining cimport join_pieces, join_tiles
 from cce_core._ext.passes.layout cimport lay_out_buffers
@@ -23,6 +24,8 @@ cdef void run_steps(Program* program) noexcept nogil:
             sink_allocations(program)
             survey_memory(program)
         widen_loops(program)
+    if program.has_guards:
+        guards_to_selects(program)
     if program.tile_budget:
         join_tiles(program)
     if program.budget:
@@ -41,7 +44,8 @@ cdef NodeId restructure(Context* context, NodeId kernel, bint may_retile) noexce
     if root.uses & (USES_CUBE_SCOPE | USES_RICH):
         return kernel
     program.arena, program.machine = context.arena, context.machine
-    program.changed, program.has_loops, program.stamp = False, False, 0
+    program.changed, program.has_guards, program.has_loops = False, False, False
+    program.stamp, program.free_bytes = 0, 0
     # The rest of UB is left for the emitter's scratch.
     program.tile_budget, program.budget = capacity // 2 if may_retile else 0, capacity * 3 // 4
     program.operand_name = make_string(context.arena, "operand", 7)

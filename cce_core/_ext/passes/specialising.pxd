@@ -10,3 +10,4 @@ cdef cppclass Rewriter:
 
 cdef NodeId close_block(Rewriter* rewriter, size_t start) noexcept nogil
 cdef NodeId specialise(Rewriter* rewriter, NodeId block, NodeId key, NodeId value) except -1 nogil
+cdef NodeId without_last_let(Rewriter* rewriter, NodeId block) except -1 nogil

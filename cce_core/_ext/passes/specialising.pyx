@@ -2,8 +2,8 @@
 
 from cce_core._ext.arith.analysis cimport simplify
 from cce_core._ext.ir.arena cimport (
-    USES_CALL, USES_LOAD, Node, at, count_of, fresh_buffer, int_value, item, make_block, make_int, make_list, op_of,
-    slots, with_slots,
+    USES_ARG_EXTREME, USES_CALL, USES_LOAD, Node, at, count_of, fresh_buffer, int_value, item, make_block, make_int,
+    make_list, mentions, op_of, slots, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.ops cimport Op, child_slots, is_comparison
@@ -121,3 +121,36 @@ cdef NodeId specialise(Rewriter* rewriter, NodeId block, NodeId key, NodeId valu
     cdef NodeId result = copy_block(rewriter, block)
     rewriter.replacement[key] = 0
     return result
+
+
+cdef bint may_change(Arena* arena, NodeId block, int first, NodeId value) noexcept nogil:
+    """Whether the statements from `first` may store to what `value` loads, before the last has read it."""
+    cdef Node* node
+    cdef int index, count = count_of(arena, block)
+    for index in range(first, count if at(arena, value).uses & USES_LOAD else 0):
+        node = at(arena, item(arena, block, index))
+        if Op.FOR <= node.op <= Op.PRODUCE:
+            return True
+        if node.op == Op.STORE and index < count - 1 and mentions(arena, value, node.a):
+            return True
+    return False
+
+
+cdef NodeId without_last_let(Rewriter* rewriter, NodeId block) except -1 nogil:
+    """The block with the value of its last LET in place of the variable; 0 if it has none, or that is unsafe."""
+    cdef Arena* arena = rewriter.arena
+    cdef size_t start = rewriter.statements.size()
+    cdef int index, last = count_of(arena, block) - 1
+    while last >= 0 and op_of(arena, item(arena, block, last)) != Op.LET:
+        last -= 1
+    if last < 0:
+        return 0
+    cdef Node let = at(arena, item(arena, block, last))[0]
+    if at(arena, let.a).dtype != at(arena, let.b).dtype or at(arena, let.b).uses & USES_ARG_EXTREME:
+        return 0
+    if may_change(arena, block, last + 1, let.b):
+        return 0
+    for index in range(count_of(arena, block)):
+        if index != last:
+            rewriter.statements.push_back(item(arena, block, index))
+    return specialise(rewriter, close_block(rewriter, start), let.a, let.b)

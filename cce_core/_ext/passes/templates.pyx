@@ -7,7 +7,7 @@ from cce_core._ext.ir.arena cimport (
 from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.ops cimport Op, child_slots
 from cce_core._ext.passes.geometry cimport magnitude
-from cce_core._ext.passes.model cimport MAX_EXTENT, MAX_STRIDE, MAX_TREE, operand_of
+from cce_core._ext.passes.model cimport MAX_EXTENT, MAX_STRIDE, MAX_TREE, new_record, operand_of
 
 
 cdef NodeId instantiate(Arena* arena, NodeId template, const NodeId* values) noexcept nogil:
@@ -50,9 +50,9 @@ cdef Term* add_term(Program* program, Term* terms, NodeId node, int64_t factor) 
         head = Term(node, terms.factor + factor, terms.next)
     if head.factor == 0:
         return head.next
-    program.terms.emplace_back()
-    (&program.terms.back())[0] = head
-    return &program.terms.back()
+    terms = <Term*>new_record(program, sizeof(Term))
+    terms[0] = head
+    return terms
 
 
 cdef bint add_linear(

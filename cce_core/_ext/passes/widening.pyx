@@ -5,40 +5,25 @@ If UB cannot hold all the slices, the loop stays, and each of its iterations doe
 
 from libc.stdint cimport int64_t
 
-from cce_core._ext.ir.arena cimport Arena, Node, NodeId, at, make_int, op_of, with_slots
-from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.ir.arena cimport Arena, NodeId, at, make_int, op_of, with_slots
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DType, Scope
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.passes.dependences cimport can_distribute
-from cce_core._ext.passes.geometry cimport (
-    copy_nest, gcd, insert_axis, locate, magnitude, normalise, relocate, repeated_axes, split_to_fit, writes_densely,
-)
-from cce_core._ext.passes.lifetimes cimport peak_of_footprints
+from cce_core._ext.passes.geometry cimport copy_nest, insert_axis, magnitude, normalise, repeated_axes, writes_densely
 from cce_core._ext.passes.model cimport (
-    MAX_AXES, MAX_STRIDE, Access, Buffer, Item, Kind, Nest, Order, Range, allocate_after, block_bytes, buffer_like,
-    count_uses, has_body, in_gm, insert_after, is_movable, new_nest, new_stamp, resize, round_up,
+    MAX_AXES, MAX_STRIDE, Access, Buffer, Item, Kind, Nest, Order, allocate_after, buffer_like, count_uses, has_body,
+    insert_after, is_movable, new_item, new_nest, new_stamp, resize,
 )
-from cce_core._ext.passes.pricing cimport padding_ratio, price_of
+from cce_core._ext.passes.strips cimport (
+    LONGEST_OPEN_STRIP, Plan, choose_chunk, interleave, is_private, most_that_fit, open_strips, strip_length,
+)
 from cce_core._ext.passes.templates cimport (
     add_linear, add_term, count_bound, factor_of, is_axis, steps_with, uses_beyond_factors,
 )
 
 cdef enum:
     SETTLING_ROUNDS = 4
-    DIVISORS_TRIED = 64
-
-cdef double LEAST_OVERHEAD = 0.12  # a tile stays as it is if issuing instructions takes less of its time
-
-cdef cppclass Plan:
-    Program* program
-    Item* loop
-    Node header
-    int64_t trips  # an upper bound, if `count` is set
-    NodeId count
-    int64_t chunk  # if set, slices are interleaved in runs of this many elements
-    int stamp  # of the buffers that the body allocates; `base` is the length of their slices
-    vector[Item*] nests  # `used` is set on those that differ between iterations
-    vector[Buffer*] buffers
+    MOST_PARTED = 16  # nests in a loop that can only be distributed in part
 
 
 cdef bint fits_an_axis(Plan* plan, Nest* nest) noexcept nogil:
@@ -72,10 +57,6 @@ cdef bint read_body(Plan* plan) noexcept nogil:
             return False
         item = item.next
     return not plan.nests.empty()
-
-
-cdef inline bint is_private(Plan* plan, Buffer* buffer) noexcept nogil:
-    return buffer != NULL and buffer.stamp == plan.stamp
 
 
 cdef bint differs_between_iterations(Plan* plan, Nest* nest) noexcept nogil:
@@ -114,112 +95,6 @@ cdef void find_what_varies(Plan* plan) noexcept nogil:
                 item.used, buffer.varies, settled = True, True, False
                 # Rows that were padded stay so from slice to slice.
                 buffer.base = max(buffer.base, buffer.size if is_padded(item.nest) else buffer.span)
-
-
-cdef int64_t continued_row(Plan* plan, Nest* nest, int k) noexcept nogil:
-    """The length of the operand's rows if the next iteration goes on where each ends, otherwise 0."""
-    cdef int64_t step = factor_of(nest.operand[k].terms, plan.header.a), row = 1
-    cdef int axis
-    for axis in range(nest.rank):
-        if nest.operand[k].stride[axis] == 1:
-            row = nest.extent[axis]
-    return row if step == row else 0
-
-
-cdef bint interleave(Plan* plan, Nest* nest, int64_t slices) noexcept nogil:
-    """Open a gap after each chunk of the private operands, for the other slices. False if one straddles chunks."""
-    cdef Access grid, spread
-    cdef Access* access
-    cdef Range coordinates[2]
-    cdef int k
-    grid.offset, grid.stride[0], grid.stride[1] = 0, plan.chunk, 1
-    spread.offset, spread.stride[0], spread.stride[1] = 0, plan.chunk * slices, 1
-    for k in range(nest.operands):
-        access = &nest.operand[k]
-        if not is_private(plan, access.buffer) or access.buffer.base <= plan.chunk:
-            continue
-        if access.terms != NULL or access.shift or access.buffer.base % plan.chunk:
-            return False
-        if not split_to_fit(nest, k, &grid, 2) or not locate(nest, k, &grid, 2, coordinates) or nest.rank == MAX_AXES:
-            return False
-        if coordinates[1].low < 0 or coordinates[1].high >= plan.chunk or not relocate(nest, k, &grid, 2, &spread):
-            return False
-    return True
-
-
-cdef void choose_chunk(Plan* plan, int64_t slices) noexcept nogil:
-    """Where a loop steps along the rows of GM, so should its slices: the rows on chip then grow with those in GM."""
-    cdef Nest trial
-    cdef Nest* nest
-    cdef int64_t row, chunk = 0
-    cdef size_t index
-    cdef int k
-    plan.chunk = 0
-    for index in range(plan.nests.size()):
-        nest = plan.nests[index].nest
-        for k in range(nest.operands):
-            if in_gm(&nest.operand[k]) and factor_of(nest.operand[k].terms, plan.header.a):
-                row = continued_row(plan, nest, k)
-                if row == 0 or (chunk and row != chunk):
-                    return
-                chunk = row
-    plan.chunk = chunk
-    for index in range(plan.nests.size()):
-        copy_nest(&trial, plan.nests[index].nest)
-        if plan.chunk and not interleave(plan, &trial, slices):
-            plan.chunk = 0
-
-
-cdef int64_t most_that_fit(Plan* plan) noexcept nogil:
-    """How many iterations' slices UB holds, with room for their rows to be padded."""
-    cdef Program* program = plan.program
-    cdef int64_t room = program.tile_budget - plan.loop.held, ratio = 1, peak
-    cdef Buffer* buffer
-    cdef size_t index
-    for index in range(plan.buffers.size()):
-        buffer = plan.buffers[index]
-        buffer.footprint = buffer.width if buffer.base == 1 else block_bytes(buffer, buffer.base)
-        if not buffer.base:
-            room -= block_bytes(buffer, buffer.size)
-    peak = peak_of_footprints(program, plan.loop.body)
-    for index in range(plan.buffers.size()):
-        plan.buffers[index].stamp = plan.stamp
-    if peak == 0:
-        return plan.trips
-    for index in range(plan.nests.size()):
-        ratio = max(ratio, padding_ratio(program.machine, plan.nests[index].nest))
-    return room // (max(peak, <int64_t>BLOCK_BYTES // 2) * ratio)
-
-
-cdef int64_t strip_length(Plan* plan, int64_t most) noexcept nogil:
-    """Iterations to do at once, when not all fit: preferably whole blocks of GM, and no remainder."""
-    cdef Program* program = plan.program
-    cdef int64_t unit = 1, step, strips, fewest
-    cdef double cycles = 0, overhead = 0
-    cdef Nest* nest
-    cdef size_t index
-    cdef int k
-    for index in range(plan.nests.size()):
-        nest = plan.nests[index].nest
-        cycles += price_of(program.machine, nest).cycles
-        overhead += program.machine.prices.vector_issue
-        for k in range(nest.operands):
-            step = magnitude(factor_of(nest.operand[k].terms, plan.header.a))
-            if step:
-                most = min(most, (MAX_STRIDE - 1) // step)
-            if step and in_gm(&nest.operand[k]):
-                unit = max(unit, BLOCK_BYTES // gcd(BLOCK_BYTES, step * nest.operand[k].buffer.width))
-                overhead += program.machine.prices.vector_issue
-    if most < 2 or (overhead < LEAST_OVERHEAD * cycles and unit == 1):
-        return 1
-    if unit > most:
-        unit = 1
-    most -= most % unit
-    fewest = (plan.trips + most - 1) // most
-    for strips in range(fewest, min(fewest + DIVISORS_TRIED, fewest + fewest // 2 + 1)):
-        if plan.trips % (strips * unit) == 0:
-            return plan.trips // strips
-    return round_up((plan.trips + fewest - 1) // fewest, unit)
 
 
 cdef void add_axis(Plan* plan, Nest* nest, int64_t first, int64_t length, bint looped) noexcept nogil:
@@ -286,6 +161,51 @@ cdef void dissolve(Item* loop) noexcept nogil:
     loop.kind, loop.next = Kind.GONE, loop.body
 
 
+cdef bint all_vary(Plan* plan) noexcept nogil:
+    """Otherwise some nest would leave a loop that may not run at all."""
+    cdef size_t index
+    for index in range(plan.nests.size()):
+        if not plan.nests[index].used:
+            return False
+    return True
+
+
+cdef bint is_scalar_loop(Plan* plan) noexcept nogil:
+    """Whether each nest is one store, with steps that are small enough to be multiplied."""
+    cdef Nest* nest
+    cdef int64_t step
+    cdef size_t index
+    cdef int k
+    for index in range(plan.nests.size()):
+        nest = plan.nests[index].nest
+        for k in range(nest.operands):
+            step = factor_of(nest.operand[k].terms, plan.header.a)
+            if nest.rank or magnitude(step) * LONGEST_OPEN_STRIP >= MAX_STRIDE:
+                return False
+    return True
+
+
+cdef void widen_in_parts(Plan* plan) noexcept nogil:
+    """Make two loops of one, at the first place where dependences allow, and try each."""
+    cdef Program* program = plan.program
+    cdef Item* first = plan.loop
+    cdef Item* second
+    cdef int cut
+    if not plan.buffers.empty() or plan.nests.size() > MOST_PARTED:
+        return
+    for cut in range(1, <int>plan.nests.size()):
+        new_stamp(program)
+        if can_distribute(program, &plan.nests, plan.header.a, plan.trips, cut):
+            second = insert_after(program, first, Kind.LOOP)
+            second.source, second.body = first.source, new_item(program, Kind.GONE)
+            second.body.next = plan.nests[cut]
+            plan.nests[cut - 1].next = NULL
+            program.changed = True
+            widen(plan, first)
+            widen(plan, second)
+            return
+
+
 cdef void widen(Plan* plan, Item* loop) noexcept nogil:
     cdef Program* program = plan.program
     cdef Arena* arena = program.arena
@@ -295,37 +215,42 @@ cdef void widen(Plan* plan, Item* loop) noexcept nogil:
         return
     plan.trips = count_bound(arena, plan.header.c)
     plan.count = 0 if op_of(arena, plan.header.c) == Op.INT else plan.header.c
-    if not read_body(plan) or not can_distribute(program, &plan.nests, plan.header.a, plan.trips):
+    if not read_body(plan):
+        return
+    if not can_distribute(program, &plan.nests, plan.header.a, plan.trips, 0):
+        widen_in_parts(plan)
         return
     find_what_varies(plan)
     cdef int64_t length = min(most_that_fit(plan), plan.trips) if plan.trips > 1 else 1
+    cdef NodeId strips = 0
+    cdef int64_t remainder = 0
     if plan.count:
-        # The loop may not run at all, so nothing can be taken out of it; and it cannot be cut into strips.
-        for index in range(plan.nests.size()):
-            if length < plan.trips or not plan.nests[index].used:
+        if length < plan.trips or not all_vary(plan):
+            if length < BLOCK_BYTES or not is_scalar_loop(plan):
                 return
+            length = min(length - length % BLOCK_BYTES, <int64_t>LONGEST_OPEN_STRIP)
+            strips = open_strips(plan, length)
     elif length < plan.trips:
         length = strip_length(plan, length)
         if length == 1:
             return
-    cdef int64_t strips = plan.trips // length
+        remainder = plan.trips % length
+        strips = make_int(arena, DType.INT32, plan.trips // length) if plan.trips >= 2 * length else 0
     for index in range(plan.nests.size()):
         plan.nests[index].nest.source = 0  # even one that does not vary may name the variable, as in t*0
     choose_chunk(plan, length)
-    if plan.trips % length:
-        add_remainder(plan, strips * length)
+    if remainder:
+        add_remainder(plan, plan.trips - remainder)
     for index in range(plan.nests.size()):
         if plan.nests[index].used:
-            add_axis(plan, plan.nests[index].nest, 0, length, strips > 1)
+            add_axis(plan, plan.nests[index].nest, 0, length, strips != 0)
     for index in range(plan.buffers.size()):
         give_slices(plan.buffers[index], plan.buffers[index].base, length)
-    if strips == 1:
-        dissolve(loop)
+    if strips:
+        plan.header.b = make_int(arena, DType.INT32, 0)
+        loop.source = with_slots(arena, loop.source, plan.header.a, plan.header.b, strips, plan.header.d)
     else:
-        loop.source = with_slots(
-            arena, loop.source, plan.header.a, make_int(arena, DType.INT32, 0), make_int(arena, DType.INT32, strips),
-            plan.header.d,
-        )
+        dissolve(loop)
 
 
 cdef void widen_list(Plan* plan, Item* item) noexcept nogil:
