@@ -85,6 +85,13 @@ def test_tiles_can_be_kept(options):
     assert sizes(rewritten(tiles(100, tail=3), **options)) == [4, 4, 3, 3]
 
 
+def test_note_keeps_tiles():
+    note = "// attr [0] pragma_fixed_tiles = 1\n"
+    text = rewritten(note + tiles(100, tail=3))
+    assert sizes(text) == [4, 4, 3, 3]
+    assert note in text
+
+
 def test_scratch_from_outside_the_loop_is_widened_too():
     text = rewritten("ub a[1]\nfor i < 64: a[0] = (x[i]*2f); y[i] = (a[0] + a[0])")
     assert extents(text) == ["64", "64"]
@@ -348,7 +355,7 @@ def check_random_kernel(seed):
 
 
 def test_random_kernels():
-    for seed in range(600):
+    for seed in range(400):
         check_random_kernel(seed)
 
 

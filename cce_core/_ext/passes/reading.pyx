@@ -9,7 +9,7 @@ from cce_core._ext.passes.model cimport (
     new_item, new_nest,
 )
 from cce_core._ext.passes.operands cimport Reader, buffer_for, pin_buffers, read_store
-from cce_core._ext.passes.tags cimport Tag, meaning_of, only_statement
+from cce_core._ext.passes.tags cimport Tag, fixes_tiles, meaning_of, only_statement
 from cce_core._ext.passes.templates cimport add_linear, count_bound, is_axis, operands_in
 
 cdef struct Cursor:
@@ -170,7 +170,8 @@ cdef bint read_work(Reader* reader, Cursor* cursor, NodeId statement) noexcept n
         added.body, added.otherwise = read_list(reader, node.b), read_list(reader, node.c)
         return added.body != NULL and added.otherwise != NULL
     if before.kind == Kind.OTHER and op_of(program.arena, before.source) == Op.ATTR:
-        before.kind, added.remark = Kind.GONE, before.source
+        if at(program.arena, before.source).mode == Attr.MULTI_CORE_DEPTH:
+            before.kind, added.remark = Kind.GONE, before.source
     program.has_loops = True
     pin_buffers(reader, node.b)
     pin_buffers(reader, node.c)
@@ -191,6 +192,9 @@ cdef bint read_block(Reader* reader, Cursor* cursor, NodeId block) noexcept nogi
                 cursor.tag = statement
             elif node.mode != Attr.NOTE:
                 return False
+            elif fixes_tiles(arena, statement):
+                reader.program.tile_budget = 0
+                append_other(reader, cursor, statement)
         elif node.op == Op.ALLOCATE:
             read_allocation(reader, cursor, statement)
         elif node.op == Op.PRODUCE or node.op == Op.BLOCK:

@@ -7,3 +7,4 @@ cdef enum Tag:
 
 cdef int meaning_of(Arena* arena, NodeId tag) noexcept nogil
 cdef NodeId only_statement(Arena* arena, NodeId block, NodeId* tag) noexcept nogil
+cdef bint fixes_tiles(Arena* arena, NodeId statement) noexcept nogil

@@ -1,6 +1,6 @@
 """What the attributes before a statement allow a pass to do with it."""
 
-from libc.string cimport strncmp
+from libc.string cimport strcmp, strncmp
 
 from cce_core._ext.ir.arena cimport Node, at, count_of, item, op_of, text_of
 from cce_core._ext.ir.ops cimport Attr, Op
@@ -10,13 +10,19 @@ cdef int meaning_of(Arena* arena, NodeId tag) noexcept nogil:
     if not tag:
         return Tag.HINT
     cdef const char* text = text_of(arena, at(arena, tag).a)
-    if strncmp(text, "dma_atomic_add", 15) == 0:
+    if strcmp(text, "dma_atomic_add") == 0:
         return Tag.ATOMIC
-    if strncmp(text, "vec_", 4) == 0 or strncmp(text, "dma_copy", 9) == 0 or strncmp(text, "vector_dup", 11) == 0:
+    if strncmp(text, "vec_", 4) == 0 or strcmp(text, "dma_copy") == 0 or strcmp(text, "vector_dup") == 0:
         return Tag.HINT
-    if strncmp(text, "broadcast", 10) == 0 or strncmp(text, "opt_broadcast", 14) == 0:
+    if strcmp(text, "broadcast") == 0 or strcmp(text, "opt_broadcast") == 0:
         return Tag.HINT
-    return Tag.HINT if strncmp(text, "scatter", 8) == 0 or strncmp(text, "scalar_", 7) == 0 else Tag.BINDING
+    return Tag.HINT if strcmp(text, "scatter") == 0 or strncmp(text, "scalar_", 7) == 0 else Tag.BINDING
+
+
+cdef bint fixes_tiles(Arena* arena, NodeId statement) noexcept nogil:
+    """Whether it is the note that says that the kernel's tile sizes were chosen, and must stand."""
+    cdef Node* node = at(arena, statement)
+    return is_note(node) and strcmp(text_of(arena, node.a), "[0] pragma_fixed_tiles = 1") == 0
 
 
 cdef inline bint is_note(Node* node) noexcept nogil:
