@@ -46,7 +46,7 @@ def test_any_integer_array_will_do():
         ([[8, 2]], [[[1], [1]]], {}, "must agree"),
         ([[8.0]], [[[1], [1]]], {}, "integers, not float64"),
         ([[8], [0]], [[[1]], [[1]]], {}, r"nest 1 has extents \[0\]"),
-        ([[2**31]], [[[1]]], {}, "from 1 to"),
+        ([[2**32, 2**32]], [[[1, 1]]], {}, "product in int64"),
         ([[8]], [[[1]] * 5], {}, "operands"),
         ([[8]], [[[1]]], {"dst": "half-ish"}, "dst is"),
         ([[8]], [[[1]] * 3], {"src": "float32"}, "one source"),

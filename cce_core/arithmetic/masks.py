@@ -10,7 +10,6 @@ from cce_core.errors import Error
 _PATTERNS = np.array(["3d", "2d_block", "2d", "1d"])
 _ELEMENT_TYPES = {name.lower(): dtype for name, dtype in DType.__members__.items() if DType.VOID < dtype < DType.HANDLE}
 _MAX_OPERANDS = 4
-_MAX_EXTENT = 2**31 - 1
 
 
 def _element_type(role: str, dtype: DTypeLike) -> DType:
@@ -62,7 +61,9 @@ def mask_rates(
     rates = np.empty((count, len(_PATTERNS)), np.float32)
     faulty = rate_nests(extents, strides, result_type, source_type, rates)
     if faulty >= 0:
-        raise Error(f"nest {faulty} has extents {extents[faulty].tolist()}; each must be from 1 to {_MAX_EXTENT}")
+        raise Error(
+            f"nest {faulty} has extents {extents[faulty].tolist()}; each must be 1 or more, with a product in int64"
+        )
     return rates
 
 

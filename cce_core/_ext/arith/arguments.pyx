@@ -6,10 +6,10 @@ from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint32_t
 
 from cce_core._ext.arith.lessons cimport narrow
 from cce_core._ext.arith.ranges cimport between
-from cce_core._ext.arith.state cimport State, memo_of, tick
+from cce_core._ext.arith.state cimport Memo, State, memo_of, tick
 from cce_core._ext.arith.walks cimport mentions_any
 from cce_core._ext.ir.arena cimport (
-    at, clone_arena, dtype_of, make_node, make_string, name_of, op_of, reset_arena, tree_size,
+    Node, at, clone_arena, dtype_of, make_node, make_string, name_of, op_of, reset_arena, tree_size,
 )
 from cce_core._ext.ir.dtypes cimport DType, dtype_name
 from cce_core._ext.ir.ops cimport Op, is_statement
@@ -21,7 +21,7 @@ from operator import index as as_integer
 from cce_core.errors import Error
 
 cdef enum:
-    SPARE_NODES = 24
+    SPARE_NODES = 12
 
 
 cdef NodeId load(Arena* arena, object tree) except -1:
@@ -33,7 +33,7 @@ cdef NodeId load(Arena* arena, object tree) except -1:
     node.settle()
     cdef Arena* source = &node.owner.arena
     if not is_statement(op_of(source, node.id)) and source.nodes.size() <= 3 * <size_t>tree_size(source, node.id) + 32:
-        clone_arena(arena, source, SPARE_NODES)
+        clone_arena(arena, source, SPARE_NODES + source.nodes.size() // 2)
         return node.id
     reset_arena(arena, SPARE_NODES)
     return adopt(arena, node)
@@ -63,13 +63,15 @@ cdef NodeId symbol_of(Arena* arena, object variable) except -1:
 cdef uint32_t index_by_name(State* state, bint free_only) noexcept:
     """Chain the variables of each name through their memos, from the name's. Returns the walk that marks a chain."""
     cdef uint32_t walk = tick(state)
-    cdef NodeId node, name
-    for node in range(1, <NodeId>state.arena.nodes.size()):
-        if op_of(state.arena, node) == Op.VAR and not (free_only and at(state.arena, node).b):
-            name = at(state.arena, node).a
-            memo_of(state, node)
-            state.memos[node].image = first_named(state, name, walk)
-            state.memos[name].walk, state.memos[name].image = walk, node
+    cdef NodeId node, last = state.arena.nodes.size() - 1
+    cdef Memo* memos = memo_of(state, last) - last
+    cdef Node* nodes = at(state.arena, 0)
+    cdef Memo* name
+    for node in range(1, last + 1):
+        if nodes[node].op == Op.VAR and not (free_only and nodes[node].b):
+            name = &memos[nodes[node].a]
+            memos[node].image = name.image if name.walk == walk else 0
+            name.walk, name.image = walk, node
     return walk
 
 

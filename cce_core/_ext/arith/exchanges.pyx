@@ -33,7 +33,8 @@ cdef bint offer(State* state, Search* search, Sum candidate) noexcept nogil:
     cdef int64_t size = size_of(state, candidate)
     if size >= search.size or candidate.count > search.most_terms:
         return False
-    search.best, search.size, state.unsettled = candidate, size, True
+    search.best, search.size = candidate, size
+    state.unsettled |= search.most_terms < MAX_TERMS
     return True
 
 

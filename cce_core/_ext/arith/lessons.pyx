@@ -28,7 +28,9 @@ cdef inline bint is_stable(State* state, NodeId node) noexcept nogil:
 cdef void record(State* state, NodeId subject, Range allowed, NodeId slack, int64_t weight, bint exact) noexcept nogil:
     if not is_stable(state, subject) or op_of(state.arena, subject) == Op.INT:
         return
-    allowed = intersect(range_of(state, subject), allowed)
+    cdef Range known = range_of(state, subject)
+    if known.low != INT64_MIN or known.high != INT64_MAX or known.modulus != 1:
+        allowed = intersect(known, allowed)
     if not is_stable(state, slack):
         slack = 0
     state.facts.push_back(Fact(subject, memo_of(state, subject).fact, allowed, slack, weight, exact))

@@ -1,14 +1,17 @@
 """Reads the coefficients of some variables off a canonical sum."""
 
-from cce_core._ext.arith.layout cimport tree_of
+from libc.stdint cimport int64_t
+
+from cce_core._ext.arith.integers cimport fits
+from cce_core._ext.arith.layout cimport plain_tree_of, tree_of
 from cce_core._ext.arith.lessons cimport digest
-from cce_core._ext.arith.simplifier cimport canonical, simplified_sum, simplify_fully
-from cce_core._ext.arith.state cimport SMALL_TREE, Term, room_for
+from cce_core._ext.arith.simplifier cimport simplified_sum, simplify_fully
+from cce_core._ext.arith.state cimport SMALL_TREE, Term, is_pinned, room_for
 from cce_core._ext.arith.sums cimport (
     Factors, Sum, add_term, closed, factors_of, open_sum, sum_of, term_at, without_factors,
 )
 from cce_core._ext.arith.walks cimport mentions_any
-from cce_core._ext.ir.arena cimport at, dtype_of, op_of, tree_size
+from cce_core._ext.ir.arena cimport at, dtype_of, make_int, op_of, tree_size
 from cce_core._ext.ir.dtypes cimport is_integer
 from cce_core._ext.ir.ops cimport Op
 
@@ -35,17 +38,29 @@ cdef int owner_of(State* state, NodeId atom, const NodeId* variables, int count)
     return owner
 
 
+cdef bint is_plain(State* state, NodeId atom) noexcept nogil:
+    """Whether it is a product of variables, none of them known to be constant."""
+    cdef Factors factors = factors_of(state.arena, atom)
+    cdef int64_t value = 0
+    cdef int link
+    for link in range(factors.count):
+        if op_of(state.arena, factors.atoms[link]) != Op.VAR or is_pinned(state, factors.atoms[link], &value):
+            return False
+    return True
+
+
 cdef NodeId finished(State* state, Sum part) noexcept nogil:
     """The simplified tree of a coefficient or the base. Most are constants or sums of plain variables."""
-    cdef NodeId atom, tree = tree_of(state, part)
+    cdef NodeId tree
     cdef int index
-    if tree and part.count:
-        digest(state)
-        for index in range(part.count):
-            atom = term_at(state, part, index).atom
-            if op_of(state.arena, atom) != Op.VAR or canonical(state, atom) != atom:
-                return simplify_fully(state, tree)
-    return tree
+    if not part.count and part.valid and fits(part.dtype, part.constant):
+        return make_int(state.arena, part.dtype, part.constant)
+    digest(state)
+    for index in range(part.count):
+        if not is_plain(state, term_at(state, part, index).atom):
+            tree = plain_tree_of(state, part)
+            return simplify_fully(state, tree) if tree else 0
+    return tree_of(state, part)
 
 
 cdef bint read_off(State* state, Sum total, const NodeId* variables, int count, NodeId* out) noexcept nogil:

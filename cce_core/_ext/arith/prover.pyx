@@ -18,6 +18,7 @@ from cce_core._ext.ir.ops cimport Op
 
 cdef enum:
     PROOF_STEPS = 48
+    RANGE_STEPS = 10  # a search for the best bound has no goal at which to stop early
     PROOF_DEPTH = 7
     MAX_TERMS = 16
 
@@ -203,7 +204,7 @@ cdef int64_t search(State* state, Sum total, int sign, int64_t enough) noexcept 
     if not worth_searching(state, total, sign):
         return INT64_MIN
     cdef int top = state.top
-    state.proof_steps = PROOF_STEPS
+    state.proof_steps = RANGE_STEPS if enough == INT64_MAX else PROOF_STEPS
     cdef int64_t bound = eliminate(state, Goal(scaled(state, total, sign), enough, PROOF_DEPTH), INT64_MIN)
     state.top = top
     return bound

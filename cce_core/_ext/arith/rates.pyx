@@ -1,7 +1,8 @@
 """AKG's mask rates and its choice of pattern, for one nest or an array of them."""
 
-from libc.stdint cimport INT32_MAX, int8_t, int32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, uint64_t
 
+from cce_core._ext.arith.integers cimport multiply_overflows
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, REPEAT_BLOCKS, byte_width
 
 cdef enum:
@@ -9,6 +10,7 @@ cdef enum:
     REPEAT_BITS = 8
     SHORT_STRIDE = 1 << 8
     LONG_STRIDE = 1 << 16
+    GROUP_BITS = 3  # log2 of the blocks in a repeat
     SPLIT_PENALTY = 10  # for having both a body and a tail
     OVERFLOW_PENALTY = 3  # for each further run of repeats
 
@@ -24,15 +26,10 @@ cdef struct Geometry:  # what all the nests of a call share
     int lane_bits  # log2 of the destination's elements in a repeat
     float per_lane
 
-cdef struct Nest:  # the three innermost axes, which are all that AKG looks at
-    int64_t columns
-    int64_t rows
-    int64_t planes
-    bint rows_in_blocks  # a row is one block, and rows are a block stride apart
-    bint rows_in_repeats  # rows are a repeat stride apart
-    bint planes_in_repeats  # with rows in blocks
-    bint planes_in_blocks  # with rows in repeats
-
+cdef struct Axis:  # the strides of all operands along one axis
+    int64_t first  # the destination's
+    int64_t widest  # of the sources
+    bint usable
 
 cdef inline Geometry geometry_of(int operands, int axes, int dst, int src) noexcept nogil:
     cdef int64_t block = BLOCK_BYTES // byte_width(dst)
@@ -42,76 +39,85 @@ cdef inline Geometry geometry_of(int operands, int axes, int dst, int src) noexc
     return Geometry(operands, axes, block, BLOCK_BYTES // byte_width(src), lane_bits, 1.0 / (1 << lane_bits))
 
 
-cdef inline Nest classify(const Geometry* shared, const index_t* extents, const index_t* strides) noexcept nogil:
-    """Conditions are joined with & and not `and`: in a batch they are too random to branch on."""
-    cdef int axes = shared.axes, operand
-    cdef bint binary = shared.operands > 2
-    cdef int64_t columns = extents[axes - 1], rows = extents[axes - 2] if axes > 1 else 1
-    cdef int64_t planes = extents[axes - 3] if axes > 2 else 1
-    cdef Nest nest = Nest(columns, rows, planes, False, False, False, False)
-    if axes < 2:
-        return nest
-    cdef int64_t block = shared.dst_block, block_limit = (SHORT_STRIDE if binary else LONG_STRIDE) * block, row, plane
-    cdef int64_t widest_row = 0, widest_plane = 0, row_faults = 0, plane_faults = 0
-    cdef bint short_rows = True
-    for operand in range(shared.operands):
-        row = strides[operand * axes + axes - 2]
-        plane = strides[operand * axes + axes - 3] if axes > 2 else 0
-        row_faults |= row & (block - 1) | binary & (<uint64_t>(row - 1) < <uint64_t>(columns - 1))
-        plane_faults |= plane & (block - 1) | binary & (<uint64_t>(plane - 1) < <uint64_t>(rows - 1))
-        short_rows &= row < SHORT_STRIDE * block
-        widest_row, widest_plane = max(widest_row, row), max(widest_plane, plane)
-        block = shared.src_block
-    cdef bint has_rows = (row_faults == 0) & ((rows > 1) | (not binary))
-    cdef bint narrow = has_rows & (columns <= block) & (shared.dst_block == block)
-    cdef bint rows_move = strides[axes - 2] != 0
-    nest.rows_in_repeats = has_rows & short_rows
-    nest.rows_in_blocks = narrow & rows_move & (widest_row < block_limit) & (strides[axes - 1] == 1)
-    if axes < 3:
-        return nest
-    narrow &= (plane_faults == 0) & ((binary & (planes > 1)) | ((not binary) & (widest_row != 0)))
-    cdef bint by_repeats = (rows <= REPEAT_BLOCKS) & (widest_row < block_limit) & (widest_plane < SHORT_STRIDE * block)
-    cdef bint by_blocks = (planes & (REPEAT_BLOCKS - 1) == 0) & (widest_plane < block_limit)
-    # A way that fits but would write one block twice rules out the other way too.
-    narrow &= ((not by_repeats) | rows_move) & ((not by_blocks) | (strides[axes - 3] != 0))
-    nest.planes_in_repeats, nest.planes_in_blocks = narrow & by_repeats, narrow & by_blocks
-    return nest
+cdef inline Axis axis_of(const Geometry* shared, const index_t* strides, int64_t extent, int64_t inner) noexcept nogil:
+    """Strides must be whole blocks. With two sources, they must also clear the axis inside, and the axis must repeat.
+
+    Conditions here and below are joined with & and not `and`: in a batch they are too random to branch on.
+    """
+    cdef int64_t first = strides[0], widest = first if shared.operands == 1 else 0, low_bits = 0, stride
+    cdef uint64_t least_gap = first - 1
+    cdef int operand
+    for operand in range(1, shared.operands):
+        stride = strides[operand * shared.axes]
+        low_bits |= stride
+        widest, least_gap = max(widest, stride), min(least_gap, <uint64_t>(stride - 1))
+    low_bits = first & (shared.dst_block - 1) | low_bits & (shared.src_block - 1)
+    cdef bint clear = (extent > 1) & (least_gap >= <uint64_t>(inner - 1))
+    return Axis(first, widest, (low_bits == 0) & (clear | (shared.operands <= 2)))
 
 
-cdef inline float loop_penalty(double trips) noexcept nogil:
-    return <float>(trips * (trips > 1)) * <float>0.1
+cdef inline bint within(const Geometry* shared, Axis axis, int64_t blocks) noexcept nogil:
+    return (axis.first < blocks * shared.dst_block) & (axis.widest < blocks * shared.src_block)
 
 
-cdef inline float rate(float full, double repeats, double overflows, float loops, bint split) noexcept nogil:
+cdef inline float loop_penalty(int64_t trips) noexcept nogil:
+    return <float>(trips & -<int64_t>(trips > 1)) * <float>0.1
+
+
+cdef inline float rate(float full, int64_t repeats, int64_t overflows, float loops, bint split) noexcept nogil:
     """`full` is the number of repeats that the nest would take with every lane in use."""
     return full / (<float>repeats + <float>overflows * <float>OVERFLOW_PENALTY + loops + <float>(split * SPLIT_PENALTY))
 
 
-cdef inline void rate_all(const Geometry* shared, Nest nest, float* rates) noexcept nogil:
-    cdef int64_t rows = nest.rows, planes = nest.planes, runs = ((nest.columns - 1) >> shared.lane_bits) + 1, groups
-    cdef double lines = rows * planes, strips = runs * planes
-    cdef float full = <float>(lines * nest.columns) * shared.per_lane
-    cdef bint split = (runs > 1) & (runs << shared.lane_bits != nest.columns)
-    cdef float[2] choice
-    choice[0] = -1
-    choice[1] = rate(full, strips * rows, strips * ((rows - 1) >> REPEAT_BITS), loop_penalty(strips), split)
-    rates[<int>PATTERN_2D] = choice[nest.rows_in_repeats]
-    rates[<int>PATTERN_1D] = rate(full, lines * runs, lines * ((runs - 1) >> REPEAT_BITS), loop_penalty(lines), split)
-    rates[<int>PATTERN_3D] = rates[<int>PATTERN_2D_BLOCK] = -1
-    if not nest.rows_in_blocks | nest.planes_in_repeats | nest.planes_in_blocks:
-        return
-    groups = rows // REPEAT_BLOCKS
-    split = rows % REPEAT_BLOCKS != 0
-    choice[1] = rate(
-        full, (groups + split) * planes, max(groups - 1, 0) >> REPEAT_BITS, loop_penalty(planes), split & (groups > 0)
+cdef inline float only_if(bint applies, float value) noexcept nogil:
+    return value * applies + (applies - 1)
+
+
+cdef inline void rate_narrow(
+    const Geometry* shared, const index_t* strides, int64_t rows, int64_t planes, Axis row, float full, float* rates
+) noexcept nogil:
+    """The patterns that give each row a block. `strides` points at the innermost axis."""
+    cdef int64_t groups = rows >> GROUP_BITS, block_limit = SHORT_STRIDE if shared.operands > 2 else LONG_STRIDE
+    cdef bint tail = rows & (REPEAT_BLOCKS - 1) != 0, rows_fit = within(shared, row, block_limit)
+    cdef float value = rate(
+        full, (groups + tail) * planes, max(groups - 1, 0) >> REPEAT_BITS, loop_penalty(planes), tail & (groups > 0)
     )
-    rates[<int>PATTERN_2D_BLOCK] = choice[nest.rows_in_blocks]
-    choice[1] = rate(full, planes, (planes - 1) >> REPEAT_BITS, 0, False)
-    rates[<int>PATTERN_3D] = choice[nest.planes_in_repeats]
-    groups = planes // REPEAT_BLOCKS
-    runs = rows * groups
-    choice[1] = rate(full, runs, (runs - 1) >> REPEAT_BITS, loop_penalty(planes * (groups > 1)), False)
-    rates[<int>PATTERN_3D] = max(rates[<int>PATTERN_3D], choice[nest.planes_in_blocks])
+    rates[<int>PATTERN_2D_BLOCK] = only_if(rows_fit & (row.first != 0) & (strides[0] == 1), value)
+    if shared.axes < 3:
+        return
+    cdef Axis plane = axis_of(shared, strides - 2, planes, rows)
+    cdef bint by_repeats = (rows <= REPEAT_BLOCKS) & rows_fit & within(shared, plane, SHORT_STRIDE)
+    cdef bint by_blocks = (planes & (REPEAT_BLOCKS - 1) == 0) & within(shared, plane, block_limit)
+    cdef bint usable = plane.usable & ((shared.operands > 2) | (row.first | row.widest != 0))
+    # A way that fits but would write one block twice rules out the other way too.
+    usable &= ((not by_repeats) | (row.first != 0)) & ((not by_blocks) | (plane.first != 0))
+    groups = max(planes >> GROUP_BITS, 1)
+    value = rate(full, rows * groups, (rows * groups - 1) >> REPEAT_BITS, loop_penalty(planes * (groups > 1)), False)
+    rates[<int>PATTERN_3D] = max(
+        only_if(usable & by_repeats, rate(full, planes, (planes - 1) >> REPEAT_BITS, 0, False)),
+        only_if(usable & by_blocks, value),
+    )
+
+
+cdef inline void rate_all(
+    const Geometry* shared, const index_t* extents, const index_t* strides, float* rates
+) noexcept nogil:
+    """AKG looks only at the three innermost axes: columns, rows and planes."""
+    strides += shared.axes - 1
+    cdef int64_t columns = extents[shared.axes - 1], rows = extents[shared.axes - 2] if shared.axes > 1 else 1
+    cdef int64_t planes = extents[shared.axes - 3] if shared.axes > 2 else 1
+    cdef int64_t runs = ((columns - 1) >> shared.lane_bits) + 1, lines = rows * planes, strips = runs * planes
+    cdef float full = <float>(lines * columns) * shared.per_lane
+    cdef bint split = (runs > 1) & (runs << shared.lane_bits != columns)
+    rates[<int>PATTERN_1D] = rate(full, lines * runs, lines * ((runs - 1) >> REPEAT_BITS), loop_penalty(lines), split)
+    rates[<int>PATTERN_3D] = rates[<int>PATTERN_2D_BLOCK] = rates[<int>PATTERN_2D] = -1
+    if shared.axes < 2:
+        return
+    cdef Axis row = axis_of(shared, strides - 1, rows, columns)
+    cdef float value = rate(full, strips * rows, strips * ((rows - 1) >> REPEAT_BITS), loop_penalty(strips), split)
+    rates[<int>PATTERN_2D] = only_if(row.usable & within(shared, row, SHORT_STRIDE), value)
+    if row.usable & (columns <= shared.dst_block) & (shared.dst_block == shared.src_block):
+        rate_narrow(shared, strides, rows, planes, row, full, rates)
 
 
 cdef inline int chosen(const float* rates) noexcept nogil:
@@ -127,39 +133,43 @@ cdef inline int chosen(const float* rates) noexcept nogil:
 cdef Rating rate_nest(
     int operands, int axes, const int64_t* extents, const int64_t* strides, int dst, int src
 ) noexcept nogil:
-    cdef Geometry shared = geometry_of(operands, axes, dst, src if operands > 1 else dst)
+    cdef Geometry shared = geometry_of(operands, max(axes, 1), dst, src if operands > 1 else dst)
     cdef Rating rating
-    rate_all(&shared, classify(&shared, extents, strides) if axes else Nest(1, 1, 1, 0, 0, 0, 0), rating.rates)
+    cdef int64_t single = 1
+    rate_all(&shared, extents if axes else &single, strides, rating.rates)
     rating.pattern = chosen(rating.rates)
     return rating
 
 
-cdef inline Py_ssize_t rate_rows(
-    Geometry shared, int operands, Py_ssize_t count, const index_t* extents, const index_t* strides, float* rates
+cdef inline bint is_in_range(const index_t* extents, int axes) noexcept nogil:
+    cdef int64_t points = 1
+    cdef int axis
+    for axis in range(axes):
+        if extents[axis] < 1 or multiply_overflows(points, extents[axis], &points):
+            return False
+    return True
+
+
+cdef Py_ssize_t rate_rows(
+    Geometry shared, Py_ssize_t count, const index_t* extents, const index_t* strides, float* rates
 ) noexcept nogil:
     cdef Py_ssize_t row
-    cdef int axis
-    cdef bint faulty
-    shared.operands = operands
     for row in range(count):
-        faulty = False
-        for axis in range(shared.axes):
-            faulty |= <uint64_t>extents[axis] - 1 >= <uint64_t>INT32_MAX
-        if faulty:
+        if not is_in_range(extents, shared.axes):
             return row
-        rate_all(&shared, classify(&shared, extents, strides), rates + 4 * row)
+        rate_all(&shared, extents, strides, rates + 4 * row)
         extents += shared.axes
-        strides += shared.axes * operands
+        strides += shared.axes * shared.operands
     return -1
 
 
 def rate_nests(const index_t[:, ::1] extents, const index_t[:, :, ::1] strides, int dst, int src, float[:, ::1] rates):
-    """Fill `rates`. Returns the first row with an extent out of range, or -1. The caller has checked the shapes."""
+    """Fill `rates`. Returns the first row whose extents are out of range, or -1. The shapes have been checked."""
     cdef int operands = strides.shape[1]
     cdef Geometry shared = geometry_of(operands, extents.shape[1], dst, src if operands > 1 else dst)
     cdef Py_ssize_t faulty
     with nogil:
-        faulty = rate_rows(shared, operands, extents.shape[0], &extents[0, 0], &strides[0, 0, 0], &rates[0, 0])
+        faulty = rate_rows(shared, extents.shape[0], &extents[0, 0], &strides[0, 0, 0], &rates[0, 0])
     return faulty
 
 

@@ -2,7 +2,9 @@
 
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
+from cce_core._ext.arith.prover cimport never_negative
 from cce_core._ext.arith.state cimport SMALL_TREE
+from cce_core._ext.arith.sums cimport Sum, combine, shifted, sum_of
 from cce_core._ext.ir.arena cimport (
     USES_CALL, USES_LOAD, Arena, at, dtype_of, int_value, make_binary, make_int, make_not, make_select,
     name_of, op_of, slots, tree_size,
@@ -161,13 +163,25 @@ cdef NodeId instance_of(Match* match, const Piece* piece) noexcept nogil:
     return make_binary(match.arena, op, operands[0], operands[1])
 
 
-cdef NodeId fire(State* state, const Rule* rule, Match* match, int64_t size) noexcept nogil:
+cdef bint is_proved(State* state, Match* match, const Piece* condition) noexcept nogil:
+    cdef const Piece* left = condition + 1
+    cdef const Piece* right = left + left.size
     cdef NodeId result
-    if rule.condition:
-        result = state.simplified(state, instance_of(match, &PIECES[rule.condition]))
-        if op_of(state.arena, result) != Op.INT or not int_value(state.arena, result):
-            return 0
-    result = state.simplified(state, instance_of(match, &PIECES[rule.replacement]))
+    cdef Sum gap
+    if condition.op == Op.AND:
+        return is_proved(state, match, left) and is_proved(state, match, right)
+    if is_signed(match.dtype) and (condition.op == Op.LT or condition.op == Op.LE):
+        gap = sum_of(state, instance_of(match, right), False)
+        gap = combine(state, gap, 1, sum_of(state, instance_of(match, left), False), -1)
+        return never_negative(state, shifted(gap, -1 if condition.op == Op.LT else 0))
+    result = state.simplified(state, instance_of(match, condition))
+    return op_of(state.arena, result) == Op.INT and int_value(state.arena, result) != 0
+
+
+cdef NodeId fire(State* state, const Rule* rule, Match* match, int64_t size) noexcept nogil:
+    if rule.condition and not is_proved(state, match, &PIECES[rule.condition]):
+        return 0
+    cdef NodeId result = state.simplified(state, instance_of(match, &PIECES[rule.replacement]))
     return result if tree_size(state.arena, result) < size else 0
 
 
@@ -201,7 +215,6 @@ cdef NodeId apply_rules(State* state, Node node) noexcept nogil:
                 result = fire(state, rule, &match, size)
                 state.rule_nesting -= 1
                 if result:
-                    state.unsettled = True
                     return result
     return 0
 

@@ -186,7 +186,7 @@ cdef NodeId one_round(State* state, NodeId root) noexcept nogil:
 
 
 cdef bint is_settled(Arena* arena, NodeId tree) noexcept nogil:
-    """Whether a round that met no rule or trade has left a tree in its final form: no atom is inside another."""
+    """Whether a round that met nothing unusual has left a tree in its final form: no atom is inside another."""
     cdef Node* node = at(arena, tree)
     if node.op == Op.SELECT:
         return is_settled(arena, node.a) and is_polynomial(arena, node.b) and is_polynomial(arena, node.c)
@@ -207,8 +207,8 @@ cdef NodeId simplify_fully(State* state, NodeId node) noexcept nogil:
         result = one_round(state, node)
         if result == node or tree_size(arena, result) > tree_size(arena, node):
             return node
-        if tree_size(arena, result) <= SHORT_TREE:
-            if is_polynomial(arena, result) if state.unsettled else is_settled(arena, result):
+        if tree_size(arena, result) <= SHORT_TREE and not state.unsettled:
+            if is_polynomial(arena, result) or is_settled(arena, result):
                 return result
         ties += 1
         if tree_size(arena, result) < tree_size(arena, node):

@@ -1,6 +1,6 @@
 """Turns trees into canonical sums, and does polynomial arithmetic on them."""
 
-from libcpp.algorithm cimport pop_heap, push_heap
+from libcpp.algorithm cimport pop_heap, push_heap, reverse
 from libcpp.utility cimport pair
 
 from cce_core._ext.arith.state cimport SMALL_TREE, is_pinned
@@ -72,7 +72,7 @@ cdef void add_tree(State* state, Sum* total, NodeId tree, int64_t scale, bint si
     cdef Term parts[2]
     cdef bint small
     cdef int count
-    while not add_leaf(state, total, tree, scale, simplifying):
+    while scale and not add_leaf(state, total, tree, scale, simplifying):
         count, small = split_linear(arena, total, tree, scale, parts), tree_size(arena, tree) <= SMALL_TREE
         if count and small:
             if count == 2 and not add_leaf(state, total, parts[1].atom, parts[1].coefficient, simplifying):
@@ -164,6 +164,7 @@ cdef void merge_sort(Arena* arena, Term* terms, int count) noexcept nogil:
 cdef void sort_and_merge(State* state, Sum* total) noexcept nogil:
     cdef Term* terms = state.terms.data() + total.first
     cdef int index, kept = 0
+    reverse(terms, terms + total.count)  # trees are read from the right, and are often written in order
     sort_terms(state.arena, terms, total.count)
     for index in range(total.count):
         if kept and terms[kept - 1].atom == terms[index].atom:

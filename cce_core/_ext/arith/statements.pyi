@@ -1,0 +1,3 @@
+from cce_core._ext.pipeline import BuiltinPass
+
+SIMPLIFY: BuiltinPass
