@@ -20,6 +20,9 @@ DIRECTIVES = {
     "boundscheck": False,
     "cdivision": True,
     "wraparound": False,
+    # Signatures for help() and stubtest, without the cost of `binding`.
+    "embedsignature": True,
+    "embedsignature.format": "clinic",
 }
 
 
