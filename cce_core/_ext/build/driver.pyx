@@ -8,17 +8,19 @@ from cce_core._ext.build.hazards cimport order_pipes
 from cce_core._ext.build.program cimport Buffer
 from cce_core._ext.build.sinking cimport sink_buffers
 from cce_core._ext.build.survey cimport survey
-from cce_core._ext.ir.arena cimport Arena, Node, at, clone_arena, count_of, item, name_of, op_of, source_line
+from cce_core._ext.ir.arena cimport (
+    USES_RICH, Arena, Node, at, clone_arena, count_of, item, name_of, op_of, source_line,
+)
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport SCOPE_COUNT, Scope, scope_name
 from cce_core._ext.ir.functions cimport is_instruction
-from cce_core._ext.ir.ops cimport Attr, Op, is_rich
+from cce_core._ext.ir.ops cimport Attr, Op
 from cce_core._ext.ir.views cimport Kernel, Owner, publish_kernel
 from cce_core._ext.machine cimport MachineData
 from cce_core._ext.pipeline cimport BuiltinPass
 from cce_core._ext.text.printer cimport headline
 
-from cce_core.errors import CapacityError
+from cce_core.errors import CapacityError, Error
 
 cdef list SCOPE_NAMES = [scope_name(index).decode().removeprefix("local.") for index in range(SCOPE_COUNT)]
 
@@ -44,7 +46,11 @@ cdef int contents_of(Arena* arena, NodeId statement) noexcept nogil:
         return INSTRUCTIONS if is_instruction(at(arena, node.a).mode) else 0
     if node.op == Op.STORE and at(arena, node.a).mode != Scope.UB and at(arena, node.a).mode != Scope.REG:
         return NESTS
-    return NESTS if is_rich(node.op) or (node.op == Op.ATTR and node.mode == Attr.EMIT_INSN) else 0
+    return NESTS if node.op == Op.ATTR and node.mode == Attr.EMIT_INSN else 0
+
+
+cdef inline bint needs_lowering(Arena* arena, NodeId kernel) noexcept nogil:
+    return at(arena, kernel).uses & USES_RICH or contents_of(arena, kernel) != INSTRUCTIONS
 
 
 cdef NodeId finish(Context* context, Workshop* workshop, NodeId lowered, bint double_buffer) except -1 nogil:
@@ -60,14 +66,18 @@ cdef NodeId finish(Context* context, Workshop* workshop, NodeId lowered, bint do
 
 
 cdef NodeId build_kernel(Context* context, Workshop* workshop, NodeId kernel, const Options* options) except -1 nogil:
-    cdef size_t index, passes = 0 if contents_of(context.arena, kernel) == INSTRUCTIONS else options.pass_count
+    cdef size_t index, first = 0, passes = options.pass_count if needs_lowering(context.arena, kernel) else 0
     cdef Context attempt = context[0]
+    # Loops are divided on flat indices, so the passes that expand rich nodes go first.
+    while first < passes and at(context.arena, kernel).uses & USES_RICH:
+        kernel = options.lowering[first](context, kernel)
+        first += 1
     if passes and (options.double_buffer or wants_cores(context, kernel, options.cores)):
         kernel = sink_buffers(&workshop.program, context, kernel)
     cdef NodeId built, spread = spread_over_cores(&workshop.program, context, kernel, options.cores)
     while True:
         kernel = spread
-        for index in range(passes):
+        for index in range(first, passes):
             kernel = options.lowering[index](&attempt, kernel)
         built = finish(&attempt, workshop, kernel, options.double_buffer)
         workshop.program.context = context
@@ -109,10 +119,12 @@ def run_build(Kernel kernel not None, passes, MachineData machine not None, type
     )
     cdef int scope
     for handle in passes:
+        if handle is None or handle.function == NULL:
+            raise Error("expected a built-in pass")
         functions.push_back(handle.function)
     cdef Options options = Options(functions.data(), functions.size(), cores, doubled)
     with nogil:
-        clone_arena(context.arena, source, source.nodes.size())
+        clone_arena(context.arena, source, 2 * source.nodes.size())
         open_facts(&facts, context.arena)
         try:
             root = build_kernel(&context, &workshop, root, &options)
