@@ -76,3 +76,8 @@ def test_random_tile_loops_keep_their_results(seed):
 def test_a_bad_core_count_is_refused(cores):
     with pytest.raises(cce.Error, match="cores must be an integer from 1 to 32"):
         cce.build(tiled(), cores=cores)
+
+
+def test_a_kernel_with_indices_in_several_dimensions_is_spread():
+    rows = block("for (t, 0, 8)", *copy("y[t, i]", "x[t, i]", 128))
+    assert cores_of(kernel(rows, args="x:8,128 y:8,128"), cores=4) == 4

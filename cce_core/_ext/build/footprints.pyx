@@ -1,17 +1,17 @@
 """Records the bytes that a statement touches, as a run of bytes displaced by a sum of strided terms."""
 
 from libc.math cimport fabs
-from libc.stdint cimport INT32_MAX, INT32_MIN
 
-from cce_core._ext.arith.analysis cimport interval_of
 from cce_core._ext.build.program cimport (
     ENDLESS, MAX_TERMS, PIPE_S, VOLATILE, Buffer, Term, Touch, capped_product,
 )
 from cce_core._ext.ir.arena cimport (
     USES_CALL, USES_LOAD, USES_VARIABLES, Node, at, count_of, dtype_of, int_value, item, op_of, slots, tree_size,
 )
-from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_signed
+from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, highest_integer, is_integer, is_signed, lowest_integer
 from cce_core._ext.ir.ops cimport Op, child_slots
+from cce_core._ext.lower.bounds cimport known
+from cce_core._ext.lower.state cimport Known
 
 cdef enum:
     LARGEST_INDEX = 200  # nodes; a larger index is not looked into
@@ -20,13 +20,25 @@ cdef enum:
 cdef double FARTHEST = 2.0 ** 56  # bytes; sums of terms below this cannot overflow
 
 
+cdef Interval range_of(Program* program, NodeId expression) noexcept nogil:
+    cdef Node* node = at(program.arena, expression)
+    cdef Interval inner, widest = Interval(lowest_integer(node.dtype), highest_integer(node.dtype))
+    cdef Known bounds
+    if node.op == Op.INT:
+        return Interval(int_value(program.arena, expression), int_value(program.arena, expression))
+    if node.dtype == DType.INT32:
+        bounds = known(&program.ranges, expression)
+        return Interval(bounds.low, max(bounds.low, bounds.high))
+    if node.op == Op.CAST and is_integer(dtype_of(program.arena, node.a)):
+        inner = range_of(program, node.a)
+        if widest.low <= inner.low and inner.high <= widest.high:
+            return inner
+    return widest
+
+
 cdef Interval size_range(Program* program, NodeId expression) noexcept nogil:
     """The bounds of a count, length or stride, within 0..ENDLESS."""
-    cdef Interval bounds
-    if op_of(program.arena, expression) == Op.INT:
-        bounds.low = bounds.high = int_value(program.arena, expression)
-    else:
-        bounds = interval_of(program.context.facts, expression)
+    cdef Interval bounds = range_of(program, expression)
     return Interval(min(max(bounds.low, 0), ENDLESS), min(max(bounds.high, 0), ENDLESS))
 
 
@@ -110,10 +122,8 @@ cdef void add_index(Program* program, NodeId index, int64_t scale, int lets) noe
         if lets < MAX_LET_CHAIN and bound_value(program, index) != index:
             add_index(program, bound_value(program, index), scale, lets + 1)
             return
-    bounds = interval_of(program.context.facts, index)
-    if node.dtype == DType.INT32:
-        bounds = Interval(max(bounds.low, <int64_t>INT32_MIN), min(bounds.high, <int64_t>INT32_MAX))
-    cdef Term term = Term(scale, bounds.low, max(bounds.low, bounds.high), index, level_of(program, index), 0)
+    bounds = range_of(program, index)
+    cdef Term term = Term(scale, bounds.low, bounds.high, index, level_of(program, index), 0)
     cdef Node* loop = at(program.arena, program.symbols[index].definition)
     if loop.op == Op.FOR and op_of(program.arena, loop.b) == Op.INT and int_value(program.arena, loop.b) == 0:
         term.limit = as_limit(program, loop.c)

@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t, uint8_t
 
 from cce_core._ext.ir.arena cimport Arena, NodeId
 from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.lower.state cimport Emitter
 from cce_core._ext.pipeline cimport Context
 
 cdef enum Pipe:
@@ -91,6 +92,7 @@ cdef cppclass Program:
     Context* context
     Arena* arena
     NodeId kernel
+    Emitter ranges  # used only for its quick bounds on integers
     vector[Step] steps  # the first is the kernel's body. A PRODUCE is no step, but its statements are
     vector[Touch] touches
     vector[Term] terms

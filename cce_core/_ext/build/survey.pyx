@@ -3,18 +3,22 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from cce_core._ext.arith.analysis cimport Facts, Interval, learn, learn_let, learn_loop, mark, rewind
+from cce_core._ext.arith.analysis cimport Interval
 from cce_core._ext.build.footprints cimport close_touch, keep_alive, open_touch, size_range, touch_loads
 from cce_core._ext.build.operands cimport touch_operands
 from cce_core._ext.build.program cimport (
-    BODY, CHOICE, FIRST_ARGUMENT, FULL_MASK, LEAF, LOOP, PIPE_S, UNKNOWN_MASK, VOLATILE, Buffer, Step, Symbol,
-    capped_product, round_up,
+    BODY, CHOICE, ENDLESS, FIRST_ARGUMENT, FULL_MASK, LEAF, LOOP, PIPE_S, UNKNOWN_MASK, VOLATILE, Buffer, Step,
+    Symbol, capped_product, round_up,
 )
 from cce_core._ext.ir.arena cimport USES_CALL, Arena, Node, at, count_of, dtype_of, item, make_int, op_of
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DType, Scope, byte_width
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.lower.bounds cimport forget, know_condition, know_let, know_loop
 from cce_core._ext.pipeline cimport refuse
+
+cdef enum:
+    LOOSE_BOUND = 1 << 22  # an extent that may be this large is bounded by its type, not by the kernel
 
 
 cdef int alignment_of(int scope) noexcept nogil:
@@ -37,6 +41,7 @@ cdef void add_buffer(Program* program, NodeId node, NodeId extents) noexcept nog
     cdef int64_t least = byte_width(dtype_of(program.arena, node)), most = least
     for index in range(count_of(program.arena, extents)):
         extent = size_range(program, item(program.arena, extents, index))
+        extent.high = ENDLESS if extent.low < extent.high and extent.high >= LOOSE_BOUND else extent.high
         least, most = capped_product(least, extent.low), capped_product(most, extent.high)
     buffer.least_bytes = round_up(least, alignment_of(buffer.scope))
     buffer.bytes = round_up(most, alignment_of(buffer.scope))
@@ -121,11 +126,11 @@ cdef int visit_body(Program* program, int parent, NodeId block) except -1 nogil:
 
 cdef int visit_loop(Program* program, int step, Node node) except -1 nogil:
     cdef Interval trips = size_range(program, node.c)
-    cdef size_t known = mark(program.context.facts)
+    cdef size_t known = program.ranges.knowledge.size()
     cdef NodeId before = program.mask
     program.steps[step].may_skip, program.steps[step].may_repeat = trips.low == 0, trips.high > 1
     define(program, program.steps[step].node, program.depth + 1)
-    learn_loop(program.context.facts, node.a, node.b, node.c)
+    know_loop(&program.ranges, node.a, node.b, node.c)
     if trips.high > 1:
         program.mask = either_mask(before, mask_after(program.arena, node.d, before))
     program.open_loops.push_back(step)
@@ -133,29 +138,27 @@ cdef int visit_loop(Program* program, int step, Node node) except -1 nogil:
     program.open_loops.pop_back()
     if trips.low == 0:
         program.mask = either_mask(before, program.mask)
-    rewind(program.context.facts, known)
+    forget(&program.ranges, known)
     return 0
 
 
 cdef int visit_branch(Program* program, int step, Node node) except -1 nogil:
-    cdef Facts* facts = program.context.facts
-    cdef size_t known = mark(facts)
+    cdef size_t known = program.ranges.knowledge.size()
     cdef NodeId other = program.mask
-    learn(facts, node.a, True)
+    know_condition(&program.ranges, node.a, True)
     visit_body(program, step, node.b)
-    rewind(facts, known)
+    forget(&program.ranges, known)
     if node.c:
         other, program.mask = program.mask, other
-        learn(facts, node.a, False)
+        know_condition(&program.ranges, node.a, False)
         visit_body(program, step, node.c)
-        rewind(facts, known)
+        forget(&program.ranges, known)
     program.mask = either_mask(other, program.mask)
     return 0
 
 
 cdef int visit_leaf(Program* program, NodeId statement) except -1 nogil:
     cdef Node node = at(program.arena, statement)[0]
-    cdef Facts* facts = program.context.facts
     cdef int fn
     if node.op == Op.EVALUATE and op_of(program.arena, node.a) == Op.CALL:
         fn = at(program.arena, node.a).mode
@@ -172,13 +175,13 @@ cdef int visit_leaf(Program* program, NodeId statement) except -1 nogil:
     elif node.op == Op.LET:
         touch_loads(program, node.b)
         define(program, statement, program.depth)
-        learn_let(facts, node.a, node.b)
+        know_let(&program.ranges, node.a, node.b)
     elif node.op == Op.CORES:
         define(program, statement, program.depth)
-        learn_loop(facts, node.a, make_int(program.arena, DType.INT32, 0), node.b)
+        know_loop(&program.ranges, node.a, make_int(program.arena, DType.INT32, 0), node.b)
     elif node.op == Op.ASSERT or node.op == Op.ASSUME:
         touch_loads(program, node.a)
-        learn(facts, node.a, True)
+        know_condition(&program.ranges, node.a, True)
     elif node.op == Op.EVALUATE:
         touch_loads(program, node.a)
     elif node.op != Op.ATTR:
@@ -200,7 +203,7 @@ cdef void close_escapes(Program* program, size_t first_buffer) noexcept nogil:
 
 
 cdef int visit_statements(Program* program, int body, NodeId block) except -1 nogil:
-    cdef size_t known = mark(program.context.facts), first_buffer = program.buffers.size()
+    cdef size_t known = program.ranges.knowledge.size(), first_buffer = program.buffers.size()
     cdef NodeId statement
     cdef Node node
     cdef int index, step
@@ -222,7 +225,7 @@ cdef int visit_statements(Program* program, int body, NodeId block) except -1 no
             visit_leaf(program, statement)
         absorb(program, body, step)
     close_escapes(program, first_buffer)
-    rewind(program.context.facts, known)
+    forget(&program.ranges, known)
     return 0
 
 
@@ -234,6 +237,9 @@ cdef int survey(Program* program, Context* context, NodeId kernel) except -1 nog
     cdef int index
     program.context, program.arena, program.kernel = context, context.arena, kernel
     program.depth, program.mask, program.needs_full_mask, program.inherits_mask = 0, FULL_MASK, False, False
+    program.ranges.arena = context.arena
+    program.ranges.notes.clear()
+    program.ranges.knowledge.clear()
     program.steps.clear()
     program.touches.clear()
     program.terms.clear()
