@@ -99,6 +99,8 @@ def test_build_options_reach_every_kernel():
     kernel = cce.load("cce_core/examples/row_sums.ir")
     options = {"double_buffer": True, "cores": 4}
     assert cce.build_many([kernel] * 2, **options) == [cce.build(kernel, **options)] * 2 != [cce.build(kernel)] * 2
+    with pytest.raises(cce.Error, match="cores"):
+        cce.build_many([kernel], "ascend310", cores=3)
 
 
 def test_an_iterator_reads_little_ahead_and_leaves_no_thread():

@@ -38,12 +38,20 @@ def test_lower_reads_and_writes_files_and_streams(command):
 
 def test_output_goes_through_a_link_and_into_a_pipe(command):
     os.symlink(saved("real.ir", ""), "link.ir")
+    os.chmod("real.ir", 0o600)
     command("lower", STATIC, "-o", "link.ir")
+    assert os.stat("real.ir").st_mode & 0o777 == 0o600
     assert Path("real.ir").read_text() == LOWERED
     os.mkfifo("pipe")
     with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
         command("lower", STATIC, "-o", "pipe")
         assert pipe.read() == LOWERED
+
+
+def test_output_to_an_open_descriptor_is_appended(command):
+    with open(saved("log", "before\n"), "a") as log:
+        command("lower", STATIC, "-o", f"/dev/fd/{log.fileno()}")
+    assert Path("log").read_text() == "before\n" + LOWERED
 
 
 def test_a_dump_with_no_header_takes_its_arguments_from_options(command):

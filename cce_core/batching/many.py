@@ -1,5 +1,6 @@
 """`lower_many` and `build_many`, and their iterator forms."""
 
+import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from functools import partial
@@ -11,7 +12,7 @@ from cce_core.errors import Error
 from cce_core.lowering.emitters import Emitter
 from cce_core.lowering.lower import Lowered, lower
 from cce_core.lowering.passes import Pass
-from cce_core.target import Target, resolve_target
+from cce_core.target import Target, check_count, resolve_target
 
 
 def _sources(kernels: Iterable[Source]) -> Iterator[Source]:
@@ -34,6 +35,8 @@ def _building(
     target: Target | str | None, double_buffer: bool, cores: int | None
 ) -> Callable[[list[Source]], list[Built | Error]]:
     chip = None if target is None else resolve_target(target)
+    if cores is not None:  # with no target, each kernel's own decides
+        check_count("cores", cores, 1, sys.maxsize if chip is None else chip.cores)
     return partial(one_by_one, partial(build, target=chip, double_buffer=double_buffer, cores=cores))
 
 

@@ -68,6 +68,9 @@ def _drop_unwritable_output() -> None:
 
 def main(words: Sequence[str] | None = None) -> int:
     """Run the command on `words`, or on the process's arguments, and return its exit status."""
+    if sys.stdout is None:
+        note("cce-core: error: standard output is closed")
+        return 1
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

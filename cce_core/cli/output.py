@@ -4,6 +4,7 @@ import argparse
 import json
 import math
 import os
+import shutil
 import sys
 import uuid
 from contextlib import suppress
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from cce_core import Verdict
+
+_STREAM_FOLDERS = (Path("/dev"), Path("/dev/fd"))  # /dev/stdout may lead to a file that the shell holds open
 
 
 def note(message: str) -> None:
@@ -21,13 +24,16 @@ def note(message: str) -> None:
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-    if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
-        path.write_bytes(data)
+    if path.parent in _STREAM_FOLDERS or (path.exists() and not path.is_file()):  # these must not be replaced
+        with path.open("ab") as stream:
+            stream.write(data)
         return
     final = path.resolve()
     draft = final.with_name(f".{uuid.uuid4().hex}.part")
     try:
         draft.write_bytes(data)
+        with suppress(FileNotFoundError):
+            shutil.copymode(final, draft)
         os.replace(draft, final)
     except OSError as fault:
         raise OSError(fault.errno, fault.strerror, str(path)) from None

@@ -4,15 +4,17 @@ import argparse
 import hashlib
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import cce_core as cce
-from cce_core.cli.kernels import cost_of, locate, lowered_or_built, read_standard_input, verdict_on
+from cce_core.cli.kernels import locate, lowered_or_built, read_standard_input, verdict_on
 from cce_core.cli.options import UsageError, wants_build
 from cce_core.cli.output import write_atomically
 from cce_core.cli.report import Row
 
+_PRICING_STEPS = 1_000_000  # one huge kernel that data steers would take longer to price than all others to lower
 _DECIDING_OPTIONS = ("target", "param", "arg", "build", "cores", "double_buffer", "check", "seed")
 
 
@@ -20,7 +22,7 @@ _DECIDING_OPTIONS = ("target", "param", "arg", "build", "cores", "double_buffer"
 class Task:
     source: Path
     outputs: tuple[Path, ...]
-    """None without an output folder; else the lowering, or the C and the launch description."""
+    """The lowering, or the C and the launch description; empty without an output folder."""
 
     def digest(self, options: argparse.Namespace) -> str | None:
         """Changes with anything that could change the result."""
@@ -38,7 +40,9 @@ class Task:
             result = lowered_or_built(kernel, options)
             if options.check and not (verdict := verdict_on(kernel, result, options)):
                 return row | {"status": "wrong", "message": verdict.message}
-            row |= cost_of(result, options)
+            with suppress(cce.Error):  # a kernel is no less lowered for having no price
+                cost = cce.estimate(result, dict(options.param), max_steps=_PRICING_STEPS)
+                row |= {"cycles": cost.cycles, "latency": cost.latency}
             return row | {"status": "verified" if options.check else "ok", "output": self._save(result)}
         except (cce.Error, OSError) as fault:
             return row | {"status": "error", "error": type(fault).__name__, "message": str(fault)}
