@@ -152,6 +152,15 @@ class KernelWriter:
             lets = [f"let v = {self.value(tile, live)}", f"let p = ((i*{tile.columns}) + j)"]
             others = [self.update(tile, live) for _ in range(self.random.randrange(2))]
             self.over(tile, *lets, *others, f"{self.random.choice(live)}[p] = (v + {self.operand(tile, live)})")
+        elif kind == 10 and self.chance(0.5):
+            half = self.allocate(tile.rows * tile.columns, "float16")
+            self.nest([("i", 0, tile.rows * tile.columns)], f"{half}[i] = 1h")
+            self.over(tile, f"{self.near(tile, half)} = float16({self.near(tile, live[-1])})")
+            self.define(tile, live, f"float32({self.near(tile, half)})")
+        elif kind == 11 and self.chance(0.5):
+            place, a, b = self.near(tile, self.random.choice(live)), self.near(tile, live[-1]), self.operand(tile, live)
+            call = self.random.choice([f"vmadd({a}, {b}, {place})", f"vaxpy({a}, {place}, 2f)", f"vaxpy({a}, 2f)"])
+            self.over(tile, f"{place} = {call}:float32:PI")
         elif kind == 8 and self.wild():
             self.over(tile, f"{self.far(tile, [2, 3])} = {self.near(tile, self.random.choice(live))}")
         else:

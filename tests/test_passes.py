@@ -7,7 +7,7 @@ from cce_core._ext.pipeline import run_passes
 
 import cce_core as cce
 from cce_core._ext.passes.conditions import split_conditions
-from cce_core._ext.passes.restructuring import restructure_nests, restructure_within_tiles
+from cce_core._ext.passes.restructuring import restructure_nests
 from tests.corpus import each_row, kernel_path, needs_corpus
 from tests.random_kernels import random_kernel
 
@@ -31,8 +31,8 @@ def kernel_of(text):
     return cce.parse(HEADER + "\n".join(lines) + "\n")
 
 
-def rewrite(kernel, restructure=restructure_nests, frugal=False, **target):
-    return run_passes(kernel, [split_conditions, restructure], cce.Target(**target)._machine, cce.Kernel, frugal)
+def rewrite(kernel, frugal=False, **target):
+    return run_passes(kernel, [split_conditions, restructure_nests], cce.Target(**target)._machine, cce.Kernel, frugal)
 
 
 def rewritten(text, **options):
@@ -80,9 +80,8 @@ def test_strips_leave_a_remainder():
     assert extents(text) == ["7", *["512"] * 3, *["500"] * 3]
 
 
-@pytest.mark.parametrize("options", [{"frugal": True}, {"restructure": restructure_within_tiles}])
-def test_tiles_can_be_kept(options):
-    assert sizes(rewritten(tiles(100, tail=3), **options)) == [4, 4, 3, 3]
+def test_nothing_grows_when_frugal():
+    assert sizes(rewritten(tiles(100, tail=3), frugal=True)) == [4, 4, 3, 3]
 
 
 def test_note_keeps_tiles():
@@ -287,17 +286,15 @@ def test_dead_stores_go():
 
 
 def test_invariant_load_leaves_a_loop_that_stays():
-    text = rewritten(
-        """
+    text = rewritten("""
+        // attr [0] pragma_fixed_tiles = 1
         for t < 4: {
             ub a[64] b[64]
             for i < 64: a[i] = z[i]
             for i < 64: b[i] = x[((t*64) + i)]
             for i < 64: y[((t*64) + i)] = (a[i]*b[i])
         }
-        """,
-        restructure=restructure_within_tiles,
-    )
+    """)
     assert text.index("= z[") < text.index("for (t")
 
 
@@ -341,6 +338,13 @@ def test_atomic_tag_stays_with_its_widened_nest():
     assert re.search(r'"dma_atomic_add"\s+for \(i0, 0, 32\)', text)
 
 
+def test_loops_too_deep_for_the_model_stay():
+    text = rewritten(
+        "".join(f"for v{k} < 1: {{\ny[{k}] = x[v{k}]\nlet w{k} = keys[0]\n" for k in range(90)) + "}\n" * 90
+    )
+    assert len(stores(text)) == 90
+
+
 def test_long_kernel():
     steps = "".join(f"ub b{k + 1}[8]\nfor i < 8: b{k + 1}[i] = b{k}[i]\n" for k in range(5000))
     text = rewritten(f"ub b0[8]\nfor i < 8: b0[i] = x[i]\n{steps}for i < 8: y[i] = b5000[i]")
@@ -357,6 +361,13 @@ def check_random_kernel(seed):
 def test_random_kernels():
     for seed in range(400):
         check_random_kernel(seed)
+
+
+def test_random_kernels_through_the_emitter():
+    for seed in range(1000, 1100):
+        kernel = cce.parse(random_kernel(seed))
+        report = cce.verify(kernel, cce.lower(kernel), params={"n": seed % 6}, seed=seed)
+        assert report.ok, f"seed {seed}: {report}"
 
 
 @needs_corpus

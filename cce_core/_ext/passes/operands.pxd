@@ -4,6 +4,7 @@ from cce_core._ext.passes.model cimport Buffer, Nest, Program
 
 cdef cppclass Reader:
     Program* program
+    int depth
     vector[int] slot  # by node id: a buffer's place in the program, or a mark on any other node that was searched
 
 cdef Buffer* buffer_for(Reader* reader, NodeId node) noexcept nogil

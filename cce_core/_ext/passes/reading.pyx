@@ -12,6 +12,9 @@ from cce_core._ext.passes.operands cimport Reader, buffer_for, pin_buffers, read
 from cce_core._ext.passes.tags cimport Tag, fixes_tiles, meaning_of, only_statement
 from cce_core._ext.passes.templates cimport add_linear, count_bound, is_axis, operands_in
 
+cdef enum:
+    DEEPEST = 32  # lists within lists. Steps look at a nest once for each, so anything deeper stays a tree
+
 cdef struct Cursor:
     Item* last
     NodeId tag  # waiting for its statement
@@ -140,7 +143,10 @@ cdef Item* read_list(Reader* reader, NodeId block) noexcept nogil:
     """NULL if the block holds something that the whole kernel must be left alone for."""
     cdef Item* head = new_item(reader.program, Kind.GONE)
     cdef Cursor cursor = Cursor(head, 0)
-    return head if read_block(reader, &cursor, block) else NULL
+    reader.depth += 1
+    cdef bint understood = read_block(reader, &cursor, block)
+    reader.depth -= 1
+    return head if understood else NULL
 
 
 cdef bint read_work(Reader* reader, Cursor* cursor, NodeId statement) noexcept nogil:
@@ -158,7 +164,7 @@ cdef bint read_work(Reader* reader, Cursor* cursor, NodeId statement) noexcept n
             nest.source, program.has_guards = 0, True
         append_nest(program, cursor, nest)
         return True
-    if node.op == Op.STORE or meaning_of(program.arena, tag) != Tag.HINT:
+    if node.op == Op.STORE or meaning_of(program.arena, tag) != Tag.HINT or reader.depth == DEEPEST:
         if tag:
             append_other(reader, cursor, tag)
         append_other(reader, cursor, statement)
@@ -213,7 +219,7 @@ cdef bint read_block(Reader* reader, Cursor* cursor, NodeId block) noexcept nogi
 cdef bint read_program(Program* program, NodeId body) noexcept nogil:
     """False if the kernel has to stay as it is."""
     cdef Reader reader
-    reader.program = program
+    reader.program, reader.depth = program, 0
     reader.slot.assign(program.arena.nodes.size(), 0)
     program.body = read_list(&reader, body)
     return program.body != NULL

@@ -37,7 +37,7 @@ cdef void run_steps(Program* program) noexcept nogil:
         hoist_invariants(program, program.body)
 
 
-cdef NodeId restructure(Context* context, NodeId kernel, bint may_retile) noexcept nogil:
+cdef NodeId restructure(Context* context, NodeId kernel) except -1 nogil:
     cdef Node root = at(context.arena, kernel)[0]
     cdef int64_t capacity = 0 if context.frugal else context.machine.capacity[<int>Scope.UB]
     cdef Program program
@@ -47,7 +47,7 @@ cdef NodeId restructure(Context* context, NodeId kernel, bint may_retile) noexce
     program.changed, program.has_guards, program.has_loops = False, False, False
     program.stamp, program.free_bytes = 0, 0
     # The rest of UB is left for the emitter's scratch.
-    program.tile_budget, program.budget = capacity // 2 if may_retile else 0, capacity * 3 // 4
+    program.tile_budget, program.budget = capacity // 2, capacity * 3 // 4
     program.operand_name = make_string(context.arena, "operand", 7)
     memset(program.placeholders, 0, sizeof(program.placeholders))
     if not read_program(&program, root.d):
@@ -57,13 +57,4 @@ cdef NodeId restructure(Context* context, NodeId kernel, bint may_retile) noexce
     return with_slots(context.arena, kernel, root.a, root.b, root.c, body) if program.changed else kernel
 
 
-cdef NodeId restructure_freely(Context* context, NodeId kernel) except -1 nogil:
-    return restructure(context, kernel, True)
-
-
-cdef NodeId restructure_each_tile(Context* context, NodeId kernel) except -1 nogil:
-    return restructure(context, kernel, False)
-
-
-restructure_nests = builtin_pass("restructure_nests", restructure_freely)
-restructure_within_tiles = builtin_pass("restructure_within_tiles", restructure_each_tile)
+restructure_nests = builtin_pass("restructure_nests", restructure)
