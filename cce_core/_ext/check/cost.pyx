@@ -9,11 +9,11 @@ from cce_core._ext.check.evaluator cimport (
 )
 from cce_core._ext.check.instructions cimport check_arity, check_operand
 from cce_core._ext.check.meter cimport (
-    UNIT_COUNT, Meter, Reading, charge_instruction, charge_stores, finish_block, is_priced, reset_meter, start_block,
-    total_cycles, total_latency,
+    UNIT_COUNT, Charge, Meter, Reading, apply_charge, charge_for, charge_stores, finish_block, is_priced, reset_meter,
+    start_block, total_cycles, total_latency,
 )
 from cce_core._ext.check.numbers cimport Precision
-from cce_core._ext.check.program cimport Code, Kind, variable_bit
+from cce_core._ext.check.program cimport Code, Kind
 from cce_core._ext.check.statements cimport translate_kernel
 from cce_core._ext.check.storage cimport Storage, allocate_arguments, release
 from cce_core._ext.check.stretches cimport Stretch, next_stretch
@@ -22,7 +22,7 @@ from cce_core._ext.check.walker cimport run_kernel
 cdef int64_t MAX_CYCLES = INT64_MAX >> 4
 
 
-cdef void meter_instruction(Run* run, const Code* code) noexcept nogil:
+cdef void meter_instruction(Run* run, const Code* code, Charge* known) noexcept nogil:
     cdef Operand operands[MAX_OPERANDS]
     cdef int32_t number
     cdef int position
@@ -35,7 +35,10 @@ cdef void meter_instruction(Run* run, const Code* code) noexcept nogil:
             evaluate_operand(run, number, operands + position)
             if not check_operand(&run.chip, code.c, position, operands + position):
                 return
-    charge_instruction(&run.meter, &run.chip, code.c, operands)
+    cdef Charge due = charge_for(&run.meter, &run.chip, code.c, operands)
+    if not code.variables:
+        known[0] = due
+    apply_charge(&run.meter, &run.chip, due)
 
 
 cdef int64_t step_through(Run* run, const Code* loop, int64_t first, int64_t count) noexcept nogil:
@@ -124,7 +127,10 @@ cdef bint meter_statement(Run* run, int32_t number) noexcept nogil:
             if not meter_statement(run, run.program.items[code.a + index]):
                 return False
     elif code.kind == Kind.INSTRUCTION:
-        meter_instruction(run, code)
+        if run.meter.known[number].fn:
+            apply_charge(&run.meter, &run.chip, run.meter.known[number])
+        else:
+            meter_instruction(run, code, &run.meter.known[number])
     elif code.kind == Kind.STORE:
         charge_stores(&run.meter, &run.chip, 1)
     elif code.kind == Kind.LOOP:
@@ -142,24 +148,40 @@ cdef bint meter_statement(Run* run, int32_t number) noexcept nogil:
     return tick(run, code.weight)
 
 
-cdef bint meter_kernel(Run* run, bint traces) noexcept nogil:
-    cdef const Code* body = &run.program.codes[run.program.body]
-    cdef int64_t block, time = 0, blocks = count_blocks(run)
-    cdef bint alike = not traces and not body.variables & variable_bit(run.program.core_slot)
-    cdef int unit
-    reset_meter(&run.meter, run.chip.machine.cores, body.synchronises, traces)
-    for block in range(blocks):
+cdef void meter_alike_blocks(Run* run, int64_t first, int64_t stop, int64_t period) noexcept nogil:
+    """Meter one block, and charge as much for every `period`-th after it."""
+    cdef Reading before
+    cdef int64_t time, block = first + period
+    take_reading(&run.meter, &before)
+    before.clock_count = 0  # each block's clocks start from nothing
+    start_block(&run.meter, first)
+    if run.program.core_count:
+        run.variables[run.program.core_slot].i = first
+    if not meter_statement(run, run.program.body):
+        return
+    time = finish_block(&run.meter)
+    extrapolate(run, &before, (stop - 1 - first) // period)
+    while block < stop and not run.chip.fault:
         start_block(&run.meter, block)
-        if alike and block:
-            run.meter.busy[run.meter.core] += time
-            continue
-        if run.program.core_count:
-            run.variables[run.program.core_slot].i = block
-        if not meter_statement(run, run.program.body):
-            return False
-        time = finish_block(&run.meter)
-    for unit in range(UNIT_COUNT if alike and check_product(run, 0, total_cycles(&run.meter), blocks) else 0):
-        run.meter.now.cycles[unit] *= blocks
+        run.meter.busy[run.meter.core] += time
+        block += period
+
+
+cdef bint meter_kernel(Run* run, bint traces) noexcept nogil:
+    """The blocks are searched for stretches as if they were the iterations of a loop."""
+    cdef int64_t block, period, at = 0, blocks = count_blocks(run)
+    cdef Stretch stretch = Stretch(0, 0)
+    cdef Code cores
+    cores.a, cores.d = run.program.core_slot, run.program.body
+    reset_meter(&run.meter, run.chip.machine.cores, run.program.codes[cores.d].synchronises, traces)
+    run.meter.known.assign(run.program.codes.size(), Charge(0, 0, 0, 0, 0))
+    while at < blocks and not run.chip.fault:
+        stretch = Stretch(blocks, 0) if traces or blocks == 1 else next_stretch(run, &cores, at, blocks, stretch)
+        period = stretch.period or stretch.length
+        for block in range(at, at + period):
+            if not run.chip.fault:
+                meter_alike_blocks(run, block, at + stretch.length, period)
+        at += stretch.length
     return not run.chip.fault
 
 

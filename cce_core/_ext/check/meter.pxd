@@ -28,6 +28,13 @@ cdef struct Event:
     int16_t core
     int16_t pipe
 
+cdef struct Charge:  # what an instruction does to the meter
+    int16_t fn  # UNKNOWN until it is worked out
+    int16_t unit
+    int16_t pipe  # on which it runs, sets its flag or waits
+    int16_t flag  # the flag's clock
+    int64_t cycles
+
 cdef cppclass Meter:
     Reading now
     int16_t flag_clocks[288]
@@ -36,14 +43,21 @@ cdef cppclass Meter:
     int core
     vector[int64_t] busy  # for each core
     vector[Event] events
+    vector[Charge] known  # by code, for the instructions that are the same each time they run
 
 cdef void reset_meter(Meter* meter, int cores, bint overlaps, bint traces) noexcept nogil
 cdef void start_block(Meter* meter, int64_t block) noexcept nogil
 cdef int64_t finish_block(Meter* meter) noexcept nogil
 cdef void charge_stores(Meter* meter, Chip* chip, int64_t count) noexcept nogil
-cdef int64_t charge_instruction(Meter* meter, Chip* chip, int fn, const Operand* operands) noexcept nogil
+cdef Charge charge_for(Meter* meter, Chip* chip, int fn, const Operand* operands) noexcept nogil
+cdef int64_t apply_charge(Meter* meter, Chip* chip, Charge due) noexcept nogil
 cdef int64_t total_cycles(const Meter* meter) noexcept nogil
 cdef int64_t total_latency(Meter* meter) noexcept nogil
+
+
+cdef inline int64_t charge_instruction(Meter* meter, Chip* chip, int fn, const Operand* operands) noexcept nogil:
+    """Returns the price."""
+    return apply_charge(meter, chip, charge_for(meter, chip, fn, operands))
 
 
 cdef inline int repeat_position(int fn) noexcept nogil:

@@ -83,53 +83,61 @@ cdef void charge_stores(Meter* meter, Chip* chip, int64_t count) noexcept nogil:
     charge(meter, chip, Unit.SCALAR_UNIT, Pipe.SCALAR_PIPE, count * chip.machine.prices.scalar)
 
 
-cdef void synchronise(Meter* meter, Chip* chip, int fn, const Operand* operands) noexcept nogil:
-    cdef int64_t* clocks = meter.now.clocks
-    cdef int64_t idle = all_idle(meter)
-    cdef int pipe
+cdef Charge signal_charge(Meter* meter, Chip* chip, int fn, const Operand* operands) noexcept nogil:
     cdef Signal signal
     if not decode_signal(chip, fn, operands, &signal):
-        return
+        return Charge(Fn.PIPE_BARRIER, 0, Pipe.SCALAR_PIPE, 0, 0)  # which changes nothing
     if fn == Fn.PIPE_BARRIER:
-        for pipe in range(PIPE_COUNT if signal.source == Pipe.EVERY_PIPE else 0):
-            clocks[pipe] = idle
-        return
+        return Charge(fn, 0, signal.source, 0, 0)
     cdef int16_t* flag = &meter.flag_clocks[flag_index(signal.source, signal.waiter, signal.event)]
     if not flag[0]:
         flag[0] = meter.now.clock_count
-        clocks[flag[0]] = 0
+        meter.now.clocks[flag[0]] = 0
         meter.now.clock_count += 1
-    if fn == Fn.SET_FLAG:
-        clocks[flag[0]] = earliest_start(meter, signal.source)
-    else:
-        clocks[signal.waiter] = max(clocks[signal.waiter], clocks[flag[0]])
+    return Charge(fn, 0, signal.source if fn == Fn.SET_FLAG else signal.waiter, flag[0], 0)
+
+
+cdef int64_t apply_charge(Meter* meter, Chip* chip, Charge due) noexcept nogil:
+    cdef int64_t* clocks = meter.now.clocks
+    cdef int64_t idle
+    cdef int pipe
+    if due.fn < Fn.SET_FLAG:
+        return charge(meter, chip, due.unit, due.pipe, due.cycles)
+    if due.fn == Fn.SET_FLAG:
+        clocks[due.flag] = earliest_start(meter, due.pipe)
+    elif due.fn == Fn.WAIT_FLAG:
+        clocks[due.pipe] = max(clocks[due.pipe], clocks[due.flag])
+    elif due.pipe == Pipe.EVERY_PIPE:
+        idle = all_idle(meter)
+        for pipe in range(PIPE_COUNT):
+            clocks[pipe] = idle
+    return 0
 
 
 cdef inline int64_t count_at(const Operand* operands, int position) noexcept nogil:
     return min(max(operands[position].value.i, <int64_t>0), <int64_t>1 << 20)
 
 
-cdef int64_t charge_instruction(Meter* meter, Chip* chip, int fn, const Operand* operands) noexcept nogil:
-    """Reads the values of priced operands, and the types of pointers. Returns the price."""
+cdef Charge charge_for(Meter* meter, Chip* chip, int fn, const Operand* operands) noexcept nogil:
+    """Reads the values of priced operands, and the types of pointers."""
     cdef const Machine* machine = chip.machine
     cdef int pipe = pipe_of(fn), position = repeat_position(fn)
     cdef int64_t steps, depth, size = 512, repeats = count_at(operands, position) if position >= 0 else 1
     if fn >= Fn.SET_FLAG:
-        synchronise(meter, chip, fn, operands)
-        return 0
+        return signal_charge(meter, chip, fn, operands)
     if fn >= Fn.SET_VECTOR_MASK:
-        return charge(meter, chip, Unit.SETTING_UNIT, pipe, machine.prices.setting)
+        return Charge(fn, Unit.SETTING_UNIT, pipe, 0, machine.prices.setting)
     if fn <= Fn.SCATTER_VNCHWCONV_B16:
-        return charge(meter, chip, Unit.VECTOR_UNIT, pipe, vector_cycles(machine, fn, repeats))
+        return Charge(fn, Unit.VECTOR_UNIT, pipe, 0, vector_cycles(machine, fn, repeats))
     if fn <= Fn.PRINTER_CAST:
-        return charge(meter, chip, Unit.SCALAR_UNIT, pipe, machine.prices.scalar)
+        return Charge(fn, Unit.SCALAR_UNIT, pipe, 0, machine.prices.scalar)
     if fn == Fn.MAD:
         depth = 32 // byte_width(operands[1].dtype)
         steps = (count_at(operands, 3) + 15) // 16 * ((count_at(operands, 5) + 15) // 16)
         steps *= (count_at(operands, 4) + depth - 1) // depth
-        return charge(meter, chip, Unit.CUBE_UNIT, pipe, machine.prices.mad_issue + steps * machine.prices.mad_step)
+        return Charge(fn, Unit.CUBE_UNIT, pipe, 0, machine.prices.mad_issue + steps * machine.prices.mad_step)
     if fn <= Fn.COPY_GM_TO_CBUF:
         size = count_at(operands, position + 1) * 32
     elif fn <= Fn.COPY_MATRIX_UBUF_TO_CC or fn == Fn.BROADCAST_UB_TO_CC:
         size = count_at(operands, position + 1) * 256 * byte_width(operands[1].dtype)
-    return charge(meter, chip, Unit.DMA_UNIT, pipe, dma_cycles(machine, repeats, size))
+    return Charge(fn, Unit.DMA_UNIT, pipe, 0, dma_cycles(machine, repeats, size))
