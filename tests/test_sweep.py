@@ -9,7 +9,7 @@ import pytest
 
 import cce_core as cce
 from cce_core.cli import main
-from tests.test_tile import layer_norm, softmax, text
+from tests.tuning_kernels import layer_norm, softmax, text
 
 # Tiled by hand, with the tile size as a parameter.
 BY_PARAMETER = """// kernel scale
@@ -92,6 +92,15 @@ def test_threads_agree():
     tiles = {"row": np.arange(1, 21)[:, None], "a": np.arange(64, 513, 64)}
     one, three = (cce.sweep(layer_norm(64, 512), tiles, workers=workers) for workers in (1, 3))
     assert (one.latency == three.latency).all()
+
+
+@pytest.mark.parametrize(("rows", "cores"), [(200, 32), (333, 24), (64, 32), (1000, 7)])
+def test_skipping_alike_cores_changes_no_figure(rows, cores):
+    built = cce.build(cce.tile(softmax("n", 100), (3, 48)), cores=cores, double_buffer=True)
+    events = [each for each in cce.timeline(built, {"n": rows})["traceEvents"] if each["ph"] == "X"]
+    cost = cce.estimate(built, {"n": rows})
+    assert cost.cycles == sum(each["dur"] for each in events)
+    assert cost.latency == max(each["ts"] + each["dur"] for each in events)
 
 
 def test_huge_loops_are_not_stepped_through():

@@ -6,62 +6,7 @@ import pytest
 import cce_core as cce
 from cce_core import ir
 from tests.random_chains import Chain
-
-
-def softmax(rows, columns, dtype="float32"):
-    """Separate nests, with the intermediates as arguments. `rows` may name a parameter."""
-    b = cce.Builder("softmax")
-    rows = b.param(rows) if isinstance(rows, str) else rows
-    x, y, e = (b.arg(name, dtype, (rows, columns)) for name in "xye")
-    largest, total = b.arg("largest", dtype, (rows,)), b.arg("total", dtype, (rows,))
-    largest[:] = -65504.0
-    with b.grid(rows, columns) as (i, j):
-        largest[i] = cce.max(largest[i], x[i, j])
-    total[:] = 0.0
-    with b.grid(rows, columns) as (i, j):
-        e[i, j] = cce.exp(x[i, j] - largest[i])
-        total[i] = total[i] + e[i, j]
-    with b.grid(rows, columns) as (i, j):
-        y[i, j] = e[i, j] / total[i]
-    return b.kernel()
-
-
-def layer_norm(rows, columns):
-    """One row loop, float32 sums of float16 data, and a name for each inner loop."""
-    b = cce.Builder("layer_norm")
-    x, y = b.arg("x", "float16", (rows, columns)), b.arg("y", "float16", (rows, columns))
-    gain = b.arg("gain", "float32", (columns,))
-    total, squares = b.alloc("total", "float32", (1,)), b.alloc("squares", "float32", (1,))
-    with b.loop(rows, name="row") as row:
-        total[0], squares[0] = 0.0, 0.0
-        with b.loop(columns, name="a") as a:
-            value = b.let("value", x[row, a].astype("float32"))
-            total[0] = total[0] + value
-            squares[0] = squares[0] + value * value
-        mean = b.let("mean", total[0] * (1 / columns))
-        scale = b.let("scale", cce.rsqrt(squares[0] * (1 / columns) - mean * mean + 1e-3))
-        with b.loop(columns, name="c") as c:
-            y[row, c] = ((x[row, c].astype("float32") - mean) * scale * gain[c]).astype("float16")
-    return b.kernel()
-
-
-def add_rms_norm(rows, columns):
-    """Both arguments are updated in place."""
-    b = cce.Builder("add_rms_norm")
-    x, residual = b.arg("x", "float32", (rows, columns)), b.arg("residual", "float32", (rows, columns))
-    squares = b.alloc("squares", "float32", (rows,))
-    squares[:] = 0.0
-    with b.grid(rows, columns) as (i, j):
-        residual[i, j] = residual[i, j] + x[i, j]
-        squares[i] = squares[i] + residual[i, j] * residual[i, j]
-    with b.grid(rows, columns) as (i, j):
-        x[i, j] = residual[i, j] * cce.rsqrt(squares[i] * (1 / columns) + 1e-6)
-    return b.kernel()
-
-
-def text(body, args="x: float32[6, 40]; y: float32[6, 40]; s: float32[40]"):
-    header = "".join(f"// arg {each.strip()}\n" for each in args.split(";"))
-    return cce.parse(f"// kernel k\n{header}" + body.replace("{", "{\n").replace("}", "\n}\n").replace(";", "\n"))
+from tests.tuning_kernels import add_rms_norm, layer_norm, softmax, text
 
 
 def assert_right(kernel, sizes, params=None, **options):

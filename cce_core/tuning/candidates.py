@@ -73,8 +73,8 @@ class Candidates:
         self.double_buffer = np.broadcast_to(doubled, self.shape)
         self.reasons = np.full(self.shape, "", object).reshape(-1)
         columns = [
-            self._whole("cores", counts, 0 if cores is None else 1, target.cores),
             self._whole("double_buffer", doubled, 0, 1),
+            self._whole("cores", counts, 0 if cores is None else 1, target.cores),
             *(self._whole(f"the tile size of {name}", each, 1, MAX_SIZE) for name, each in sizes.items()),
         ]
         self.setting_count = len(columns)

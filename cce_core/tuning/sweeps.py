@@ -87,7 +87,7 @@ def sweep(
         figures[rows] = found
         table.reasons[rows] = np.array(list(sweeper.reasons), object)[found[:, 0].astype(np.intp)]
 
-    # Candidates that differ only in parameters become neighbours.
+    # Candidates that differ only in parameters or buffering become neighbours, and share work.
     order = np.lexsort(table.words[:, : table.setting_count].T)
     order = order[table.reasons[order] == ""]
     chunks = [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]

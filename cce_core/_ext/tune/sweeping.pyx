@@ -16,6 +16,7 @@ from cce_core._ext.ir.arena cimport (
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport SCOPE_COUNT, Scope, is_integer, scope_name
 from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.ir.trees cimport same_tree
 from cce_core._ext.ir.views cimport Kernel, Owner
 from cce_core._ext.lower.reports cimport Report
 from cce_core._ext.machine cimport MachineData
@@ -29,8 +30,8 @@ from cce_core.errors import Error
 
 # A candidate is a row of words: these, a size for each axis, and a Value for each parameter.
 cdef enum:
-    CORES
     DOUBLE_BUFFER
+    CORES
     FIRST_SIZE
 
 # Its figures are a row of doubles.
@@ -41,13 +42,31 @@ cdef enum:
     CYCLES
     LATENCY
 
+cdef struct Lowering:
+    NodeId source
+    NodeId result
+    double mask_rate
 
-cdef class Sweeper:
+
+cdef double share_of_lanes(vector[Report]* reports) noexcept nogil:
+    cdef double used = 0, issued = 0
+    cdef size_t index
+    for index in range(reports.size()):
+        used += reports[0][index].lanes_used
+        issued += reports[0][index].lanes_issued
+    return used / issued if issued > 0 else NAN
+
+
+cdef NodeId lower_once(Context* context, NodeId kernel) except -1 nogil:
+    return (<Sweeper>context.owner).lower(context, kernel)
+
+
+cdef class Sweeper(Owner):
     """Working memory for one thread. Without `nests`, the kernel is built as it is."""
 
     cdef Kernel kernel
     cdef MachineData machine
-    cdef Owner source, owner
+    cdef Owner source
     cdef bint tiles
     cdef Graph graph
     cdef vector[PassFunction] passes
@@ -56,25 +75,28 @@ cdef class Sweeper:
     cdef Workshop workshop
     cdef Run run
     cdef Context context
+    cdef NodeId tiled
+    cdef Lowering lowerings[2]  # of the tiled kernel: the first try and the frugal one
+    cdef double mask_rate
     cdef NodeId built  # 0 if the last build failed
     cdef int build_fault
     cdef int overflows[SCOPE_COUNT]  # by scope: the reason for not fitting it
     cdef readonly dict reasons  # each text, with its position
 
-    def __cinit__(self, Kernel kernel not None, Nests nests, passes, MachineData machine not None):
+    def __init__(self, Kernel kernel not None, Nests nests, passes, MachineData machine not None):
         cdef BuiltinPass handle
         cdef int scope
-        self.kernel, self.machine, self.owner, self.tiles = kernel, machine, Owner.__new__(Owner), nests is not None
+        self.kernel, self.machine, self.tiles = kernel, machine, nests is not None
         self.source, self.reasons = nests.owner if self.tiles else kernel.owner, {"": 0}
         for handle in passes:
             self.passes.push_back(handle.function)
         memset(&self.context, 0, sizeof(Context))
-        self.context.arena, self.context.machine = &self.owner.arena, &machine.machine
-        self.context.owner, self.context.file = <void*>self.owner, <void*>kernel.file
+        self.context.arena, self.context.machine = &self.arena, &machine.machine
+        self.context.owner, self.context.file = <void*>self, <void*>kernel.file
         self.context.reports = &self.reports
         if self.tiles:
             self.graph = nests.graph
-            self.graph.context, self.graph.arena = &self.context, self.context.arena
+            self.graph.context, self.graph.arena = &self.context, &self.arena
         for scope in range(<int>Scope.UB, <int>Scope.REG + 1):
             name = scope_name(scope).decode().removeprefix("local.")
             self.overflows[scope] = self.number(f"does not fit the {machine.machine.capacity[scope]} bytes of {name}")
@@ -85,32 +107,46 @@ cdef class Sweeper:
     cdef int reason_for(self, const char* before, const char* text) except -1 with gil:
         return self.number(before.decode() + text.decode(errors="replace"))
 
-    cdef int build(self, const int64_t* candidate) except -1 nogil:
-        cdef Options options = Options(
-            self.passes.data(), self.passes.size(), <int>candidate[<int>CORES], candidate[<int>DOUBLE_BUFFER] != 0
-        )
-        cdef NodeId root = self.kernel.root
+    cdef NodeId lower(self, Context* context, NodeId kernel) except -1 nogil:
+        """Stands in for build's passes. Double buffering comes after them, so both settings can use one result."""
+        cdef Lowering* last = &self.lowerings[context.frugal]
+        cdef NodeId result = kernel
+        cdef size_t index
+        if not last.source or not same_tree(&self.arena, last.source, &self.arena, kernel):
+            self.reports.clear()
+            for index in range(self.passes.size()):
+                result = self.passes[index](context, result)
+            last[0] = Lowering(kernel, result, share_of_lanes(&self.reports))
+        self.mask_rate = last.mask_rate
+        return last.result
+
+    cdef int tile(self, const int64_t* sizes) except -1 nogil:
+        clone_arena(&self.arena, &self.source.arena, 0)
+        memset(self.lowerings, 0, sizeof(self.lowerings))
+        self.tiled = tile_kernel(&self.graph, self.kernel.root, sizes) if self.tiles else self.kernel.root
+        return 0
+
+    cdef int build(self, int cores, bint double_buffer) except -1 nogil:
+        cdef PassFunction lowering = lower_once
+        cdef Options options = Options(&lowering, not self.passes.empty(), cores, double_buffer)
         cdef Facts facts
-        clone_arena(self.context.arena, &self.source.arena, 0)
-        self.reports.clear()
-        self.context.facts = &facts
-        open_facts(&facts, self.context.arena)
+        self.context.facts, self.mask_rate = &facts, NAN
+        open_facts(&facts, &self.arena)
         try:
-            if self.tiles:
-                root = tile_kernel(&self.graph, root, candidate + <int>FIRST_SIZE)
-            self.built = build_kernel(&self.context, &self.workshop, root, &options)
+            self.built = build_kernel(&self.context, &self.workshop, self.tiled, &options)
         finally:
             close_facts(&facts)
         self.build_fault = self.overflows[self.workshop.usage.exceeded]
         return 0
 
-    cdef double mask_rate(self) noexcept nogil:
-        cdef double used = 0, issued = 0
-        cdef size_t index
-        for index in range(self.reports.size()):
-            used += self.reports[index].lanes_used
-            issued += self.reports[index].lanes_issued
-        return used / issued if issued > 0 else NAN
+    cdef int prepare(self, const int64_t* candidate, const int64_t* previous) except -1 nogil:
+        """Do again what differs from the previous candidate, if there is one."""
+        cdef size_t compared = (1 + self.graph.knobs.size()) * sizeof(int64_t)
+        if not previous or memcmp(previous + <int>CORES, candidate + <int>CORES, compared):
+            self.tile(candidate + <int>FIRST_SIZE)
+        elif previous[<int>DOUBLE_BUFFER] == candidate[<int>DOUBLE_BUFFER]:
+            return 0
+        return self.build(<int>candidate[<int>CORES], candidate[<int>DOUBLE_BUFFER] != 0)
 
     cdef NodeId value_of(self, Facts* facts, NodeId tree) except -1 nogil:
         return simplify(
@@ -149,7 +185,7 @@ cdef class Sweeper:
 
     cdef int bind(self, const Value* values, double* figures) except -1 nogil:
         """Work out what the parameters decide before the kernel runs."""
-        cdef Arena* arena = self.context.arena
+        cdef Arena* arena = &self.arena
         cdef NodeId parameter, parameters = at(arena, self.built).c
         cdef Facts facts
         cdef int index
@@ -170,40 +206,39 @@ cdef class Sweeper:
         return 0
 
     cdef int run_fault(self) except -1 nogil:
-        cdef Node* statement = at(self.context.arena, self.run.chip.faulty_statement)
+        cdef Node* statement = at(&self.arena, self.run.chip.faulty_statement)
         if statement.op == Op.ASSERT or statement.op == Op.ASSUME:
-            return self.reason_for(b"the parameters break a condition: ", text_of(self.context.arena, statement.b))
+            return self.reason_for(b"the parameters break a condition: ", text_of(&self.arena, statement.b))
         return self.reason_for(b"", self.run.chip.message)
 
     cdef int price(self, const Value* values, double* figures) except -1 nogil:
         cdef Cost cost
         figures[<int>REASON] = self.build_fault
         figures[<int>UB_BYTES] = max(self.workshop.usage.bytes[<int>Scope.UB], <int64_t>0)
-        if self.built and count_of(self.context.arena, at(self.context.arena, self.built).c):
+        if self.built and count_of(&self.arena, at(&self.arena, self.built).c):
             self.bind(values, figures)
         if figures[<int>REASON]:
             return 0
-        if estimate_cost(&self.run, self.context.arena, self.built, self.context.machine, values, &cost):
-            figures[<int>MASK_RATE] = self.mask_rate()
+        if estimate_cost(&self.run, &self.arena, self.built, self.context.machine, values, &cost):
+            figures[<int>MASK_RATE] = self.mask_rate
             figures[<int>CYCLES], figures[<int>LATENCY] = cost.cycles, cost.latency
         else:
             figures[<int>REASON] = self.run_fault()
         return 0
 
     def sweep(self, const int64_t[:, ::1] candidates not None, double[:, ::1] figures not None):
-        """Fill a row of figures for each candidate. Neighbours that differ only in parameters share a build."""
+        """Fill a row of figures for each candidate."""
         cdef Py_ssize_t row = 0, count = candidates.shape[0]
         cdef size_t settings = <size_t>FIRST_SIZE + self.graph.knobs.size()
-        cdef const int64_t* last = NULL
+        cdef const int64_t* previous
         while row < count:
             try:
                 with nogil:
+                    previous = NULL
                     while row < count:
-                        if not last or memcmp(last, &candidates[row, 0], settings * sizeof(int64_t)):
-                            last = NULL
-                            self.build(&candidates[row, 0])
-                            last = &candidates[row, 0]
-                        self.price(<const Value*>(&candidates[row, 0] + settings), &figures[row, 0])
+                        self.prepare(&candidates[row, 0], previous)
+                        previous = &candidates[row, 0]
+                        self.price(<const Value*>(previous + settings), &figures[row, 0])
                         row += 1
             except Error as refusal:
                 figures[row, <int>REASON] = self.number(str(refusal).partition("\n")[0])
