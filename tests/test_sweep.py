@@ -50,6 +50,11 @@ def test_figures_are_those_of_building_one_by_one():
         assert (result.ub_bytes[at], result.reason[at]) == (built.memory["UB"], "")
 
 
+def test_mask_rate():
+    kernel = text("for (i, 0, 1024) { y[i] = (x[i] + 1f) }", "x: float32[1024]; y: float32[1024]")
+    assert cce.sweep(kernel, [16, 32, 64, 512]).mask_rate.tolist() == [0.25, 0.5, 1, 1]
+
+
 def test_bad_candidates_are_rows_with_reasons():
     rows = {
         (4, 64, 9, 1): "",

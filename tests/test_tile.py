@@ -63,6 +63,16 @@ def test_independent_sums_share_a_pass():
     assert loads_of(cce.tile(layer_norm(8, 256), (4, 64)), "x") == 2
 
 
+def test_the_tiles_survive_printing_and_building():
+    tiled = cce.tile(softmax(64, 256), (2, 256))
+    transfers = {
+        sum(event["name"] == "copy_gm_to_ubuf" and "x," in event["args"]["statement"] for event in events)
+        for kernel in (tiled, cce.parse(str(tiled)))
+        for events in [cce.timeline(cce.build(kernel))["traceEvents"]]
+    }
+    assert transfers == {32}
+
+
 def test_tiles_with_tails_are_spread_over_cores():
     built = cce.build(cce.tile(layer_norm(63, 3000), (2, 1024)), cores=32)
     assert cce.estimate(built).latency * 20 < cce.estimate(built).cycles
