@@ -38,6 +38,7 @@ def linear(text, *variables):
         ("a*b + a + b + 1", {}, "((a + 1)*(b + 1))"),
         ("0*(a*b + (2/2)*b)", {}, "0"),
         ("(int64)9223372036854775807*(int64)2*int64(k - k)", {}, "(int64)0"),
+        ("k + 5 - select(k >= 1, 5, k)", {"k": (-3, 1)}, "select((1 <= k), 1, 5)"),
         ("a*12 + b*12 - c*12", {}, "(((a + b) - c)*12)"),
         ("floordiv(k + 5, 4) + 3", {}, "floordiv((k + 17), 4)"),
         ("floormod(k*12 + 7, 6)", {}, "1"),
@@ -94,6 +95,7 @@ def test_bounds():
     assert cce.bounds(cce.parse_expr("k - floordiv(k, 4)*4")) == (0, 3)
     assert cce.bounds(cce.parse_expr("k*k + 1")) == (1, None)
     assert cce.bounds(cce.var("byte", "uint8") + 1) == (0, 255)
+    assert cce.bounds(cce.var("k", "int64") % -(2**63 - 1), {"k": (5, 5)})[1] >= 6 - 2**63
     assert cce.bounds(cce.var("k"), {"k": (-(10**30), 5)}) == (None, 5)
 
 

@@ -199,6 +199,7 @@ cdef Sum divide_by_constant(State* state, int op, Sum dividend, Sum divisor) noe
     """Invalid if nothing applies."""
     cdef int64_t size = magnitude(divisor.constant), sign = divisor.constant // size, side = sign
     cdef Sum result = dividend
+    state.unsettled |= sign < 0
     if truncates(op):
         side = 1 if never_negative(state, dividend) else -1 if bounds_of_sum(state, dividend).high <= 0 else 0
     if side:

@@ -127,6 +127,7 @@ cdef Sum pushed_inside(State* state, Node node, Term term, Sum a, Sum b, Sum par
     a, b = combine(state, a, term.coefficient, part, 1), combine(state, b, term.coefficient, part, 1)
     if node.op != Op.SELECT:
         return extreme(state, node.op if term.coefficient > 0 else partner_of(node.op), a, b)
+    state.unsettled = True  # the condition has yet to be applied to what moved in
     cdef NodeId then = tree_of(state, a), otherwise = tree_of(state, b)
     if not then or not otherwise:
         return no_sum(a.dtype)

@@ -61,7 +61,7 @@ cdef Sum extreme(State* state, int op, Sum a, Sum b) noexcept nogil:
         content = -content
     cdef Sum small_a = divide_exactly(state, a, content), small_b = divide_exactly(state, b, content)
     if content != 1 and size_of(state, small_a) + size_of(state, small_b) + 2 <= size_of(state, a) + size_of(state, b):
-        op = op if content > 0 else partner_of(op)
+        op, state.unsettled = op if content > 0 else partner_of(op), True
         return combine(state, in_order(state, op, small_a, small_b), content, shared, 1)
     return combine(state, in_order(state, op, a, b), 1, shared, 1)
 

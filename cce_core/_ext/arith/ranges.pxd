@@ -74,9 +74,8 @@ cdef inline int64_t multiply_bounds(int64_t a, int64_t b) noexcept nogil:
 cdef inline Range add_scaled(Range a, Range b, int64_t scale) noexcept nogil:
     """The range of a + b*scale."""
     cdef int64_t first = multiply_bounds(b.low, scale), second = multiply_bounds(b.high, scale)
-    cdef Range bounds = between(
-        add_bounds(a.low, min(first, second), INT64_MIN), add_bounds(a.high, max(first, second), INT64_MAX)
-    )
+    cdef Range part = between(min(first, second), max(first, second))
+    cdef Range bounds = between(add_bounds(a.low, part.low, INT64_MIN), add_bounds(a.high, part.high, INT64_MAX))
     cdef int64_t step = 0, offset = 0
     if a.modulus == 1 or multiply_overflows(b.modulus, scale, &step) or step == INT64_MIN:
         return bounds
