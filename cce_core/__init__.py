@@ -34,6 +34,7 @@ from cce_core.ir.text import load, parse, parse_expr
 from cce_core.ir.visitors import Mutator, Visitor, check
 from cce_core.lowering.lower import Lowered, lower
 from cce_core.lowering.passes import default_passes
+from cce_core.lowering.plans import plan_nest
 from cce_core.target import Target
 from cce_core.tuning.sweeps import Sweep, sweep
 from cce_core.tuning.tiling import tile, tile_axes
@@ -81,6 +82,7 @@ __all__ = [
     "min",
     "parse",
     "parse_expr",
+    "plan_nest",
     "rsqrt",
     "run_on_host",
     "select",

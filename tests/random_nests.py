@@ -3,9 +3,12 @@
 import random
 from dataclasses import dataclass
 
+import cce_core as cce
+
 FLOATS = ("float16", "float32")
 INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
 TYPES = FLOATS * 5 + INTEGERS + ("int32", "int8")
+VECTOR_TYPES = (*FLOATS, "int8", "uint8", "int32")
 EXTENTS = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 48, 64, 65, 100, 128, 130, 257, 300)
 MAX_POINTS = 2500
 
@@ -155,7 +158,9 @@ class Nest:
         for buffer in self.buffers:
             name = buffer.name
             place = f"blockIdx.x*{buffer.size} + " if self.cores > 1 else ""
-            body = [line.replace(f"{name}@[", f"{name}_local_UB[" if buffer.staged else f"{name}[{place}") for line in body]
+            body = [
+                line.replace(f"{name}@[", f"{name}_local_UB[" if buffer.staged else f"{name}[{place}") for line in body
+            ]
             if not buffer.staged:
                 continue
             before.append(f"allocate {name}_local_UB[{buffer.dtype} * {buffer.size}]")
@@ -173,3 +178,12 @@ class Nest:
         if not self.aligned:
             self.params = {name: rng.choice((size, size, rng.randint(0, size))) for name, size in self.params.items()}
         return "\n".join(header + before + body + after) + "\n"
+
+
+def fault(seed):
+    """What is wrong with the lowering of one nest, or None. Odd seeds try the emitter with no pass before it."""
+    nest = Nest(seed)
+    kernel = cce.parse(nest.text)
+    lowered = cce.lower(kernel, passes=cce.default_passes()[-1:] if seed % 2 else None)
+    verdict = cce.verify(kernel, lowered, params=nest.params)
+    return None if verdict.ok else f"seed {seed}: {verdict.message}"

@@ -184,7 +184,7 @@ cdef void finish_with_scalars(Emitter* em, Step* step, int op) noexcept nogil:
     """With no instruction that crosses lanes, fold to one block and read its lanes in one statement."""
     cdef size_t depth = em.frames.size()
     cdef int64_t _lane, block = per_block(step.operands[1].dtype)
-    cdef const char* why = b"no instruction reduces this type across lanes, so one statement reads each row's last block"
+    cdef const char* why = b"no instruction reduces this type across lanes: one statement reads each row's last block"
     if upper_bound(em, step.shape.extent[0]) > block:
         fold(em, step, 0, block)
     cdef int64_t lanes = 1 if step.shape.extent[0].expr else step.shape.extent[0].value

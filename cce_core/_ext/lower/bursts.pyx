@@ -1,17 +1,16 @@
 """DMA instructions: rows of whole blocks, folded into bursts wherever the gaps can be encoded."""
 
-from libc.stdint cimport int64_t
-
 from cce_core._ext.ir.arena cimport NodeId, make_call, make_string
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DType, Scope, byte_width
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Access, CallKind
 from cce_core._ext.lower.geometry cimport (
-    alignment_period, copy_step, every_nth, merge_axes, per_block, pin, points, pointer, scratch, slice_of, span,
+    alignment_period, copy_step, every_nth, is_aligned, merge_axes, per_block, pin, points, pointer, scope_of, scratch,
+    slice_of, span,
 )
 from cce_core._ext.lower.sizes cimport (
-    ALWAYS, NEVER, Condition, Size, at_least, at_most, both, ceil_div, equals, fixed, guess, is_multiple, minus,
-    node_of, offset, padded, plus, quotient, scaled, times, units,
+    ALWAYS, NEVER, Condition, Size, at_least, at_most, both, ceil_div, equals, fixed, guess, is_multiple, lower_bound,
+    minus, node_of, offset, padded, plus, quotient, residue, scaled, times, units,
 )
 from cce_core._ext.lower.stream cimport Parts, begin_else, begin_if, end, end_to, next_part, put_call, split
 from cce_core._ext.machine cimport dma_cycles
@@ -146,7 +145,19 @@ cdef void emit_bursts(Emitter* em, int fn, Shape* shape, Operand* destination, O
         emit_rows(em, &part)
 
 
-cdef long long window_density(Emitter* em, Shape* shape, Operand* outer, int covered) noexcept nogil:
+cdef int64_t head_to_peel(Emitter* em, Step* step, int side) noexcept nogil:
+    """The lanes after which the long rows of the UB operand `side` are all on blocks; 0 if there are none to peel."""
+    cdef Operand rest = step.operands[side]
+    cdef int64_t block = per_block(rest.dtype), start = residue(em, rest.base, block)
+    if start <= 0 or scope_of(em, &rest) != Scope.UB or lower_bound(em, step.shape.extent[0]) < 2 * block:
+        return 0
+    if not equals(step.operands[1].stride[0], 1):
+        return 0
+    rest.base = offset(rest.base, block - start)
+    return block - start if is_aligned(em, &step.shape, &rest) else 0
+
+
+cdef int64_t window_density(Emitter* em, Shape* shape, Operand* outer, int covered) noexcept nogil:
     """Bytes of window for each element, where windows span `covered` axes; 0 if there can be no such windows."""
     cdef int64_t inside = 1, each
     cdef int axis
@@ -160,7 +171,7 @@ cdef long long window_density(Emitter* em, Shape* shape, Operand* outer, int cov
     return each if each <= MAX_WINDOW_BYTES_EACH else 0
 
 
-cdef Windows open_windows(Emitter* em, Step* step, int side, int covered, long long lead) noexcept nogil:
+cdef Windows open_windows(Emitter* em, Step* step, int side, int covered, int64_t lead) noexcept nogil:
     """Allocate scratch for the GM operand `side`, which leads the order. Windows start `lead` elements early."""
     cdef Windows windows
     cdef int axis

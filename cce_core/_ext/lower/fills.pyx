@@ -5,7 +5,8 @@ from cce_core._ext.ir.dtypes cimport DType, byte_width
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.calls cimport converted, number
-from cce_core._ext.lower.geometry cimport Step, add_operand, copy_step, start_step
+from cce_core._ext.lower.geometry cimport Step, add_operand, copy_step, per_block, scratch, start_step
+from cce_core._ext.lower.sizes cimport fixed
 from cce_core._ext.lower.vector cimport emit_on_halves, emit_vector, fits_halves
 from cce_core._ext.machine cimport supports
 
@@ -32,6 +33,15 @@ cdef void fill(Emitter* em, Shape* shape, Operand* destination, NodeId value) no
         value = converted(em, DType.UINT16, converted(em, DType.UINT8, value))
         step.scalar = make_binary(em.arena, Op.MUL, value, number(em, DType.UINT16, BOTH_BYTES))
     emit_on_halves(em, &step)
+
+
+cdef Operand splat_of(Emitter* em, NodeId value, int dtype) noexcept nogil:
+    cdef Shape block
+    block.rank, block.extent[0] = 1, fixed(per_block(dtype))
+    cdef Operand result = scratch(em, &block, dtype, NULL)
+    fill(em, &block, &result, value)
+    result.splat, result.stride[0] = True, fixed(0)
+    return result
 
 
 cdef void copy_lanes(Emitter* em, Shape* shape, Operand* destination, Operand* source) noexcept nogil:

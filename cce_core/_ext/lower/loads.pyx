@@ -4,12 +4,14 @@ from libc.stdint cimport int64_t
 
 from cce_core._ext.ir.dtypes cimport Scope
 from cce_core._ext.ir.functions cimport Fn
-from cce_core._ext.lower.bursts cimport Windows, emit_bursts, open_windows, window_density
+from cce_core._ext.lower.bursts cimport Windows, emit_bursts, head_to_peel, open_windows, window_density
 from cce_core._ext.lower.choice cimport Choice, consider, emit_choice, no_choice
-from cce_core._ext.lower.geometry cimport Cut, Step, copy_step, is_aligned, order_axes, per_block, plan_cut, scope_of
+from cce_core._ext.lower.geometry cimport (
+    Cut, Step, copy_step, is_aligned, order_axes, per_block, plan_cut, scope_of, slice_of,
+)
 from cce_core._ext.lower.moves cimport move
 from cce_core._ext.lower.pieces cimport Pieces, cut_step, next_step
-from cce_core._ext.lower.sizes cimport equals, lower_bound, residue
+from cce_core._ext.lower.sizes cimport equals, fixed, lower_bound, offset, residue
 from cce_core._ext.lower.survey cimport is_written
 
 
@@ -50,6 +52,18 @@ cdef bint through_windows(Emitter* em, Step* step, int covered) noexcept nogil:
     return True
 
 
+cdef bint by_peeling_head(Emitter* em, Step* step, int variant) noexcept nogil:
+    """Where the destination's rows start inside a block, take the lanes up to the next block alone."""
+    cdef int64_t head = head_to_peel(em, step, 0)
+    if not head:
+        return False
+    cdef Step part = slice_of(em, step, 0, fixed(0), fixed(head))
+    copy_in(em, &part.shape, &part.operands[0], &part.operands[1])
+    part = slice_of(em, step, 0, fixed(head), offset(step.shape.extent[0], -head))
+    copy_in(em, &part.shape, &part.operands[0], &part.operands[1])
+    return True
+
+
 cdef bint by_scalar_reads(Emitter* em, Step* step, int variant) noexcept nogil:
     move(em, &step.shape, &step.operands[0], &step.operands[1])
     return True
@@ -68,6 +82,7 @@ cdef void copy_in(Emitter* em, Shape* shape, Operand* destination, Operand* sour
     if in_rows and step.shape.rank == 1 and straight(em, &step, 0):
         return
     consider(em, &best, &step, straight, 0)
+    consider(em, &best, &step, by_peeling_head, 0)
     if not best.method or best.cycles > 2 * em.weight * em.machine.prices.dma_issue:
         for covered in range(1, step.shape.rank + 2):
             consider(em, &best, &step, through_windows, covered)

@@ -1,9 +1,9 @@
 """Copies between on-chip operands of any strides."""
 
-from cce_core._ext.ir.dtypes cimport DType, Scope
+from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.lower.choice cimport Choice, consider, emit_choice, no_choice
-from cce_core._ext.lower.fills cimport can_fill, copy_lanes, fill
+from cce_core._ext.lower.fills cimport can_fill, copy_lanes, fill, splat_of
 from cce_core._ext.lower.geometry cimport (
     copy_step, element, is_aligned, is_congruent, order_axes, pin, plan_cut, scope_of, scratch,
 )
@@ -41,17 +41,26 @@ cdef bint by_lanes(Emitter* em, Step* step, int variant) noexcept nogil:
     if not runs_with(em, &step.shape, &step.operands[1], &step.operands[0]):
         return False
     if not fits_halves(em, &step.shape, &step.operands[0]):
-        return is_aligned(em, &step.shape, &step.operands[0]) and by_widening(em, step)
-    copy_lanes(em, &step.shape, &step.operands[0], &step.operands[1])
+        if not can_widen(em, step):
+            return False
+        by_widening(em, step)
+    else:
+        copy_lanes(em, &step.shape, &step.operands[0], &step.operands[1])
     return True
 
 
-cdef bint by_widening(Emitter* em, Step* step) noexcept nogil:
+cdef bint can_widen(Emitter* em, Step* step) noexcept nogil:
+    return (
+        supports(em.machine, Fn.VCONV_U82F16, DType.UINT8)
+        and supports(em.machine, Fn.VCONV_F162U8, DType.FLOAT16)
+        and is_aligned(em, &step.shape, &step.operands[0])
+    )
+
+
+cdef void by_widening(Emitter* em, Step* step) noexcept nogil:
     """An odd number of bytes: only conversions mask single bytes, and float16 holds every byte exactly."""
     cdef Step piece, convert
     cdef Operand wide
-    if not supports(em.machine, Fn.VCONV_U82F16, DType.UINT8):
-        return False
     step.operands[0].dtype = step.operands[1].dtype = DType.UINT8
     cdef Pieces pieces = cut_step(em, step, plan_cut(em, &step.shape, 0, 2))
     while next_step(em, &pieces, step, &piece):
@@ -60,7 +69,6 @@ cdef bint by_widening(Emitter* em, Step* step) noexcept nogil:
         convert.fn, piece.fn, piece.operands[1] = Fn.VCONV_U82F16, Fn.VCONV_F162U8, wide
         emit_vector(em, &convert)
         emit_vector(em, &piece)
-    return True
 
 
 cdef bint by_filling_rows(Emitter* em, Step* step, int variant) noexcept nogil:
@@ -68,12 +76,17 @@ cdef bint by_filling_rows(Emitter* em, Step* step, int variant) noexcept nogil:
     cdef int axis
     if not equals(step.operands[1].stride[0], 0) and not equals(step.shape.extent[0], 1):
         return False
-    if not can_fill(em, &step.shape, &step.operands[0]):
+    cdef bint directly = can_fill(em, &step.shape, &step.operands[0])
+    if not directly and not (byte_width(step.operands[0].dtype) == 1 and can_widen(em, step)):
         return False
     for axis in range(step.shape.rank - 1, 0, -1):
         if not equals(step.operands[1].stride[axis], 0):
             pin(em, &step.shape, step.operands, 2, axis)
-    fill(em, &step.shape, &step.operands[0], element(em, &step.operands[1]))
+    if directly:
+        fill(em, &step.shape, &step.operands[0], element(em, &step.operands[1]))
+    else:
+        step.operands[1] = splat_of(em, element(em, &step.operands[1]), step.operands[0].dtype)
+        by_widening(em, step)
     end_to(em, depth)
     return True
 
@@ -88,7 +101,7 @@ cdef void move(Emitter* em, Shape* shape, Operand* destination, Operand* source)
         by_scalars(em, &step, 0)
         return
     cdef bint on_blocks = not single and is_aligned(em, &step.shape, &step.operands[0])
-    if on_blocks and by_lanes(em, &step, 0):
+    if not single and by_lanes(em, &step, 0):
         return
     consider(em, &best, &step, by_lanes, 0)
     consider(em, &best, &step, by_filling_rows, 0)

@@ -41,11 +41,13 @@ cdef inline bint is_vector(Emitter* em, Operand* operand) noexcept nogil:
 
 
 cdef bint is_smooth(Emitter* em, Nest* nest, Operand* into) noexcept nogil:
-    """Whether there are real rows, and all that vector instructions would touch has them on blocks in UB."""
+    """Whether there are real rows, and all that vector instructions would touch has them on blocks."""
     cdef Operand* operand
     cdef int index
     for index in range(operand_count(nest)):
         operand = &nest.operands[index] if index else into
+        if index and operand.buffer and scope_of(em, operand) == Scope.GM and equals(operand.stride[0], 1):
+            continue  # DMA brings its rows to blocks
         if not equals(operand.stride[0], 0) and not (is_vector(em, operand) and is_aligned(em, &nest.shape, operand)):
             return False
     return not equals(nest.shape.extent[0], 1)
@@ -197,7 +199,8 @@ cdef Cut cut_for(Emitter* em, Nest* nest) noexcept nogil:
     cdef int reduced = reduced_axes(&nest.shape, destination)
     if not reduced or scope_of(em, destination) != Scope.UB or not is_smooth(em, nest, destination):
         return plan_cut(em, &nest.shape, 0, WIDEST_LANE)
-    if not leaf_of(em, nest, nest.term) or (reduced & 1 and reduced != 1):
+    cdef Operand* terms = leaf_of(em, nest, nest.term)
+    if not terms or not is_vector(em, terms) or (reduced & 1 and reduced != 1):
         return plan_cut(em, &nest.shape, 0, WIDEST_LANE)
     return plan_cut(em, &nest.shape, 1, REPEAT_BLOCKS * BLOCK_BYTES) if reduced & 1 else Cut(-1, 0)
 

@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t
 
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, Scope
 from cce_core._ext.ir.functions cimport Fn
-from cce_core._ext.lower.bursts cimport Windows, emit_bursts, open_windows, window_density
+from cce_core._ext.lower.bursts cimport Windows, emit_bursts, head_to_peel, open_windows, window_density
 from cce_core._ext.lower.calls cimport number
 from cce_core._ext.lower.choice cimport Choice, consider, emit_choice, no_choice
 from cce_core._ext.lower.dependence cimport is_injective
@@ -172,6 +172,18 @@ cdef bint by_overrunning(Emitter* em, Step* step, int folded) noexcept nogil:
     return True
 
 
+cdef bint by_peeling_head(Emitter* em, Step* step, int variant) noexcept nogil:
+    """Where the source's rows start inside a block, repack their first block alone."""
+    cdef int64_t head = head_to_peel(em, step, 1)
+    if not head:
+        return False
+    cdef Step part = slice_of(em, step, 0, fixed(0), fixed(block_of(step)))
+    by_repacking(em, &part, 1)
+    part = slice_of(em, step, 0, fixed(head), offset(step.shape.extent[0], -head))
+    copy_out(em, &part.shape, &part.operands[0], &part.operands[1])
+    return True
+
+
 cdef void consider_windows(Emitter* em, Choice* best, Step* step, int least_covered) noexcept nogil:
     cdef int covered
     for covered in range(least_covered, step.shape.rank + 1):
@@ -184,7 +196,8 @@ cdef void store_ragged(Emitter* em, Step* step, bint long_rows) noexcept nogil:
     cdef int variant
     if long_rows:
         consider(em, &best, step, by_borrowing_padding, 0)
-        for variant in range(2):
+        # The overlapping tail takes scalar moves. It is worth them because it needs no write-back.
+        for variant in range(2 if em.core else 1):
             consider(em, &best, step, by_separate_tail, variant)
     elif step.shape.rank == 1:
         by_merging(em, step, 1)
@@ -210,6 +223,7 @@ cdef void copy_out(Emitter* em, Shape* shape, Operand* destination, Operand* sou
     order_axes(em, &step.shape, step.operands, 2, 0)
     if not bursts_can_read(em, &step):
         consider_windows(em, &best, &step, 1)
+        consider(em, &best, &step, by_peeling_head, 0)
         emit_choice(em, &best, &step)
         return
     if begin_if(em, is_multiple(em, step.shape.extent[0], block_of(&step))):
