@@ -88,3 +88,31 @@ class Chain:
             )
         if not in_place:
             self.tensors.append(target)
+
+
+def tangled_kernel(seed):
+    """Loops and stores with arbitrary dependences. `tile` must refuse it, or keep its meaning."""
+    pick = random.Random(seed)
+    b = cce.Builder(f"tangle_{seed}")
+    arrays = [b.arg(name, "int32", (200,)) for name in "xyz"] + [b.alloc("t", "int32", (200,))]
+
+    def index(counters):
+        terms = zip(counters[::-1] if pick.random() < 0.85 else counters, (1, 5, 25), strict=False)
+        return sum(counter * stride for counter, stride in terms if pick.random() < 0.8) + pick.choice(
+            [0] * 9 + [1, 30]
+        )
+
+    def write(counters):
+        for _ in range(pick.randint(1, 2)):
+            if len(counters) < 3 and pick.random() < (0.9, 0.6, 0.15)[len(counters)]:
+                with b.loop(pick.choice([5] * 9 + [1, 3])) as counter:
+                    write([*counters, counter])
+                continue
+            target, at = pick.choice(arrays[1:]), index(counters)
+            value = pick.choice(arrays[: pick.randint(2, 4)])[index(counters)] + pick.choice([1, *counters])
+            target[at] = pick.choice([value, value, target[at] + value, target[at] * 3 - value])
+
+    with b.grid(*[5] * pick.randint(0, 2)) as counters:
+        arrays[3][index(counters)] = arrays[0][index(counters)]
+    write([])
+    return b.kernel()

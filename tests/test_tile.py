@@ -1,11 +1,13 @@
 """`tile`: results, the shape of what it writes, and refusals."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
 import cce_core as cce
 from cce_core import ir
-from tests.random_chains import Chain
+from tests.random_chains import Chain, tangled_kernel
 from tests.tuning_kernels import add_rms_norm, layer_norm, softmax, text
 
 
@@ -41,6 +43,27 @@ def test_random_chains(seed):
 @pytest.mark.parametrize("rows", [0, 1, 4, 11])
 def test_dynamic_rows(rows):
     assert_right(softmax("n", 100), {"i": 4, "j": 48}, {"n": rows}, cores=2)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 11])
+def test_an_argument_as_scratch_ends_with_the_last_row(rows):
+    args = "x: float32[n, 40]; y: float32[n, 40]; s: float32[40]"
+    nests = ACCEPTED["scratch row"].replace("(i, 0, 6)", "(i, 0, n)")
+    assert_right(text(nests, args, "n"), (4, 16), {"n": rows}, cores=2)
+    with pytest.raises(cce.LoweringError, match="only if the loop over i runs"):
+        cce.tile(text("for (j, 0, 40) { s[j] = 0f }" + nests, args, "n"), (4, 16))
+
+
+def test_tangled_kernels_are_refused_or_right():
+    inputs = dict(zip("xyz", np.random.default_rng(0).integers(-99, 99, (3, 200)), strict=True))
+    accepted = 0
+    for seed in range(400):
+        kernel = tangled_kernel(seed)
+        with suppress(cce.LoweringError):
+            tiled = cce.tile(kernel, [1 + (seed + axis) % 5 for axis in range(len(cce.tile_axes(kernel)))])
+            np.testing.assert_equal(cce.simulate(tiled, inputs), cce.simulate(kernel, inputs), f"seed {seed}")
+            accepted += 1
+    assert 80 < accepted < 320
 
 
 def test_a_row_too_long_for_ub_takes_passes():
@@ -107,12 +130,14 @@ ACCEPTED = {
     "column scaling": NESTS % f"s[j] = max(s[j], {X})" + NESTS % f"{Y} = ({X} - s[j])",
     "rows and columns": "allocate r[float32 * 6]; allocate c[float32 * 40]; for (i, 0, 6) { r[i] = 0f }"
     "for (j, 0, 40) { c[j] = 0f }" + NESTS % f"r[i] = (r[i] + {X}); c[j] = (c[j] + {X})" + NESTS % f"{Y} = (r[i]*c[j])",
+    "scratch row": NESTS % f"s[j] = ({X}*2f); {Y} = (s[j] + 1f)",
+    "scratch element": f"for (i, 0, 6) {{ s[0] = 0f; for (j, 0, 40) {{ s[0] = (s[0] + {X}) }}"
+    f"for (j, 0, 40) {{ {X} = ({X} - s[0]) }} }}",
     "swap": NESTS % f"let t = {X}; {X} = {Y}; {Y} = t",
 }
 REFUSED = {
     "carries values": NESTS % f"{Y} = (y[((i*40) + (39 - j))] + 1f)",
     "still reduces": NESTS % f"s[i] = (s[i] + {X}); {Y} = s[i]",
-    "overwrites s": NESTS % f"s[j] = {X}",
     "last trip": "allocate t[float32 * 40];" + NESTS % f"t[j] = {X}" + "for (j, 0, 40) { s[j] = t[j] }",
     "walked differently": NESTS % f"{Y} = {X}" + "for (j, 0, 40) { s[j] = y[j] }",
     "across its axes": "for (j, 0, 6) { s[j] = x[j] } for (i, 0, 6) { for (j, 0, 6) { " + Y + " = (s[i] + s[j]) } }",

@@ -54,6 +54,7 @@ def add_rms_norm(rows, columns):
     return b.kernel()
 
 
-def text(body, args="x: float32[6, 40]; y: float32[6, 40]; s: float32[40]"):
+def text(body, args="x: float32[6, 40]; y: float32[6, 40]; s: float32[40]", params=""):
     header = "".join(f"// arg {each.strip()}\n" for each in args.split(";"))
+    header += "".join(f"// param {name}: int32\n" for name in params.split())
     return cce.parse(f"// kernel k\n{header}" + body.replace("{", "{\n").replace("}", "\n}\n").replace(";", "\n"))

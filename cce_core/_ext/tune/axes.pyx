@@ -104,6 +104,7 @@ cdef AxisSet axes_of(Graph* graph, const Loops* loops) noexcept nogil:
 cdef int find_axes(Graph* graph) except -1 nogil:
     """The deepest nests come first, so they give the axes their names and their order."""
     cdef Link link
+    cdef Value* value
     cdef size_t index
     cdef int depth
     for index in range(graph.links.size()):
@@ -121,6 +122,7 @@ cdef int find_axes(Graph* graph) except -1 nogil:
             if graph.values[index].around.count == depth:
                 number_axes(graph, &graph.values[index])
     for index in range(graph.values.size()):
-        graph.values[index].axes = axes_of(graph, &graph.values[index].dimensions)
-        graph.values[index].reduced_axes = axes_of(graph, &graph.values[index].reduced)
+        value = &graph.values[index]
+        value.axes, value.reduced_axes = axes_of(graph, &value.dimensions), axes_of(graph, &value.reduced)
+        value.reused_axes = value.axes & ~axes_of(graph, &value.place.loops)
     return 0

@@ -48,6 +48,7 @@ cdef struct Value:
     int end_operand
     AxisSet axes  # of the dimensions
     AxisSet reduced_axes
+    AxisSet reused_axes  # the dimensions that its place lacks. An output keeps the last slice along them
     bint is_output  # GM holds it at the end
     bint shares_place  # an input that an output overwrites, or that output
 

@@ -14,8 +14,8 @@ from cce_core._ext.pipeline cimport refuse
 from cce_core._ext.tune.graph cimport AxisSet, Operand, Value, is_literal, only
 from cce_core._ext.tune.places cimport may_meet
 from cce_core._ext.tune.staging cimport (
-    Stage, TileLoop, Window, allocate_tile, begin_tail, begin_tiles, compute_tile, end_tiles, load_tile, open_windows,
-    start_reduction, store_tile,
+    Stage, TileLoop, Window, allocate_tile, begin_last, begin_tail, begin_tiles, compute_tile, end_last, end_tiles,
+    load_tile, open_windows, start_reduction, store_tile,
 )
 
 cdef enum:
@@ -223,27 +223,47 @@ cdef bint divides_outputs(Scheduler* plan, vector[Goal]* goals, int axis) noexce
     cdef size_t index
     for index in range(goals.size()):
         value = &plan.graph.values[goals[0][index].value]
-        if goals[0][index].accumulator or plan.graph.loops[value.dimensions.items[0]].axis != axis:
+        if goals[0][index].accumulator or plan.graph.loops[value.place.loops.items[0]].axis != axis:
             return False
     return True
 
 
-cdef int walk_tiles(Scheduler* plan, vector[Goal]* goals, AxisSet opened, int axis) except -1 nogil:
-    """A tail of known size follows the loop, so that both are static; but a loop that cores can share takes it too."""
+cdef inline int first_line(Scheduler* plan, vector[Goal]* goals) noexcept nogil:
+    return source_line(plan.graph.arena, plan.graph.values[goals[0][0].value].statement)
+
+
+cdef int reach_in_tile(Scheduler* plan, vector[Goal]* goals, AxisSet opened) except -1 nogil:
+    """What is put on chip for one tile is of no use after it."""
     cdef vector[NodeId] homes = plan.stage.homes
-    cdef size_t stored = plan.stored.size()
-    cdef Window window = plan.stage.windows[axis]
-    cdef TileLoop tiles = begin_tiles(&plan.stage, axis, not opened and divides_outputs(plan, goals, axis))
-    reach(plan, goals, opened | only(axis))
-    end_tiles(&plan.stage, tiles, source_line(plan.graph.arena, plan.graph.values[goals[0][0].value].statement))
-    if tiles.leaves_tail:
-        plan.stage.homes = homes
-        plan.stored.resize(stored)
-        begin_tail(&plan.stage, axis)
-        reach(plan, goals, opened | only(axis))
-    plan.stage.windows[axis] = window
+    reach(plan, goals, opened)
     plan.stage.homes.swap(homes)
     return 0
+
+
+cdef int walk_tiles(Scheduler* plan, vector[Goal]* goals, AxisSet opened, int axis) except -1 nogil:
+    """A tail of known size follows the loop, so that both are static; but a loop that cores can share takes it too."""
+    cdef size_t stored = plan.stored.size()
+    cdef TileLoop tiles = begin_tiles(&plan.stage, axis, not opened and divides_outputs(plan, goals, axis))
+    reach_in_tile(plan, goals, opened | only(axis))
+    end_tiles(&plan.stage, tiles, first_line(plan, goals))
+    if tiles.leaves_tail:
+        plan.stored.resize(stored)
+        begin_tail(&plan.stage, axis)
+        reach_in_tile(plan, goals, opened | only(axis))
+    return 0
+
+
+cdef int visit_last(Scheduler* plan, vector[Goal]* goals, AxisSet opened, int axis) except -1 nogil:
+    """Work out again what the last trip leaves in arguments that serve as scratch. No other tile then touches them."""
+    cdef size_t first_item = plan.stage.items.size()
+    begin_last(&plan.stage, axis)
+    reach_in_tile(plan, goals, opened | only(axis))
+    end_last(&plan.stage, axis, first_item, first_line(plan, goals))
+    return 0
+
+
+cdef inline bint keeps_last(Scheduler* plan, Goal goal, int axis) noexcept nogil:
+    return not goal.accumulator and plan.graph.values[goal.value].reused_axes & only(axis) != 0
 
 
 cdef int open_loop(Scheduler* plan, vector[Goal]* waiting, AxisSet opened) except -1 nogil:
@@ -252,15 +272,24 @@ cdef int open_loop(Scheduler* plan, vector[Goal]* waiting, AxisSet opened) excep
     cdef vector[Goal] inside, rest
     cdef size_t index
     cdef int axis = 0
+    cdef Goal goal
     while not choice & only(axis):
         axis += 1
+    cdef bint last = keeps_last(plan, waiting[0][0], axis)
+    cdef Window window = plan.stage.windows[axis]
     for index in range(waiting.size()):
-        if not index or next_axes(plan, waiting[0][index], opened) & only(axis):
-            inside.push_back(waiting[0][index])
+        goal = waiting[0][index]
+        if next_axes(plan, goal, opened) & only(axis) and keeps_last(plan, goal, axis) == last:
+            inside.push_back(goal)
         else:
-            rest.push_back(waiting[0][index])
+            rest.push_back(goal)
     waiting.swap(rest)
-    return walk_tiles(plan, &inside, opened, axis)
+    if last:
+        visit_last(plan, &inside, opened, axis)
+    else:
+        walk_tiles(plan, &inside, opened, axis)
+    plan.stage.windows[axis] = window
+    return 0
 
 
 cdef int reach(Scheduler* plan, vector[Goal]* goals, AxisSet opened) except -1 nogil:
@@ -287,21 +316,26 @@ cdef int reach(Scheduler* plan, vector[Goal]* goals, AxisSet opened) except -1 n
     return 0
 
 
+cdef inline int turn_of(Value* output) noexcept nogil:
+    """Updates in place come last, so that the other outputs find their inputs intact. Scratch comes just before."""
+    return 2 if output.shares_place else output.reused_axes != 0
+
+
 cdef NodeId tile_kernel(Graph* graph, NodeId kernel, const int64_t* sizes) except -1 nogil:
     cdef Node root = at(graph.arena, kernel)[0]
     cdef NodeId note = make_note_text(graph.arena, FIXED_TILES, strlen(FIXED_TILES))
     cdef Scheduler plan
     cdef vector[Goal] goals
-    cdef int which, in_place
+    cdef int which, turn
     plan.graph, plan.revisits = graph, 0
     plan.stage.graph, plan.stage.arena, plan.stage.nests = graph, graph.arena, 0
     plan.stage.homes.assign(graph.values.size(), 0)
     plan.stage.items = graph.preamble
     plan.stage.items.push_back(add_node(graph.arena, Node(Op.ATTR, DType.VOID, Attr.NOTE, 1, 0, note, 0, 0, 0, 0, 0)))
     open_windows(&plan.stage, sizes)
-    for in_place in range(2):  # those last, so that the others find their inputs intact
+    for turn in range(3):
         for which in range(<int>graph.values.size()):
-            if graph.values[which].is_output and graph.values[which].shares_place == in_place:
+            if graph.values[which].is_output and turn_of(&graph.values[which]) == turn:
                 goals.push_back(Goal(which, 0))
     reach(&plan, &goals, 0)
     root.d = make_block(graph.arena, plan.stage.items.data(), plan.stage.items.size())

@@ -29,6 +29,8 @@ cdef cppclass Stage:
 cdef void open_windows(Stage* stage, const int64_t* sizes) noexcept nogil
 cdef TileLoop begin_tiles(Stage* stage, int axis, bint with_tail) noexcept nogil
 cdef void begin_tail(Stage* stage, int axis) noexcept nogil
+cdef void begin_last(Stage* stage, int axis) noexcept nogil
+cdef void end_last(Stage* stage, int axis, size_t first_item, int line) noexcept nogil
 cdef void end_tiles(Stage* stage, TileLoop tiles, int line) noexcept nogil
 cdef NodeId allocate_tile(Stage* stage, int which) except -1 nogil
 cdef void load_tile(Stage* stage, int which, NodeId home) noexcept nogil

@@ -98,9 +98,27 @@ cdef void begin_tail(Stage* stage, int axis) noexcept nogil:
     move_window(stage, axis, number(stage, extent - tail), tail)
 
 
-cdef void wrap_in_loop(Stage* stage, size_t first_item, NodeId variable, NodeId extent, int line) noexcept nogil:
-    cdef NodeId body = make_block(stage.arena, stage.items.data() + first_item, stage.items.size() - first_item)
+cdef NodeId take_block(Stage* stage, size_t first_item) noexcept nogil:
+    cdef NodeId block = make_block(stage.arena, stage.items.data() + first_item, stage.items.size() - first_item)
     stage.items.resize(first_item)
+    return block
+
+
+cdef void begin_last(Stage* stage, int axis) noexcept nogil:
+    """Move the axis's window to its last position alone."""
+    move_window(stage, axis, make_binary(stage.arena, Op.SUB, extent_of(stage, axis), number(stage, 1)), 1)
+
+
+cdef void end_last(Stage* stage, int axis, size_t first_item, int line) noexcept nogil:
+    if op_of(stage.arena, extent_of(stage, axis)) == Op.INT:
+        return
+    cdef NodeId exists = make_binary(stage.arena, Op.GT, extent_of(stage, axis), number(stage, 0))
+    cdef NodeId body = take_block(stage, first_item)
+    stage.items.push_back(make_statement(stage.arena, Op.BRANCH, line, exists, body, 0, 0))
+
+
+cdef void wrap_in_loop(Stage* stage, size_t first_item, NodeId variable, NodeId extent, int line) noexcept nogil:
+    cdef NodeId body = take_block(stage, first_item)
     stage.items.push_back(make_statement(stage.arena, Op.FOR, line, variable, number(stage, 0), extent, body))
 
 
@@ -193,8 +211,13 @@ cdef void load_tile(Stage* stage, int which, NodeId home) noexcept nogil:
 
 cdef void store_tile(Stage* stage, int which) noexcept nogil:
     cdef Value* value = begin_nest(stage, which)
+    cdef Window* window
+    cdef int reused
+    for reused in range(value.dimensions.count - value.place.loops.count):
+        window = window_of(stage, value.dimensions.items[reused])
+        window.counter = number(stage, window.size - 1)
     cdef NodeId load = make_load(stage.arena, stage.homes[which], tile_index(stage, value))
-    put_nest(stage, value, &value.dimensions, value.place.buffer, argument_index(stage, &value.place), load)
+    put_nest(stage, value, &value.place.loops, value.place.buffer, argument_index(stage, &value.place), load)
 
 
 cdef void start_reduction(Stage* stage, int which, int initial, NodeId home) noexcept nogil:

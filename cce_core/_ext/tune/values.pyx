@@ -212,34 +212,41 @@ cdef bint varies_along(Graph* graph, Value* value, int loop) noexcept nogil:
     return mentions(graph.arena, value.expression, graph.loops[loop].variable)
 
 
-cdef int find_dimensions(Graph* graph, Value* value) except -1 nogil:
-    """A temporary that each trip of a loop reuses gains that loop as an outer dimension."""
+cdef void find_dimensions(Graph* graph, Value* value) noexcept nogil:
+    """A buffer that each trip of a loop reuses gains that loop as an outer dimension."""
     cdef int index, loop
     for index in range(value.around.count):
         loop = value.around.items[index]
         if position_of(&value.place.loops, loop) >= 0 or position_of(&value.reduced, loop) >= 0:
             continue
-        if fixed_extent(graph, loop) == 1:
-            continue
-        if value.is_output:
-            refuse_along(
-                graph, value, b"cannot tile: each trip of the loop over {1} overwrites {0}. Allocate a temporary",
-                value.place.buffer, loop,
-            )
-        if varies_along(graph, value, loop):
+        if fixed_extent(graph, loop) != 1 and (value.is_output or varies_along(graph, value, loop)):
             add_loop(&value.dimensions, loop)
     for index in range(value.place.loops.count):
         add_loop(&value.dimensions, value.place.loops.items[index])
+
+
+cdef int check_replaced(Graph* graph, Value* value, int earlier) except -1 nogil:
+    """An earlier output would survive a loop that makes no trip."""
+    cdef int index, loop
+    for index in range(value.dimensions.count - value.place.loops.count):
+        loop = value.dimensions.items[index]
+        if not fixed_extent(graph, loop) and not is_inside(graph, earlier, loop):
+            refuse_along(
+                graph, value, b"cannot tile: {} is overwritten only if the loop over {} runs. Allocate a temporary",
+                value.place.buffer, loop,
+            )
     return 0
 
 
 cdef int overwrite(Graph* graph, Value* value) except -1 nogil:
     cdef Value* earlier
-    cdef size_t index
-    for index in range(graph.values.size()):
+    cdef int index
+    for index in range(<int>graph.values.size()):
         earlier = &graph.values[index]
         if may_meet(graph, &earlier.place, &value.place):
             link(graph, value, &earlier.place, &value.place)
+            if earlier.is_output:
+                check_replaced(graph, value, index)
             earlier.is_output = False
             if not earlier.expression:
                 earlier.shares_place = value.shares_place = True
