@@ -22,15 +22,18 @@ cdef Eviction* eviction_of(Cube* cube, NodeId buffer) noexcept nogil:
     return NULL
 
 
-cdef void evict(Emitter* em, Cube* cube, NodeId tree, const char* why) noexcept nogil:
+cdef int evict(Emitter* em, Cube* cube, NodeId tree, const char* why) except -1 nogil:
     """Mark every buffer of L1 or L0 in the tree. What is being emitted will be thrown away."""
     cdef int index
     if op_of(em.arena, tree) == Op.BUFFER:
+        if at(em.arena, tree).mode == Scope.L1_TMP:
+            refuse(em.context, em.statement, b"'{}' needs a pragma_im2col before the nest", name_of(em.arena, tree), b"")
         if in_cube(em, tree) and not eviction_of(cube, tree):
             cube.evictions.push_back(Eviction(tree, em.statement, why, 0))
     elif at(em.arena, tree).uses & USES_CUBE_SCOPE:
         for index in range(child_count(em.arena, tree)):
             evict(em, cube, child(em.arena, tree, index), why)
+    return 0
 
 
 cdef const char* why_evicted(Cube* cube, NodeId stand_in) noexcept nogil:

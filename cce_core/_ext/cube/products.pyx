@@ -5,7 +5,7 @@ With K0 elements in a block, A is [M1][K1][16][K0], B is [K1][N1][16][K0] and C 
 
 from libc.stdint cimport int64_t
 
-from cce_core._ext.cube.state cimport FRACTAL_ROWS, RESULT_FRACTAL, describe, per_fractal
+from cce_core._ext.cube.state cimport DONE, EVICT, FRACTAL_ROWS, PEEL, RESULT_FRACTAL, describe, per_fractal
 from cce_core._ext.ir.arena cimport Node, NodeId, at, dtype_of, op_of
 from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_float
 from cce_core._ext.ir.functions cimport Fn
@@ -227,22 +227,22 @@ cdef void put_mad(Emitter* em, Step* step, Roles* roles, Condition clears) noexc
         put_call(em, Fn.MAD, arguments, 7, cycles if clears == NEVER else 0)  # only one arm runs
 
 
-cdef bint emit_product(Emitter* em, Nest* nest, Condition clears) noexcept nogil:
-    """False, with nothing emitted, if mad cannot compute the nest. If `clears` holds, the sums start from 0."""
+cdef int emit_product(Emitter* em, Nest* nest, Condition clears) noexcept nogil:
+    """Returns an Outcome. If `clears` holds, the sums start from 0."""
     cdef size_t depth = em.frames.size()
     cdef Step step
     cdef Roles roles
     cdef Size trip
     cdef int axis
     if not read_product(em, nest, &step):
-        return False
+        return EVICT
     if not has_types(em, step.operands[C].dtype, step.operands[A].dtype, step.operands[B].dtype):
-        return False
+        return EVICT
     merge_axes(em, &step.shape, step.operands, 3)
     if not choose_roles(em, &step, &roles) or not starts_on_fractals(em, &step, &roles):
-        return False
+        return EVICT
     if clears != NEVER and not loops_may_move(em, &step, &roles):
-        return False
+        return PEEL
     for axis in range(step.shape.rank - 1, -1, -1):
         if not has_role(&roles, axis):
             trip = begin_loop(em, step.shape.extent[axis])
@@ -254,4 +254,4 @@ cdef bint emit_product(Emitter* em, Nest* nest, Condition clears) noexcept nogil
     end_to(em, depth)
     em.tally.report.exact = exact
     describe(em, b"mad", Fn.MAD)
-    return True
+    return DONE

@@ -129,9 +129,8 @@ cdef bint emit_ordered(Emitter* em, Nest* nest) noexcept nogil:
     return True
 
 
-cdef bint emit_staged(Emitter* em, Nest* nest) noexcept nogil:
-    """Emit a nest whose points may be taken in any order. False, with nothing emitted, if there is no way."""
-    cdef int loops = nest.shape.rank
+cdef bint emit_staged(Emitter* em, Nest* nest, int loops) noexcept nogil:
+    """Emit a nest of `loops` source loops in any order. False, with nothing emitted, if there is no way."""
     cdef bint into_cube = in_cube(em, nest.operands[0].buffer)
     if nest.serial_axes or (into_cube and nest.own):
         return False

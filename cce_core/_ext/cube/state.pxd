@@ -11,6 +11,12 @@ cdef enum:
     FRACTAL_BYTES = 512  # in L1, L0A and L0B
     RESULT_FRACTAL = 256  # elements, in L0C
 
+# What came of trying to emit a nest. Unless it is DONE, nothing was emitted.
+cdef enum Outcome:
+    DONE
+    PEEL  # the outermost loop has to stay a loop
+    EVICT  # that would not help
+
 # A buffer of L1 or L0 that some statement uses in a way that no instruction can, so that it has to live in UB.
 cdef struct Eviction:
     NodeId buffer
@@ -30,6 +36,7 @@ cdef cppclass Cube:
     Clearing clearing
     NodeId window  # the pragma_im2col or pragma_load3d that applies to the next nest
     size_t window_frames  # how many frames were open there
+    int added_loops  # how many of the nest's loops have been split in two
     bint own_padding  # whether the kernel has called set_padding itself
 
 

@@ -1,24 +1,30 @@
 """Where the emitter hands over a nest of the cube path: chooses among img2col, mad, transfers and eviction."""
 
+from libc.stdint cimport int64_t
 from libc.string cimport strcmp
 
 from cce_core._ext.cube.clearing cimport clears_first
 from cce_core._ext.cube.eviction cimport evict, why_evicted
 from cce_core._ext.cube.products cimport emit_product
+from cce_core._ext.cube.splitting cimport Digits, divisor_of, in_digits
 from cce_core._ext.cube.staging cimport emit_staged
+from cce_core._ext.cube.state cimport DONE, PEEL
 from cce_core._ext.cube.windows cimport emit_im2col, emit_load3d
 from cce_core._ext.ir.arena cimport (
-    USES_CUBE_SCOPE, Node, at, child, child_count, count_of, item, op_of, text_of, with_slots,
+    USES_CUBE_SCOPE, Node, at, child, child_count, count_of, fresh_var, item, text_of, with_slots,
 )
-from cce_core._ext.ir.dtypes cimport Scope
+from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.ir.dtypes cimport DType, Scope
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Attr, Op
 from cce_core._ext.lower.calls cimport expand_store
 from cce_core._ext.lower.dependence cimport any_order
-from cce_core._ext.lower.geometry cimport MAX_LOOPS
-from cce_core._ext.lower.nests cimport gather, leaf_of
+from cce_core._ext.lower.geometry cimport MAX_LOOPS, scope_of
+from cce_core._ext.lower.nests cimport gather, leaf_of, operand_count
 from cce_core._ext.lower.peeling cimport is_rectangular, lower_in_loops, runs
-from cce_core._ext.lower.sizes cimport ALWAYS, NEVER, Condition
+from cce_core._ext.lower.sizes cimport (
+    ALWAYS, NEVER, Condition, Size, equals, fixed, node_of, normal_size, quotient, remainder,
+)
 from cce_core._ext.lower.stream cimport begin_for, end, end_to, when
 from cce_core._ext.pipeline cimport refuse
 
@@ -34,16 +40,33 @@ cdef NodeId without_load3d(Emitter* em, NodeId store) noexcept nogil:
 
 
 cdef bint reads_by_strides(Emitter* em, Nest* nest, NodeId tree) noexcept nogil:
-    """Whether each load from L1 or L0 is an operand of the nest, and none is part of an index."""
+    """Whether each load from L1 or L0 is an operand of the nest, and none is in an index or a placeholder."""
+    cdef Node* node = at(em.arena, tree)
     cdef int index
-    if not at(em.arena, tree).uses & USES_CUBE_SCOPE:
+    if not node.uses & USES_CUBE_SCOPE:
         return True
-    if op_of(em.arena, tree) == Op.LOAD:
-        return leaf_of(em, nest, tree) and not at(em.arena, at(em.arena, tree).b).uses & USES_CUBE_SCOPE
+    if node.op == Op.LOAD or node.op == Op.STORE:
+        if at(em.arena, node.b).uses & USES_CUBE_SCOPE or at(em.arena, node.a).mode == Scope.L1_TMP:
+            return False
+    if node.op == Op.LOAD:
+        return leaf_of(em, nest, tree) != NULL
     for index in range(child_count(em.arena, tree)):
         if not reads_by_strides(em, nest, child(em.arena, tree, index)):
             return False
     return True
+
+
+cdef bint reads_operands(Emitter* em, Nest* nest) noexcept nogil:
+    """Whether the nest reads L0A or L0B."""
+    cdef int index
+    for index in range(1, operand_count(nest)):
+        if Scope.L0A <= scope_of(em, &nest.operands[index]) <= Scope.L0B:
+            return True
+    return False
+
+
+cdef inline bint is_placeholder(Emitter* em, Cube* cube) noexcept nogil:
+    return cube.window and at(em.arena, cube.window).mode == Attr.IM2COL
 
 
 cdef bint is_whole_window(Emitter* em, Cube* cube) noexcept nogil:
@@ -63,35 +86,33 @@ cdef bint emit_vector_sum(
         return False
     if count and not nest.term:
         return False
+    cdef Node clear = at(em.arena, cube.clearing.store)[0]
     if when(em, clears):
-        lower_in_loops(em, nest, loops, count, cube.clearing.store)
+        clear.b = at(em.arena, update).b
+        lower_in_loops(em, nest, loops, count, with_slots(em.arena, cube.clearing.store, clear.a, clear.b, clear.c, 0))
         end(em)
     lower_in_loops(em, nest, loops, count, update)
     return True
 
 
-cdef bint emit_whole(Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId store) except -1 nogil:
-    """False, with nothing emitted, if the outermost loop has to stay a loop."""
+cdef int emit_whole(Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId store) except -1 nogil:
+    """Returns an Outcome."""
     cdef Condition clears = NEVER
-    if not gather(em, nest, loops, count, store):
-        return False
     em.absorbed = -1
-    if cube.window and at(em.arena, cube.window).mode == Attr.IM2COL:
+    if is_placeholder(em, cube):
         if not is_whole_window(em, cube):
             refuse(em.context, em.statement, b"pragma_im2col needs one plain nest that fills whole fractals", b"", b"")
         emit_im2col(em, cube, nest)
-        return True
-    if not reads_by_strides(em, nest, nest.value) or at(em.arena, at(em.arena, store).b).uses & USES_CUBE_SCOPE:
-        return False
+        return DONE
     if cube.window and is_whole_window(em, cube) and emit_load3d(em, cube, nest):
-        return True
+        return DONE
     if cube.clearing.store and not clears_first(em, cube, nest, loops, &clears):
-        return False
-    if emit_product(em, nest, clears):
-        return True
+        return PEEL
+    if at(em.arena, nest.operands[0].buffer).mode == Scope.L0C and (cube.clearing.store or reads_operands(em, nest)):
+        return emit_product(em, nest, clears)
     if cube.clearing.store:
-        return emit_vector_sum(em, cube, nest, loops, count, store, clears)
-    return any_order(em, nest) == ALWAYS and emit_staged(em, nest)
+        return DONE if emit_vector_sum(em, cube, nest, loops, count, store, clears) else PEEL
+    return DONE if any_order(em, nest) == ALWAYS and emit_staged(em, nest, count - cube.added_loops) else PEEL
 
 
 cdef int give_up(Emitter* em, Cube* cube, NodeId store) except -1 nogil:
@@ -105,17 +126,69 @@ cdef int give_up(Emitter* em, Cube* cube, NodeId store) except -1 nogil:
     return 0
 
 
+cdef int lower_in_digits(
+    Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId store, int which, int64_t divisor
+) except -1 nogil:
+    """Replace one loop by two over its whole groups of `divisor`, and by one more over what is left."""
+    cdef Node loop = at(em.arena, loops[which])[0]
+    cdef Size extent = normal_size(em, loop.c)
+    cdef Size groups = quotient(em, extent, divisor), rest = remainder(em, extent, divisor)
+    cdef NodeId name = at(em.arena, loop.a).a, guard = cube.clearing.guard
+    cdef NodeId high = fresh_var(em.arena, name, DType.INT32)
+    cdef Digits digits = Digits(loop.a, divisor, 0, fresh_var(em.arena, name, DType.INT32))
+    cdef vector[NodeId] split
+    cdef int index, is_rest
+    for is_rest in range(1 if equals(rest, 0) else 2):
+        split.clear()
+        for index in range(count):
+            if index == which and not is_rest:
+                split.push_back(with_slots(em.arena, loops[which], high, loop.b, node_of(em, groups), loop.d))
+            split.push_back(loops[index])
+        split[which + (not is_rest)] = with_slots(
+            em.arena, loops[which], digits.low, loop.b, node_of(em, rest if is_rest else fixed(divisor)), loop.d
+        )
+        digits.high = node_of(em, groups) if is_rest else high
+        cube.clearing.guard = in_digits(em, &digits, guard) if cube.clearing.store else 0
+        cube.added_loops += 1
+        lower_nest(em, cube, nest, split.data(), <int>split.size(), in_digits(em, &digits, store))
+        cube.added_loops -= 1
+    cube.clearing.guard = guard
+    return 0
+
+
+cdef bint split_a_loop(
+    Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId store
+) except -1 nogil:
+    """Lower the nest in digits, if some loop is divided. Only the outermost may leave a rest, to keep the order."""
+    cdef int64_t divisor
+    cdef Node loop
+    cdef int which
+    for which in range(count if cube.added_loops < MAX_LOOPS else 0):
+        loop = at(em.arena, loops[which])[0]
+        divisor = divisor_of(em, store, loop.a)
+        if divisor and equals(normal_size(em, loop.b), 0):
+            if not which or equals(remainder(em, normal_size(em, loop.c), divisor), 0):
+                lower_in_digits(em, cube, nest, loops, count, store, which, divisor)
+                return True
+    return False
+
+
 cdef int lower_nest(Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId store) except -1 nogil:
     cdef size_t depth = em.frames.size()
-    cdef bint done = False
+    cdef int outcome = PEEL
     cdef Node loop
     if count <= MAX_LOOPS and is_rectangular(em, loops, count, at(em.arena, store).a):
-        done = not when(em, runs(em, loops, count)) or emit_whole(em, cube, nest, loops, count, store)
-    if not done and count:
+        if not when(em, runs(em, loops, count)):
+            return 0
+        if gather(em, nest, loops, count, store) and (is_placeholder(em, cube) or reads_by_strides(em, nest, store)):
+            outcome = emit_whole(em, cube, nest, loops, count, store)
+        elif split_a_loop(em, cube, nest, loops, count, store):
+            outcome = DONE
+    if outcome == PEEL and count:
         loop = at(em.arena, loops[0])[0]
         begin_for(em, loop.a, loop.b, loop.c, loop.mode)
         lower_nest(em, cube, nest, loops + 1, count - 1, store)
-    elif not done:
+    elif outcome != DONE:
         give_up(em, cube, store)
     end_to(em, depth)
     return 0
@@ -125,12 +198,11 @@ cdef NodeId lower_on_cube(
     Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId statement
 ) except -1 nogil:
     """Lower a store in its loops if it belongs to the cube path. If not, return it for the vector emitters."""
-    cdef bint is_placeholder = cube.window and at(em.arena, cube.window).mode == Attr.IM2COL
     if cube.window:
         statement = without_load3d(em, statement)
     if not cube.evictions.empty():
         em.tally.report.reason = why_evicted(cube, at(em.arena, statement).a)
-    if not (at(em.arena, statement).uses & USES_CUBE_SCOPE or cube.clearing.store or is_placeholder):
+    if not (at(em.arena, statement).uses & USES_CUBE_SCOPE or cube.clearing.store or is_placeholder(em, cube)):
         return statement
     lower_nest(em, cube, nest, loops, count, expand_store(em, statement))
     return 0

@@ -300,7 +300,7 @@ cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nog
 
 cdef NodeId emit_instructions(Context* context, NodeId root) except -1 nogil:
     cdef Cube cube
-    cube.window = cube.clearing.store = cube.own_padding = 0
+    cube.window = cube.clearing.store = cube.added_loops = cube.own_padding = 0
     cdef NodeId lowered = emit_kernel(context, &cube, root)
     while move_evicted(context, &cube, &root):
         lowered = emit_kernel(context, &cube, root)
