@@ -19,7 +19,10 @@ def matmul(depth: int, columns: int, tile: tuple[int, int, int] = (32, 64, 32)) 
         total = b.alloc("total", "float32", (n1, m1, F, F), "L0C")
         with b.loop(depth // tile_k) as step:
             # The copies to L1 cut the matrices into fractals.
-            x_l1, y_l1 = b.alloc("x_l1", "float16", (m1, k1, F, F), "L1"), b.alloc("y_l1", "float16", (k1, n1, F, F), "L1")
+            x_l1, y_l1 = (
+                b.alloc("x_l1", "float16", (m1, k1, F, F), "L1"),
+                b.alloc("y_l1", "float16", (k1, n1, F, F), "L1"),
+            )
             with b.grid(m1, k1, F, F) as (m, k, i, p):
                 x_l1[m, k, i, p] = x[row * tile_m + m * F + i, step * tile_k + k * F + p]
             with b.grid(k1, n1, F, F) as (k, n, p, j):

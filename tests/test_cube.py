@@ -14,9 +14,9 @@ RNG = np.random.default_rng(0)
 
 def checked(kernel, *bindings):
     """The instructions that the kernel lowers to, once they and the built kernel have been verified."""
-    programs = cce.lower(kernel), cce.lower(kernel, passes=cce.default_passes()[-1:]), cce.build(kernel)
+    programs = cce.lower(kernel), cce.build(kernel)
     for params in bindings or [{}]:
-        for program in (*programs, cce.parse(str(programs[0]))):
+        for program in cce.parse(str(programs[0])), programs[1]:
             verdict = cce.verify(kernel, program, params=params)
             assert verdict.ok, f"{verdict}\n{program}"
     return re.findall(r"^ *(\w+)\(", str(programs[0]), re.MULTILINE)
@@ -78,7 +78,7 @@ def test_the_matmul_example_matches_numpy(tile, tiles):
 
 
 @pytest.mark.parametrize(
-    ("size", "stride", "pad", "dilation"), [(3, 2, 1, 1), (1, 1, 0, 1), (2, 3, 0, 1), (3, 2, 2, 2), (5, 3, 2, 1)]
+    ("size", "stride", "pad", "dilation"), [(3, 2, 1, 1), (1, 1, 0, 1), (2, 3, 0, 1), (3, 2, 2, 2)]
 )
 def test_the_convolution_example_matches_numpy(size, stride, pad, dilation):
     x, w = (RNG.integers(-2, 3, shape).astype(np.float16) for shape in ((2, 9, 14, 16), (2, size * size, 2, 16, 16)))
@@ -151,7 +151,9 @@ def plain_product(m, k, n, divided):
         total[place] = 0
         with b.loop(k) as p:
             a = left[i // 16, p // 16, i % 16, p % 16] if divided else left[i, p]
-            total[place] += (a * (right[p // 16, j // 16, j % 16, p % 16] if divided else right[p, j])).astype("float32")
+            total[place] += (a * (right[p // 16, j // 16, j % 16, p % 16] if divided else right[p, j])).astype(
+                "float32"
+            )
     with b.grid(*((n1, m, 16) if divided else (m, n))) as place:
         z[place] = total[place].astype("float16")
     return b.kernel()

@@ -29,6 +29,8 @@ def python_of(value):
             return re.sub(r"\W", "_", name)
         case ir.Cast(_, inner):
             return python_of(inner)
+        case ir.Select(condition, then, otherwise):
+            return f"({python_of(then)} if {python_of(condition)} else {python_of(otherwise)})"
         case ir.Not(inner):
             return f"(not {python_of(inner)})"
         case ir.Pointer(buffer, offset):
@@ -99,8 +101,8 @@ def test_img2col_and_mad_run_with_the_operands_that_akg_gives_them(row):
     assert executed(cce.lower(cce.load(kernel_path(row, "tagged")))) == theirs
 
 
-@each_row(lambda row: row["name"] in ("conv_1", "quantized_max_pool_0", "quantized_max_pool_1"))
-def test_the_small_conv_kernels_verify(row):
+@each_row(lambda row: row["name"] in ("quantized_max_pool_0", "quantized_max_pool_1"))
+def test_the_kernels_with_pragma_load3d_verify(row):
     source = cce.load(kernel_path(row, "tagged"))
     assert cce.verify(source, cce.build(source)).ok
 

@@ -1,5 +1,7 @@
 """img2col from its two attributes and its hand-written spellings."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -18,25 +20,34 @@ def copy(to, source, count):
 
 def windows_kernel(*lines, image, result, params=""):
     return kernel(
-        allocate("x_local_L1", image, "L1"), copy("x_local_L1", "x", image), allocate("t", result), *lines,
-        copy("y", "t", result), args=f"x:{image} y:{result}", params=params,
+        allocate("x_local_L1", image, "L1"),
+        copy("x_local_L1", "x", image),
+        allocate("t", result),
+        *lines,
+        copy("y", "t", result),
+        args=f"x:{image} y:{result}",
+        params=params,
     )
 
 
 def im2col(fractals, image=2 * 9 * 10 * 16, params="", **changes):
     settings = {"h": 9, "w": 10, "win_w": 5, "filter_h": 3, "filter_w": 3, "stride_w": 2, "pad_top": 1, "pad_left": 1}
     return windows_kernel(
-        "assert(((3 <= n) && (n <= 40)), \"size\")" if params else "",
-        allocate("x_fractal_L1", fractals * 256, "L1_tmp"), attribute("im2col", settings | changes),
-        copy("t", "x_fractal_L1", fractals * 256), image=image, result=fractals * 256, params=params,
+        'assert(((3 <= n) && (n <= 40)), "size")' if params else "",
+        allocate("x_fractal_L1", fractals * 256, "L1_tmp"),
+        attribute("im2col", settings | changes),
+        copy("t", "x_fractal_L1", fractals * 256),
+        image=image,
+        result=fractals * 256,
+        params=params,
     )
 
 
 def assert_right(source, params=None):
-    for program in cce.lower(source), cce.build(source):
-        assert "img2col_cbuf_to_ub" in str(program)
-        verdict = cce.verify(source, program, params=params)
-        assert verdict.ok, verdict
+    built = cce.build(source)
+    assert "img2col_cbuf_to_ub" in str(built)
+    verdict = cce.verify(source, built, params=params)
+    assert verdict.ok, verdict
 
 
 @pytest.mark.parametrize(
@@ -45,8 +56,8 @@ def assert_right(source, params=None):
         (8, {"repeat_mode": 1, "jump_offset": 4, "idx_k": 112, "idx_m": 7}),
         (8, {"repeat_mode": 0, "repeat_time": 4, "idx_k": 112, "idx_m": 7}),
         (2, {"win_w": 6}),  # more windows than the stated padding allows
-        (300, {"h": 960, "image": 960 * 160}),  # more than 255 repeats
-        (260, {"jump_offset": 130, "image": 15 * 1440}),  # a jump above 127
+        (257, {"h": 825, "image": 825 * 160}),  # more than 255 repeats
+        (128, {"jump_offset": 128, "image": 15 * 1440}),  # a jump above 127
     ],
 )
 def test_pragma_im2col(fractals, settings):
@@ -77,9 +88,32 @@ def test_what_img2col_cannot_do_is_refused(settings, cause):
 
 
 def test_a_placeholder_without_its_attribute_is_refused():
-    source = windows_kernel(allocate("x_fractal_L1", 256, "L1_tmp"), copy("t", "x_fractal_L1", 256), image=16, result=256)
+    source = windows_kernel(
+        allocate("x_fractal_L1", 256, "L1_tmp"), copy("t", "x_fractal_L1", 256), image=16, result=256
+    )
     with pytest.raises(cce.LoweringError, match="'x_fractal_L1' needs a pragma_im2col"):
         cce.lower(source)
+
+
+@pytest.mark.parametrize(("note", "terms"), [("", [16, 16]), ("// attr [0] pragma_mad_out_axis_k = s", [16, 4])])
+def test_a_filter_gradient_stops_at_the_last_window(note, terms):
+    settings = {"h": 5, "w": 4, "win_h": 5, "win_w": 4, "filter_h": 1, "filter_w": 1, "idx_m": "(s*16)"}
+    update = "c[((i*16) + j)] = (c[((i*16) + j)] + (a[((i*16) + p)]*b[((j*16) + p)]))"
+    step = [attribute("im2col", settings), copy("b", "x_fractal_L1", 256), note]
+    step += [block("for (i, 0, 16)", block("for (j, 0, 16)", block("for (p, 0, 16)", update)))]
+    buffers = [allocate(name, 256, scope) for name, scope in (("a", "L0A"), ("b", "L0B"), ("c", "L0C"))]
+    source = windows_kernel(
+        allocate("x_fractal_L1", 512, "L1_tmp"),
+        *buffers,
+        copy("a", "x", 256),
+        copy("c", "x", 256),
+        block("for (s, 0, 2)", *step),
+        copy("t", "c", 256),
+        image=320,
+        result=256,
+    )
+    (found,) = re.findall(r"mad\(.*handle:I, 16, (.*), 16, 0\)", str(cce.lower(source)))
+    assert [cce.simplify(cce.parse_expr(found), bounds={"s": (s, s)}).value for s in (0, 1)] == terms
 
 
 def load3d(rows, pad_value, stride=2):

@@ -266,8 +266,8 @@ class Attribute(Stmt, op=Op.ATTR):
     kind, content, value = Mode(ATTRIBUTES), Part[Any](0), Part[Expr | None](1)
 
     def __init__(self, kind: str, content: object, value: "ExprLike | None" = None, *, line: int = 0) -> None:
-        if isinstance(content, Mapping):
-            content = tuple(part for key, entry in content.items() for part in (key, as_expr(entry)))
+        if isinstance(content, dict):
+            content = packed(content)
         content = content if isinstance(content, str | tuple) else as_expr(content)
         self._fill(content, None if value is None else as_expr(value), mode=ATTRIBUTES.code(kind), line=line)
 

@@ -5,7 +5,7 @@ With K0 elements in a block, A is [M1][K1][16][K0], B is [K1][N1][16][K0] and C 
 
 from libc.stdint cimport int64_t
 
-from cce_core._ext.cube.state cimport DONE, EVICT, FRACTAL_ROWS, PEEL, RESULT_FRACTAL, describe, per_fractal
+from cce_core._ext.cube.state cimport DONE, EVICT, FRACTAL_ROWS, PEEL, RESULT_FRACTAL, describe, innermost_loop, per_fractal
 from cce_core._ext.ir.arena cimport Node, NodeId, at, dtype_of, op_of
 from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_float
 from cce_core._ext.ir.functions cimport Fn
@@ -16,7 +16,8 @@ from cce_core._ext.lower.geometry cimport (
 )
 from cce_core._ext.lower.nests cimport leaf_of
 from cce_core._ext.lower.sizes cimport (
-    ALWAYS, NEVER, Size, at_least, at_most, both, equals, fixed, guess, node_of, residue, same, scaled, times, units,
+    ALWAYS, NEVER, Size, at_least, at_most, both, equals, fixed, guess, least, node_of, not_above, offset, residue,
+    same, scaled, times, units,
 )
 from cce_core._ext.lower.stream cimport begin_else, begin_if, begin_loop, end_to, put_call
 from cce_core._ext.machine cimport supports
@@ -205,7 +206,17 @@ cdef bint loops_may_move(Emitter* em, Step* step, Roles* roles) noexcept nogil:
     return not moves or is_injective(em, &kept.shape, kept.operands) == ALWAYS
 
 
-cdef void put_mad(Emitter* em, Step* step, Roles* roles, Condition clears) noexcept nogil:
+cdef Size count_terms(Emitter* em, Step* step, Roles* roles, Summed* summed) noexcept nogil:
+    """k. In a filter's gradient it stops at the image's last window: the nest goes on, over data that is not set."""
+    cdef Size terms = size_in(em, step, roles, K)
+    if summed.buffer != step.operands[B].buffer or not summed.is_gradient or summed.loop != innermost_loop(em):
+        return terms
+    if not same(em, terms, summed.loaded) or not_above(em, terms, offset(summed.existing, FRACTAL_ROWS - 1)) != ALWAYS:
+        return terms
+    return least(em, terms, summed.existing)
+
+
+cdef void put_mad(Emitter* em, Step* step, Roles* roles, Size terms, Condition clears) noexcept nogil:
     cdef NodeId arguments[7]
     cdef Size fractals[3]
     cdef Size reach
@@ -213,7 +224,7 @@ cdef void put_mad(Emitter* em, Step* step, Roles* roles, Condition clears) noexc
     cdef int size, side
     for size in range(3):
         fractals[size] = fractals_in(em, step, roles, size)
-        arguments[3 + size] = node_of(em, size_in(em, step, roles, size))
+        arguments[3 + size] = node_of(em, terms if size == K else size_in(em, step, roles, size))
         steps *= max(guess(em, fractals[size]), 1)
     for side in range(3):
         reach = scaled(em, times(em, fractals[side], fractals[(side + 2) % 3]), fractal_of(step, side))
@@ -227,7 +238,7 @@ cdef void put_mad(Emitter* em, Step* step, Roles* roles, Condition clears) noexc
         put_call(em, Fn.MAD, arguments, 7, cycles if clears == NEVER else 0)  # only one arm runs
 
 
-cdef int emit_product(Emitter* em, Nest* nest, Condition clears) noexcept nogil:
+cdef int emit_product(Emitter* em, Nest* nest, Condition clears, Summed* summed) noexcept nogil:
     """Returns an Outcome. If `clears` holds, the sums start from 0."""
     cdef size_t depth = em.frames.size()
     cdef Step step
@@ -250,7 +261,7 @@ cdef int emit_product(Emitter* em, Nest* nest, Condition clears) noexcept nogil:
             if equals(step.operands[C].stride[axis], 0):
                 clears = both(em, clears, at_most(em, trip, 0))
     cdef bint exact = em.tally.report.exact
-    put_mad(em, &step, &roles, clears)
+    put_mad(em, &step, &roles, count_terms(em, &step, &roles, summed), clears)
     end_to(em, depth)
     em.tally.report.exact = exact
     describe(em, b"mad", Fn.MAD)

@@ -3,7 +3,8 @@ from libc.stdint cimport int64_t
 from cce_core._ext.ir.arena cimport NodeId, at
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport Scope, byte_width
-from cce_core._ext.lower.sizes cimport Condition
+from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.lower.sizes cimport Condition, Size
 from cce_core._ext.lower.state cimport Emitter
 
 cdef enum:
@@ -31,9 +32,18 @@ cdef struct Clearing:
     int depth  # how many of the nest's loops are around it
     Condition sums  # whether the other loops run at all
 
+# The windows that img2col last put in L0B. A filter's gradient sums over them, and the last fractal may not be full.
+cdef struct Summed:
+    NodeId buffer  # absent if there are none
+    NodeId loop  # the variable of the innermost loop around them
+    Size loaded
+    Size existing  # from the first that was loaded to the image's last
+    bint is_gradient  # whether pragma_mad_out_axis_k has followed
+
 cdef cppclass Cube:
     vector[Eviction] evictions
     Clearing clearing
+    Summed summed
     NodeId window  # the pragma_im2col or pragma_load3d that applies to the next nest
     size_t window_frames  # how many frames were open there
     int added_loops  # how many of the nest's loops have been split in two
@@ -46,6 +56,19 @@ cdef inline int64_t per_fractal(int dtype) noexcept nogil:
 
 cdef inline bint in_cube(Emitter* em, NodeId buffer) noexcept nogil:
     return buffer and Scope.L1 <= at(em.arena, buffer).mode <= Scope.L0C
+
+
+cdef inline void start_cube(Cube* cube) noexcept nogil:
+    """Before each walk over the kernel. The evictions stay."""
+    cube.window = cube.clearing.store = cube.summed.buffer = cube.added_loops = cube.own_padding = 0
+
+
+cdef inline NodeId innermost_loop(Emitter* em) noexcept nogil:
+    cdef int index
+    for index in range(<int>em.frames.size() - 1, -1, -1):
+        if em.frames[index].op == Op.FOR:
+            return em.frames[index].head
+    return 0
 
 
 cdef inline void describe(Emitter* em, const char* pattern, int fn) noexcept nogil:

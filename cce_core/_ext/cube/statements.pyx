@@ -109,7 +109,7 @@ cdef int emit_whole(Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, in
     if cube.clearing.store and not clears_first(em, cube, nest, loops, &clears):
         return PEEL
     if at(em.arena, nest.operands[0].buffer).mode == Scope.L0C and (cube.clearing.store or reads_operands(em, nest)):
-        return emit_product(em, nest, clears)
+        return emit_product(em, nest, clears, &cube.summed)
     if cube.clearing.store:
         return DONE if emit_vector_sum(em, cube, nest, loops, count, store, clears) else PEEL
     return DONE if any_order(em, nest) == ALWAYS and emit_staged(em, nest, count - cube.added_loops) else PEEL

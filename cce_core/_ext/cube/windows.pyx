@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport strcmp, strncmp, strstr
 
 from cce_core._ext.cube.img2col cimport MAX_JUMP, X, Y, Patches, put_img2col, require, set_feature_map, set_padding
-from cce_core._ext.cube.state cimport FRACTAL_ROWS, describe, per_fractal
+from cce_core._ext.cube.state cimport FRACTAL_ROWS, Summed, describe, innermost_loop, per_fractal
 from cce_core._ext.cube.transfers cimport starts_on, unit_of
 from cce_core._ext.ir.arena cimport (
     Node, at, count_of, dtype_of, float_value, int_value, item, make_binary, name_of, op_of, text_of,
@@ -124,6 +124,18 @@ cdef NodeId find_image(Emitter* em, NodeId placeholder) except -1 nogil:
     )
 
 
+cdef int remember_windows(
+    Emitter* em, Cube* cube, NodeId buffer, Size columns, Size first_window, Size blocks
+) except -1 nogil:
+    cdef Size rows
+    cube.summed.buffer = 0
+    if entry(em, cube, b"win_h"):
+        read(em, cube, b"win_h", REQUIRED, &rows)
+        rows = minus(em, times(em, rows, columns), first_window)
+        cube.summed = Summed(buffer, innermost_loop(em), scaled(em, blocks, FRACTAL_ROWS), rows, False)
+    return 0
+
+
 cdef int emit_im2col(Emitter* em, Cube* cube, Nest* nest) except -1 nogil:
     """The nest only gives the destination: fractals in the order [windows / 16][taps], which the attribute defines."""
     cdef size_t depth = em.frames.size()
@@ -158,6 +170,8 @@ cdef int emit_im2col(Emitter* em, Cube* cube, Nest* nest) except -1 nogil:
     )
     set_feature_map(em, &patches)
     set_padding(em, 0)
+    if scope_of(em, &destination) == Scope.L0B:
+        remember_windows(em, cube, destination.buffer, columns, first_window, blocks)
     for axis in range(2):
         corner[axis] = scaled(em, patches.pad_before[axis], -1)
     first_tap = quotient(em, first_tap, per_block(image.dtype))

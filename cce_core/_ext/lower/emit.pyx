@@ -1,11 +1,11 @@
 """The pass that emits instructions: it walks the kernel, finds each perfect nest, and keeps what lies around them."""
 
-from libc.string cimport memset, strcmp
+from libc.string cimport memset, strcmp, strstr
 
 from cce_core._ext.cube.clearing cimport find_update
 from cce_core._ext.cube.eviction cimport evict, move_evicted
 from cce_core._ext.cube.handwritten cimport expand_img2col
-from cce_core._ext.cube.state cimport Cube
+from cce_core._ext.cube.state cimport Cube, start_cube
 from cce_core._ext.cube.statements cimport lower_on_cube
 from cce_core._ext.ir.arena cimport (
     USES_CALL, USES_CUBE_SCOPE, Node, NodeId, at, count_of, dtype_of, item, make_binary, make_block, name_of, op_of,
@@ -78,6 +78,8 @@ cdef inline bint is_remark(Emitter* em, NodeId statement) noexcept nogil:
 cdef inline void read_tag(Emitter* em, Walk* walk, NodeId remark) noexcept nogil:
     if at(em.arena, remark).mode == Attr.EMIT_INSN:
         walk.nest.atomic = strcmp(name_of(em.arena, remark), b"dma_atomic_add") == 0
+    elif walk.cube.summed.buffer and strstr(name_of(em.arena, remark), b"pragma_mad_out_axis_k"):
+        walk.cube.summed.is_gradient = True
 
 
 cdef NodeId only_statement(Emitter* em, Walk* walk, NodeId block) noexcept nogil:
@@ -282,6 +284,7 @@ cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nog
     cdef Emitter em
     cdef Walk walk
     start_emitter(&em, context)
+    start_cube(cube)
     walk.cube = cube
     survey(&em, kernel.d)
     em.tally.mask = constant_mask(&em, -1, -1)
@@ -300,7 +303,6 @@ cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nog
 
 cdef NodeId emit_instructions(Context* context, NodeId root) except -1 nogil:
     cdef Cube cube
-    cube.window = cube.clearing.store = cube.added_loops = cube.own_padding = 0
     cdef NodeId lowered = emit_kernel(context, &cube, root)
     while move_evicted(context, &cube, &root):
         lowered = emit_kernel(context, &cube, root)
