@@ -1,0 +1,60 @@
+"""Reruns the comparisons and writes their results into docs/performance.md. With CCE_CORPUS set:
+
+python -m bench [SECTION ...]    every section, unless some are named
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from bench import lowering
+from bench.plot import plot_suites
+from tests.corpus import MANIFEST
+
+PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+# Each runs in a process of its own: they measure memory, and the two peers' `tvm` modules cannot meet.
+SCRIPTS = {
+    "arithmetic": ["arithmetic"],
+    "batches": ["batches scaling", "batches shared", "batches memory"],
+    "tuning": ["tuning ratio", "tuning agree", "tuning rate"],
+    "build-speed": ["building speed", "building overlap"],
+    "build-checks": ["building verify", "building mutate", "building host"],
+    "checker": ["checker"],
+    "lengths": ["sweeps lengths"],
+    "nests": ["sweeps nests"],
+}
+
+
+def compare_with_akg() -> str:
+    suites = lowering.measure()
+    plot_suites(suites, PAGE.with_suffix(".png"))
+    return "\n".join(lowering.report(suites))
+
+
+def transcript(scripts: list[str]) -> str:
+    lines = []
+    for script in scripts:
+        command = ["-m", *f"bench.{script}".split()]
+        result = subprocess.run([sys.executable, *command], stdout=subprocess.PIPE, text=True, check=False)
+        lines += [f"$ python {' '.join(command)}", result.stdout.strip()]
+        if result.returncode:
+            lines.append(f"(exit status {result.returncode})")
+    return "\n".join(["```text", *lines, "```"])
+
+
+def main(sections: list[str]) -> None:
+    known = ["lowering", *SCRIPTS]
+    if not MANIFEST or set(sections) - set(known):
+        sys.exit(f"{__doc__}\nsections: {', '.join(known)}")
+    for section in sections or known:
+        text = compare_with_akg() if section == "lowering" else transcript(SCRIPTS[section])
+        print(text, flush=True)
+        before, _, after = re.split(
+            f"(?<=<!-- {section} -->\n)(.*?)(?=<!-- end -->)", PAGE.read_text(), flags=re.DOTALL
+        )
+        PAGE.write_text(f"{before}{text}\n{after}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
