@@ -82,13 +82,15 @@ def peak_megabytes() -> float:
 def memory(options: argparse.Namespace) -> bool:
     kernels = workload()
     peaks = [peak_megabytes()]
-    for count in (options.count // 100, options.count):
+    for count in (options.count // 10, options.count - options.count // 10):
         drain(cce.iter_lower(islice(cycle(kernels), count), workers=2))
         peaks.append(peak_megabytes())
-    cold, warm, final = peaks
-    print(f"peak memory: {cold:.1f} MB with the kernels parsed, {warm:.1f} after {options.count // 100} lowerings,")
-    print(f"{final:.1f} after {options.count} more: it grew by {final - warm:.1f} MB, and {final - cold:.1f} in all")
-    return final - warm < MOST_GROWTH_MB
+    cold, early, final = peaks
+    print(
+        f"peak memory grew by {final - cold:.1f} MB over {options.count} lowerings on two workers,"
+        f" {early - cold:.1f} MB of it in the first tenth"
+    )
+    return final - cold < MOST_GROWTH_MB
 
 
 def main() -> int:

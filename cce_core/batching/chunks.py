@@ -18,6 +18,7 @@ _Work = Callable[[list[_Item]], list[_Result]]
 MAX_WORKERS = 4096
 _MAX_CHUNK = 1 << 24
 _USUAL_CHUNK = 128  # a few milliseconds of lowering: long beside a hand-over of the GIL, short beside a key press
+_STREAMED_CHUNK = 10  # results take some 50 kB each, and threads are cheap to hand work to
 _CHUNKS_PER_WORKER = 4  # enough to keep the others busy while the oldest chunk is slow
 
 
@@ -57,7 +58,8 @@ class Spread:
 
     def stream(self, work: _Work[_Item, _Result], items: Iterable[_Item]) -> Generator[_Result, None, None]:
         """Reads only a few chunks for each worker ahead of the consumer."""
-        return self._run(work, items, self._chunk_size or _USUAL_CHUNK, _CHUNKS_PER_WORKER * self._workers)
+        size = _STREAMED_CHUNK if self._executor is None else _USUAL_CHUNK
+        return self._run(work, items, self._chunk_size or size, _CHUNKS_PER_WORKER * self._workers)
 
     def gather(self, work: _Work[_Item, _Result], items: list[_Item]) -> list[_Result]:
         """Submits all chunks at once, so that an executor of any size is kept busy."""
