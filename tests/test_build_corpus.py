@@ -12,7 +12,7 @@ CHEAP = [
     row
     for row in MANIFEST
     if row["runnable"]
-    and row["group"] in ("vector", "dynamic")
+    and row["group"] in ("vector", "dynamic", "matmul")
     and all(cycles and cycles < 100_000 for cycles in row["akg_cycles"] or [None])
 ]
 

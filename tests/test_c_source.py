@@ -87,6 +87,7 @@ def test_scalar_c_means_what_the_dialect_means():
     whole += ["int32((uint8(i)*(uint8)77))", "int32(int8((a[i]*100h)))", "bitwise_and((i + 1), bitwise_not(i))"]
     whole += ["shift_left((i + 1), 3)", "shift_right((i - 7), 1)", "int32((!(i < 3) == (a[i] != a[i])))"]
     whole += ["select((((i < 2) || (9 < i)) && bool(a[i])), int32((i == i)), -2147483648)"]
+    whole += [f"int32({kind}(({wide}*5e+04f)))" for kind in ("uint8", "int16", "uint16", "uint32", "int64", "uint64")]
     halves = ["((a[i]*a[i])*60000h)", "(a[i]/3h)", "fabs(a[i])", "relu(a[i])", "sqrt(fabs(a[i]))", "max(a[i], 0.5h)"]
     stores = [f"b[(i + {16 * row})] = {value}" for row, value in enumerate(whole)]
     stores += [f"c[(i + {16 * row})] = {value}" for row, value in enumerate(halves)]

@@ -55,7 +55,7 @@ _HELPERS = dict(
         _function(
             "trunc",
             "F x",
-            "const T highest = (T)(~0ull >> (64 - 8 * sizeof(T) + ((T)-1 < 0))), lowest = ~highest;",
+            "const T highest = (T)(~0ull >> (64 - 8 * sizeof(T) + ((T)-1 < 0))), lowest = (T)~highest;",
             "return x >= (F)highest ? highest : x > (F)lowest ? (T)x : x <= (F)lowest ? lowest : 0;",
             types="typename T, typename F",
         ),
