@@ -89,10 +89,12 @@ def test_scalar_c_means_what_the_dialect_means():
     whole += ["select((((i < 2) || (9 < i)) && bool(a[i])), int32((i == i)), -2147483648)"]
     whole += [f"int32({kind}(({wide}*5e+04f)))" for kind in ("uint8", "int16", "uint16", "uint32", "int64", "uint64")]
     halves = ["((a[i]*a[i])*60000h)", "(a[i]/3h)", "fabs(a[i])", "relu(a[i])", "sqrt(fabs(a[i]))", "max(a[i], 0.5h)"]
+    halves += [f"{name}((a[i]*2.5h)):float16:PI" for name in ("floor", "ceil", "trunc", "round", "round_away")]
+    halves += ["(a[i] % 0.7h)", "floordiv(a[i], 0.7h)", "floormod(a[i], 0.7h)", f"round_odd(({wide}*1.1f)):float16:PI"]
     stores = [f"b[(i + {16 * row})] = {value}" for row, value in enumerate(whole)]
     stores += [f"c[(i + {16 * row})] = {value}" for row, value in enumerate(halves)]
     program = kernel(
-        *(allocate("a"), allocate("b", 512, dtype="int32"), allocate("c"), load("a", "x")),
+        *(allocate("a"), allocate("b", 512, dtype="int32"), allocate("c", 256), load("a", "x")),
         block("for (i, 0, 16)", *stores),
         store("y", "b", 2 * len(whole)),
         store("y@1024", "c", len(halves)),

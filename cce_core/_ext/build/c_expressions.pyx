@@ -24,6 +24,7 @@ cdef enum:
 cdef list OPERATORS = "+ - * / % floordiv floormod min max == != < <= > >= && ||".split()
 cdef list BIT_OPERATORS = ["&", "|", "^"]  # from Fn.BITWISE_AND on
 cdef list ROUNDINGS = ["", "round", "round_away", "floor", "ceil", "trunc"]
+cdef list WHOLE = ["floor", "ceil", "trunc", "nearbyint", "round"]  # from Fn.FLOOR on
 cdef list QUALIFIERS = ["__gm__ ", "__ubuf__ ", "__cbuf__ ", "__ca__ ", "__cb__ ", "__cc__ ", ""]
 cdef object ENUMERATOR = re.compile(r"(PIPE|PAD|CRMODE)_\w+|EVENT_ID\d|VA\d|true|false", re.ASCII)
 
@@ -143,7 +144,8 @@ cdef class Expressions:
         cdef int binding, op = node.op
         symbol = OPERATORS[op - Op.ADD]
         if is_float(node.dtype) and Op.MOD <= op <= Op.FLOORMOD:
-            raise self.refusal("a remainder or a floor division of floats")
+            symbol = "float_mod" if op == Op.MOD else f"float_{symbol}"
+            return self.helper(symbol, node.dtype, [self.text(node.a, LOOSE), self.text(node.b, LOOSE)])
         if Op.FLOORDIV <= op <= Op.MAX:
             return self.helper(symbol, node.dtype, [self.text(node.a, LOOSE), self.text(node.b, LOOSE)])
         if op >= Op.AND:
@@ -165,6 +167,8 @@ cdef class Expressions:
         if is_float(source) and is_integer(node.dtype) and rounding != Rounding.TO_ODD:
             self.helpers.add("trunc")
             return self.helper(ROUNDINGS[rounding], node.dtype, [self.typed(node.a, widened, LOOSE)])
+        if is_float(source) and rounding == Rounding.TO_ODD and node.dtype == DType.FLOAT16:
+            return self.helper("round_odd", node.dtype, [self.text(node.a, LOOSE)])
         if is_float(source) and rounding != Rounding.NEAREST and byte_width(node.dtype) < byte_width(source):
             raise self.refusal("a scalar cast between floats with this rounding")
         return f"({c_type(node.dtype)}){self.text(node.a, PREFIX)}", PREFIX
@@ -178,6 +182,8 @@ cdef class Expressions:
                 return self.spell(first)
             if fn == Fn.FABS or fn == Fn.RELU:
                 return self.helper(fn_name(fn).decode(), node.dtype, [self.text(first, LOOSE)])
+            if Fn.FLOOR <= fn <= Fn.ROUND_AWAY and is_float(node.dtype):
+                return f"({c_type(node.dtype)})__builtin_{WHOLE[fn - Fn.FLOOR]}({self.text(first, LOOSE)})", PREFIX
             if fn == Fn.SQRT:
                 return f"({c_type(node.dtype)})sqrt({self.typed(first, max(node.dtype, DType.FLOAT32), LOOSE)})", PREFIX
             if (fn == Fn.BITWISE_NOT or fn == Fn.NOT) and not is_float(node.dtype):
