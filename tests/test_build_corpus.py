@@ -6,7 +6,7 @@ import pytest
 
 import cce_core as cce
 from tests.built_checks import host_differences, is_caught, without_each_sync
-from tests.corpus import MANIFEST, TRAPS, kernel_path, needs_corpus
+from tests.corpus import MANIFEST, TRAPS, each_row, kernel_path, needs_corpus
 
 CHEAP = [
     row
@@ -27,6 +27,12 @@ def test_a_built_kernel_verifies(row):
     built = cce.build(kernel)
     for params in row["bindings"]:
         assert cce.verify(kernel, built, params).ok
+
+
+@each_row(lambda row: row["name"] in ("im2col_0", "conv_ad_0", "conv_manual_schedule_1"))
+def test_img2col_builds_with_no_race(row):
+    kernel = cce.load(kernel_path(row, "tagged"))
+    assert cce.verify(cce.lower(kernel), cce.build(kernel, cores=4)).ok
 
 
 @pytest.mark.parametrize("path", TRAPS, ids=lambda path: path.stem)

@@ -30,7 +30,8 @@ def test_what_a_target_lacks_is_refused_by_name():
 
 
 @pytest.mark.parametrize(
-    ("call", "cause"), [("vrpac({})", "vrpac is not"), ("vabs({})", "too few"), ("vtranspose({}, 1)", "wrong")]
+    ("call", "cause"),
+    [("vrpac({})", "'vrpac' is not built in"), ("vabs({})", "too few"), ("vtranspose({}, 1)", "wrong")],
 )
 def test_a_malformed_instruction_is_refused(call, cause):
     with pytest.raises(cce.LoweringError, match=cause):

@@ -274,6 +274,8 @@ cdef NodeId spread_over_cores(Program* program, Context* context, NodeId kernel,
     if not wants_cores(context, kernel, cores):
         return kernel
     survey(program, context, kernel)
+    if program.opaque:
+        return kernel
     cdef NodeId core = fresh_var(arena, make_string(arena, b"blockIdx.x", 10), DType.INT32)
     items.push_back(0)
     spread_block(program, 0, core, budget, cores > 0, &used, &items)

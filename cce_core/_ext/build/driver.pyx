@@ -9,15 +9,15 @@ from cce_core._ext.build.program cimport Buffer
 from cce_core._ext.build.sinking cimport sink_buffers
 from cce_core._ext.build.survey cimport survey
 from cce_core._ext.ir.arena cimport (
-    USES_RICH, Arena, Node, at, clone_arena, count_of, item, name_of, op_of, source_line,
+    USES_RICH, Arena, Node, at, clone_arena, count_of, item, name_of, op_of, source_line, text_of,
 )
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport SCOPE_COUNT, Scope, scope_name
-from cce_core._ext.ir.functions cimport is_instruction
+from cce_core._ext.ir.functions cimport fn_name, is_instruction
 from cce_core._ext.ir.ops cimport Attr, Op
 from cce_core._ext.ir.views cimport Kernel, Owner, publish_kernel
 from cce_core._ext.machine cimport MachineData
-from cce_core._ext.pipeline cimport BuiltinPass
+from cce_core._ext.pipeline cimport BuiltinPass, refuse
 from cce_core._ext.text.printer cimport headline
 
 from cce_core.errors import CapacityError, Error
@@ -43,19 +43,29 @@ cdef int contents_of(Arena* arena, NodeId statement) noexcept nogil:
     if node.op == Op.BRANCH or node.op == Op.PRODUCE:
         return contents_of(arena, node.b) | contents_of(arena, node.c)
     if node.op == Op.EVALUATE and op_of(arena, node.a) == Op.CALL:
-        return INSTRUCTIONS if is_instruction(at(arena, node.a).mode) else 0
+        return INSTRUCTIONS if is_instruction(at(arena, node.a).mode) else NESTS
     if node.op == Op.STORE and at(arena, node.a).mode != Scope.UB and at(arena, node.a).mode != Scope.REG:
         return NESTS
-    return NESTS if node.op == Op.ATTR and node.mode == Attr.EMIT_INSN else 0
+    return NESTS if node.op == Op.ATTR and node.mode in (Attr.EMIT_INSN, Attr.IM2COL, Attr.LOAD3D) else 0
 
 
 cdef inline bint needs_lowering(Arena* arena, NodeId kernel) noexcept nogil:
     return at(arena, kernel).uses & USES_RICH or contents_of(arena, kernel) != INSTRUCTIONS
 
 
+cdef int refuse_opaque(Context* context, NodeId statement) except -1 nogil:
+    cdef Node* call = at(context.arena, at(context.arena, statement).a)
+    cdef const char* name = b"img2col under a pragma"
+    if call.op == Op.CALL:
+        name = text_of(context.arena, call.b) if call.b else fn_name(call.mode)
+    return refuse(context, statement, b"{} is not an instruction that can be built", name, b"")
+
+
 cdef NodeId finish(Context* context, Workshop* workshop, NodeId lowered, bint double_buffer) except -1 nogil:
     cdef vector[NodeId] checks
     survey(&workshop.program, context, lowered)
+    if workshop.program.opaque:
+        refuse_opaque(context, workshop.program.opaque)
     if double_buffer:
         double_buffers(&workshop.program)
     plan_addresses(&workshop.program, &workshop.usage, &checks)
@@ -75,10 +85,14 @@ cdef NodeId build_kernel(Context* context, Workshop* workshop, NodeId kernel, co
     if passes and (options.double_buffer or wants_cores(context, kernel, options.cores)):
         kernel = sink_buffers(&workshop.program, context, kernel)
     cdef NodeId built, spread = spread_over_cores(&workshop.program, context, kernel, options.cores)
+    # What a call or a pragma hid from the survey of the nests is plain in the instructions.
+    cdef bint spreads_late = wants_cores(context, spread, options.cores) and workshop.program.opaque
     while True:
         kernel = spread
         for index in range(first, passes):
             kernel = options.lowering[index](&attempt, kernel)
+        if spreads_late:
+            kernel = spread_over_cores(&workshop.program, &attempt, kernel, options.cores)
         built = finish(&attempt, workshop, kernel, options.double_buffer)
         workshop.program.context = context
         if (built and not workshop.usage.tight) or attempt.frugal or not passes:

@@ -10,9 +10,9 @@ from cce_core._ext.build.program cimport (
     ATOMIC_MODE, COMPARE_MASK, FULL_MASK, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_S, PIPE_V, UNKNOWN_MASK,
     capped_product, round_up,
 )
-from cce_core._ext.ir.arena cimport Node, at, count_of, dtype_of, int_value, item, op_of, text_of
+from cce_core._ext.ir.arena cimport Node, at, count_of, dtype_of, int_value, item, op_of
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, REPEAT_BLOCKS, DType, Scope, byte_width, dtype_name, is_integer
-from cce_core._ext.ir.functions cimport Fn, fn_name, is_instruction, uses_vector_mask
+from cce_core._ext.ir.functions cimport Fn, fn_name, uses_vector_mask
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.machine cimport supports
 from cce_core._ext.pipeline cimport refuse
@@ -298,17 +298,14 @@ cdef int touch_other(Call* call, int dtype) except -1 nogil:
 
 
 cdef int touch_operands(Program* program, NodeId statement) except -1 nogil:
-    """Record the touches of an EVALUATE whose expression is a CALL."""
+    """Record the touches of an EVALUATE of an instruction."""
     cdef Node node = at(program.arena, at(program.arena, statement).a)[0]
     cdef Call call
     cdef NodeId argument
     cdef int index
     call.program, call.statement, call.fn, call.count = program, statement, node.mode, count_of(program.arena, node.a)
-    if not is_instruction(call.fn) or call.count > MAX_ARGUMENTS:
-        refuse(
-            program.context, statement, b"{} is not an instruction that can be built",
-            text_of(program.arena, node.b) if node.b else fn_name(call.fn), b"",
-        )
+    if call.count > MAX_ARGUMENTS:
+        refuse(program.context, statement, b"{} has too many arguments", fn_name(call.fn), b"")
     for index in range(call.count):
         call.args[index] = argument = item(program.arena, node.a, index)
         if op_of(program.arena, argument) == Op.POINTER:

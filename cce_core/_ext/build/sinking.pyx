@@ -161,6 +161,8 @@ cdef NodeId sink_buffers(Program* program, Context* context, NodeId kernel) exce
     if node.uses & USES_RICH:
         return kernel
     survey(program, context, kernel)
+    if program.opaque:
+        return kernel
     sinking.program, sinking.step = program, 0
     sinking.arrivals.resize(program.steps.size())
     touches.resize(program.buffers.size())

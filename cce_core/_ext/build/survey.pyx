@@ -12,8 +12,8 @@ from cce_core._ext.build.program cimport (
 )
 from cce_core._ext.ir.arena cimport USES_CALL, Arena, Node, at, count_of, dtype_of, item, make_int, op_of
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DType, Scope, byte_width
-from cce_core._ext.ir.functions cimport Fn
-from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.ir.functions cimport Fn, is_instruction
+from cce_core._ext.ir.ops cimport Attr, Op
 from cce_core._ext.lower.bounds cimport forget, know_condition, know_let, know_loop
 from cce_core._ext.pipeline cimport refuse
 
@@ -163,7 +163,10 @@ cdef int visit_leaf(Program* program, NodeId statement) except -1 nogil:
     if node.op == Op.EVALUATE and op_of(program.arena, node.a) == Op.CALL:
         fn = at(program.arena, node.a).mode
         program.steps.back().sets_state = Fn.SET_VECTOR_MASK < fn <= Fn.SET_ATOMIC_ADD_CLOSE
-        touch_operands(program, statement)
+        if is_instruction(fn):
+            touch_operands(program, statement)
+        elif not program.opaque:
+            program.opaque = statement
     elif node.op == Op.STORE:
         touch_loads(program, node.b)
         touch_loads(program, node.c)
@@ -186,6 +189,8 @@ cdef int visit_leaf(Program* program, NodeId statement) except -1 nogil:
         touch_loads(program, node.a)
     elif node.op != Op.ATTR:
         refuse(program.context, statement, b"this statement must be lowered before it is built", b"", b"")
+    elif (node.mode == Attr.IM2COL or node.mode == Attr.LOAD3D) and not program.opaque:
+        program.opaque = statement
     program.steps.back().end_touch = <int>program.touches.size()
     return 0
 
@@ -237,7 +242,7 @@ cdef int survey(Program* program, Context* context, NodeId kernel) except -1 nog
     cdef int index
     program.context, program.arena, program.kernel = context, context.arena, kernel
     program.depth, program.mask, program.needs_full_mask, program.inherits_mask = 0, FULL_MASK, False, False
-    program.ranges.arena = context.arena
+    program.opaque, program.ranges.arena = 0, context.arena
     program.ranges.notes.clear()
     program.ranges.knowledge.clear()
     program.steps.clear()
