@@ -209,7 +209,7 @@ cdef void load_tile(Stage* stage, int which, NodeId home) noexcept nogil:
     put_nest(stage, value, &value.dimensions, home, tile_index(stage, value), load)
 
 
-cdef void store_tile(Stage* stage, int which) noexcept nogil:
+cdef void put_store(Stage* stage, int which) noexcept nogil:
     cdef Value* value = begin_nest(stage, which)
     cdef Window* window
     cdef int reused
@@ -218,6 +218,36 @@ cdef void store_tile(Stage* stage, int which) noexcept nogil:
         window.counter = number(stage, window.size - 1)
     cdef NodeId load = make_load(stage.arena, stage.homes[which], tile_index(stage, value))
     put_nest(stage, value, &value.place.loops, value.place.buffer, argument_index(stage, &value.place), load)
+
+
+cdef bint may_end_in_sliver(Stage* stage, Place* place) noexcept nogil:
+    """Whether it is a vector whose tile at hand may be a tail shorter than a block."""
+    if place.loops.count != 1 or op_of(stage.arena, window_of(stage, place.loops.items[0]).extent) != Op.MIN:
+        return False
+    cdef int64_t tail = fixed_extent(stage.graph, place.loops.items[0]) % window_of(stage, place.loops.items[0]).size
+    return tail * byte_width(dtype_of(stage.arena, place.buffer)) < BLOCK_BYTES
+
+
+cdef void store_tile(Stage* stage, int which) noexcept nogil:
+    """A sliver gets a store of its own. Seen to end the argument, it cannot write back another core's bytes."""
+    cdef Arena* arena = stage.arena
+    cdef Value* value = &stage.graph.values[which]
+    if not may_end_in_sliver(stage, &value.place):
+        put_store(stage, which)
+        return
+    cdef Window* window = window_of(stage, value.place.loops.items[0])
+    cdef NodeId either = window.extent, full = at(arena, either).a, left = at(arena, either).b
+    cdef NodeId arms[2]
+    cdef int is_tail
+    for is_tail in range(2):
+        window.extent = left if is_tail else full
+        put_store(stage, which)
+        arms[is_tail] = take_block(stage, stage.items.size() - 1)
+    window.extent = either
+    cdef NodeId is_full = make_binary(arena, Op.LE, full, left)
+    stage.items.push_back(
+        make_statement(arena, Op.BRANCH, source_line(arena, value.statement), is_full, arms[0], arms[1], 0)
+    )
 
 
 cdef void start_reduction(Stage* stage, int which, int initial, NodeId home) noexcept nogil:
