@@ -263,3 +263,8 @@ def test_row_major_operands_are_cut_into_fractals(scope):
             total[i, j] += left[k, i, p].astype("float32") * right[k, j, p].astype("float32")
     z[:] = total[:10]
     assert checked(b.kernel()).count("mad") == 1
+
+
+def test_a_target_without_a_cube_path_refuses():
+    with pytest.raises(cce.LoweringError, match="ascend910b has no cube path"):
+        cce.lower(product(), "ascend910b")

@@ -27,7 +27,7 @@ cdef int evict(Emitter* em, Cube* cube, NodeId tree, const char* why) except -1 
     cdef int index
     if op_of(em.arena, tree) == Op.BUFFER:
         if at(em.arena, tree).mode == Scope.L1_TMP:
-            refuse(em.context, em.statement, b"'{}' needs a pragma_im2col before the nest", name_of(em.arena, tree), b"")
+            refuse(em.context, em.statement, b"'{}' needs a pragma_im2col on its nest", name_of(em.arena, tree), b"")
         if in_cube(em, tree) and not eviction_of(cube, tree):
             cube.evictions.push_back(Eviction(tree, em.statement, why, 0))
     elif at(em.arena, tree).uses & USES_CUBE_SCOPE:

@@ -26,7 +26,8 @@ cdef int read_operands(Emitter* em, NodeId arguments, Operand* operands) except 
         if node.op != Op.POINTER if index < 2 else not DType.INT8 <= node.dtype <= DType.UINT64:
             refuse(em.context, em.statement, b"img2col takes two pointers and then integers", b"", b"")
         if index < 2:
-            operands[index].buffer, operands[index].dtype, operands[index].base = node.a, node.dtype, size_of(em, node.b)
+            operands[index].buffer, operands[index].dtype = node.a, node.dtype
+            operands[index].base = size_of(em, node.b)
     if at(em.arena, operands[1].buffer).mode != Scope.L1:
         refuse(em.context, em.statement, b"img2col reads from L1: copy the image there", b"", b"")
     return 0

@@ -20,7 +20,7 @@ from cce_core._ext.pipeline cimport refuse
 cdef int require(Emitter* em, Condition holds, const char* rule) except -1 nogil:
     """Refuse a nest that breaks the rule. If that depends on the parameters, assert it."""
     if holds == NEVER:
-        refuse(em.context, em.statement, b"img2col {}: cut the image into tiles, or copy the windows by loops", rule, b"")
+        refuse(em.context, em.statement, b"img2col {}: tile the image, or copy the windows by loops", rule, b"")
     if holds != ALWAYS:
         put(em, make_statement(em.arena, Op.ASSERT, em.line, holds, make_string(em.arena, rule, strlen(rule)), 0, 0))
     return 0

@@ -5,7 +5,9 @@ With K0 elements in a block, A is [M1][K1][16][K0], B is [K1][N1][16][K0] and C 
 
 from libc.stdint cimport int64_t
 
-from cce_core._ext.cube.state cimport DONE, EVICT, FRACTAL_ROWS, PEEL, RESULT_FRACTAL, describe, innermost_loop, per_fractal
+from cce_core._ext.cube.state cimport (
+    DONE, EVICT, FRACTAL_ROWS, PEEL, RESULT_FRACTAL, describe, innermost_loop, per_fractal,
+)
 from cce_core._ext.ir.arena cimport Node, NodeId, at, dtype_of, op_of
 from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_float
 from cce_core._ext.ir.functions cimport Fn

@@ -1,4 +1,4 @@
-"""Fractal layouts are often indexed by `i // 16` and `i % 16`. Over two loops in place of i, such an index is affine."""
+"""Fractal layouts are often indexed by `i // 16` and `i % 16`. Over two loops in place of i, that is affine."""
 
 from cce_core._ext.ir.arena cimport (
     Node, at, count_of, int_value, item, make_binary, make_int, make_list, op_of, slots, with_slots,

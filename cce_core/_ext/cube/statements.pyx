@@ -204,5 +204,7 @@ cdef NodeId lower_on_cube(
         em.tally.report.reason = why_evicted(cube, at(em.arena, statement).a)
     if not (at(em.arena, statement).uses & USES_CUBE_SCOPE or cube.clearing.store or is_placeholder(em, cube)):
         return statement
+    if not em.machine.types[<int>Fn.MAD]:
+        refuse(em.context, statement, b"{} has no cube path: keep the buffers in UB", em.machine.name, b"")
     lower_nest(em, cube, nest, loops, count, expand_store(em, statement))
     return 0

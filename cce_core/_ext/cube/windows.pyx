@@ -261,7 +261,8 @@ cdef bint emit_load3d(Emitter* em, Cube* cube, Nest* nest) except -1 nogil:
         return False
     cdef Size first = plus(em, corner[Y], times(em, patches.tap[Y], patches.dilation[Y]))
     first = plus(em, times(em, first, patches.image[X]), corner[X])
-    image.base = minus(em, image.base, scaled(em, plus(em, first, times(em, patches.tap[X], patches.dilation[X])), block))
+    first = plus(em, first, times(em, patches.tap[X], patches.dilation[X]))
+    image.base = minus(em, image.base, scaled(em, first, block))
     if residue(em, image.base, block) or residue(em, destination.base, block) or at_least(em, image.base, 0) != ALWAYS:
         return False
     if not equals(plus(em, corner[X], patches.pad_before[X]), 0):
