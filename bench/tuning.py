@@ -1,6 +1,6 @@
 """Measures `tile` and `sweep`. From the repository root:
 
-python -m bench.tuning ratio|agree|rate|fuzz [--count N]
+python -m bench.tuning ratio|agree|rate|fuzz [--count N] [--kernel NAME]
 """
 
 import argparse
@@ -15,10 +15,10 @@ import numpy as np
 
 import cce_core as cce
 from tests.random_chains import Chain
-from tests.tuning_kernels import add_rms_norm, layer_norm, softmax
+from tests.tuning_kernels import add_rms_norm, bias_relu, layer_norm, softmax
 
 ROWS, COLUMNS = 1000, 4000
-KERNELS = {"softmax": softmax, "layer norm": layer_norm, "add and RMS norm": add_rms_norm}
+KERNELS = {make.__name__: make for make in (softmax, layer_norm, add_rms_norm, bias_relu)}
 ROUNDS = 3
 SPACE = (np.arange(1, 17), np.arange(8, COLUMNS + 1, 8), np.array([1, 2, 4, 8, 16, 24, 32]), np.array([0, 1]))
 
@@ -65,10 +65,10 @@ def stepped_figures(built: cce.Built) -> tuple[Any, ...]:
     return built.memory["UB"], sum(each["dur"] for each in events), max(each["ts"] + each["dur"] for each in events)
 
 
-def ratio(count: int) -> bool:
+def ratio(count: int, names: list[str]) -> bool:
     """The time of a sweep against that of `build` alone, on kernels that are tiled beforehand."""
-    for name, make in KERNELS.items():
-        kernel = make(ROWS, COLUMNS)
+    for name in names:
+        kernel = KERNELS[name](ROWS, COLUMNS)
         for draw in (grid, scattered):
             rows = draw(count)
             tiled = [cce.tile(kernel, row[:2]) for row in rows]
@@ -78,11 +78,11 @@ def ratio(count: int) -> bool:
     return True
 
 
-def agree(count: int) -> bool:
+def agree(count: int, names: list[str]) -> bool:
     """A sweep's figures against tiling, building and stepping through one candidate at a time."""
     worst, feasible, rows = 0.0, 0, scattered(count)
-    for make in KERNELS.values():
-        kernel = make(ROWS // 10, COLUMNS)
+    for name in names:
+        kernel = KERNELS[name](ROWS // 10, COLUMNS)
         result = timed_sweep(kernel, rows)[0]
         swept = np.stack([result.ub_bytes, result.cycles, result.latency], axis=1)
         for index, built in enumerate(builds([cce.tile(kernel, row[:2]) for row in rows], rows)):
@@ -91,17 +91,19 @@ def agree(count: int) -> bool:
                 return False
             if built is not None:
                 worst, feasible = max(worst, *abs(swept[index] / stepped_figures(built) - 1)), feasible + 1
-    print(f"{feasible} of {count * len(KERNELS)} are feasible; UB, cycles and latency differ by at most {worst:.3%}")
+    print(f"{feasible} of {count * len(names)} are feasible; UB, cycles and latency differ by at most {worst:.3%}")
     return worst <= 0.01
 
 
-def rate(count: int) -> bool:
-    result, seconds = timed_sweep(softmax(ROWS, COLUMNS), grid(count))
-    print(f"{count} candidates, {result.feasible.sum()} feasible: {count / seconds:.0f} a second on one thread")
+def rate(count: int, names: list[str]) -> bool:
+    for name in names:
+        result, seconds = timed_sweep(KERNELS[name](ROWS, COLUMNS), grid(count))
+        swept = f"{result.feasible.size} candidates, {result.feasible.sum()} feasible"
+        print(f"{name}: {swept}; {result.feasible.size / seconds:.0f} a second on one thread", flush=True)
     return True
 
 
-def fuzz(count: int) -> bool:
+def fuzz(count: int, _: list[str]) -> bool:
     """Random chains at random sizes, verified as tiled and as built."""
     counts: Counter[str] = Counter()
     for seed in range(count):
@@ -131,9 +133,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--count", type=int, help="of candidates, or of kernels")
+    parser.add_argument("--kernel", action="append", choices=KERNELS, help="by default, all")
     options = parser.parse_args()
     measure, count = measures[options.measure]
-    sys.exit(not measure(options.count or count))
+    sys.exit(not measure(options.count or count, options.kernel or list(KERNELS)))
 
 
 if __name__ == "__main__":

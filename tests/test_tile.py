@@ -8,7 +8,7 @@ import pytest
 import cce_core as cce
 from cce_core import ir
 from tests.random_chains import Chain, tangled_kernel
-from tests.tuning_kernels import add_rms_norm, layer_norm, softmax, text
+from tests.tuning_kernels import add_rms_norm, bias_relu, layer_norm, softmax, text
 
 
 def assert_right(kernel, sizes, params=None, **options):
@@ -23,7 +23,7 @@ def loads_of(kernel, name):
     return sum(f"= {name}[" in line for line in str(kernel).splitlines())
 
 
-@pytest.mark.parametrize("make", [softmax, layer_norm, add_rms_norm])
+@pytest.mark.parametrize("make", [softmax, layer_norm, add_rms_norm, bias_relu])
 @pytest.mark.parametrize("sizes", [(4, 203), (5, 64), (1, 7), (13, 100), (3, 1)])
 def test_sizes_that_do_not_divide(make, sizes):
     assert_right(make(13, 203), sizes)

@@ -54,6 +54,15 @@ def add_rms_norm(rows, columns):
     return b.kernel()
 
 
+def bias_relu(rows, columns):
+    b = cce.Builder("bias_relu")
+    x, y = b.arg("x", "float16", (rows, columns)), b.arg("y", "float16", (rows, columns))
+    bias = b.arg("bias", "float16", (columns,))
+    with b.grid(rows, columns) as (i, j):
+        y[i, j] = cce.max(x[i, j] + bias[j], 0.0)
+    return b.kernel()
+
+
 def text(body, args="x: float32[6, 40]; y: float32[6, 40]; s: float32[40]", params=""):
     header = "".join(f"// arg {each.strip()}\n" for each in args.split(";"))
     header += "".join(f"// param {name}: int32\n" for name in params.split())
