@@ -101,11 +101,12 @@ def test_tiles_with_tails_are_spread_over_cores():
     assert cce.estimate(built).latency * 20 < cce.estimate(built).cycles
 
 
-def test_a_short_tail_of_row_results_does_not_keep_to_one_core():
-    kernel = softmax("n", 64)
+@pytest.mark.parametrize(("rows", "params"), [("n", {"n": 59}), (59, None)])
+def test_a_short_tail_of_row_results_does_not_keep_to_one_core(rows, params):
+    kernel = softmax(rows, 64)
     built = cce.build(cce.tile(kernel, {"i": 8}), cores=8)
-    assert cce.verify(kernel, built, {"n": 59}).ok
-    assert cce.estimate(built, {"n": 59}).latency * 6 < cce.estimate(built, {"n": 59}).cycles
+    assert cce.verify(kernel, built, params).ok
+    assert cce.estimate(built, params).latency * 6 < cce.estimate(built, params).cycles
 
 
 def test_axes_are_named_by_the_deepest_nest():

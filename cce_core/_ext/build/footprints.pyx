@@ -82,9 +82,11 @@ cdef inline NodeId as_limit(Program* program, NodeId count) noexcept nogil:
 cdef void add_term(Program* program, Term term) noexcept nogil:
     cdef Touch* touch = &program.touches.back()
     cdef size_t index
+    # A tile loop's variable that a branch pins to one value still tells that tile from the others.
+    cdef bint keeps_atom = term.atom and program.buffers[touch.buffer].scope == Scope.GM
     if fabs(<double>term.stride) * max(fabs(<double>term.low), fabs(<double>term.high)) > FARTHEST:
         touch.run = ENDLESS
-    elif term.low == term.high:
+    elif term.low == term.high and not keeps_atom:
         touch.base += term.stride * term.low
         if fabs(<double>touch.base) > FARTHEST:
             touch.base, touch.run = 0, ENDLESS
