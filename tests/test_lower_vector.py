@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cce_core as cce
-from tests.lowering import calls, checked, loops, middle, on_chip
+from tests.lowering import EMITTER, calls, checked, loops, middle, on_chip
 
 FULL = 2**64 - 1
 
@@ -175,3 +175,26 @@ def test_the_plan_of_one_nest():
 def test_a_plan_needs_a_nest(extents, strides):
     with pytest.raises(cce.Error, match="extents"):
         cce.plan_nest(extents, strides)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "d[0] = d[0] + exp(float32(select(k[i] != 0, 3/k[i], 0)))",
+        "d[i] = exp(select(k[i] >= 0 && k[i] < 64, min(a[k[i]], 1f), 0f))",
+        "d[i] = select(i*i < 64, exp(min(a[i*i], 1f)), 0f)",
+        "d[i] = float32(i < 8 && exp(min(a[i*8], 1f)) > 1f)",
+    ],
+)
+def test_the_side_that_is_not_chosen_is_not_computed(statement):
+    kernel = on_chip({"d": ("float32", 64), "a": ("float32", 64), "k": ("int32", 64)}, loops({"i": 64}, statement))
+    verdict = cce.verify(kernel, cce.lower(kernel, passes=EMITTER), inputs={"gm_k": np.arange(-96, 96, 3, "int32")})
+    assert verdict.ok, verdict.message
+
+
+@pytest.mark.parametrize(("update", "compares"), [("max(r[j], f[i*16 + j])", 0), ("r[j] + f[i*16 + j]", 1)])
+def test_a_flag_may_feed_itself(update, compares):
+    lines = ["// arg x: bool[64]", "// arg y: bool[16]", "allocate f[float16 * 64]", "allocate r[float16 * 16]"]
+    lines += [loops({"i": 64}, "f[i] = float16(x[i])"), loops({"j": 16}, "r[j] = 0h")]
+    lines += [loops({"i": 4, "j": 16}, f"r[j] = {update}"), loops({"j": 16}, "y[j] = bool(r[j])")]
+    assert len(calls(checked(cce.parse("\n".join(lines))), "vcmp_ne")) == compares

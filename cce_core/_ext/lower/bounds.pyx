@@ -1,11 +1,12 @@
 """The range and the low bits of an int32 expression, from the loops, lets and conditions around it.
 
-Emitters ask thousands of such questions for a dynamic kernel. The general prover answers a few more of them and takes
-fifty times as long; what stays undecided here costs only a guard.
+Emitters ask thousands of such questions for a dynamic kernel. The general prover answers a few more of them, far
+more slowly; what stays undecided here costs only a guard.
 """
 
 from libc.stdint cimport INT32_MAX, INT32_MIN, int64_t
 
+from cce_core._ext.arith.integers cimport floor_divide
 from cce_core._ext.ir.arena cimport USES_CALL, USES_LOAD, Node, at, dtype_of, int_value, op_of, tree_size
 from cce_core._ext.ir.dtypes cimport DType, byte_width, highest_integer, is_integer, lowest_integer
 from cce_core._ext.ir.ops cimport Op, is_comparison
@@ -39,10 +40,6 @@ cdef inline int64_t lowest_bit(int64_t value) noexcept nogil:
     return value & -value if value else ALL_BITS
 
 
-cdef inline int64_t floor_div(int64_t value, int64_t divisor) noexcept nogil:
-    return value // divisor if value >= 0 else -((divisor - 1 - value) // divisor)
-
-
 cdef inline Known product(Known a, Known b) noexcept nogil:
     cdef int64_t p = a.low * b.low, q = a.low * b.high, r = a.high * b.low, s = a.high * b.high
     cdef int64_t modulus = min(
@@ -57,8 +54,8 @@ cdef Known division(int op, Known a, Known b) noexcept nogil:
     if op == Op.MOD or op == Op.FLOORMOD:
         if d < 0:
             return between(INT32_MIN, INT32_MAX)
-        if d == b.high and d > 0 and floors and floor_div(a.low, d) == floor_div(a.high, d):
-            return ranging(a.low - floor_div(a.low, d) * d, a.high - floor_div(a.low, d) * d, 1, 0)
+        if d == b.high and d > 0 and floors and floor_divide(a.low, d) == floor_divide(a.high, d):
+            return between(a.low - floor_divide(a.low, d) * d, a.high - floor_divide(a.low, d) * d)
         if d == b.high and d > 0 and a.modulus % d == 0 and floors:
             return between(a.residue % d, a.residue % d)
         return ranging(
@@ -70,7 +67,7 @@ cdef Known division(int op, Known a, Known b) noexcept nogil:
     if not floors:
         return between(a.low // d, max(a.high, 0) // d)
     return ranging(
-        floor_div(a.low, d if a.low < 0 else b.high), floor_div(a.high, d if a.high >= 0 else b.high),
+        floor_divide(a.low, d if a.low < 0 else b.high), floor_divide(a.high, d if a.high >= 0 else b.high),
         a.modulus // d if d == b.high and a.modulus % d == 0 else 1, a.residue // d,
     )
 
@@ -96,7 +93,7 @@ cdef Known from_operands(Emitter* em, Node* node) noexcept nogil:
     if node.op == Op.ADD:
         return ranging(a.low + b.low, a.high + b.high, min(a.modulus, b.modulus), a.residue + b.residue)
     if node.op == Op.SUB:
-        return ranging(a.low - b.high, a.high - b.low, min(a.modulus, b.modulus), a.residue - b.residue)
+        return difference(a, b)
     if node.op == Op.MUL:
         return product(a, b)
     if node.op <= Op.FLOORMOD:
@@ -201,7 +198,7 @@ cdef Known undone(int op, Known result, int64_t constant, bint not_negative) noe
     """Where x lies, if `x op constant` lies in `result`."""
     cdef int64_t slack = constant - 1
     if op == Op.MUL:
-        return between(-floor_div(-result.low, constant), floor_div(result.high, constant))
+        return between(-floor_divide(-result.low, constant), floor_divide(result.high, constant))
     if op == Op.FLOORDIV or op == Op.DIV:
         return between(
             result.low * constant - (slack if op == Op.DIV and result.low <= 0 else 0), result.high * constant + slack

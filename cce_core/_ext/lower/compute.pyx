@@ -1,7 +1,7 @@
 """Computes a nest's value with vector instructions, one operation at a time, through scratch where it must."""
 
 from cce_core._ext.ir.arena cimport (
-    Node, at, child, child_count, dtype_of, float_value, int_value, item, make_binary, mentions, op_of,
+    USES_LOAD, Node, at, child, child_count, dtype_of, float_value, int_value, item, make_binary, mentions, op_of,
 )
 from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_float
 from cce_core._ext.ir.functions cimport Fn
@@ -310,6 +310,20 @@ cdef void compute_either(Emitter* em, Nest* nest, Node* select, Operand* into) n
     end(em)
 
 
+cdef bint may_fault(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+    """Whether the value is safe to compute only in the lanes that choose it."""
+    cdef Node* node = at(em.arena, value)
+    cdef int index
+    if node.op == Op.LOAD:
+        return at(em.arena, node.b).uses & USES_LOAD or not leaf_of(em, nest, value)
+    if Op.DIV <= node.op <= Op.FLOORMOD and not is_float(node.dtype) and op_of(em.arena, node.b) != Op.INT:
+        return True
+    for index in range(child_count(em.arena, value)):
+        if may_fault(em, nest, child(em.arena, value, index)):
+            return True
+    return False
+
+
 cdef bint compute_select(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept nogil:
     cdef Node select = at(em.arena, value)[0]
     cdef Node test = at(em.arena, select.a)[0]
@@ -322,6 +336,9 @@ cdef bint compute_select(Emitter* em, Nest* nest, NodeId value, Operand* into) n
         return True
     if reads_loop_variable(em, nest, select.a):  # it may well guard the loads on either side
         emit_scalar(em, nest, value, into, b"the condition depends on the position in the row")
+        return True
+    if may_fault(em, nest, select.b) or may_fault(em, nest, select.c):
+        emit_scalar(em, nest, value, into, b"the condition may guard a division or a load at a computed index")
         return True
     if not is_comparison(test.op) or dtype_of(em.arena, test.a) != carrier:
         return False

@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t
 
 from cce_core._ext.ir.arena cimport (
-    USES_ARG_EXTREME, Node, at, count_of, dtype_of, item, make_binary, make_call, make_load, mentions, with_slots,
+    USES_ARG_EXTREME, Node, at, dtype_of, item, make_binary, make_call, make_load, mentions, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport REPEAT_BLOCKS, DType, Scope
 from cce_core._ext.ir.functions cimport Fn
@@ -16,7 +16,7 @@ from cce_core._ext.lower.masks cimport even_lanes, run_mask
 from cce_core._ext.lower.nests cimport Nest, gather, operand_count
 from cce_core._ext.lower.scalar cimport scalar_form
 from cce_core._ext.lower.sizes cimport (
-    Size, at_least, equals, fixed, node_of, offset, plus, quotient, remainder, scaled, size_of, times, units,
+    Size, at_least, element_count, equals, fixed, node_of, offset, plus, quotient, remainder, scaled, units,
     upper_bound,
 )
 from cce_core._ext.lower.state cimport note
@@ -32,10 +32,7 @@ cdef enum:
 
 cdef int track_positions(Emitter* em, NodeId allocation) except -1 nogil:
     cdef Node node = at(em.arena, allocation)[0]
-    cdef Size count = fixed(1)
-    cdef int index
-    for index in range(count_of(em.arena, node.b)):
-        count = times(em, count, size_of(em, item(em.arena, node.b, index)))
+    cdef Size count = element_count(em, node.b)
     cdef NodeId positions = allocate(em, b"positions_local_UB_", DType.INT32, Scope.UB, count)
     cdef NodeId updates = allocate(em, b"updates_local_UB_", DType.INT32, Scope.UB, count)
     note(em, node.a).positions, note(em, node.a).updates = positions, updates

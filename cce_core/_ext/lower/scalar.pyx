@@ -1,12 +1,13 @@
 """Scalar code: what is left when no vector form applies, or when it is cheaper."""
 
-from cce_core._ext.ir.arena cimport Node, at, count_of, dtype_of, item, make_call, slots, with_slots
+from cce_core._ext.ir.arena cimport Node, at, count_of, dtype_of, item, make_call, make_load, slots, with_slots
+from cce_core._ext.ir.dtypes cimport DType, Scope
 from cce_core._ext.ir.ops cimport Op, child_slots
-from cce_core._ext.lower.calls cimport converted, vector_only
+from cce_core._ext.lower.calls cimport converted, needs_vector_unit, number, vector_only
 from cce_core._ext.lower.geometry cimport Step, add_operand, element, pin, scratch, start_step
 from cce_core._ext.lower.nests cimport leaf_of, operand_count
-from cce_core._ext.lower.sizes cimport equals, fixed, node_of
-from cce_core._ext.lower.stream cimport end_to, put_store
+from cce_core._ext.lower.sizes cimport condition_of, equals, fixed, node_of
+from cce_core._ext.lower.stream cimport allocate, begin_else, begin_if, end, end_to, put_store
 from cce_core._ext.lower.vector cimport emit_vector
 
 
@@ -22,6 +23,22 @@ cdef NodeId through_one_lane(Emitter* em, int fn, NodeId argument) noexcept nogi
     return element(em, &lane)
 
 
+cdef NodeId through_branches(Emitter* em, Nest* nest, Node* choice) noexcept nogil:
+    """A select, && or || whose sides emit instructions: only the side that is chosen may run."""
+    cdef NodeId then = choice.b, otherwise = choice.c, zero = node_of(em, fixed(0))
+    cdef NodeId result = allocate(em, b"chosen_local_REG_", choice.dtype, Scope.REG, fixed(1))
+    if choice.op == Op.AND:
+        otherwise = number(em, DType.BOOL, False)
+    elif choice.op == Op.OR:
+        then, otherwise = number(em, DType.BOOL, True), choice.b
+    if begin_if(em, condition_of(em, scalar_form(em, nest, choice.a))):
+        put_store(em, result, zero, scalar_form(em, nest, then))
+    if begin_else(em):
+        put_store(em, result, zero, scalar_form(em, nest, otherwise))
+    end(em)
+    return make_load(em.arena, result, zero)
+
+
 cdef NodeId scalar_form(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
     """An expanded value at the first point of `nest`, which may be NULL. Emits what scalar code cannot compute."""
     cdef Node node = at(em.arena, value)[0]
@@ -34,6 +51,9 @@ cdef NodeId scalar_form(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
         return element(em, leaf)
     if node.op <= Op.BUFFER:
         return value
+    if Op.AND <= node.op <= Op.OR or node.op == Op.SELECT:
+        if needs_vector_unit(em, node.b) or needs_vector_unit(em, node.c):
+            return through_branches(em, nest, &node)
     if node.op != Op.CALL:
         for index in range(child_slots(node.op)):
             slots(&node)[index] = scalar_form(em, nest, slots(&node)[index])

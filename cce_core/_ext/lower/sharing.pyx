@@ -2,11 +2,11 @@
 
 from libc.stdint cimport int64_t
 
-from cce_core._ext.ir.arena cimport USES_LOAD, Node, NodeId, at, count_of, int_value, item, mentions, op_of
+from cce_core._ext.ir.arena cimport USES_LOAD, Node, NodeId, at, int_value, mentions, op_of
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.geometry cimport per_block, span
 from cce_core._ext.lower.sizes cimport (
-    ALWAYS, Size, fixed, lower_bound, not_above, plus, round_up, size_of, times, upper_bound,
+    ALWAYS, Size, element_count, lower_bound, not_above, plus, round_up, upper_bound,
 )
 from cce_core._ext.lower.state cimport note
 
@@ -59,11 +59,7 @@ cdef bint has_one_writing_core(Emitter* em, NodeId buffer) noexcept nogil:
 
 
 cdef bint ends_the_argument(Emitter* em, Shape* shape, Operand* destination) noexcept nogil:
-    cdef NodeId dimensions = at(em.arena, destination.buffer).b
-    cdef Size total = fixed(1)
-    cdef int index
-    for index in range(count_of(em.arena, dimensions)):
-        total = times(em, total, size_of(em, item(em.arena, dimensions, index)))
+    cdef Size total = element_count(em, at(em.arena, destination.buffer).b)
     return shape.rank == 1 and not_above(em, total, plus(em, destination.base, shape.extent[0])) == ALWAYS
 
 

@@ -19,6 +19,7 @@ cdef enum:
 
 cdef Size size_of(Emitter* em, NodeId node) noexcept nogil
 cdef Size normal_size(Emitter* em, NodeId node) noexcept nogil
+cdef Size element_count(Emitter* em, NodeId extents) noexcept nogil
 cdef NodeId node_of(Emitter* em, Size size) noexcept nogil
 cdef Size symbolic_product(Emitter* em, Size a, Size b) noexcept nogil
 cdef Size symbolic_sum(Emitter* em, Size a, Size b) noexcept nogil

@@ -2,7 +2,8 @@
 
 from libc.stdlib cimport llabs
 
-from cce_core._ext.ir.arena cimport Node, at, int_value, make_binary, make_cast, make_int, op_of
+from cce_core._ext.arith.integers cimport floor_divide
+from cce_core._ext.ir.arena cimport Node, at, count_of, int_value, item, make_binary, make_cast, make_int, op_of
 from cce_core._ext.ir.dtypes cimport DType, Rounding
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.bounds cimport known
@@ -47,6 +48,15 @@ cdef Size normal_size(Emitter* em, NodeId node) noexcept nogil:
     if b.expr or b.value <= 0 or (top.op <= Op.MOD and lower_bound(em, a) < 0):
         return Size(node, 0)
     return quotient(em, a, b.value) if top.op == Op.DIV or top.op == Op.FLOORDIV else remainder(em, a, b.value)
+
+
+cdef Size element_count(Emitter* em, NodeId extents) noexcept nogil:
+    """The product of a LIST."""
+    cdef Size count = fixed(1)
+    cdef int index
+    for index in range(count_of(em.arena, extents)):
+        count = times(em, count, size_of(em, item(em.arena, extents, index)))
+    return count
 
 
 cdef inline NodeId constant(Emitter* em, int64_t value) noexcept nogil:
@@ -103,10 +113,6 @@ cdef Size minus(Emitter* em, Size a, Size b) noexcept nogil:
     return Size(sum_of(em, &terms), terms.constant) if terms.valid else Size(combined(em, Op.SUB, a, b), 0)
 
 
-cdef inline int64_t floor_div(int64_t value, int64_t divisor) noexcept nogil:
-    return value // divisor if value >= 0 else -ceil_div(-value, divisor)
-
-
 cdef Size take_multiples(Emitter* em, Size* size, int64_t divisor, bint wanted) noexcept nogil:
     """Remove the terms that the divisor divides, leaving a constant below it. Returns their quotient if `wanted`."""
     cdef Terms terms, whole, rest
@@ -122,7 +128,7 @@ cdef Size take_multiples(Emitter* em, Size* size, int64_t divisor, bint wanted) 
         part.nodes[part.count] = terms.nodes[index]
         part.factors[part.count] = terms.factors[index] // (divisor if part == &whole else 1)
         part.count += 1
-    cdef int64_t multiple = floor_div(terms.constant, divisor)
+    cdef int64_t multiple = floor_divide(terms.constant, divisor)
     size[0] = Size(sum_of(em, &rest), terms.constant - multiple * divisor)
     return Size(sum_of(em, &whole) if wanted else 0, multiple)
 
@@ -130,13 +136,13 @@ cdef Size take_multiples(Emitter* em, Size* size, int64_t divisor, bint wanted) 
 cdef Size quotient(Emitter* em, Size size, int64_t divisor) noexcept nogil:
     """Rounds down."""
     if not size.expr or divisor == 1:
-        return Size(size.expr, floor_div(size.value, divisor))
+        return Size(size.expr, floor_divide(size.value, divisor))
     cdef Size whole = take_multiples(em, &size, divisor, True)
     if not size.expr:
         return whole
     cdef Known bounds = known(em, size.expr)
-    cdef int64_t least = floor_div(bounds.low + size.value, divisor)
-    if least == floor_div(bounds.high + size.value, divisor):
+    cdef int64_t least = floor_divide(bounds.low + size.value, divisor)
+    if least == floor_divide(bounds.high + size.value, divisor):
         return offset(whole, least)
     if bounds.modulus % divisor == 0:
         whole = offset(whole, (bounds.residue % divisor + size.value) // divisor)
@@ -148,10 +154,10 @@ cdef Size remainder(Emitter* em, Size size, int64_t divisor) noexcept nogil:
     if size.expr:
         take_multiples(em, &size, divisor, False)
     if not size.expr:
-        return fixed(size.value - floor_div(size.value, divisor) * divisor)
+        return fixed(size.value - floor_divide(size.value, divisor) * divisor)
     cdef Known bounds = known(em, size.expr)
-    cdef int64_t least = floor_div(bounds.low + size.value, divisor)
-    if least == floor_div(bounds.high + size.value, divisor):
+    cdef int64_t least = floor_divide(bounds.low + size.value, divisor)
+    if least == floor_divide(bounds.high + size.value, divisor):
         return settled(em, offset(size, -least * divisor))
     return settled(em, Size(combined(em, Op.FLOORMOD, size, fixed(divisor)), 0))
 

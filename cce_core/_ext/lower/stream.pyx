@@ -3,16 +3,16 @@
 from libc.stdio cimport snprintf
 
 from cce_core._ext.ir.arena cimport (
-    Node, add_node, at, count_of, dtype_of, fresh_buffer, fresh_var, item, make_block, make_call, make_list, make_not,
-    make_statement, make_string, op_of, with_slots,
+    Node, add_node, at, dtype_of, fresh_buffer, fresh_var, make_block, make_call, make_list, make_not, make_statement,
+    make_string, op_of, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport DType, byte_width
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport CallKind, LoopKind, Op
 from cce_core._ext.lower.bounds cimport forget, know_condition, know_loop
 from cce_core._ext.lower.sizes cimport (
-    ALWAYS, NEVER, at_least, ceil_div, equals, fixed, guess, lower_bound, node_of, offset, quotient, remainder, scaled,
-    size_of, times, upper_bound,
+    ALWAYS, NEVER, at_least, ceil_div, element_count, equals, fixed, guess, lower_bound, node_of, offset, quotient,
+    remainder, scaled, size_of, upper_bound,
 )
 from cce_core._ext.lower.state cimport Frame, note
 
@@ -100,11 +100,7 @@ cdef void need_slack(Emitter* em, NodeId buffer, int dtype, int64_t elements) no
 
 cdef NodeId enlarged(Emitter* em, NodeId allocation) noexcept nogil:
     cdef Node node = at(em.arena, allocation)[0]
-    cdef Size count = fixed(1)
-    cdef int index
-    for index in range(count_of(em.arena, node.b)):
-        count = times(em, count, size_of(em, item(em.arena, node.b, index)))
-    cdef NodeId extent = node_of(em, offset(count, note(em, node.a).slack))
+    cdef NodeId extent = node_of(em, offset(element_count(em, node.b), note(em, node.a).slack))
     note(em, node.a).slack = 0
     return with_slots(em.arena, allocation, node.a, make_list(em.arena, &extent, 1), node.c, node.d)
 

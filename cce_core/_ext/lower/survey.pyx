@@ -1,16 +1,17 @@
 """One walk before emission: who writes each buffer, and from that, which values can only be 0 or 1."""
 
 from cce_core._ext.ir.arena cimport (
-    USES_ARG_EXTREME, USES_CALL, Node, at, count_of, float_value, int_value, item, mentions, op_of,
+    USES_ARG_EXTREME, USES_CALL, Node, at, count_of, float_value, int_value, item, mentions, op_of, tree_size,
 )
-from cce_core._ext.ir.dtypes cimport DType, Scope
+from cce_core._ext.ir.dtypes cimport DType, Scope, is_unsigned
 from cce_core._ext.ir.functions cimport Fn, uses_vector_mask
 from cce_core._ext.ir.ops cimport Access, Op
 from cce_core._ext.lower.state cimport Region, Site, note
 
 cdef enum:
     SMALL = 127  # whole numbers up to here are exact in every type that can hold them
-    MAX_RANGE_DEPTH = 12
+    MAX_RANGE_DEPTH = 24
+    MAX_RANGE_NODES = 1000
 
 cdef enum:
     UNVISITED
@@ -102,24 +103,31 @@ cdef inline Range hull(Range a, Range b) noexcept nogil:
     return Range(1, 0) if a.low > a.high or b.low > b.high else Range(min(a.low, b.low), max(a.high, b.high))
 
 
+cdef Range stored_range(Emitter* em, int site, NodeId flags, int depth) noexcept nogil:
+    cdef Range result = value_range(em, at(em.arena, em.sites[site].statement).c, flags, depth + 1)
+    while em.sites[site].previous and result.low <= result.high:
+        site = em.sites[site].previous
+        result = hull(result, value_range(em, at(em.arena, em.sites[site].statement).c, flags, depth + 1))
+    if result.low < 0 and is_unsigned(at(em.arena, at(em.arena, em.sites[site].statement).a).dtype):
+        return Range(1, 0)
+    return result
+
+
 cdef Range buffer_range(Emitter* em, NodeId buffer, int depth) noexcept nogil:
     cdef int site = note(em, buffer).site
-    cdef Range result, each
+    cdef Range result
     if at(em.arena, buffer).dtype == DType.BOOL:
         return Range(0, 1)
     if note(em, buffer).range_state == SETTLED:
         return Range(note(em, buffer).low, note(em, buffer).high)
     if not site or note(em, buffer).range_state or note(em, buffer).opaque or at(em.arena, buffer).mode == Scope.GM:
         return Range(1, 0)
-    # A buffer that feeds itself meets this mark, and is left unknown.
+    # A buffer that feeds itself by way of others meets this mark, and is left unknown.
     note(em, buffer).range_state = NOT_SMALL
-    result = value_range(em, at(em.arena, em.sites[site].statement).c, depth + 1)
-    while em.sites[site].previous and result.low <= result.high:
-        site = em.sites[site].previous
-        each = value_range(em, at(em.arena, em.sites[site].statement).c, depth + 1)
-        result = hull(result, each)
-    if result.low < 0 and DType.UINT8 <= at(em.arena, buffer).dtype <= DType.UINT64:
-        result = Range(1, 0)
+    result = stored_range(em, site, 0, depth)
+    if result.low > result.high:  # 0 and 1 are all it holds if they give nothing else
+        result = stored_range(em, site, buffer, depth)
+        result = result if 0 <= result.low <= result.high <= 1 else Range(1, 0)
     note(em, buffer).range_state = SETTLED
     note(em, buffer).low, note(em, buffer).high = result.low, result.high
     return result
@@ -140,14 +148,15 @@ cdef Range combined_range(int op, Range a, Range b) noexcept nogil:
     return hull(a, b) if op == Op.MIN or op == Op.MAX else Range(1, 0)
 
 
-cdef Range value_range(Emitter* em, NodeId value, int depth) noexcept nogil:
+cdef Range value_range(Emitter* em, NodeId value, NodeId flags, int depth) noexcept nogil:
+    """Taking the buffer `flags` to hold only 0 and 1."""
     cdef Node* node = at(em.arena, value)
     cdef Range result = Range(1, 0)
     cdef int op = node.op
     cdef NodeId a = node.a, b = node.b
     if node.dtype == DType.BOOL:
         return Range(0, 1)
-    if depth > MAX_RANGE_DEPTH:
+    if depth > MAX_RANGE_DEPTH or tree_size(em.arena, value) > MAX_RANGE_NODES:
         return result
     if op == Op.CALL and count_of(em.arena, node.a):
         a, b = item(em.arena, node.a, 0), item(em.arena, node.a, count_of(em.arena, node.a) - 1)
@@ -158,16 +167,20 @@ cdef Range value_range(Emitter* em, NodeId value, int depth) noexcept nogil:
     elif op == Op.FLOAT:
         result = small(float_value(em.arena, value), float_value(em.arena, value))
     elif op == Op.LOAD:
-        result = buffer_range(em, a, depth)
+        result = Range(0, 1) if a == flags else buffer_range(em, a, depth)
     elif op == Op.CAST:
-        result = value_range(em, a, depth + 1)
+        result = value_range(em, a, flags, depth + 1)
     elif op == Op.SELECT:
-        result = hull(value_range(em, b, depth + 1), value_range(em, node.c, depth + 1))
+        result = hull(value_range(em, b, flags, depth + 1), value_range(em, node.c, flags, depth + 1))
+    elif op == Op.CALL and (node.mode == Fn.FABS or node.mode == Fn.RELU):
+        result = value_range(em, a, flags, depth + 1)
+        if result.low <= result.high:
+            result = Range(0, max(result.high, -result.low if node.mode == Fn.FABS else 0))
     elif Op.ADD <= op <= Op.MAX:
-        result = combined_range(op, value_range(em, a, depth + 1), value_range(em, b, depth + 1))
-    return Range(1, 0) if result.low < 0 and DType.UINT8 <= node.dtype <= DType.UINT64 else result
+        result = combined_range(op, value_range(em, a, flags, depth + 1), value_range(em, b, flags, depth + 1))
+    return Range(1, 0) if result.low < 0 and is_unsigned(node.dtype) else result
 
 
 cdef bint is_zero_or_one(Emitter* em, NodeId value) noexcept nogil:
-    cdef Range known = value_range(em, value, 0)
+    cdef Range known = value_range(em, value, 0, 0)
     return 0 <= known.low <= known.high <= 1
