@@ -8,6 +8,7 @@ from cce_core._ext.ir.dtypes cimport Rounding, dtype_name, is_float, round_liter
 from cce_core._ext.ir.functions cimport fn_name
 from cce_core._ext.ir.ops cimport Op, child_slots
 from cce_core._ext.lower.state cimport note
+from cce_core._ext.lower.survey cimport is_zero_or_one
 from cce_core._ext.machine cimport supports
 from cce_core._ext.pipeline cimport refuse
 
@@ -127,6 +128,9 @@ cdef NodeId expand_store(Emitter* em, NodeId store) except -1 nogil:
     cdef int dtype = dtype_of(em.arena, node.a)
     if dtype == DType.FLOAT64:
         lack(em, b"arithmetic", dtype)
+    cdef NodeId flag = at(em.arena, value).a if op_of(em.arena, value) == Op.CAST and dtype == DType.BOOL else 0
+    if op_of(em.arena, flag) == Op.LOAD and dtype_of(em.arena, flag) == DType.INT8 and is_zero_or_one(em, flag):
+        value = flag
     if op_of(em.arena, value) != Op.LOAD or stored_as(dtype_of(em.arena, value)) != stored_as(dtype):
         value = converted(em, dtype, value)
     return with_slots(em.arena, store, node.a, index, value, 0)
