@@ -121,6 +121,16 @@ cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
     return with_slots(em.arena, value, node.a, node.b, node.c, node.d)
 
 
+cdef NodeId without_flag_casts(Emitter* em, NodeId value) noexcept nogil:
+    """Casts between bool and int8 change nothing of a byte that holds 0 or 1."""
+    cdef NodeId flag = value
+    while op_of(em.arena, flag) == Op.CAST and stored_as(dtype_of(em.arena, flag)) == DType.INT8:
+        flag = at(em.arena, flag).a
+    if flag == value or op_of(em.arena, flag) != Op.LOAD or stored_as(dtype_of(em.arena, flag)) != DType.INT8:
+        return value
+    return flag if is_zero_or_one(em, flag) else value
+
+
 cdef NodeId expand_store(Emitter* em, NodeId store) except -1 nogil:
     cdef Node node = at(em.arena, store)[0]
     cdef NodeId index = expand(em, node.b) if at(em.arena, node.b).uses & USES_CALL else node.b
@@ -128,9 +138,8 @@ cdef NodeId expand_store(Emitter* em, NodeId store) except -1 nogil:
     cdef int dtype = dtype_of(em.arena, node.a)
     if dtype == DType.FLOAT64:
         lack(em, b"arithmetic", dtype)
-    cdef NodeId flag = at(em.arena, value).a if op_of(em.arena, value) == Op.CAST and dtype == DType.BOOL else 0
-    if op_of(em.arena, flag) == Op.LOAD and dtype_of(em.arena, flag) == DType.INT8 and is_zero_or_one(em, flag):
-        value = flag
+    if stored_as(dtype) == DType.INT8:
+        value = without_flag_casts(em, value)
     if op_of(em.arena, value) != Op.LOAD or stored_as(dtype_of(em.arena, value)) != stored_as(dtype):
         value = converted(em, dtype, value)
     return with_slots(em.arena, store, node.a, index, value, 0)
