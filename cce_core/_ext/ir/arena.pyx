@@ -6,6 +6,14 @@ from cce_core._ext.ir.dtypes cimport Scope
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport LoopKind, is_rich, is_statement
 
+# Cython's `=` on vectors moves in a temporary copy, and so throws away whatever storage was reserved.
+cdef extern from * nogil:
+    """
+    #include <vector>
+    template <class T> void copy_into(std::vector<T>& target, const std::vector<T>& source) { target = source; }
+    """
+    void copy_into[T](vector[T]& target, vector[T]& source)
+
 cdef enum:
     MAX_TREE_SIZE = 1 << 30
     MAX_STORED_DEPTH = 0xFFFF
@@ -31,10 +39,10 @@ cdef void clone_arena(Arena* arena, Arena* source, size_t extra_nodes) noexcept 
     """Make `arena` a copy of `source` in which every id means the same."""
     arena.nodes.reserve(source.nodes.size() + extra_nodes)
     arena.pool.reserve(source.pool.size() + 2 * extra_nodes)
-    arena.nodes = source.nodes
-    arena.pool = source.pool
-    arena.text = source.text
-    arena.table = source.table
+    copy_into(arena.nodes, source.nodes)
+    copy_into(arena.pool, source.pool)
+    copy_into(arena.text, source.text)
+    copy_into(arena.table, source.table)
     arena.interned = source.interned
 
 
