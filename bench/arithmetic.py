@@ -1,10 +1,12 @@
 """Measures the arithmetic against TVM, SymEngine and NumPy in one run: `python -m bench.arithmetic`.
 
-Each timed call is the first on a freshly parsed expression. Our time includes reading the bounds; TVM's analyzers are
-set up beforehand. The two sides take turns, and a ratio is the median over the rounds.
+Each timed call is the first on a freshly parsed expression. Our time always includes reading the bounds. TVM's
+analyzers are set up beforehand, except in the line that says otherwise. The two sides take turns, and a ratio is the
+median over the rounds.
 """
 
 import gc
+import json
 import math
 import random
 import statistics
@@ -42,7 +44,8 @@ def race(title, ours, theirs, unit=("us", 1e6)):
 
 
 def parsed(rows, key):
-    return [(cce.parse_expr(row["expr"]), row[key]) for row in rows]
+    """The other argument is made afresh too, as TVM's are."""
+    return [(cce.parse_expr(row["expr"]), json.loads(json.dumps(row[key]))) for row in rows]
 
 
 def race_on_corpus(rows, linear_rows):
@@ -52,13 +55,22 @@ def race_on_corpus(rows, linear_rows):
 
     against_tvm(f"simplify, {len(rows)} cases, TVM", rows)
     race(
-        f"detect_linear_equation, {len(linear_rows)} cases, TVM",
-        (cce.detect_linear_equation, lambda: parsed(linear_rows, "vars")),
+        f"simplify, {len(rows)} cases, TVM also making its analyzer and setting the bounds",
+        (cce.simplify, lambda: parsed(rows, "bounds")),
         (
-            lambda expression, variables: list(tvm.sym.detect_linear_equation(expression, variables)),
-            lambda: [peers.tvm_linear_problem(*case) for case in parsed(linear_rows, "vars")],
+            lambda expression, bounds: peers.tvm_analyzer(bounds).simplify(expression),
+            lambda: [peers.tvm_unbound_problem(*case) for case in parsed(rows, "bounds")],
         ),
     )
+    for title, extra in (("", ()), (" with its parts simplified", ({},))):
+        race(
+            f"detect_linear_equation{title}, {len(linear_rows)} cases, TVM",
+            (cce.detect_linear_equation, lambda extra=extra: [case + extra for case in parsed(linear_rows, "vars")]),
+            (
+                lambda expression, variables: list(tvm.sym.detect_linear_equation(expression, variables)),
+                lambda: [peers.tvm_linear_problem(*case) for case in parsed(linear_rows, "vars")],
+            ),
+        )
     polynomials = [row for row in rows if peers.is_polynomial(cce.parse_expr(row["expr"]))]
     recipes = [peers.symengine_recipe(expression) for expression, _ in parsed(polynomials, "bounds")]
     ours = cce.simplify, lambda: parsed(polynomials, "bounds")

@@ -21,18 +21,28 @@ def to_tvm(node, variables):
     return getattr(tirx, type(node).__name__)(*(to_tvm(child, variables) for child in node.children))
 
 
-def tvm_problem(expression, bounds):
-    """An analyzer that knows the bounds, and the expression for it."""
-    variables, analyzer, interval = {}, tvm.sym.Analyzer(), tvm.sym.ConstIntBound
+def tvm_unbound_problem(expression, bounds):
+    """The expression, and a (variable, low, high) for each of its variables."""
+    variables = {}
     converted = to_tvm(expression, variables)
-    for name, variable in variables.items():
-        low, high = bounds.get(name, (None, None))
+    return converted, [(variable, *bounds.get(name, (None, None))) for name, variable in variables.items()]
+
+
+def tvm_analyzer(bounds):
+    analyzer, interval = tvm.sym.Analyzer(), tvm.sym.ConstIntBound
+    for variable, low, high in bounds:
         if low is not None and high is not None:
             analyzer.bind(variable, tvm.ir.Range(low, high + 1))
         elif low is not None or high is not None:
             ends = interval.NEG_INF if low is None else low, interval.POS_INF if high is None else high
             analyzer.update(variable, interval(*ends))
-    return analyzer, converted
+    return analyzer
+
+
+def tvm_problem(expression, bounds):
+    """An analyzer that knows the bounds, and the expression for it."""
+    converted, ranges = tvm_unbound_problem(expression, bounds)
+    return tvm_analyzer(ranges), converted
 
 
 def tvm_linear_problem(expression, names):

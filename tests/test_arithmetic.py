@@ -121,6 +121,32 @@ def test_detect_linear_equation():
     ]
 
 
+def test_linear_parts_are_simplified_when_bounds_are_given():
+    expression = cce.parse_expr("i*min(n, n + 1) + floordiv(f, 4)*4 + floormod(f, 4)")
+    assert [str(part) for part in cce.detect_linear_equation(expression, ["i"], {})] == ["n", "f"]
+    coefficient, base = cce.detect_linear_equation(expression, ["i"])
+    assert [str(cce.simplify(coefficient)), str(cce.simplify(base))] == ["n", "f"]
+
+
+def test_linear_forms_of_many_variables_and_terms():
+    names = [f"v{index}" for index in range(34)]
+    for count in (31, 32, 33, 34):
+        assert linear(" + ".join(names[:count]) + " - 7", *names[:count]) == ["1"] * count + ["-7"]
+        coefficient, base = linear("i + " + " + ".join(names[:count]), "i")
+        assert (coefficient, base.count("v")) == ("1", count)
+
+
+def test_results_outlive_later_calls():
+    kept = []
+    for offset in range(1, 20):
+        expression = cce.parse_expr(f"i*{offset} + j + {offset} - j")
+        cce.simplify(expression)
+        kept.append((cce.simplify(expression - offset + 1), cce.detect_linear_equation(expression, ["i"])[0]))
+    for offset, (simplified, coefficient) in enumerate(kept, 1):
+        assert str(cce.simplify(cce.substitute(simplified, {"i": 2}))) == str(2 * offset + 1)
+        assert str(coefficient) == str(offset)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -6,7 +6,7 @@ from cce_core._ext.arith.linear cimport linear_form
 from cce_core._ext.arith.prover cimport tight_range
 from cce_core._ext.arith.ranges cimport Range, intersect
 from cce_core._ext.arith.simplifier cimport canonical, simplified, simplify_fully
-from cce_core._ext.arith.state cimport CONDITION, DEFINITION, LOOP, SMALL_TREE, State, latest_fact, tick
+from cce_core._ext.arith.state cimport CONDITION, DEFINITION, LOOP, SMALL_TREE, State, begin, latest_fact, tick
 from cce_core._ext.arith.sums cimport Sum, sum_of, term_at
 from cce_core._ext.arith.walks cimport replace
 from cce_core._ext.ir.arena cimport at, dtype_of, int_value, op_of, tree_size
@@ -26,7 +26,6 @@ cdef extern from * nogil:
 cdef enum:
     MAX_KEPT_NODES = 1 << 14
     MAX_KEPT_CLOCK = 1 << 30
-    WORK_PER_NODE = 16
 
 
 cdef void open_facts(Facts* facts, Arena* arena) noexcept nogil:
@@ -65,15 +64,8 @@ cdef void learn(Facts* facts, NodeId condition, bint holds) noexcept nogil:
     teach(<State*>facts.state, CONDITION, condition, holds != 0, 0)
 
 
-cdef inline State* begin(Facts* facts) noexcept nogil:
-    cdef State* state = <State*>facts.state
-    state.top = 0
-    state.work = WORK_PER_NODE * (facts.arena.nodes.size() + MAX_KEPT_NODES)
-    return state
-
-
 cdef inline State* begin_with_facts(Facts* facts) noexcept nogil:
-    cdef State* state = begin(facts)
+    cdef State* state = begin(<State*>facts.state)
     if state.digested < state.lessons.size():
         digest(state)
     return state
@@ -128,4 +120,4 @@ cdef NodeId substitute(Facts* facts, NodeId tree, const NodeId* keys, const Node
 
 
 cdef bint detect_linear(Facts* facts, NodeId tree, const NodeId* variables, int count, NodeId* out) except -1 nogil:
-    return linear_form(begin(facts), tree, variables, count, out)
+    return linear_form(begin(<State*>facts.state), tree, variables, count, True, out)

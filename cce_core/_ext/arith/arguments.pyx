@@ -1,15 +1,18 @@
 """Checks what Python passes to the arithmetic functions, and brings it into an arena."""
 
+from cpython.exc cimport PyErr_Clear
+from cpython.list cimport PyList_GET_ITEM
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from cpython.ref cimport PyObject
+from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint32_t
 
 from cce_core._ext.arith.lessons cimport narrow
 from cce_core._ext.arith.ranges cimport between
-from cce_core._ext.arith.state cimport Memo, State, memo_of, tick
+from cce_core._ext.arith.state cimport Memo, State, marks_of, tick
 from cce_core._ext.arith.walks cimport mentions_any
 from cce_core._ext.ir.arena cimport (
-    Node, at, clone_arena, dtype_of, make_node, make_string, name_of, op_of, reset_arena, tree_size,
+    Node, at, clone_arena, copy_node, dtype_of, make_node, make_string, name_of, op_of, reset_arena, tree_size,
 )
 from cce_core._ext.ir.dtypes cimport DType, dtype_name
 from cce_core._ext.ir.ops cimport Op, is_statement
@@ -22,6 +25,34 @@ from cce_core.errors import Error
 
 cdef enum:
     SPARE_NODES = 12
+    KEPT_OWNERS = 4
+    MAX_KEPT_NODES = 512
+
+cdef extern from "Python.h":
+    Py_ssize_t Py_REFCNT(PyObject* target)
+    const char* utf8_or_null "PyUnicode_AsUTF8AndSize"(object text, Py_ssize_t* length)
+
+cdef list RECENT_OWNERS = [Owner.__new__(Owner) for _ in range(KEPT_OWNERS)]
+cdef size_t owners_made = 0
+
+
+cdef Owner spare_owner(object tree):
+    """An owner for `load` to fill. A recent one that nothing views any more has storage that need not be allocated."""
+    global owners_made
+    cdef Owner owner
+    cdef int index
+    if not isinstance(tree, View) or (<View>tree).owner is None or is_large((<View>tree).owner):
+        return Owner.__new__(Owner)
+    for index in range(KEPT_OWNERS):
+        if Py_REFCNT(PyList_GET_ITEM(RECENT_OWNERS, index)) == 1 and not is_large(<Owner>RECENT_OWNERS[index]):
+            return <Owner>RECENT_OWNERS[index]
+    owners_made += 1
+    RECENT_OWNERS[owners_made % KEPT_OWNERS] = owner = Owner.__new__(Owner)
+    return owner
+
+
+cdef inline bint is_large(Owner owner) noexcept:
+    return owner.arena.nodes.capacity() > MAX_KEPT_NODES
 
 
 cdef NodeId load(Arena* arena, object tree) except -1:
@@ -30,7 +61,8 @@ cdef NodeId load(Arena* arena, object tree) except -1:
         advice = ": parse it with parse_expr" if isinstance(tree, str) else ""
         raise Error(f"expected an expression, not {type(tree).__name__}{advice}")
     cdef View node = <View>tree
-    node.settle()
+    if node.owner is None:
+        node.settle()
     cdef Arena* source = &node.owner.arena
     if not is_statement(op_of(source, node.id)) and source.nodes.size() <= 3 * <size_t>tree_size(source, node.id) + 32:
         clone_arena(arena, source, SPARE_NODES + source.nodes.size() // 2)
@@ -43,28 +75,35 @@ cdef str kind_of(Arena* arena, NodeId node):
     return "a statement" if is_statement(op_of(arena, node)) else dtype_name(dtype_of(arena, node)).decode()
 
 
-cdef NodeId symbol_of(Arena* arena, object variable) except -1:
+cdef inline NodeId symbol_of(Arena* arena, object variable) except -1:
     """The STRING of a name, or the VAR of a variable."""
+    if not isinstance(variable, str):
+        return variable_in(arena, variable)
     cdef Py_ssize_t length = 0
-    cdef const char* text
-    cdef NodeId node
-    if isinstance(variable, str):
-        try:
-            text = PyUnicode_AsUTF8AndSize(variable, &length)
-        except UnicodeEncodeError:
-            raise Error(f"the name {variable!r} is not valid Unicode") from None
-        return make_string(arena, text, length)
-    node = adopt(arena, <View>variable) if isinstance(variable, View) else 0
-    if op_of(arena, node) != Op.VAR:
-        raise Error(f"expected a variable or its name, not {variable!r}")
-    return node
+    cdef const char* text = utf8_or_null(variable, &length)
+    if not text:
+        PyErr_Clear()
+        raise Error(f"the name {variable!r} is not valid Unicode")
+    return make_string(arena, text, length)
+
+
+cdef NodeId variable_in(Arena* arena, object variable) except -1:
+    cdef Arena* source
+    cdef NodeId name
+    if isinstance(variable, View):
+        (<View>variable).settle()
+        source = &(<View>variable).owner.arena
+        if op_of(source, (<View>variable).id) == Op.VAR:
+            name = copy_node(arena, source, at(source, (<View>variable).id).a, NULL)
+            return copy_node(arena, source, (<View>variable).id, &name)
+    raise Error(f"expected a variable or its name, not {variable!r}")
 
 
 cdef uint32_t index_by_name(State* state, bint free_only) noexcept:
     """Chain the variables of each name through their memos, from the name's. Returns the walk that marks a chain."""
     cdef uint32_t walk = tick(state)
     cdef NodeId node, last = state.arena.nodes.size() - 1
-    cdef Memo* memos = memo_of(state, last) - last
+    cdef Memo* memos = marks_of(state, last) - last
     cdef Node* nodes = at(state.arena, 0)
     cdef Memo* name
     for node in range(1, last + 1):
@@ -76,22 +115,43 @@ cdef uint32_t index_by_name(State* state, bint free_only) noexcept:
 
 
 cdef inline NodeId first_named(State* state, NodeId name, uint32_t walk) noexcept:
-    return state.memos[name].image if memo_of(state, name).walk == walk else 0
+    return state.memos[name].image if marks_of(state, name).walk == walk else 0
 
 
-cdef int64_t end_of(object end, int64_t when_open) except? -1:
-    """An end beyond int64 counts as the nearest one within it."""
+cdef inline int64_t end_of(object end, int64_t when_open) except? -1:
+    """None or an int. An end beyond int64 counts as the nearest one within it."""
     cdef int overflow = 0
     if end is None:
         return when_open
-    cdef int64_t value = PyLong_AsLongLongAndOverflow(end if type(end) is int else as_integer(end), &overflow)
+    cdef int64_t value = PyLong_AsLongLongAndOverflow(end, &overflow)
     return value if not overflow else INT64_MAX if overflow > 0 else INT64_MIN
+
+
+cdef inline bint is_plain_pair(object pair) noexcept:
+    """Whether it is a tuple or a list of two, each an int or None."""
+    if (type(pair) is not tuple and type(pair) is not list) or PySequence_Fast_GET_SIZE(pair) != 2:
+        return False
+    cdef PyObject** ends = PySequence_Fast_ITEMS(pair)
+    return is_plain_end(<object>ends[0]) and is_plain_end(<object>ends[1])
+
+
+cdef inline bint is_plain_end(object end) noexcept:
+    return end is None or type(end) is int
+
+
+cdef tuple as_plain_pair(object variable, object pair):
+    try:
+        first, last = pair
+        return None if first is None else as_integer(first), None if last is None else as_integer(last)
+    except (TypeError, ValueError):
+        raise Error(f"the bounds of {variable} must be (low, high), integers or None, not {pair!r}") from None
 
 
 cdef int apply_bounds(Facts* facts, object bounds, bint free_only) except -1:
     """With `free_only`, a name does not reach the variables that loops and lets declare."""
     cdef State* state = <State*>facts.state
     cdef int64_t low, high
+    cdef PyObject** ends
     cdef NodeId symbol
     if bounds is None:
         return 0
@@ -101,13 +161,12 @@ cdef int apply_bounds(Facts* facts, object bounds, bint free_only) except -1:
         bounds = dict(bounds)
     cdef uint32_t walk = 0
     for variable, pair in (<dict>bounds).items():
-        try:
-            first, last = pair
-            low, high = end_of(first, INT64_MIN), end_of(last, INT64_MAX)
-        except (TypeError, ValueError):
-            raise Error(f"the bounds of {variable} must be (low, high), integers or None, not {pair!r}") from None
+        if not is_plain_pair(pair):
+            pair = as_plain_pair(variable, pair)
+        ends = PySequence_Fast_ITEMS(pair)
+        low, high = end_of(<object>ends[0], INT64_MIN), end_of(<object>ends[1], INT64_MAX)
         if low > high:
-            raise Error(f"the bounds of {variable} are empty: {first} is above {last}")
+            raise Error(f"the bounds of {variable} are empty: {pair[0]} is above {pair[1]}")
         if low == INT64_MIN and high == INT64_MAX and isinstance(variable, str):
             continue
         symbol = symbol_of(facts.arena, variable)
@@ -122,13 +181,17 @@ cdef int apply_bounds(Facts* facts, object bounds, bint free_only) except -1:
     return 0
 
 
-cdef NodeId variable_named(State* state, NodeId root, NodeId name, uint32_t walk) except -1:
+cdef inline NodeId variable_named(State* state, NodeId root, NodeId name, uint32_t walk) except -1:
     """The variable of the expression that has this name; a new one if there is none."""
-    cdef NodeId found = first_named(state, name, walk), other
+    cdef NodeId found = first_named(state, name, walk)
     if not found:
         return make_node(state.arena, Op.VAR, DType.INT32, 0, name, 0, 0, 0)
-    if not state.memos[found].image:
-        return found
+    return variable_used(state, root, found) if state.memos[found].image else found
+
+
+cdef NodeId variable_used(State* state, NodeId root, NodeId found) except -1:
+    """Of the variables that share the name of `found`, the one that is in the expression."""
+    cdef NodeId other, name = at(state.arena, found).a
     cdef vector[NodeId] used
     for other in range(1, root + 1):
         if op_of(state.arena, other) == Op.VAR and at(state.arena, other).a == name:
@@ -149,7 +212,7 @@ cdef int find_variables(Facts* facts, NodeId root, object variables, vector[Node
         if isinstance(variables, (str, View)) or not isinstance(variables, Iterable):
             raise Error(f"variables must be a list, such as ['i', 'j'], not {variables!r}")
         variables = list(variables)
-    found.reserve(2 * len(<list>variables) + 1)
+    found.clear()
     for variable in <list>variables:
         symbol = symbol_of(facts.arena, variable)
         if state.clock != walk:  # a search of the tree has overwritten the chains
@@ -157,7 +220,7 @@ cdef int find_variables(Facts* facts, NodeId root, object variables, vector[Node
         found.push_back(symbol if op_of(facts.arena, symbol) == Op.VAR else variable_named(state, root, symbol, walk))
     walk = tick(state)
     for index in range(found.size()):
-        if memo_of(state, found[0][index]).walk == walk:
+        if marks_of(state, found[0][index]).walk == walk:
             raise Error(f"the variable {name_of(facts.arena, found[0][index]).decode()} is listed twice")
         state.memos[found[0][index]].walk = walk
     return found.size()

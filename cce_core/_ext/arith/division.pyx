@@ -7,7 +7,7 @@ from cce_core._ext.arith.integers cimport (
 from cce_core._ext.arith.layout cimport operation, size_of
 from cce_core._ext.arith.prover cimport never_negative
 from cce_core._ext.arith.ranges cimport Range, is_infinite
-from cce_core._ext.arith.state cimport Term
+from cce_core._ext.arith.state cimport Term, room_for
 from cce_core._ext.arith.sums cimport (
     Factors, add_term, combine, content_of, divide_exactly, extract_multiple, factors_of, multiply, no_sum,
     one_term, open_sum, scaled, shifted, sum_of, term_at, without_factors, without_term,
@@ -27,23 +27,31 @@ cdef inline Sum constant_like(State* state, Sum other, int64_t value) noexcept n
 cdef Split split_by(State* state, Sum total, int64_t unit, bint partial) noexcept nogil:
     """Multiples of `unit` go to the high part. With `partial`, so does as much of each other term as can."""
     cdef Split split
+    cdef Term* high = room_for(state, 2 * total.count)
+    cdef Term* low = high + total.count
     cdef Term term
     cdef int index
-    split.unit = unit
-    split.high = constant_like(state, total, floor_divide(total.constant, unit))
+    split.unit, split.high = unit, constant_like(state, total, floor_divide(total.constant, unit))
+    split.low = Sum(state.top + total.count, 0, floor_modulo(total.constant, unit), total.dtype, total.valid)
     for index in range(total.count):
         term = term_at(state, total, index)
-        if partial or term.coefficient % unit == 0:
-            add_term(state, &split.high, term.atom, term.coefficient // unit)
-    split.low = combine(state, total, 1, split.high, -unit)
+        if magnitude(term.coefficient) >= unit and (partial or term.coefficient % unit == 0):
+            high[split.high.count] = Term(term.atom, term.coefficient // unit)
+            split.high.count += 1
+            term.coefficient %= unit
+        low[split.low.count] = term
+        split.low.count += term.coefficient != 0
+    state.top = split.low.first + split.low.count
     return split
 
 
 cdef bint settle(State* state, Split* split) noexcept nogil:
     """If the low part always carries the same amount, move that over, leaving 0 <= low < unit."""
     cdef Range bounds = bounds_of_sum(state, split.low)
+    if is_infinite(bounds.low) or is_infinite(bounds.high):
+        return False
     cdef int64_t carry = floor_divide(bounds.low, split.unit)
-    if is_infinite(bounds.low) or is_infinite(bounds.high) or carry != floor_divide(bounds.high, split.unit):
+    if carry != floor_divide(bounds.high, split.unit):
         return False
     if carry:
         split.high = shifted(split.high, carry)
@@ -172,17 +180,27 @@ cdef Sum nested_quotient(State* state, int op, Sum dividend, int64_t divisor, in
     return plain_division(state, op, dividend, divisor)
 
 
+cdef inline int64_t largest_coefficient(State* state, Sum total) noexcept nogil:
+    cdef int64_t largest = 0
+    cdef int index
+    for index in range(total.count):
+        largest = max(largest, magnitude(term_at(state, total, index).coefficient))
+    return largest
+
+
 cdef Sum floor_quotient(State* state, int op, Sum dividend, int64_t divisor, int nesting) noexcept nogil:
     cdef Split split = split_by(state, dividend, divisor, False), digit
     if not split.low.valid:
         return split.low
     if settle(state, &split):
         return split.high
-    digit = split_by(state, split.low, divisor, True)
-    if digit.high.count and settle(state, &digit):
-        return combine(state, split.high, 1, digit.high, 1)
+    cdef int64_t widest = largest_coefficient(state, split.low)
+    if widest > divisor:
+        digit = split_by(state, split.low, divisor, True)
+        if settle(state, &digit):
+            return combine(state, split.high, 1, digit.high, 1)
     cdef Sum rest
-    if nesting and split_off_digit(state, split.low, divisor, &digit):
+    if nesting and widest > 1 and split_off_digit(state, split.low, divisor, &digit):
         rest = floor_quotient(state, op, digit.high, divisor // digit.unit, nesting - 1)
     else:
         rest = nested_quotient(state, op, split.low, divisor, nesting)
@@ -250,7 +268,9 @@ cdef Sum cancel_common(State* state, Sum* dividend, Sum* divisor) noexcept nogil
     cdef Sum shared = constant_like(state, divisor[0], content), factor, rest
     cdef Factors factors = factors_of(state.arena, term_at(state, divisor[0], 0).atom if divisor.count else 0)
     cdef int link
-    dividend[0], divisor[0] = divide_exactly(state, dividend[0], content), divide_exactly(state, divisor[0], content)
+    if content != 1:
+        dividend[0] = divide_exactly(state, dividend[0], content)
+        divisor[0] = divide_exactly(state, divisor[0], content)
     for link in range(factors.count):
         if is_multiple(state, dividend[0], factors.atoms[link]) and is_multiple(state, divisor[0], factors.atoms[link]):
             factor = one_term(state, divisor.dtype, factors.atoms[link], 1)

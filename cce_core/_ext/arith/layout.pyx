@@ -68,6 +68,8 @@ cdef NodeId write_terms(State* state, Sum total, const Term* terms) noexcept nog
 
 cdef NodeId plain_tree_of(State* state, Sum total) noexcept nogil:
     """A tree from which sum_of gets the same sum back. Absent if a number does not fit the type."""
+    if not total.count and total.valid and fits(total.dtype, total.constant):
+        return make_int(state.arena, total.dtype, total.constant)
     if total.count == 1 and not total.constant and total.valid and term_at(state, total, 0).coefficient == 1:
         return term_at(state, total, 0).atom
     return write_terms(state, total, state.terms.data() + total.first)
@@ -204,7 +206,7 @@ cdef NodeId tree_of(State* state, Sum total) noexcept nogil:
             factor = commonest_factor(state, total)
         if total.constant and is_signed(total.dtype):
             total = with_constant_absorbed(state, total)
-    return arranged_tree(state, total)
+    return arranged_tree(state, total) if total.count > 1 else plain_tree_of(state, total)
 
 
 cdef int64_t size_of(State* state, Sum total) noexcept nogil:

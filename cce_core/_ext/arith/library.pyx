@@ -4,8 +4,9 @@ from libc.stdint cimport INT64_MAX, INT64_MIN
 
 from cce_core._ext.arith cimport analysis
 from cce_core._ext.arith.analysis cimport Facts, Interval
-from cce_core._ext.arith.arguments cimport apply_bounds, find_variables, kind_of, load
-from cce_core._ext.arith.state cimport State
+from cce_core._ext.arith.arguments cimport apply_bounds, find_variables, kind_of, load, spare_owner
+from cce_core._ext.arith.linear cimport linear_form
+from cce_core._ext.arith.state cimport State, begin
 from cce_core._ext.arith.statements cimport simplify_statement
 from cce_core._ext.arith.walks cimport list_nodes
 from cce_core._ext.ir.arena cimport MAX_DEPTH, USES_VARIABLES, Arena, NodeId, at, clone_arena, dtype_of, op_of
@@ -45,7 +46,7 @@ def simplify(tree, bounds=None):
 
     `bounds` maps variables, or their names, to inclusive `(low, high)` pairs in which None is an open end.
     """
-    cdef Owner owner = Owner.__new__(Owner)
+    cdef Owner owner = spare_owner(tree)
     cdef Kernel kernel
     if isinstance(tree, Kernel):
         kernel = <Kernel>tree
@@ -91,24 +92,34 @@ def bounds(expression, bounds=None):
 
 
 def detect_linear_equation(expression, variables, bounds=None):
-    """`[coefficients..., base]`, all free of `variables`, or None if the expression is not linear in them."""
-    cdef Owner owner = Owner.__new__(Owner)
+    """`[coefficients..., base]`, all free of `variables`, or None if the expression is not linear in them.
+
+    Like terms are collected. With `bounds`, even empty ones, each part is also simplified.
+    """
+    cdef Owner owner = spare_owner(expression)
     cdef NodeId root = load(&owner.arena, expression)
-    cdef vector[NodeId] nodes
     cdef Facts facts
-    cdef int index, count
     if not is_integer(dtype_of(&owner.arena, root)):
         raise Error(f"detect_linear_equation needs an integer expression, not {kind_of(&owner.arena, root)}")
     analysis.open_facts(&facts, &owner.arena)
     try:
-        count = find_variables(&facts, root, variables, &nodes)
-        apply_bounds(&facts, bounds, False)
-        nodes.resize(2 * count + 1)
-        if not analysis.detect_linear(&facts, root, nodes.data(), count, nodes.data() + count):
-            return None
+        return linear_parts(&facts, owner, root, variables, bounds)
     finally:
         analysis.close_facts(&facts)
-    return [view(owner, nodes[count + index]) for index in range(count + 1)]
+
+
+cdef list linear_parts(Facts* facts, Owner owner, NodeId root, object variables, object ranges):
+    cdef State* state = <State*>facts.state
+    cdef int index, count = find_variables(facts, root, variables, &state.answers)
+    apply_bounds(facts, ranges, False)
+    state.answers.resize(2 * count + 1)
+    cdef NodeId* parts = state.answers.data() + count
+    if not linear_form(begin(state), root, state.answers.data(), count, ranges is not None, parts):
+        return None
+    cdef list views = [None] * (count + 1)
+    for index in range(count + 1):
+        views[index] = view(owner, parts[index])
+    return views
 
 
 def free_variables(tree):

@@ -1,4 +1,7 @@
 from cce_core._ext.arith.state cimport State
 from cce_core._ext.ir.arena cimport NodeId
 
-cdef bint linear_form(State* state, NodeId tree, const NodeId* variables, int count, NodeId* out) noexcept nogil
+# Like terms are always collected. Only with `simplifying` are the atoms in the answer sure to be simplified too.
+cdef bint linear_form(
+    State* state, NodeId tree, const NodeId* variables, int count, bint simplifying, NodeId* out
+) noexcept nogil

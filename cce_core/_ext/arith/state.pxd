@@ -8,6 +8,8 @@ from cce_core._ext.ir.containers cimport vector
 cdef enum:
     # A tree of at most this many nodes is walked by recursion, and may be walked more than once.
     SMALL_TREE = 160
+    LEAST_WORK = 1 << 18
+    WORK_PER_NODE = 16
 
 cdef struct Term:
     NodeId atom  # anything but a sum or a constant; a product of atoms is a chain of MUL nodes
@@ -54,6 +56,7 @@ cdef cppclass State:
     vector[Fact] facts
     vector[Lesson] lessons
     vector[NodeId] pending  # the stack of range_of
+    vector[NodeId] answers  # room for whoever opened the state
     int relations  # facts that have a slack
     size_t digested  # lessons that have become facts
     uint32_t epoch  # names the set of facts in scope
@@ -69,11 +72,21 @@ cdef cppclass State:
     NodeId (*simplified)(State*, NodeId) noexcept nogil
 
 
-cdef inline Memo* memo_of(State* state, NodeId node) noexcept nogil:
-    """The pointer lasts until a newer node is asked about."""
+cdef inline State* begin(State* state) noexcept nogil:
+    """Start on a question."""
+    state.top, state.work = 0, LEAST_WORK + WORK_PER_NODE * state.arena.nodes.size()
+    return state
+
+
+cdef inline Memo* marks_of(State* state, NodeId node) noexcept nogil:
+    """A memo, for the fields that outlast an epoch. The pointer lasts until a newer node is asked about."""
     if <size_t>node >= state.memos.size():
         state.memos.resize(state.arena.nodes.size() + 64)
-    cdef Memo* memo = &state.memos[node]
+    return &state.memos[node]
+
+
+cdef inline Memo* memo_of(State* state, NodeId node) noexcept nogil:
+    cdef Memo* memo = marks_of(state, node)
     if memo.epoch != state.epoch:
         memo.epoch, memo.has_range, memo.canonical, memo.simplified = state.epoch, False, 0, 0
     return memo

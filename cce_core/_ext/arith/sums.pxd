@@ -2,7 +2,7 @@
 from libc.stdint cimport INT64_MIN, int64_t
 
 from cce_core._ext.arith.integers cimport add_overflows, gcd, magnitude, multiply_overflows
-from cce_core._ext.arith.state cimport State, Term, room_for
+from cce_core._ext.arith.state cimport State, Term, is_pinned, room_for
 from cce_core._ext.ir.arena cimport Arena, NodeId, int_value, op_of
 from cce_core._ext.ir.ops cimport Op
 
@@ -29,6 +29,7 @@ cdef Sum multiply(State* state, Sum a, Sum b) noexcept nogil
 cdef Sum divide_exactly(State* state, Sum total, int64_t divisor) noexcept nogil
 cdef Sum extract_multiple(State* state, Sum total, Sum divisor, Sum* rest) noexcept nogil
 cdef void list_factors(Arena* arena, NodeId atom, Factors* factors) noexcept nogil
+cdef NodeId multiply_atoms(Arena* arena, NodeId a, NodeId b) noexcept nogil
 cdef NodeId without_factors(Arena* arena, NodeId atom, NodeId divisor) noexcept nogil
 cdef bint is_polynomial(Arena* arena, NodeId tree) noexcept nogil
 cdef bint is_linear_node(Arena* arena, NodeId node) noexcept nogil
@@ -44,6 +45,10 @@ cdef inline Sum no_sum(int dtype) noexcept nogil:
 
 cdef inline Term term_at(State* state, Sum total, int index) noexcept nogil:
     return state.terms[total.first + index]
+
+
+cdef inline Term term_or_constant(State* state, Sum total, int index) noexcept nogil:
+    return term_at(state, total, index) if index < total.count else Term(0, total.constant)
 
 
 cdef inline int64_t checked_product(Sum* total, int64_t a, int64_t b) noexcept nogil:
@@ -105,9 +110,13 @@ cdef inline Sum combine(State* state, Sum a, int64_t a_scale, Sum b, int64_t b_s
     """a*a_scale + b*b_scale."""
     if a.count and b.count:
         return merged(state, &a, a_scale, &b, b_scale)
-    a, b = scaled(state, a, a_scale), scaled(state, b, b_scale)
-    a.valid = b.valid = a.valid & b.valid
-    return shifted(a, b.constant) if a.count else shifted(b, a.constant)
+    if b.count:
+        a, a_scale, b, b_scale = b, b_scale, a, a_scale
+    a.valid &= b.valid
+    if a_scale != 1:
+        a = scaled(state, a, a_scale)
+    cdef int64_t offset = checked_product(&a, b.constant, b_scale)
+    return shifted(a, offset)
 
 
 cdef inline Sum without_term(State* state, Sum total, int index) noexcept nogil:
@@ -127,8 +136,11 @@ cdef inline Sum without_term(State* state, Sum total, int index) noexcept nogil:
 cdef inline Sum sum_of(State* state, NodeId tree, bint simplifying) noexcept nogil:
     """Atoms are taken as they are, unless `simplifying`."""
     cdef Sum total = open_sum(state, state.arena.nodes[tree].dtype, 0)
+    cdef int64_t value = 0
     if op_of(state.arena, tree) == Op.INT:
         return shifted(total, int_value(state.arena, tree))
+    if op_of(state.arena, tree) == Op.VAR and not (simplifying and is_pinned(state, tree, &value)):
+        return one_term(state, total.dtype, tree, 1)
     add_tree(state, &total, tree, 1, simplifying)
     return closed(state, total)
 

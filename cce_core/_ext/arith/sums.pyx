@@ -284,10 +284,6 @@ cdef NodeId without_factors(Arena* arena, NodeId atom, NodeId divisor) noexcept 
     return chain
 
 
-cdef inline Term term_or_constant(State* state, Sum total, int index) noexcept nogil:
-    return term_at(state, total, index) if index < total.count else Term(0, total.constant)
-
-
 cdef Sum multiply(State* state, Sum a, Sum b) noexcept nogil:
     """Invalid if the product would be too long."""
     return closed(state, expanded(state, a, b)) if a.count and b.count else expanded(state, a, b)
