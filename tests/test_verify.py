@@ -116,3 +116,12 @@ def test_akg_is_judged_as_the_manifest_says(row):
     assert [cce.verify(reference, candidate, params).ok for params in row["bindings"]] == row["akg_ok"]
     if not any(word in row["name"] for word in ("scatter", "one_hot", "sparse", "segment")):  # these vary with data
         assert [cce.estimate(candidate, params).cycles for params in row["bindings"]] == row["akg_cycles"]
+
+
+def test_indices_are_not_drawn_into_an_allocations_padding():
+    def scatter(index):
+        header = "// arg at: int32[32]\n// arg y: float16[10]\nallocate t[float16 * 10]\n"
+        nests = [(10, "t[i] = 0h"), (32, f"t[{index}] = float16(i)"), (10, "y[i] = t[i]")]
+        return cce.parse(header + "".join(f"for (i, 0, {extent}) {{\n{body}\n}}\n" for extent, body in nests))
+
+    assert cce.verify(scatter("at[i]"), scatter("at[i] % 10")).ok

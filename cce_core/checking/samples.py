@@ -94,17 +94,22 @@ class Sampler:
         return {**self.given, **{each.name: _draw(self.rng, each, recipe, self.constants) for each in drawn}}
 
     def in_bounds(self, recipe: Recipe, run: Callable[[dict[str, Array]], None]) -> tuple[Recipe, dict[str, Array]]:
-        """Narrow the integers until `run` accepts the arrays. If it never does, its last error is raised."""
+        """Narrow the integers until `run` accepts the arrays. If it never does, its last error is raised.
+
+        An index into an allocation's padding runs, but what it does there depends on the layout, so it is avoided too.
+        """
         while True:
             arrays = self.draw(recipe)
+            can_narrow = self.kinds & {"i", "u"} and not recipe.bits and recipe.integers + 1 < len(_INTEGER_RANGES)
             try:
                 run(arrays)
             except SimulationError:
-                if not self.kinds & {"i", "u"} or recipe.bits or recipe.integers + 1 == len(_INTEGER_RANGES):
+                if not can_narrow:
                     raise
-                recipe = replace(recipe, integers=recipe.integers + 1)
             else:
-                return recipe, arrays
+                if not (can_narrow and recipe.integers < _SMALL and self.kernel.session.used_padding):
+                    return recipe, arrays
+            recipe = replace(recipe, integers=recipe.integers + 1)
 
     def float_ranges(self) -> range:
         return range(len(_FLOAT_RANGES) if "f" in self.kinds else 1)

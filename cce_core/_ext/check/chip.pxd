@@ -77,6 +77,7 @@ cdef cppclass Chip:
     int region_count
     Region* whole_ub
 
+    bint used_padding  # whether scalar code went past what an allocation declares
     int statement  # the node that is running
     int fault
     int faulty_statement

@@ -32,6 +32,7 @@ cdef void reset_chip(Chip* chip, const Machine* machine, int precision) noexcept
     chip.region_count = 0
     chip.statement = chip.fault = chip.faulty_statement = chip.other_statement = chip.pipe = chip.core = 0
     chip.checks_races = chip.allows_shared_writes = chip.saw_shared_write = chip.saw_shared_read = False
+    chip.used_padding = False
     reset_registers(chip)
 
 

@@ -33,7 +33,7 @@ cdef void start_run(Run* run, const Machine* machine, int precision, const Value
     run.regions.resize(program.buffers.size())
     for index in range(program.buffers.size()):
         run.regions[index] = Region(
-            NULL, NULL, NULL, NULL, NULL, 0, -1, name_of(program.arena, program.buffers[index].node),
+            NULL, NULL, NULL, NULL, NULL, 0, 0, -1, name_of(program.arena, program.buffers[index].node),
             at(program.arena, program.buffers[index].node).mode,
         )
     run.chip.regions, run.chip.region_count = run.regions.data(), <int>run.regions.size()
@@ -86,6 +86,7 @@ cdef int64_t find_element(Run* run, const Code* element, int dtype, bint writes)
             <const char*>b"writes" if writes else <const char*>b"reads", index, region.name, region.size // width,
         )
         return -1
+    run.chip.used_padding |= (index + 1) * width > region.declared
     if is_watched(region):
         issue(&run.chip, Pipe.SCALAR_PIPE)
         touch(&run.chip, region, index * width, width, writes)

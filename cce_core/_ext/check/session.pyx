@@ -120,6 +120,10 @@ cdef class Session:
         return self.run.steps
 
     @property
+    def used_padding(self):
+        return self.run.chip.used_padding
+
+    @property
     def cores_share_writes(self):
         return self.run.chip.saw_shared_write or self.run.chip.fault == Fault.SHARED_WRITE
 

@@ -61,7 +61,7 @@ cdef bint reserve(Storage* storage, Run* run, Store* store, int64_t size, int ex
 
 
 cdef void attach(Region* region, const Region* whole, int64_t start, int64_t size) noexcept nogil:
-    region.bytes, region.size = whole.bytes + start, size
+    region.bytes, region.size, region.declared = whole.bytes + start, size, size
     region.exact = whole.exact + start // 2 if whole.exact else NULL
     region.accesses = whole.accesses + start // 32 if whole.accesses else NULL
     region.claims, region.extremes = whole.claims, whole.extremes
@@ -133,7 +133,7 @@ cdef bint place(Storage* storage, Run* run, Region* region, int64_t address, int
 cdef bint allocate(Storage* storage, Run* run, const Code* code) noexcept nogil:
     cdef Region* region = &run.regions[code.a]
     cdef Store* store = &storage.stores[code.a]
-    cdef int64_t size = (bytes_needed(run, code.b, code.dtype, region.name) + 31) // 32 * 32
+    cdef int64_t declared = bytes_needed(run, code.b, code.dtype, region.name), size = (declared + 31) // 32 * 32
     cdef int extras = Extras.EXTREMES if run.program.buffers[code.a].tracks_extremes else 0
     if code.a < run.program.argument_count:
         fail(&run.chip, Fault.ILLEGAL, b"an argument cannot be allocated")
@@ -144,7 +144,7 @@ cdef bint allocate(Storage* storage, Run* run, const Code* code) noexcept nogil:
     if not reserve(storage, run, store, size, extras | common_extras(run, region.scope)):
         return False
     attach(region, &store.region, 0, size)
-    region.address = -1
+    region.address, region.declared = -1, declared
     fill_garbage(region, 0, size, &run.chip.garbage)
     if extras:
         memset(region.extremes, 0, size // 2 * sizeof(Extreme))
