@@ -193,3 +193,10 @@ def test_refusals_name_the_statement(cause):
 def test_bad_sizes(sizes, cause):
     with pytest.raises(cce.Error, match=cause):
         cce.tile(softmax("n", 100), sizes)
+
+
+def test_short_whole_rows_of_an_element_wise_kernel_are_tiled_as_one_run():
+    header = "// arg x: float32[10003, 5]\n// arg y: float32[10003, 5]\n"
+    kernel = cce.parse(header + "for (i, 0, 10003) {\nfor (j, 0, 5) {\ny[i*5 + j] = x[i*5 + j]*2f\n}\n}")
+    built = cce.build(cce.tile(kernel, (1024, 5)), cores=4)
+    assert cce.verify(kernel, built).ok and cce.estimate(built).cycles < 10003 and built.launch["cores"] == 4

@@ -62,7 +62,7 @@ cdef inline bint evaluate_once(const Strip* strip, int32_t number, Value* value)
 cdef bint find_offsets(const Strip* strip, const Code* element, int64_t* offsets) noexcept nogil:
     cdef Region* region = &strip.run.regions[element.a]
     cdef int64_t stride, width = byte_width(element.dtype)
-    cdef uint64_t elements = region.size // width
+    cdef uint64_t elements = region.declared // width
     cdef Value indices[STRIP]
     cdef int lane
     if is_watched(region):

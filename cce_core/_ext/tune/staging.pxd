@@ -20,6 +20,7 @@ cdef cppclass Stage:
     Graph* graph
     Arena* arena
     AxisSet split  # the axes with more than one tile
+    bint rows_join  # whether tiles are left dense
     int64_t sizes[MAX_AXES]
     Window windows[MAX_AXES]
     vector[NodeId] homes  # by value: the UB buffer that holds its tile now, if any

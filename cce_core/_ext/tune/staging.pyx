@@ -47,6 +47,22 @@ cdef inline Window* window_of(Stage* stage, int loop) noexcept nogil:
     return &stage.windows[stage.graph.loops[loop].axis]
 
 
+cdef bint rows_join(Stage* stage) noexcept nogil:
+    """Whether every value has the same whole rows, so that a tile is one run in every statement."""
+    cdef Graph* graph = stage.graph
+    cdef AxisSet axes = 0, row = 0
+    cdef Value* value
+    cdef size_t index
+    for index in range(graph.values.size()):
+        value = &graph.values[index]
+        if value.reduced_axes or (value.axes and axes and value.axes != axes):
+            return False
+        if value.dimensions.count:
+            axes = value.axes
+            row |= only(graph.loops[value.dimensions.items[value.dimensions.count - 1]].axis)
+    return row != axes and not row & (row - 1) and not row & stage.split
+
+
 cdef void open_windows(Stage* stage, const int64_t* sizes) noexcept nogil:
     """`sizes` are positive, one for each knob. A size that reaches a constant extent leaves the axis whole."""
     cdef Graph* graph = stage.graph
@@ -62,6 +78,7 @@ cdef void open_windows(Stage* stage, const int64_t* sizes) noexcept nogil:
             stage.split |= only(axis)
         stage.sizes[axis] = size
         move_window(stage, axis, number(stage, 0), size)
+    stage.rows_join = rows_join(stage)
 
 
 cdef inline void move_window(Stage* stage, int axis, NodeId origin, int64_t size) noexcept nogil:
@@ -128,10 +145,12 @@ cdef void end_tiles(Stage* stage, TileLoop tiles, int line) noexcept nogil:
 
 
 cdef int64_t padded_size(Stage* stage, Value* value, int dimension) noexcept nogil:
-    """Rows start on blocks."""
+    """Rows start on blocks, unless they are to be taken as one run."""
     cdef int64_t size = window_of(stage, value.dimensions.items[dimension]).size
     cdef int64_t block = BLOCK_BYTES // byte_width(dtype_of(stage.arena, value.place.buffer))
-    return (size + block - 1) // block * block if dimension == value.dimensions.count - 1 else size
+    if dimension < value.dimensions.count - 1 or stage.rows_join:
+        return size
+    return (size + block - 1) // block * block
 
 
 cdef NodeId allocate_tile(Stage* stage, int which) except -1 nogil:
