@@ -307,10 +307,11 @@ cdef void pass_statement(Scan* scan, int step, int time, int end_touch) noexcept
     for index in range(program.steps[step].first_touch, 0 if scan.lap else end_touch):
         touch = &program.touches[index]
         scope = program.buffers[touch.buffer].scope
+        # A buffer on chip that is only read still shares its bytes with others.
+        if scope == Scope.GM and not program.buffers[touch.buffer].written:
+            continue
         # A switch of the atomic mode waits for earlier stores, but later ones need not wait for it.
-        if scope == Scope.REG or not program.buffers[touch.buffer].written or (
-            touch.buffer == ATOMIC_MODE and touch.writes
-        ):
+        if scope == Scope.REG or (touch.buffer == ATOMIC_MODE and touch.writes):
             continue
         pending = &scan.pending[list_of(touch.pipe, scope == Scope.GM, touch.writes)]
         areas = area_mask(program, touch) | (0 if pending.empty() else pending.back().mask)
