@@ -4,8 +4,8 @@ from cce_core._ext.ir.arena cimport (
     USES_CALL, Node, at, child, child_count, count_of, dtype_of, float_value, int_value, item, make_binary, make_call,
     make_cast, make_float, make_int, make_load, op_of, slots, text_of, tree_size, with_slots,
 )
-from cce_core._ext.ir.dtypes cimport Rounding, dtype_name, is_float, round_literal
-from cce_core._ext.ir.functions cimport fn_name
+from cce_core._ext.ir.dtypes cimport Rounding, byte_width, dtype_name, is_float, round_literal
+from cce_core._ext.ir.functions cimport fn_name, is_instruction
 from cce_core._ext.ir.ops cimport Op, child_slots
 from cce_core._ext.lower.state cimport note
 from cce_core._ext.lower.survey cimport is_zero_or_one
@@ -78,13 +78,17 @@ cdef NodeId expand_call(Emitter* em, Node* call) except -1 nogil:
     if short_axpy:
         x[2] = x[1]
         x[1] = make_load(em.arena, store.a, store.b)
+    # An instruction works in the type of its operands, and only its result takes the type that the call states.
+    cdef int stated = call.dtype
+    if is_instruction(fn) and op_of(em.arena, x[0]) > Op.FLOAT and dtype_of(em.arena, x[0]) != DType.BOOL:
+        call.dtype = dtype_of(em.arena, x[0])
     for index in range(arity(fn)):
         x[index] = converted(em, call.dtype, expand(em, x[index]))
     if vector_only(fn) and not supports(em.machine, vector_only(fn), call.dtype):
         lack(em, fn_name(fn), call.dtype)
     if Fn.BITWISE_AND <= fn <= Fn.BIT_MOVE_RIGHT and is_float(call.dtype):
         lack(em, fn_name(fn), call.dtype)
-    return spelt_out(em, call, x)
+    return converted(em, stated, spelt_out(em, call, x))
 
 
 cdef int refuse_unknown(Emitter* em, NodeId name) except -1 nogil:
@@ -140,8 +144,13 @@ cdef NodeId expand_store(Emitter* em, NodeId store) except -1 nogil:
         lack(em, b"arithmetic", dtype)
     if stored_as(dtype) == DType.INT8:
         value = without_flag_casts(em, value)
-    if op_of(em.arena, value) != Op.LOAD or stored_as(dtype_of(em.arena, value)) != stored_as(dtype):
-        value = converted(em, dtype, value)
+    cdef int given = dtype_of(em.arena, value)
+    # A store keeps the bits of its value: bytes stay bytes in a bool buffer, and float16 and uint16 trade places.
+    if given != dtype and byte_width(dtype) == 2:
+        if op_of(em.arena, value) != Op.LOAD:
+            refuse(em.context, em.statement, b"the value does not have the buffer's type: cast it", b"", b"")
+    elif given != dtype and (op_of(em.arena, value) != Op.LOAD or stored_as(given) != stored_as(dtype)):
+        value = converted(em, stored_as(dtype), value)
     return with_slots(em.arena, store, node.a, index, value, 0)
 
 
