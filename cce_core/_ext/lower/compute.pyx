@@ -2,6 +2,7 @@
 
 from cce_core._ext.ir.arena cimport (
     USES_LOAD, Node, at, child, child_count, dtype_of, float_value, int_value, item, make_binary, mentions, op_of,
+    tree_size,
 )
 from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_float
 from cce_core._ext.ir.functions cimport Fn
@@ -20,6 +21,13 @@ from cce_core._ext.lower.sizes cimport condition_of, equals, fixed
 from cce_core._ext.lower.stream cimport begin_else, begin_if, end, end_to
 from cce_core._ext.lower.vector cimport emit_on_halves, emit_vector, fits_halves
 from cce_core._ext.machine cimport supports
+
+cdef enum:
+    LARGEST_REPEATED = 2000  # nodes in the arm that a select repeats when its && or || is taken apart
+    LARGEST_RECOMPUTED = 100  # the same, where it falls on both sides of a branch
+    DEEPEST_REWRITTEN = 100  # a rewrite turns one level into as many as ten, and each takes stack
+
+cdef const char* TOO_INTRICATE = b"the expression is too intricate: store parts of it first"
 
 
 cdef int binary_instruction(int op) noexcept nogil:
@@ -324,6 +332,15 @@ cdef bint may_fault(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
     return False
 
 
+cdef bint repeats_too_much(Emitter* em, Nest* nest, Node* select, Node* test) noexcept nogil:
+    """Taking a condition apart repeats one arm, which doubles the work at each level if that arm is alike."""
+    if test.op != Op.AND and test.op != Op.OR:
+        return False
+    cdef NodeId repeated = select.c if test.op == Op.AND else select.b
+    cdef bint branches = not axes_of(em, nest, test.a) or not axes_of(em, nest, test.b)
+    return tree_size(em.arena, repeated) > (LARGEST_RECOMPUTED if branches else LARGEST_REPEATED)
+
+
 cdef bint compute_select(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept nogil:
     cdef Node select = at(em.arena, value)[0]
     cdef Node test = at(em.arena, select.a)[0]
@@ -339,6 +356,9 @@ cdef bint compute_select(Emitter* em, Nest* nest, NodeId value, Operand* into) n
         return True
     if may_fault(em, nest, select.b) or may_fault(em, nest, select.c):
         emit_scalar(em, nest, value, into, b"the condition may guard a division or a load at a computed index")
+        return True
+    if repeats_too_much(em, nest, &select, &test):
+        emit_scalar(em, nest, value, into, TOO_INTRICATE)
         return True
     if not is_comparison(test.op) or dtype_of(em.arena, test.a) != carrier:
         return False
@@ -387,7 +407,9 @@ cdef void compute(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept
         emit_scalar(em, nest, value, into, b"an index is not affine, or a loop variable is used as a value")
     elif not compute_directly(em, nest, value, into):
         rewritten = rewrite(em, value)
-        if rewritten:
+        if rewritten and at(em.arena, value).depth > DEEPEST_REWRITTEN:
+            emit_scalar(em, nest, value, into, TOO_INTRICATE)
+        elif rewritten:
             compute(em, nest, rewritten, into)
         else:
             emit_scalar(em, nest, value, into, b"the target has no vector instruction for this operation and type")
