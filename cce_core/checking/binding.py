@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from cce_core._ext.check.session import Session
 from cce_core._ext.ir.views import Kernel
 from cce_core._ext.rich.expand import core_form
-from cce_core.errors import Error
+from cce_core.errors import Error, LimitError
 from cce_core.target import Target, resolve_target
 
 Array = NDArray[Any]
@@ -20,6 +20,9 @@ Arrays = dict[str, Array]
 Results = dict[int, Array]  # by the argument's position
 Params = Mapping[str, float]
 Inputs = Mapping[str, ArrayLike]
+
+_LARGEST_SHAPE = 2**59
+_MOST_DIMENSIONS = 32
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,10 @@ class Bound:
         if not isinstance(inputs, Mapping | None):
             raise Error(f"inputs maps names to arrays, and cannot be {type(inputs).__name__}")
         self.session.check_sizes()
+        for each in self.arguments:
+            # NumPy cannot hold such a shape even if another extent is 0.
+            if math.prod(filter(None, each.shape)) > _LARGEST_SHAPE or len(each.shape) > _MOST_DIMENSIONS:
+                raise LimitError(f"argument {each.name} has the shape {each.shape}, which is too large for an array")
         arguments = {argument.name: argument for argument in self.arguments}
         for name in inputs or ():
             if name not in arguments:

@@ -141,11 +141,11 @@ cdef bint allocate(Storage* storage, Run* run, const Code* code) noexcept nogil:
         return False
     if code.c and not extras and Scope.UB <= region.scope <= Scope.L0C:
         return place(storage, run, region, evaluate(run, code.c).i, size)
-    if not reserve(storage, run, store, size, extras | common_extras(run, region.scope)):
+    if not tick(run, size // 64) or not reserve(storage, run, store, size, extras | common_extras(run, region.scope)):
         return False
     attach(region, &store.region, 0, size)
     region.address, region.declared = -1, declared
     fill_garbage(region, 0, size, &run.chip.garbage)
     if extras:
         memset(region.extremes, 0, size // 2 * sizeof(Extreme))
-    return tick(run, size // 64)
+    return True
