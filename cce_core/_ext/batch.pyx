@@ -1,5 +1,6 @@
 """Lowers a whole chunk of kernels in one release of the GIL, which a lowering is too short to pay for alone."""
 
+from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.arena cimport Arena, NodeId
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.views cimport Kernel, Owner, publish_kernel
@@ -26,7 +27,7 @@ cdef dict run_jobs(vector[Job]* jobs, vector[PassFunction]* functions):
             with nogil:
                 while done < jobs.size():
                     job = &jobs[0][done]
-                    job.root = run_functions(&job.context, job.source, job.root, functions)
+                    job.root = guarded(run_functions, &job.context, job.source, job.root, functions)
                     done += 1
         except Error as refusal:
             refusals[done] = refusal.with_traceback(None)

@@ -1,5 +1,6 @@
 """Runs consecutive built-in passes over one arena, in one call without the GIL."""
 
+from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.views cimport Kernel, Owner, publish_kernel, statement_error
 from cce_core._ext.jobs cimport collect_functions, context_for, run_functions
@@ -56,5 +57,5 @@ def run_passes(
     context.frugal = frugal
     collect_functions(passes, &functions)
     with nogil:
-        root = run_functions(&context, source, root, &functions)
+        root = guarded(run_functions, &context, source, root, &functions)
     return publish_kernel(result_type, owner, root, kernel.file)

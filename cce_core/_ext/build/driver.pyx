@@ -8,6 +8,7 @@ from cce_core._ext.build.hazards cimport order_pipes
 from cce_core._ext.build.program cimport Buffer
 from cce_core._ext.build.sinking cimport sink_buffers
 from cce_core._ext.build.survey cimport survey
+from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.arena cimport (
     USES_RICH, Arena, Node, at, clone_arena, count_of, item, name_of, op_of, source_line, text_of,
 )
@@ -119,6 +120,17 @@ cdef object capacity_error(Workshop* workshop, str file):
     )
 
 
+cdef NodeId build_copy(
+    Context* context, Workshop* workshop, Arena* source, NodeId kernel, const Options* options
+) except -1 nogil:
+    clone_arena(context.arena, source, 2 * source.nodes.size())
+    open_facts(context.facts, context.arena)
+    try:
+        return build_kernel(context, workshop, kernel, options)
+    finally:
+        close_facts(context.facts)
+
+
 def run_build(Kernel kernel not None, passes, MachineData machine not None, type result_type, int cores, bint doubled):
     """The built kernel, and the bytes that it uses in each scope."""
     cdef vector[PassFunction] functions
@@ -138,12 +150,7 @@ def run_build(Kernel kernel not None, passes, MachineData machine not None, type
         functions.push_back(handle.function)
     cdef Options options = Options(functions.data(), functions.size(), cores, doubled)
     with nogil:
-        clone_arena(context.arena, source, 2 * source.nodes.size())
-        open_facts(&facts, context.arena)
-        try:
-            root = build_kernel(&context, &workshop, root, &options)
-        finally:
-            close_facts(&facts)
+        root = guarded(build_copy, &context, &workshop, source, root, &options)
     if not root:
         raise capacity_error(&workshop, kernel.file)
     used = {}

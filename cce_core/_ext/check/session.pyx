@@ -15,6 +15,7 @@ from cce_core._ext.check.races cimport start_race_checks
 from cce_core._ext.check.statements cimport translate_kernel
 from cce_core._ext.check.storage cimport Storage, allocate_arguments, bytes_needed, release
 from cce_core._ext.check.walker cimport run_kernel
+from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.arena cimport Arena, NodeId, at, count_of, dtype_of, item, name_of, source_line
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport DType, Rounding, byte_width, dtype_name, is_float
@@ -49,7 +50,7 @@ cdef class Session:
         self.kernel, self.machine, self.arena = kernel, machine, &kernel.owner.arena
         self.run.max_steps = max_steps
         with nogil:
-            translate_kernel(&self.run.program, self.arena, kernel.root, lowered)
+            guarded(translate_kernel, &self.run.program, self.arena, kernel.root, lowered)
         self.values.assign(self.run.program.parameter_count, integer(0))
 
     def __dealloc__(self):
@@ -194,7 +195,7 @@ cdef class Session:
         self.run.max_steps = QUICK_COUNT_STEPS
         self.start(False)
         with nogil:
-            meter_kernel(&self.run, False)
+            guarded(meter_kernel, &self.run, False)
         self.run.max_steps = limit
         if total_cycles(&self.run.meter) // max(self.machine.machine.prices.scalar, <int64_t>1) > limit:
             self.run.chip.fault = Fault.NO_FAULT
@@ -225,7 +226,7 @@ cdef class Session:
             if content.shape[0]:
                 memcpy(self.run.regions[index].bytes, &content[0], content.shape[0])
         with nogil:
-            run_kernel(&self.run, &self.storage, backwards, traces)
+            guarded(run_kernel, &self.run, &self.storage, backwards, traces)
         self.raise_fault()
 
     cdef Region* result(self, int index) except NULL:
@@ -249,7 +250,7 @@ cdef class Session:
         """Count cycles without moving data."""
         self.start(False)
         with nogil:
-            meter_kernel(&self.run, traces)
+            guarded(meter_kernel, &self.run, traces)
         self.raise_fault()
 
     @property

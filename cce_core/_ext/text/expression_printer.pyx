@@ -37,10 +37,10 @@ cdef inline bint is_infix(int op) noexcept:
 cdef class ExpressionPrinter:
     """The output, the names in scope, and every expression. Statements are added in printer.pyx."""
 
-    cdef void put(self, const char* text) noexcept:
+    cdef void put(self, const char* text) except *:
         self.out.append(text, strlen(text))
 
-    cdef void put_integer(self, long long value, bint unsigned_) noexcept:
+    cdef void put_integer(self, long long value, bint unsigned_) except *:
         cdef char digits[24]
         if unsigned_:
             to_chars(digits, digits + 23, <unsigned long long>value).ptr[0] = 0
@@ -63,7 +63,7 @@ cdef class ExpressionPrinter:
         PyMem_Free(digits)
         return 0
 
-    cdef void put_quoted(self, NodeId node) noexcept:
+    cdef void put_quoted(self, NodeId node) except *:
         cdef const char* text = text_of(self.arena, node)
         cdef int index
         self.put(b'"')
@@ -106,7 +106,7 @@ cdef class ExpressionPrinter:
             self.expression(item(self.arena, items, index))
         return 0
 
-    cdef void put_suffix(self, int dtype, int kind) noexcept:
+    cdef void put_suffix(self, int dtype, int kind) except *:
         if kind != CallKind.BARE:
             self.put(b":")
             self.put(dtype_name(dtype))

@@ -2,6 +2,7 @@
 
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 
+from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.arena cimport (
     USES_RICH, NodeId, at, count_of, make_list, make_statement, make_string, name_of, op_of, reset_arena, text_of,
 )
@@ -167,7 +168,7 @@ def parse_kernel(str text not None, str file not None, tuple declarations not No
         point_at(&parser, text, file)
     try:
         with nogil:
-            root = parse_whole_kernel(&parser, &header)
+            root = guarded(parse_whole_kernel, &parser, &header)
     except ParseError:
         # A later error may be an echo of a missing name.
         if parser.missing.empty():

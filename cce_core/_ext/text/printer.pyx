@@ -16,7 +16,7 @@ cdef class Printer(ExpressionPrinter):
     cdef int indent
     cdef bint first_line_only
 
-    cdef void start_line(self, const char* text) noexcept:
+    cdef void start_line(self, const char* text) except *:
         self.out.append(<size_t>(2 * self.indent), <char>c" ")
         self.put(text)
 
