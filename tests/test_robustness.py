@@ -1,0 +1,149 @@
+import bisect
+import contextlib
+import inspect
+import os
+import random
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import cce_core as cce
+from tests import fuzzing
+from tests.extremes import DEEP, LONG, PARAMS
+from tests.lowering import checked, loops, on_chip
+
+IS_SANITIZED = "asan" in os.environ.get("LD_PRELOAD", "")
+STACK_BYTES = (64 if IS_SANITIZED else 4) << 20
+
+
+def is_refused(text):
+    try:
+        cce.parse(text)
+    except (cce.LimitError, cce.ParseError) as error:
+        assert "1000 deep" in str(error)
+        return True
+    return False
+
+
+def verify_built(text):
+    kernel = cce.parse(text)
+    built = cce.build(kernel)
+    assert built.source and str(built) and cce.estimate(built, PARAMS).cycles
+    return cce.verify(kernel, built, PARAMS)
+
+
+@pytest.mark.parametrize("shape", DEEP)
+def test_nesting_just_under_the_limit_works_on_a_thread(shape):
+    too_deep = bisect.bisect(range(1001), False, key=lambda depth: depth > 0 and is_refused(DEEP[shape](depth)))
+    previous = threading.stack_size(STACK_BYTES)
+    with ThreadPoolExecutor(1) as pool:
+        # Instructions nest a little deeper than the store that they replace.
+        outcome = pool.submit(verify_built, DEEP[shape](too_deep - 8))
+        threading.stack_size(previous)
+    assert outcome.result().ok
+
+
+@pytest.mark.parametrize("shape", LONG)
+def test_long_kernels_verify(shape):
+    assert verify_built(LONG[shape](150)).ok
+
+
+def test_mutants_give_a_result_or_an_error(monkeypatch):
+    monkeypatch.setattr(fuzzing, "_files", lambda: [Path(cce.__file__).parent / "examples" / "add_relu.ir"])
+    stages = []
+    for seed in range(150):
+        fuzzing.exercise(fuzzing.mutant(seed), seed, stages.append)
+    assert stages.count("verify built") > 20
+
+
+def test_a_buffer_that_is_only_read_is_waited_for_before_its_bytes_are_used_again():
+    header = "// arg x: float16[64]\n// arg y: float16[64]\nallocate unset[float16 * 64]\n"
+    body = [loops({"i": 64}, "x[i] = unset[i]"), "allocate ones[float16 * 64]"]
+    body += [loops({"i": 64}, "ones[i] = 1h"), loops({"i": 64}, "y[i] = ones[i]")]
+    assert (cce.simulate(cce.build(cce.parse(header + "\n".join(body))), races=True)["y"] == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("result", "source", "value"),
+    [
+        ("uint32", "float32", "vmuls(b[i], -1f):uint32:PI"),
+        ("float16", "uint16", "vadds(b[i], 0h):float16:PI"),
+        ("uint16", "float16", "b[i]"),
+        ("float16", "uint16", "b[i]"),
+        ("bool", "uint8", "b[i]"),
+        ("bool", "int8", "(b[i] - (int8)2)"),
+    ],
+)
+def test_mixed_types_mean_what_they_do_in_the_nest(result, source, value):
+    checked(on_chip({"a": (result, 64), "b": (source, 64)}, loops({"i": 64}, f"a[i] = {value}")))
+
+
+def test_computed_bits_of_another_type_are_refused():
+    kernel = on_chip({"a": ("uint16", 64), "b": ("float16", 64)}, loops({"i": 64}, "a[i] = (b[i] + b[i])"))
+    with pytest.raises(cce.LoweringError, match="cast it"):
+        cce.lower(kernel)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"// arg x: float16[32, 0, (int64){2**62}]",
+        f"// arg x: float16[{', '.join(['1'] * 40)}]",
+        f"// arg x: float16[{2**30}]",
+        f"// arg x: float16[1]\nallocate u[int8 * {2**30}]\nx[0] = float16(u[0])",
+    ],
+)
+def test_outsize_buffers_are_refused_before_they_are_filled(text):
+    with pytest.raises(cce.LimitError):
+        cce.simulate(cce.parse(text), max_steps=1000)
+
+
+def test_nonsense_arguments_raise_or_work():
+    kernel = cce.parse(LONG["one buffer"](1))
+    nodes = [kernel, cce.lower(kernel), kernel.body, kernel.args[0], cce.parse_expr("(i + 1)")]
+    values = [*nodes, None, -1, 2**70, 1.5, "x", b"x", [], [None], {"n": None}, {1: 2}, PARAMS, np.zeros((2, 2))]
+    public = [getattr(module, name) for module in (cce, cce.ir) for name in module.__all__]
+    rng = random.Random(0)
+    for function in public:
+        if function not in (cce.load, cce.run_on_host) and (inspect.isroutine(function) or inspect.isclass(function)):
+            for _ in range(30):
+                with contextlib.suppress(Exception):
+                    str(function(rng.choice(rng.choice([nodes, values])), *rng.choices(values, k=rng.randrange(4))))
+    assert cce.verify(kernel, nodes[1], PARAMS).ok
+
+
+WITHOUT_MEMORY = """
+import resource
+import cce_core as cce
+from tests.extremes import LONG, PARAMS
+
+text = LONG["separate buffers"](5000)
+kernel = cce.parse(text)
+lowered = cce.lower(kernel)
+with open("/proc/self/statm") as pages:
+    used = int(pages.read().split()[0]) * resource.getpagesize()
+limits = resource.getrlimit(resource.RLIMIT_AS)
+resource.setrlimit(resource.RLIMIT_AS, (used + 2**18, limits[1]))
+for call, *given in [(cce.parse, text), (cce.lower, kernel), (cce.build, lowered), (cce.estimate, lowered, PARAMS),
+                     (str, lowered)]:
+    try:
+        call(*given)
+    except MemoryError:
+        print("raised")
+resource.setrlimit(resource.RLIMIT_AS, limits)
+assert str(cce.lower(kernel)) == str(lowered)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux" or IS_SANITIZED, reason="needs a limit on address space")
+def test_running_out_of_memory_raises():
+    # Large blocks then go back to the system when freed, and cannot be used again under the limit.
+    environment = os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536"}
+    root = Path(__file__).parents[1]
+    run = subprocess.run([sys.executable, "-c", WITHOUT_MEMORY], cwd=root, env=environment, capture_output=True)
+    assert (run.returncode, run.stdout.split(), run.stderr) == (0, [b"raised"] * 5, b"")
