@@ -13,7 +13,7 @@ def copy(extents, source, tile, destination, dtype="float16", size=4000, cores=1
     return cce.parse("\n".join([*lines, loops(extents, f"y[{destination}] = t[{tile}]")]))
 
 
-@pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "uint64"])
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "uint64", "float64"])
 @pytest.mark.parametrize("length", [1, 3, 15, 17, 31, 33, 100])
 @pytest.mark.parametrize("cores", [1, 3])
 def test_tails_are_exact(dtype, length, cores):

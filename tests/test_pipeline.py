@@ -19,6 +19,7 @@ def kernel_with(statement, buffers=BUFFERS):
         ("d[i] = frobnicate(a[i])", BUFFERS, "ascend910", "'frobnicate' is not built in"),
         ("launch_rockets(i)", BUFFERS, "ascend910", "'launch_rockets' is not built in"),
         ("d[i] = float16(float64(a[i]) + 1)", BUFFERS, "ascend910", "ascend910 has no .* float64"),
+        ("d[i] = d[i] + a[i]", dict.fromkeys("da", ("float64", 256)), "ascend910", "ascend910 has no .* float64"),
         ("d[i] = exp(a[i])", dict.fromkeys("da", ("float32", 256)), "ascend310", "ascend310 has no exp on float32"),
         ("d[i] = 1h + fargmax(d[i], a[i])", BUFFERS, "ascend910", "must update an on-chip element"),
     ],

@@ -105,8 +105,8 @@ cdef int lack(Emitter* em, const char* operation, int dtype) except -1 nogil:
 cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
     cdef Node node = at(em.arena, value)[0]
     cdef int index
-    if node.dtype == DType.FLOAT64:
-        lack(em, b"arithmetic", node.dtype)
+    if node.op != Op.LOAD and DType.FLOAT64 in (node.dtype, dtype_of(em.arena, node.a) if node.op > Op.BUFFER else 0):
+        lack(em, b"arithmetic", DType.FLOAT64)
     if node.op == Op.POINTER or node.op == Op.BUFFER or node.op == Op.STRING or node.op == Op.WORD:
         refuse(em.context, em.statement, b"a pointer, buffer or string is used as a number", b"", b"")
     if tree_size(em.arena, value) > MAX_EXPRESSION_NODES:
@@ -140,8 +140,8 @@ cdef NodeId expand_store(Emitter* em, NodeId store) except -1 nogil:
     cdef NodeId index = expand(em, node.b) if at(em.arena, node.b).uses & USES_CALL else node.b
     cdef NodeId value = expand(em, node.c)
     cdef int dtype = dtype_of(em.arena, node.a)
-    if dtype == DType.FLOAT64:
-        lack(em, b"arithmetic", dtype)
+    if dtype != dtype_of(em.arena, value) and DType.FLOAT64 in (dtype, dtype_of(em.arena, value)):
+        lack(em, b"arithmetic", DType.FLOAT64)
     if stored_as(dtype) == DType.INT8:
         value = without_flag_casts(em, value)
     cdef int given = dtype_of(em.arena, value)
