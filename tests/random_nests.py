@@ -32,9 +32,9 @@ class Buffer:
 class Nest:
     """`text` is the kernel and `params` its parameters. If `aligned`, rows start on blocks and nothing overlaps."""
 
-    def __init__(self, seed, aligned=False, types=TYPES):
+    def __init__(self, seed, aligned=False, types=TYPES, symbolic=False):
         self.random = rng = random.Random(seed)
-        self.aligned, self.types = aligned, types
+        self.aligned, self.types, self.symbolic, self.layout = aligned, types, symbolic, {}
         self.extents = [rng.choice(EXTENTS[2:] if aligned else EXTENTS) for _ in range(rng.randint(1, 4))]
         while self._points() > MAX_POINTS:
             axis = rng.randrange(len(self.extents))
@@ -60,6 +60,13 @@ class Nest:
         self.buffers.append(Buffer(f"b{len(self.buffers)}", dtype, self.random.random() < 0.8))
         return self.buffers[-1]
 
+    def _number(self, value):
+        """A stride or an offset, which in a symbolic nest may be a parameter."""
+        if not self.symbolic or self.random.random() < (0.9 if value == 1 else 0.5):
+            return str(value)
+        self.layout[f"s{value}"] = value
+        return f"s{value}"
+
     def _index(self, buffer, skipped=()):
         rng, block = self.random, per_block(buffer.dtype)
         wild = self.habit == "any"
@@ -73,7 +80,7 @@ class Nest:
             extent, position = self.extents[axis], f"(i{axis} - {self.starts[axis]})"
             if wild and rng.random() < 0.06:
                 position = f"({extent - 1} - {position})"
-            terms.append(f"{position}*{stride}")
+            terms.append(f"{position}*{self._number(stride)}")
             reach += stride * (extent - 1)
             stride *= extent
             if self.habit == "padded" or (wild and rng.random() < 0.4):
@@ -81,7 +88,7 @@ class Nest:
             elif wild:
                 stride = max(stride + rng.choice((0, 0, 1, 5, -1)), 1)
         buffer.size = max(buffer.size, base + reach + 1 + rng.choice((0, 0, 3, 40)))
-        return " + ".join([*terms, str(base)])
+        return " + ".join([*terms, self._number(base)])
 
     def _load(self, dtype):
         rng = self.random
@@ -171,18 +178,19 @@ class Nest:
             if buffer is result:
                 after = [f"for (j, 0, {buffer.size}) {{", f"{name}[{place}j] = {name}_local_UB[j]", "}"]
         header = [f"// arg {each.name}: {each.dtype}[{each.size * self.cores}]" for each in self.buffers]
-        header += [f"// param {name}: int32" for name in self.params]
+        header += [f"// param {name}: int32" for name in self.params | self.layout]
         if self.cores > 1:
             header.append(f"// attr [iter_var(blockIdx.x, , blockIdx.x)] thread_extent = {self.cores}")
         header += [f'assert(({name} <= {size}), "fits")' for name, size in self.params.items() if rng.random() < 0.7]
         if not self.aligned:
             self.params = {name: rng.choice((size, size, rng.randint(0, size))) for name, size in self.params.items()}
+        self.params |= self.layout
         return "\n".join(header + before + body + after) + "\n"
 
 
-def fault(seed):
+def fault(seed, symbolic=False):
     """What is wrong with the lowering of one nest, or None. Odd seeds try the emitter with no pass before it."""
-    nest = Nest(seed)
+    nest = Nest(seed, symbolic=symbolic)
     kernel = cce.parse(nest.text)
     lowered = cce.lower(kernel, passes=cce.default_passes()[-1:] if seed % 2 else None)
     verdict = cce.verify(kernel, lowered, params=nest.params)

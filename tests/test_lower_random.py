@@ -9,6 +9,10 @@ def test_random_nests_verify(first):
     assert not [found for seed in range(first, first + 200) if (found := fault(seed))]
 
 
+def test_random_nests_with_symbolic_strides_and_offsets_verify():
+    assert not [found for seed in range(300) if (found := fault(seed, symbolic=True))]
+
+
 def test_static_rows_on_blocks_take_no_scalar_loop():
     nests = [nest for seed in range(500) if not (nest := Nest(seed, aligned=True, types=VECTOR_TYPES)).params]
     for nest in nests:
