@@ -48,7 +48,7 @@ def test_linear_forms_agree_with_evaluation(dtype, extreme):
     found = 0
     for _ in range(CASES // 2):
         expression = generator.integer(3)
-        form = cce.detect_linear_equation(expression, ["x"])
+        form = cce.detect_linear_equation(expression, ["x"], generator.random.choice([None, {}]))
         if form is None:
             continue
         found += 1

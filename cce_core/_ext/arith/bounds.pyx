@@ -73,27 +73,37 @@ cdef inline Range with_facts(State* state, NodeId node, Range known) noexcept no
     return intersect(known, state.facts[position - 1].range) if position else known
 
 
+cdef inline NodeId waiting_operand(State* state, NodeId tree) noexcept nogil:
+    """An operand whose range is not yet known, or the absent node."""
+    cdef Node* node = at(state.arena, tree)
+    cdef int index
+    for index in range(operand_count(state.arena, node)):
+        if op_of(state.arena, slots(node)[index]) > Op.VAR and not memo_of(state, slots(node)[index]).has_range:
+            return slots(node)[index]
+    return 0
+
+
 cdef Range range_of_tree(State* state, NodeId tree) noexcept nogil:
-    """Operands wait on a stack, so that depth does not matter."""
+    """Nodes wait for their operands on a stack, so that depth does not matter."""
     cdef Memo* memo = memo_of(state, tree)
     cdef NodeId current, operand
     cdef Range known
-    cdef int index
     if memo.has_range:
         return memo.range
-    state.pending.push_back(tree)
-    while not state.pending.empty():
+    current = tree
+    while True:
+        operand = waiting_operand(state, current)
+        if operand:
+            state.pending.push_back(current)
+            current = operand
+            continue
+        known = with_facts(state, current, from_operands(state, current))
+        memo = memo_of(state, current)
+        memo.range, memo.has_range = known, True
+        if current == tree:
+            return known
         current = state.pending.back()
-        for index in range(operand_count(state.arena, at(state.arena, current))):
-            operand = slots(at(state.arena, current))[index]
-            if op_of(state.arena, operand) > Op.VAR and not memo_of(state, operand).has_range:
-                state.pending.push_back(operand)
-        if state.pending.back() == current:
-            state.pending.pop_back()
-            known = with_facts(state, current, from_operands(state, current))
-            memo = memo_of(state, current)
-            memo.range, memo.has_range = known, True
-    return memo.range
+        state.pending.pop_back()
 
 
 cdef Range range_of_sum(State* state, Sum total) noexcept nogil:

@@ -201,8 +201,6 @@ cdef Sum tidy(State* state, Sum total, bint keep_digits) noexcept nogil:
     """With `keep_digits` a trade must also remove a term: a dividend needs the narrow ranges of its remainders."""
     if not total.valid or not 0 < total.count <= MAX_TERMS:
         return total
-    if op_of(state.arena, term_at(state, total, total.count - 1).atom) == Op.VAR:
-        return total
     if total.count == 1 and not total.constant and term_at(state, total, 0).coefficient == 1:
         if op_of(state.arena, term_at(state, total, 0).atom) != Op.MUL:
             return total

@@ -13,7 +13,7 @@ from cce_core._ext.arith.order cimport compare, extreme
 from cce_core._ext.arith.ranges cimport Range
 from cce_core._ext.arith.rules cimport apply_rules
 from cce_core._ext.arith.state cimport SMALL_TREE, latest_fact, memo_of
-from cce_core._ext.arith.sums cimport add_tree, closed, is_linear_node, is_polynomial, open_sum, sum_of
+from cce_core._ext.arith.sums cimport add_tree, closed, is_linear_node, is_polynomial, open_sum, sum_of, term_at
 from cce_core._ext.arith.walks cimport list_nodes, map_children
 from cce_core._ext.ir.arena cimport (
     Arena, Node, at, count_of, dtype_of, int_value, item, make_binary, make_int, op_of, tree_size,
@@ -34,7 +34,12 @@ cdef inline bint is_whole(Node* node) noexcept nogil:
 
 cdef Sum simplified_sum(State* state, NodeId tree, bint keep_digits) noexcept nogil:
     cdef Sum total = sum_of(state, tree, True)
-    return tidy(state, total, keep_digits) if is_signed(total.dtype) else total
+    return tidy(state, total, keep_digits) if is_signed(total.dtype) and has_inner_terms(state, total) else total
+
+
+cdef inline bint has_inner_terms(State* state, Sum total) noexcept nogil:
+    """Whether any atom is more than a variable. Variables come first."""
+    return total.count and op_of(state.arena, term_at(state, total, total.count - 1).atom) != Op.VAR
 
 
 cdef NodeId comparison(State* state, Node node) noexcept nogil:
@@ -43,7 +48,7 @@ cdef NodeId comparison(State* state, Node node) noexcept nogil:
     add_tree(state, &difference, node.b, -1, True)
     difference = closed(state, difference)
     cdef NodeId plain = compare(state, node.op, difference), traded
-    if not plain or op_of(state.arena, plain) == Op.INT:
+    if not plain or op_of(state.arena, plain) == Op.INT or not has_inner_terms(state, difference):
         return plain
     cdef Sum tidied = tidy(state, difference, False)
     if tidied.first == difference.first:

@@ -31,7 +31,8 @@ cdef void reset_arena(Arena* arena, size_t expected_nodes) noexcept nogil:
     arena.nodes.push_back(Node(Op.NIL, DType.VOID, 0, 1, 0, 0, 0, 0, 0, 0, 0))
     arena.pool.clear()
     arena.text.assign(1, 0)
-    arena.table.assign(capacity, 0)
+    arena.table.clear()
+    arena.table.resize(capacity)
     arena.interned = 0
 
 
@@ -77,7 +78,7 @@ cdef void grow_table(Arena* arena) noexcept nogil:
     cdef vector[NodeId] old
     cdef size_t index, slot, mask = 4 * arena.table.size() - 1
     old.swap(arena.table)
-    arena.table.assign(mask + 1, 0)
+    arena.table.resize(mask + 1)
     for index in range(old.size()):
         if old[index]:
             slot = hash_node(at(arena, old[index])) & mask
