@@ -3,6 +3,7 @@ from cce_core._ext.ir.arena cimport Arena, NodeId
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.views cimport Owner
 
+cdef void prefetch(object tree, object collection) noexcept
 cdef Owner spare_owner(object tree)
 cdef NodeId load(Arena* arena, object tree) except -1
 cdef str kind_of(Arena* arena, NodeId node)

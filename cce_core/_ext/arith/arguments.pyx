@@ -1,5 +1,6 @@
 """Checks what Python passes to the arithmetic functions, and brings it into an arena."""
 
+from cpython.dict cimport PyDict_Next
 from cpython.exc cimport PyErr_Clear
 from cpython.list cimport PyList_GET_ITEM
 from cpython.long cimport PyLong_AsLongLongAndOverflow
@@ -27,6 +28,11 @@ cdef enum:
     SPARE_NODES = 12
     KEPT_OWNERS = 4
     MAX_KEPT_NODES = 512
+    CACHE_LINE = 64
+    MAX_PREFETCHED = 24  # lines of one array, or items of one collection
+
+cdef extern from *:
+    void prefetch_line "__builtin_prefetch"(const void* address)
 
 cdef extern from "Python.h":
     Py_ssize_t Py_REFCNT(PyObject* target)
@@ -34,6 +40,34 @@ cdef extern from "Python.h":
 
 cdef list RECENT_OWNERS = [Owner.__new__(Owner) for _ in range(KEPT_OWNERS)]
 cdef size_t owners_made = 0
+
+
+cdef inline void prefetch_bytes(const void* start, size_t length) noexcept:
+    cdef size_t line
+    for line in range(min(length // CACHE_LINE + 1, <size_t>MAX_PREFETCHED)):
+        prefetch_line(<const char*>start + line * CACHE_LINE)
+
+
+cdef void prefetch(object tree, object collection) noexcept:
+    """Ask at once for the memory behind a tree and a list or dict, so that the cache misses overlap."""
+    cdef Py_ssize_t position = 0
+    cdef PyObject* key
+    cdef PyObject* value
+    cdef Arena* arena
+    if type(collection) is list:
+        prefetch_line(PySequence_Fast_ITEMS(collection))
+    if isinstance(tree, View) and (<View>tree).owner is not None:
+        arena = &(<View>tree).owner.arena
+        prefetch_bytes(arena.nodes.data(), arena.nodes.size() * sizeof(Node))
+        prefetch_bytes(arena.table.data(), arena.table.size() * sizeof(NodeId))
+        prefetch_line(arena.text.data())
+    if type(collection) is list:
+        for position in range(min(len(<list>collection), <Py_ssize_t>MAX_PREFETCHED)):
+            prefetch_bytes(PyList_GET_ITEM(collection, position), CACHE_LINE)
+    elif type(collection) is dict:
+        while position < MAX_PREFETCHED and PyDict_Next(collection, &position, &key, &value):
+            prefetch_bytes(key, CACHE_LINE)
+            prefetch_line(value)
 
 
 cdef Owner spare_owner(object tree):

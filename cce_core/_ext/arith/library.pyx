@@ -4,7 +4,7 @@ from libc.stdint cimport INT64_MAX, INT64_MIN
 
 from cce_core._ext.arith cimport analysis
 from cce_core._ext.arith.analysis cimport Facts, Interval
-from cce_core._ext.arith.arguments cimport apply_bounds, find_variables, kind_of, load, spare_owner
+from cce_core._ext.arith.arguments cimport apply_bounds, find_variables, kind_of, load, prefetch, spare_owner
 from cce_core._ext.arith.linear cimport linear_form
 from cce_core._ext.arith.state cimport State, begin
 from cce_core._ext.arith.statements cimport simplify_statement
@@ -46,6 +46,7 @@ def simplify(tree, bounds=None):
 
     `bounds` maps variables, or their names, to inclusive `(low, high)` pairs in which None is an open end.
     """
+    prefetch(tree, bounds)
     cdef Owner owner = spare_owner(tree)
     cdef Kernel kernel
     if isinstance(tree, Kernel):
@@ -96,6 +97,7 @@ def detect_linear_equation(expression, variables, bounds=None):
 
     Like terms are collected. With `bounds`, even empty ones, each part is also simplified.
     """
+    prefetch(expression, variables)
     cdef Owner owner = spare_owner(expression)
     cdef NodeId root = load(&owner.arena, expression)
     cdef Facts facts
