@@ -81,3 +81,12 @@ def test_a_bad_core_count_is_refused(cores):
 def test_a_kernel_with_indices_in_several_dimensions_is_spread():
     rows = block("for (t, 0, 8)", *copy("y[t, i]", "x[t, i]", 128))
     assert cores_of(kernel(rows, args="x:8,128 y:8,128"), cores=4) == 4
+
+
+def test_a_loop_that_ends_up_on_one_core_costs_no_more_for_asking():
+    header = "// arg x: float16[500, 3]\n// arg y: float16[1000, 3]\n"
+    rows = "for (j, 0, 3) {\nt[j] = x[(i % 500)*3 + j]\n}\nfor (j, 0, 3) {\ny[i*3 + j] = t[j]\n}"
+    source = cce.parse(f"{header}for (i, 0, 1000) {{\nallocate t[float16 * 3]\n{rows}\n}}")
+    built = cce.build(source, cores=8)
+    assert cce.verify(source, built).ok
+    assert cce.estimate(built).latency <= cce.estimate(cce.build(source)).latency

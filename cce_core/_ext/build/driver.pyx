@@ -54,6 +54,11 @@ cdef inline bint needs_lowering(Arena* arena, NodeId kernel) noexcept nogil:
     return at(arena, kernel).uses & USES_RICH or contents_of(arena, kernel) != INSTRUCTIONS
 
 
+cdef inline bint has_cores(Arena* arena, NodeId kernel) noexcept nogil:
+    cdef NodeId body = at(arena, kernel).d
+    return count_of(arena, body) > 0 and op_of(arena, item(arena, body, 0)) == Op.CORES
+
+
 cdef int refuse_opaque(Context* context, NodeId statement) except -1 nogil:
     cdef Node* call = at(context.arena, at(context.arena, statement).a)
     cdef const char* name = b"img2col under a pragma"
@@ -85,13 +90,17 @@ cdef NodeId build_kernel(Context* context, Workshop* workshop, NodeId kernel, co
         first += 1
     if passes and (options.double_buffer or wants_cores(context, kernel, options.cores)):
         kernel = sink_buffers(&workshop.program, context, kernel)
-    cdef NodeId built, spread = spread_over_cores(&workshop.program, context, kernel, options.cores)
+    cdef NodeId built, unspread = kernel, spread = spread_over_cores(&workshop.program, context, kernel, options.cores)
     # What a call or a pragma hid from the survey of the nests is plain in the instructions.
     cdef bint spreads_late = wants_cores(context, spread, options.cores) and workshop.program.opaque
     while True:
         kernel = spread
         for index in range(first, passes):
             kernel = options.lowering[index](&attempt, kernel)
+        if spread != unspread and not has_cores(context.arena, kernel):
+            # The emitter went back to one core. The loop lowers better whole than in its shares.
+            spread = unspread
+            continue
         if spreads_late:
             kernel = spread_over_cores(&workshop.program, &attempt, kernel, options.cores)
         built = finish(&attempt, workshop, kernel, options.double_buffer)
