@@ -16,8 +16,10 @@ PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 # Each runs in a process of its own: they measure memory, and the two peers' `tvm` modules cannot meet.
 SCRIPTS = {
     "arithmetic": ["arithmetic"],
-    "batches": ["batches scaling", "batches shared", "batches memory"],
-    "tuning": ["tuning ratio", "tuning agree", "tuning rate"],
+    "batches": ["batches scaling", "batches shared"],
+    "memory": ["batches memory"],
+    "tuning": ["tuning ratio --count 140", "tuning agree --count 20"],
+    "sweep-rate": [f"tuning rate --kernel bias_relu --count {count}" for count in (10_000, 100_000)],
     "build-speed": ["building speed", "building overlap"],
     "build-checks": ["building verify", "building mutate", "building host"],
     "checker": ["checker"],
