@@ -85,11 +85,12 @@ def test_float32_extremes_take_scalar_code():
     assert any(report.scalar for report in checked(arg_extreme("fargmax", 40, dtype="float32")).explain())
 
 
-def test_extremes_of_columns():
+@pytest.mark.parametrize("dtype", ["int32", "int64", "uint32", "uint16", "int8"])
+def test_extremes_of_columns(dtype):
     body = [
         "allocate r[float16 * 16]",
         loops({"c": 16}, "r[c] = -65504h"),
         loops({"k": 9, "c": 16}, "r[c] = fargmax(r[c], a[k*16 + c])"),
-        loops({"c": 16}, "d[c] = int32(r[c])"),
+        loops({"c": 16}, f"d[c] = {dtype}(r[c])"),
     ]
-    checked(on_chip({"d": ("int32", 16), "a": ("float16", 144)}, "\n".join(body)))
+    checked(on_chip({"d": (dtype, 16), "a": ("float16", 144)}, "\n".join(body)))

@@ -4,7 +4,7 @@ from cce_core._ext.ir.arena cimport (
     USES_CALL, Node, at, child, child_count, count_of, dtype_of, float_value, int_value, item, make_binary, make_call,
     make_cast, make_float, make_int, make_load, op_of, slots, text_of, tree_size, with_slots,
 )
-from cce_core._ext.ir.dtypes cimport Rounding, byte_width, dtype_name, is_float, round_literal
+from cce_core._ext.ir.dtypes cimport Rounding, byte_width, dtype_name, is_float, is_integer, round_literal
 from cce_core._ext.ir.functions cimport fn_name, is_instruction
 from cce_core._ext.ir.ops cimport Op, child_slots
 from cce_core._ext.lower.state cimport note
@@ -115,10 +115,11 @@ cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
         return value
     if node.op == Op.CALL:
         return expand_call(em, &node)
-    if node.op == Op.CAST and node.dtype == DType.INT32 and op_of(em.arena, node.a) == Op.LOAD:
+    if node.op == Op.CAST and is_integer(node.dtype) and op_of(em.arena, node.a) == Op.LOAD:
         if note(em, at(em.arena, node.a).a).positions:
             node = at(em.arena, node.a)[0]
-            return make_load(em.arena, note(em, node.a).positions, expand(em, node.b))
+            node.b = expand(em, node.b)
+            return converted(em, dtype_of(em.arena, value), make_load(em.arena, note(em, node.a).positions, node.b))
     for index in range(node.op == Op.LOAD, child_slots(node.op)):
         if slots(&node)[index]:
             slots(&node)[index] = expand(em, slots(&node)[index])
