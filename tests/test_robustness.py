@@ -73,8 +73,6 @@ def test_a_buffer_that_is_only_read_is_waited_for_before_its_bytes_are_used_agai
     [
         ("uint32", "float32", "vmuls(b[i], -1f):uint32:PI"),
         ("float16", "uint16", "vadds(b[i], 0h):float16:PI"),
-        ("uint16", "float16", "b[i]"),
-        ("float16", "uint16", "b[i]"),
         ("bool", "uint8", "b[i]"),
         ("bool", "int8", "(b[i] - (int8)2)"),
     ],
@@ -83,8 +81,9 @@ def test_mixed_types_mean_what_they_do_in_the_nest(result, source, value):
     checked(on_chip({"a": (result, 64), "b": (source, 64)}, loops({"i": 64}, f"a[i] = {value}")))
 
 
-def test_computed_bits_of_another_type_are_refused():
-    kernel = on_chip({"a": ("uint16", 64), "b": ("float16", 64)}, loops({"i": 64}, "a[i] = (b[i] + b[i])"))
+@pytest.mark.parametrize("value", ["b[i]", "(b[i] + b[i])"])
+def test_bits_of_another_type_are_refused(value):
+    kernel = on_chip({"a": ("uint16", 64), "b": ("float16", 64)}, loops({"i": 64}, f"a[i] = {value}"))
     with pytest.raises(cce.LoweringError, match="cast it"):
         cce.lower(kernel)
 

@@ -146,11 +146,10 @@ cdef NodeId expand_store(Emitter* em, NodeId store) except -1 nogil:
     if stored_as(dtype) == DType.INT8:
         value = without_flag_casts(em, value)
     cdef int given = dtype_of(em.arena, value)
-    # A store keeps the bits of its value: bytes stay bytes in a bool buffer, and float16 and uint16 trade places.
+    # A store keeps the bits of its value, which scalar code can do for bytes but not between float16 and uint16.
     if given != dtype and byte_width(dtype) == 2:
-        if op_of(em.arena, value) != Op.LOAD:
-            refuse(em.context, em.statement, b"the value does not have the buffer's type: cast it", b"", b"")
-    elif given != dtype and (op_of(em.arena, value) != Op.LOAD or stored_as(given) != stored_as(dtype)):
+        refuse(em.context, em.statement, b"the value does not have the buffer's type: cast it", b"", b"")
+    if given != dtype and (op_of(em.arena, value) != Op.LOAD or stored_as(given) != stored_as(dtype)):
         value = converted(em, stored_as(dtype), value)
     return with_slots(em.arena, store, node.a, index, value, 0)
 
