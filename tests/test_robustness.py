@@ -81,6 +81,12 @@ def test_mixed_types_mean_what_they_do_in_the_nest(result, source, value):
     checked(on_chip({"a": (result, 64), "b": (source, 64)}, loops({"i": 64}, f"a[i] = {value}")))
 
 
+@pytest.mark.parametrize("size", [5, 33, 313])
+def test_a_bool_buffer_writes_its_neighbours_back_unchanged(size):
+    kernel = on_chip({"a": ("bool", size), "b": ("float16", size)}, loops({"i": size}, "a[i] = (b[i] < 1h)"))
+    assert "(bool)" not in cce.build(checked(kernel)).source
+
+
 @pytest.mark.parametrize("value", ["b[i]", "(b[i] + b[i])"])
 def test_bits_of_another_type_are_refused(value):
     kernel = on_chip({"a": ("uint16", 64), "b": ("float16", 64)}, loops({"i": 64}, f"a[i] = {value}"))

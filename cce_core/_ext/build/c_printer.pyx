@@ -108,7 +108,8 @@ cdef class Printer:
         cdef Node* buffer = at(self.arena, node.a)
         cdef int dtype = dtype_of(self.arena, node.c)
         place = f"{self.names.given[node.a]}[{self.values.text(node.b, LOOSE)}]"
-        if {dtype, buffer.dtype} == {DType.FLOAT16, DType.UINT16}:
+        is_byte_in_bool = buffer.dtype == DType.BOOL and dtype in (DType.INT8, DType.UINT8)
+        if is_byte_in_bool or {dtype, buffer.dtype} == {DType.FLOAT16, DType.UINT16}:
             self.values.read.add(node.a)
             return self.put(f"*({pointer_type(buffer.mode, dtype)})&{place} = {self.values.text(node.c, LOOSE)};")
         if buffer.mode != Scope.REG:

@@ -3,7 +3,7 @@
 from cce_core._ext.ir.arena cimport Node, at, count_of, dtype_of, item, make_call, make_load, slots, with_slots
 from cce_core._ext.ir.dtypes cimport DType, Scope
 from cce_core._ext.ir.ops cimport Op, child_slots
-from cce_core._ext.lower.calls cimport converted, needs_vector_unit, number, vector_only
+from cce_core._ext.lower.calls cimport converted, needs_vector_unit, number, stored_as, vector_only
 from cce_core._ext.lower.geometry cimport Step, add_operand, element, pin, scratch, start_step
 from cce_core._ext.lower.nests cimport leaf_of, operand_count
 from cce_core._ext.lower.sizes cimport condition_of, equals, fixed, node_of
@@ -76,7 +76,9 @@ cdef void begin_scalar_loops(Emitter* em, Shape* shape, Operand* operands, int c
 
 
 cdef void store_element(Emitter* em, Operand* destination, NodeId value) noexcept nogil:
-    value = converted(em, dtype_of(em.arena, destination.buffer), value)
+    cdef int dtype = dtype_of(em.arena, destination.buffer)
+    # A byte keeps its bits in a bool buffer, since it may be a neighbour that is to be written back.
+    value = converted(em, dtype if dtype_of(em.arena, value) == dtype else stored_as(dtype), value)
     put_store(em, destination.buffer, node_of(em, destination.base), value)
 
 
