@@ -3,7 +3,6 @@
 python -m bench [SECTION ...]    every section, unless some are named
 """
 
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -52,10 +51,8 @@ def main(sections: list[str]) -> None:
     for section in sections or known:
         text = compare_with_akg() if section == "lowering" else transcript(SCRIPTS[section])
         print(text, flush=True)
-        before, _, after = re.split(
-            f"(?<=<!-- {section} -->\n)(.*?)(?=<!-- end -->)", PAGE.read_text(), flags=re.DOTALL
-        )
-        PAGE.write_text(f"{before}{text}\n{after}")
+        before, opening, rest = PAGE.read_text("utf-8").partition(f"<!-- {section} -->\n")
+        PAGE.write_text(f"{before}{opening}{text}\n{rest[rest.index('<!-- end -->') :]}", "utf-8")
 
 
 if __name__ == "__main__":

@@ -7,9 +7,8 @@ cdef struct Context:
     Arena* arena
     Facts* facts
     const Machine* machine
-    void* owner  # the arena's Owner, for views handed to Python
+    void* owner  # the arena's Owner
     void* file  # the str that errors name
-    void* emitters  # a dict of Python emitters, or NULL
     void* reports  # a vector[Report] that the emitter fills for explain(), or NULL
     bint frugal  # spend no on-chip memory to save cycles: set for a second try at a kernel that did not fit
 

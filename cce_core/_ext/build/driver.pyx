@@ -150,7 +150,7 @@ def run_build(Kernel kernel not None, passes, MachineData machine not None, type
     cdef Arena* source = &kernel.owner.arena
     cdef NodeId root = kernel.root
     cdef Context context = Context(
-        &owner.arena, &facts, &machine.machine, <void*>owner, <void*>kernel.file, NULL, NULL, False
+        &owner.arena, &facts, &machine.machine, <void*>owner, <void*>kernel.file, NULL, False
     )
     cdef int scope
     for handle in passes:

@@ -78,7 +78,7 @@ def describe_launch(Kernel kernel not None, MachineData machine not None):
     cdef Arena arena
     cdef Facts facts
     cdef Program program
-    cdef Context context = Context(&arena, &facts, &machine.machine, NULL, <void*>kernel.file, NULL, NULL, False)
+    cdef Context context = Context(&arena, &facts, &machine.machine, NULL, <void*>kernel.file, NULL, False)
     clone_arena(&arena, &kernel.owner.arena, 0)
     open_facts(&facts, &arena)
     try:
