@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench import lowering
 from bench.plot import plot_suites
-from tests.corpus import MANIFEST
+from tests.corpus import MANIFEST, ROOT
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 # Each runs in a process of its own: they measure memory, and the two peers' `tvm` modules cannot meet.
@@ -38,7 +38,7 @@ def transcript(scripts: list[str]) -> str:
     for script in scripts:
         command = ["-m", *f"bench.{script}".split()]
         result = subprocess.run([sys.executable, *command], stdout=subprocess.PIPE, text=True, check=False)
-        lines += [f"$ python {' '.join(command)}", result.stdout.strip()]
+        lines += [f"$ python {' '.join(command)}", result.stdout.strip().replace(str(ROOT), "$CCE_CORPUS")]
         if result.returncode:
             lines.append(f"(exit status {result.returncode})")
     return "\n".join(["```text", *lines, "```"])

@@ -6,7 +6,7 @@ It uses the corpus if CCE_CORPUS is set, and kernels of its own otherwise. It ex
 """
 
 import argparse
-import resource
+import re
 import sys
 import time
 from collections import deque
@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import cycle, islice
+from pathlib import Path
 from statistics import median
 
 import cce_core as cce
@@ -76,7 +77,8 @@ def shared(_: argparse.Namespace) -> bool:
 
 
 def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    """Linux only. getrusage would not do: its peak is inherited from the parent process, which can hide ours."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
 
 
 def memory(options: argparse.Namespace) -> bool:
