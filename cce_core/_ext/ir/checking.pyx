@@ -43,26 +43,27 @@ cdef NodeId statement_around(Arena* arena, NodeId node) noexcept nogil:
     return 0
 
 
-cdef Fault find_malformed(Arena* arena, NodeId first) noexcept nogil:
-    """Looks at the nodes from `first` on. Nothing that holds a malformed node may be printed."""
+ctypedef const char* (*NodeRule)(Arena* arena, NodeId node) noexcept nogil
+
+
+cdef Fault first_to_break(Arena* arena, NodeId first, NodeRule rule) noexcept nogil:
     cdef NodeId node
     cdef const char* cause
     for node in range(first, <NodeId>arena.nodes.size()):
-        cause = form_fault(arena, node)
+        cause = rule(arena, node)
         if cause:
             return Fault(cause, node, statement_around(arena, node))
     return Fault(NULL, 0, 0)
+
+
+cdef Fault find_malformed(Arena* arena, NodeId first) noexcept nogil:
+    """Looks at the nodes from `first` on. Nothing that holds a malformed node may be printed."""
+    return first_to_break(arena, first, form_fault)
 
 
 cdef Fault find_ill_typed(Arena* arena, NodeId first) noexcept nogil:
     """Looks at the nodes from `first` on, which must be well formed."""
-    cdef NodeId node
-    cdef const char* cause
-    for node in range(first, <NodeId>arena.nodes.size()):
-        cause = type_fault(arena, node)
-        if cause:
-            return Fault(cause, node, statement_around(arena, node))
-    return Fault(NULL, 0, 0)
+    return first_to_break(arena, first, type_fault)
 
 
 cdef void report(Scopes* scopes, NodeId node, const char* cause) noexcept nogil:
