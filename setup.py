@@ -11,8 +11,9 @@ from setuptools.command.build_ext import build_ext
 
 JOBS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 EXTRA_FLAGS = shlex.split(os.environ.get("CCE_CFLAGS", ""))
-# Contraction would fuse a multiply and an add that the simulator must round one by one.
-COMPILE_FLAGS = ["-std=c++17", "-O2", "-g0", "-ffp-contract=off", "-Wno-unused-function", *EXTRA_FLAGS]
+# Contraction would fuse a multiply and an add that the simulator must round one by one. Kernels may overflow
+# an integer, and the simulator must then wrap.
+COMPILE_FLAGS = ["-std=c++17", "-O2", "-g0", "-ffp-contract=off", "-fwrapv", "-Wno-unused-function", *EXTRA_FLAGS]
 DIRECTIVES = {
     "language_level": 3,
     "auto_pickle": False,

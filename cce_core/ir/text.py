@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
 from cce_core._ext.ir.views import Kernel
-from cce_core._ext.text.parser import parse_free_expression, parse_kernel
+from cce_core._ext.text.parser import MAX_TEXT_LENGTH, parse_free_expression, parse_kernel
 from cce_core.errors import Error
 from cce_core.ir.expressions import Expr
 from cce_core.ir.node import items_of
@@ -32,7 +31,8 @@ def load(path: str | os.PathLike[str], *, args: Iterable[str] = ()) -> Kernel:
     if not isinstance(path, str | os.PathLike):
         raise Error(f"expected a path, not {type(path).__name__}")
     try:
-        text = Path(path).read_text(encoding="utf-8")
+        with open(path, encoding="utf-8") as stream:
+            text = stream.read(MAX_TEXT_LENGTH + 2)  # enough, even after a BOM, to show that it is too long
     except OSError as fault:
         raise Error(f"{path}: {fault.strerror}") from None
     except UnicodeDecodeError as fault:

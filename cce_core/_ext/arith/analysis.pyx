@@ -33,6 +33,8 @@ cdef void open_facts(Facts* facts, Arena* arena) noexcept nogil:
     cdef State* state = take_spare[State]()
     state.canonical, state.simplified = canonical, simplified
     state.arena, state.epoch = arena, tick(state)
+    state.depth = state.assumptions = state.rule_nesting = 0  # its last user may have run out of memory halfway
+    state.pending.clear()
     facts.arena, facts.state = arena, state
 
 

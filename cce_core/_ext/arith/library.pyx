@@ -9,6 +9,7 @@ from cce_core._ext.arith.linear cimport linear_form
 from cce_core._ext.arith.state cimport State, begin
 from cce_core._ext.arith.statements cimport simplify_statement
 from cce_core._ext.arith.walks cimport list_nodes
+from cce_core._ext.guard cimport guarded, guarded_object
 from cce_core._ext.ir.arena cimport MAX_DEPTH, USES_VARIABLES, Arena, NodeId, at, clone_arena, dtype_of, op_of
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport DType, is_integer
@@ -35,10 +36,23 @@ cdef NodeId simplify_within(Arena* arena, NodeId root, object ranges) except -1:
         if arena.nodes.size() < WORTH_RELEASING:
             return simplify_any(&facts, root)
         with nogil:
-            root = simplify_any(&facts, root)
+            root = guarded(simplify_any, &facts, root)
         return root
     finally:
         analysis.close_facts(&facts)
+
+
+cdef object simplified_in(Owner owner, object tree, object ranges):
+    cdef Kernel kernel
+    if isinstance(tree, Kernel):
+        kernel = <Kernel>tree
+        clone_arena(&owner.arena, &kernel.owner.arena, kernel.owner.arena.nodes.size())
+        return publish_kernel(Kernel, owner, simplify_within(&owner.arena, kernel.root, ranges), kernel.file)
+    cdef NodeId root = load(&owner.arena, tree), result
+    if is_statement(op_of(&owner.arena, root)) and at(&owner.arena, root).depth > MAX_DEPTH:
+        raise LimitError(f"statements and their expressions nest more than {<int>MAX_DEPTH} deep")
+    result = simplify_within(&owner.arena, root, ranges)
+    return tree if result == root else view(owner, result)
 
 
 def simplify(tree, bounds=None):
@@ -48,20 +62,10 @@ def simplify(tree, bounds=None):
     """
     prefetch(tree, bounds)
     cdef Owner owner = spare_owner(tree)
-    cdef Kernel kernel
-    if isinstance(tree, Kernel):
-        kernel = <Kernel>tree
-        clone_arena(&owner.arena, &kernel.owner.arena, kernel.owner.arena.nodes.size())
-        return publish_kernel(Kernel, owner, simplify_within(&owner.arena, kernel.root, bounds), kernel.file)
-    cdef NodeId root = load(&owner.arena, tree), result
-    if is_statement(op_of(&owner.arena, root)) and at(&owner.arena, root).depth > MAX_DEPTH:
-        raise LimitError(f"statements and their expressions nest more than {<int>MAX_DEPTH} deep")
-    result = simplify_within(&owner.arena, root, bounds)
-    return tree if result == root else view(owner, result)
+    return guarded_object(simplified_in, <void*>owner, <void*>tree, <void*>bounds)
 
 
-def can_prove(condition, bounds=None):
-    """Whether the condition holds for all values within `bounds`. False means only that no proof was found."""
+cdef bint is_provable(object condition, object ranges) except -1:
     cdef Arena arena
     cdef NodeId root = load(&arena, condition)
     cdef Facts facts
@@ -69,14 +73,18 @@ def can_prove(condition, bounds=None):
         raise Error(f"can_prove needs a condition, not {kind_of(&arena, root)}")
     analysis.open_facts(&facts, &arena)
     try:
-        apply_bounds(&facts, bounds, False)
+        apply_bounds(&facts, ranges, False)
         return analysis.can_prove(&facts, root)
     finally:
         analysis.close_facts(&facts)
 
 
-def bounds(expression, bounds=None):
-    """An inclusive `(low, high)` that holds every value of an integer expression. None is an open end."""
+def can_prove(condition, bounds=None):
+    """Whether the condition holds for all values within `bounds`. False means only that no proof was found."""
+    return guarded(is_provable, <void*>condition, <void*>bounds) != 0
+
+
+cdef tuple ends_of(object expression, object ranges):
     cdef Arena arena
     cdef NodeId root = load(&arena, expression)
     cdef Interval interval
@@ -85,29 +93,16 @@ def bounds(expression, bounds=None):
         raise Error(f"bounds needs an integer expression, not {kind_of(&arena, root)}")
     analysis.open_facts(&facts, &arena)
     try:
-        apply_bounds(&facts, bounds, False)
+        apply_bounds(&facts, ranges, False)
         interval = analysis.interval_of(&facts, root)
     finally:
         analysis.close_facts(&facts)
     return None if interval.low == INT64_MIN else interval.low, None if interval.high == INT64_MAX else interval.high
 
 
-def detect_linear_equation(expression, variables, bounds=None):
-    """`[coefficients..., base]`, all free of `variables`, or None if the expression is not linear in them.
-
-    Like terms are collected. With `bounds`, even empty ones, each part is also simplified.
-    """
-    prefetch(expression, variables)
-    cdef Owner owner = spare_owner(expression)
-    cdef NodeId root = load(&owner.arena, expression)
-    cdef Facts facts
-    if not is_integer(dtype_of(&owner.arena, root)):
-        raise Error(f"detect_linear_equation needs an integer expression, not {kind_of(&owner.arena, root)}")
-    analysis.open_facts(&facts, &owner.arena)
-    try:
-        return linear_parts(&facts, owner, root, variables, bounds)
-    finally:
-        analysis.close_facts(&facts)
+def bounds(expression, bounds=None):
+    """An inclusive `(low, high)` that holds every value of an integer expression. None is an open end."""
+    return guarded_object(ends_of, <void*>expression, <void*>bounds)
 
 
 cdef list linear_parts(Facts* facts, Owner owner, NodeId root, object variables, object ranges):
@@ -124,9 +119,29 @@ cdef list linear_parts(Facts* facts, Owner owner, NodeId root, object variables,
     return views
 
 
-def free_variables(tree):
-    """The variables of an expression, each once."""
-    cdef Owner owner = Owner.__new__(Owner)
+cdef list linear_parts_in(Owner owner, object expression, object variables, object ranges):
+    cdef NodeId root = load(&owner.arena, expression)
+    cdef Facts facts
+    if not is_integer(dtype_of(&owner.arena, root)):
+        raise Error(f"detect_linear_equation needs an integer expression, not {kind_of(&owner.arena, root)}")
+    analysis.open_facts(&facts, &owner.arena)
+    try:
+        return linear_parts(&facts, owner, root, variables, ranges)
+    finally:
+        analysis.close_facts(&facts)
+
+
+def detect_linear_equation(expression, variables, bounds=None):
+    """`[coefficients..., base]`, all free of `variables`, or None if the expression is not linear in them.
+
+    Like terms are collected. With `bounds`, even empty ones, each part is also simplified.
+    """
+    prefetch(expression, variables)
+    cdef Owner owner = spare_owner(expression)
+    return guarded_object(linear_parts_in, <void*>owner, <void*>expression, <void*>variables, <void*>bounds)
+
+
+cdef list variables_in(Owner owner, object tree):
     cdef NodeId root = load(&owner.arena, tree)
     cdef vector[NodeId] nodes
     cdef Facts facts
@@ -136,17 +151,27 @@ def free_variables(tree):
     return [view(owner, nodes[index]) for index in range(nodes.size()) if op_of(&owner.arena, nodes[index]) == Op.VAR]
 
 
-def replace(tree, list pairs not None):
-    """Put the second node of each pair in place of the first, all at once. The caller has matched their types."""
+def free_variables(tree):
+    """The variables of an expression, each once."""
     cdef Owner owner = Owner.__new__(Owner)
-    cdef NodeId root = load(&owner.arena, tree)
+    return guarded_object(variables_in, <void*>owner, <void*>tree)
+
+
+cdef NodeId replaced_in(Arena* arena, object tree, list pairs) except -1:
+    cdef NodeId root = load(arena, tree)
     cdef vector[NodeId] keys, values
     cdef Facts facts
     for key, value in pairs:
-        keys.push_back(adopt(&owner.arena, <View?>key))
-        values.push_back(adopt(&owner.arena, <View?>value))
-    analysis.open_facts(&facts, &owner.arena)
+        keys.push_back(adopt(arena, <View?>key))
+        values.push_back(adopt(arena, <View?>value))
+    analysis.open_facts(&facts, arena)
     try:
-        return view(owner, analysis.substitute(&facts, root, keys.data(), values.data(), keys.size()))
+        return analysis.substitute(&facts, root, keys.data(), values.data(), keys.size())
     finally:
         analysis.close_facts(&facts)
+
+
+def replace(tree, list pairs not None):
+    """Put the second node of each pair in place of the first, all at once. The caller has matched their types."""
+    cdef Owner owner = Owner.__new__(Owner)
+    return view(owner, guarded(replaced_in, &owner.arena, <void*>tree, <void*>pairs))

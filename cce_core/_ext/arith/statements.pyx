@@ -10,7 +10,6 @@ from cce_core._ext.ir.arena cimport (
 )
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.ops cimport Attr, Op
-from cce_core._ext.pipeline cimport Context, builtin_pass
 
 
 cdef inline bint is_tag(Arena* arena, NodeId statement) noexcept nogil:
@@ -153,10 +152,3 @@ cdef NodeId simplify_statement(Facts* facts, NodeId statement) except -1 nogil:
     statement = simplify_item(facts, statement)
     rewind(facts, position)
     return statement if statement else make_block(facts.arena, NULL, 0)
-
-
-cdef NodeId run(Context* context, NodeId kernel) except -1 nogil:
-    return simplify_statement(context.facts, kernel)
-
-
-SIMPLIFY = builtin_pass("simplify", run)

@@ -2,21 +2,15 @@
 
 from cce_core._ext.arith.state cimport SMALL_TREE, memo_of, tick
 from cce_core._ext.ir.arena cimport (
-    USES_VARIABLES, count_of, int_value, item, make_block, make_list, mentions, op_of, slots, tree_size, with_slots,
+    USES_VARIABLES, child, child_count, count_of, int_value, item, make_block, make_list, mentions, op_of, slots,
+    tree_size, with_slots,
 )
-from cce_core._ext.ir.ops cimport Op, child_slots, is_pooled, is_statement
+from cce_core._ext.ir.ops cimport Op, is_pooled, is_statement
 
 
-cdef inline int child_count(Arena* arena, NodeId node) noexcept nogil:
+cdef inline int part_count(Arena* arena, NodeId node) noexcept nogil:
     """The name and shape of a symbol are not parts of the tree."""
-    cdef int op = op_of(arena, node)
-    if is_pooled(op):
-        return count_of(arena, node)
-    return 0 if op <= Op.BUFFER else child_slots(op)
-
-
-cdef inline NodeId child_of(Arena* arena, NodeId node, int index) noexcept nogil:
-    return item(arena, node, index) if is_pooled(op_of(arena, node)) else slots(at(arena, node))[index]
+    return 0 if Op.WORD <= op_of(arena, node) <= Op.BUFFER else child_count(arena, node)
 
 
 cdef void list_nodes(State* state, NodeId root, int above_size, uint32_t uses, vector[NodeId]* found) noexcept nogil:
@@ -37,8 +31,8 @@ cdef void list_nodes(State* state, NodeId root, int above_size, uint32_t uses, v
             if is_statement(op_of(arena, node)) or tree_size(arena, node) > above_size:
                 state.memos[node].walk, state.memos[node].image = walk, 0
                 stack.push_back(-node)
-                for index in range(child_count(arena, node) - 1, -1, -1):
-                    stack.push_back(child_of(arena, node, index))
+                for index in range(part_count(arena, node) - 1, -1, -1):
+                    stack.push_back(child(arena, node, index))
 
 
 cdef NodeId map_children(State* state, NodeId node, Mapping mapping) noexcept nogil:
@@ -46,7 +40,7 @@ cdef NodeId map_children(State* state, NodeId node, Mapping mapping) noexcept no
     cdef int index
     if is_pooled(copy.op):
         return map_items(state, node, mapping)
-    for index in range(child_count(state.arena, node)):
+    for index in range(part_count(state.arena, node)):
         if slots(&copy)[index]:
             slots(&copy)[index] = mapping(state, slots(&copy)[index])
     return with_slots(state.arena, node, copy.a, copy.b, copy.c, copy.d)
@@ -130,11 +124,11 @@ cdef int compare_structure(Arena* arena, NodeId a, NodeId b) noexcept nogil:
             return (left.op - right.op) * (1 << 24) + (left.dtype - right.dtype) * (1 << 16) + left.mode - right.mode
         if left.op == Op.INT or left.op == Op.FLOAT:
             return -1 if int_value(arena, a) < int_value(arena, b) else 1
-        count = min(child_count(arena, a), child_count(arena, b))
+        count = min(part_count(arena, a), part_count(arena, b))
         index = 0
-        while index < count and child_of(arena, a, index) == child_of(arena, b, index):
+        while index < count and child(arena, a, index) == child(arena, b, index):
             index += 1
         if index == count:
             break
-        a, b = child_of(arena, a, index), child_of(arena, b, index)
+        a, b = child(arena, a, index), child(arena, b, index)
     return a - b

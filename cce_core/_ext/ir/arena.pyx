@@ -77,8 +77,8 @@ cdef inline uint32_t hash_node(Node* node) noexcept nogil:
 cdef void grow_table(Arena* arena) noexcept nogil:
     cdef vector[NodeId] old
     cdef size_t index, slot, mask = 4 * arena.table.size() - 1
+    old.resize(mask + 1)  # first, so that the arena keeps its table if memory runs out
     old.swap(arena.table)
-    arena.table.resize(mask + 1)
     for index in range(old.size()):
         if old[index]:
             slot = hash_node(at(arena, old[index])) & mask

@@ -3,6 +3,7 @@
 from libc.stdint cimport int64_t, uint64_t, uintptr_t
 from libc.string cimport memcpy
 
+from cce_core._ext.guard cimport guarded, guarded_object
 from cce_core._ext.ir.arena cimport (
     MAX_DEPTH, Node, add_node, at, child, child_count, count_of, float_value, int_value, make_block, make_list,
     make_string, name_of, op_of, reset_arena, slots, source_line, text_of,
@@ -31,6 +32,7 @@ cdef list CLASSES = [View] * (Op.MODULE + 1)
 cdef tuple NO_ARGUMENTS = ()
 cdef object PUBLISHED = object()
 cdef str NO_FILE = "<python>"
+cdef str FROM_PICKLE = "<pickle>"
 
 
 cdef class Owner:
@@ -70,7 +72,7 @@ cdef class View:
             return False
         self.settle()
         (<View>other).settle()
-        return same_tree(&self.owner.arena, self.id, &(<View>other).owner.arena, (<View>other).id)
+        return guarded(same_tree, &self.owner.arena, self.id, &(<View>other).owner.arena, (<View>other).id) != 0
 
     def __eq__(self, other):
         return self.same_as(other) if isinstance(other, View) else NotImplemented
@@ -81,7 +83,7 @@ cdef class View:
 
     def __reduce__(self):
         self.settle()
-        return load_node, (flatten(&self.owner.arena, self.id),)
+        return load_node, (guarded_object(flatten, &self.owner.arena, self.id),)
 
     def __str__(self):
         self.settle()
@@ -112,7 +114,8 @@ cdef class Kernel:
             raise Error("a kernel needs a name, args, params and a body") from None
         self.file = str(file)
         settle_in_own_arena(function, self.file)
-        self.owner, self.root = function.owner, checked_scopes(&function.owner.arena, function.id, self.file)
+        self.owner = function.owner
+        self.root = guarded(checked_scopes, &function.owner.arena, function.id, <void*>self.file)
 
     @property
     def name(self):
@@ -147,7 +150,8 @@ cdef class Kernel:
         return hash(self.function)
 
     def __reduce__(self):
-        return load_kernel, (type(self), flatten(&self.owner.arena, self.root), self.file), self.__getstate__()
+        flat = guarded_object(flatten, &self.owner.arena, self.root)
+        return load_kernel, (type(self), flat, self.file), self.__getstate__()
 
     def __str__(self):
         return to_text(&self.owner.arena, self.root)
@@ -315,11 +319,17 @@ cdef NodeId adopt(Arena* arena, View tree) except -1:
     return root
 
 
+cdef NodeId start_with(Arena* arena, View tree, str file) except -1:
+    """Fill a new arena with a tree, and check its types."""
+    reset_arena(arena, 16)
+    cdef NodeId root = place(arena, tree)
+    check_nodes(arena, 1, file)
+    return root
+
+
 cdef int settle_in_own_arena(View tree, str file) except -1:
     cdef Owner owner = Owner.__new__(Owner)
-    reset_arena(&owner.arena, 16)
-    cdef NodeId root = place(&owner.arena, tree)
-    check_nodes(&owner.arena, 1, file)
+    cdef NodeId root = guarded(start_with, &owner.arena, <void*>tree, <void*>file)
     tree.owner, tree.id, tree.draft = owner, root, None
     return 0
 
@@ -381,21 +391,19 @@ cdef NodeId checked_scopes(Arena* arena, NodeId root, str file) except -1:
 def check_tree(View tree not None, str file not None):
     """Check every type, and in a function or a module every scope too."""
     cdef Arena arena
-    reset_arena(&arena, 64)
-    cdef NodeId root = place(&arena, tree)
-    check_nodes(&arena, 1, file)
+    cdef NodeId root = guarded(start_with, &arena, <void*>tree, <void*>file)
     if op_of(&arena, root) == Op.KERNEL or op_of(&arena, root) == Op.MODULE:
-        checked_scopes(&arena, root, file)
+        guarded(checked_scopes, &arena, root, <void*>file)
 
 
 # Pickling
 
 def load_node(state):
     cdef Owner owner = Owner.__new__(Owner)
-    cdef NodeId root = unflatten(&owner.arena, state)
+    cdef NodeId root = guarded(unflatten, &owner.arena, <void*>state)
     if CLASSES[op_of(&owner.arena, root)] is View:
         raise Error("this pickle is damaged")
-    check_nodes(&owner.arena, 1, "<pickle>")
+    guarded(check_nodes, &owner.arena, 1, <void*>FROM_PICKLE)
     return view(owner, root)
 
 
@@ -405,5 +413,4 @@ def load_kernel(cls, state, file):
     is_kernel = isinstance(cls, type) and issubclass(cls, Kernel) and op_of(arena, function.id) == Op.KERNEL
     if not is_kernel or type(file) is not str:
         raise Error("this pickle is damaged")
-    checked_scopes(arena, function.id, file)
-    return publish_kernel(cls, function.owner, function.id, file)
+    return publish_kernel(cls, function.owner, guarded(checked_scopes, arena, function.id, <void*>file), file)

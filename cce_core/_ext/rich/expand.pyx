@@ -1,6 +1,7 @@
 """The pass that turns rich nodes into core ones."""
 
-from cce_core._ext.ir.arena cimport USES_RICH, NodeId, at, clone_arena
+from cce_core._ext.guard cimport guarded
+from cce_core._ext.ir.arena cimport USES_RICH, Arena, NodeId, at, clone_arena
 from cce_core._ext.ir.views cimport Kernel, Owner, publish_kernel
 from cce_core._ext.pipeline cimport Context, builtin_pass
 from cce_core._ext.rich.state cimport Expansion, begin_expansion
@@ -18,16 +19,20 @@ cdef NodeId expand_kernel(Context* context, NodeId kernel) except -1 nogil:
 expand = builtin_pass("expand", expand_kernel)
 
 
+cdef NodeId expand_copy(Arena* arena, Arena* source, NodeId kernel, void* file) except -1 nogil:
+    cdef Expansion state
+    clone_arena(arena, source, kernel)
+    begin_expansion(&state, arena, file)
+    state.serial_gpu = True
+    return expand_function(&state, kernel)
+
+
 def core_form(Kernel kernel not None):
     """The kernel as the checker runs it: expanded, with GPU loops as serial ones. Itself if nothing is rich."""
-    cdef Expansion state
     cdef NodeId root
     if not at(&kernel.owner.arena, kernel.root).uses & USES_RICH:
         return kernel
     cdef Owner owner = Owner.__new__(Owner)
-    clone_arena(&owner.arena, &kernel.owner.arena, kernel.root)
-    begin_expansion(&state, &owner.arena, <void*>kernel.file)
-    state.serial_gpu = True
     with nogil:
-        root = expand_function(&state, kernel.root)
+        root = guarded(expand_copy, &owner.arena, &kernel.owner.arena, kernel.root, <void*>kernel.file)
     return publish_kernel(Kernel, owner, root, kernel.file)

@@ -1,12 +1,13 @@
 """Fixes a kernel's parameters, and simplifies what then is constant."""
 
 from libc.stdint cimport INT32_MAX
-from libc.string cimport memset, strcmp
+from libc.string cimport strcmp
 
 from cce_core._ext.arith.analysis cimport Facts, close_facts, open_facts
 from cce_core._ext.arith.statements cimport simplify_statement
+from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.arena cimport (
-    Arena, Node, at, clone_arena, count_of, int_value, item, make_block, name_of, op_of, text_of, with_slots,
+    Arena, Node, NodeId, at, clone_arena, count_of, int_value, item, make_block, name_of, op_of, text_of, with_slots,
 )
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.ops cimport Op
@@ -50,13 +51,13 @@ cdef NodeId settle_conditions(Expansion* state, NodeId body, NodeId core_count) 
     return make_block(arena, kept.data(), kept.size())
 
 
-cdef NodeId specialize_kernel(Context* context, NodeId kernel, const NodeId* values) except -1 nogil:
-    cdef Arena* arena = context.arena
+cdef NodeId specialize_kernel(Facts* facts, void* file, NodeId kernel, const NodeId* values) except -1 nogil:
+    cdef Arena* arena = facts.arena
     cdef Expansion state
     cdef NodeId core_count = 0, parameters = at(arena, kernel).c
     cdef int index
-    begin_expansion(&state, arena, context.file)
-    state.facts = context.facts
+    begin_expansion(&state, arena, file)
+    state.facts = facts
     for index in range(count_of(arena, parameters)):
         bind(&state, item(arena, parameters, index), values[index])
         # In AKG's dialect, the largest int32 as the number of cores stands for this parameter.
@@ -66,26 +67,28 @@ cdef NodeId specialize_kernel(Context* context, NodeId kernel, const NodeId* val
     cdef Node node = arena.nodes[kernel]
     check_shapes(&state, node.b)
     node.d = settle_conditions(&state, node.d, core_count)
-    return simplify_statement(context.facts, with_slots(arena, kernel, node.a, node.b, node.c, node.d))
+    return simplify_statement(facts, with_slots(arena, kernel, node.a, node.b, node.c, node.d))
+
+
+cdef NodeId specialize_copy(Arena* arena, Kernel kernel, list values) except -1:
+    cdef vector[NodeId] constants
+    cdef Facts facts
+    cdef NodeId root
+    clone_arena(arena, &kernel.owner.arena, kernel.root)
+    for value in values:
+        constants.push_back(0 if value is None else adopt(arena, value))
+    constants.resize(count_of(arena, at(arena, kernel.root).c), 0)
+    open_facts(&facts, arena)
+    try:
+        with nogil:
+            root = guarded(specialize_kernel, &facts, <void*>kernel.file, kernel.root, constants.data())
+    finally:
+        close_facts(&facts)
+    return root
 
 
 def with_constants(Kernel kernel not None, list values not None):
-    """`values` has a constant node or None for each parameter."""
+    """`values` has a constant node or None for each parameter. Those that break an assertion raise a LoweringError."""
     cdef Owner owner = Owner.__new__(Owner)
-    cdef vector[NodeId] constants
-    cdef Facts facts
-    cdef Context context
-    cdef NodeId root
-    clone_arena(&owner.arena, &kernel.owner.arena, kernel.root)
-    for value in values:
-        constants.push_back(0 if value is None else adopt(&owner.arena, value))
-    constants.resize(count_of(&owner.arena, at(&owner.arena, kernel.root).c), 0)
-    memset(&context, 0, sizeof(Context))
-    context.arena, context.facts, context.file = &owner.arena, &facts, <void*>kernel.file
-    with nogil:
-        open_facts(&facts, context.arena)
-        try:
-            root = specialize_kernel(&context, kernel.root, constants.data())
-        finally:
-            close_facts(&facts)
+    cdef NodeId root = guarded(specialize_copy, &owner.arena, <void*>kernel, <void*>values)
     return publish_kernel(Kernel, owner, root, kernel.file)

@@ -4,7 +4,8 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 
 from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.arena cimport (
-    USES_RICH, NodeId, at, count_of, make_list, make_statement, make_string, name_of, op_of, reset_arena, text_of,
+    USES_RICH, Arena, NodeId, at, count_of, make_list, make_statement, make_string, name_of, op_of, reset_arena,
+    text_of,
 )
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.ops cimport Op
@@ -20,7 +21,7 @@ from cce_core._ext.text.statements cimport finish_line, parse_statements, skip_l
 from cce_core._ext.ir.views import check_tree
 from cce_core.errors import Error, LimitError, ParseError
 
-MAX_TEXT_BYTES = 1 << 28
+MAX_TEXT_LENGTH = 1 << 28
 
 cdef enum:
     BYTES_PER_NODE = 12  # a guess, to size the arena
@@ -34,8 +35,8 @@ cdef cppclass Header:
 
 cdef int point_at(Parser* parser, str text, str file) except -1:
     cdef Py_ssize_t length = 0
-    if len(text) > MAX_TEXT_BYTES:
-        raise LimitError(f"{file}: the text has {len(text)} characters, and the limit is {MAX_TEXT_BYTES}")
+    if len(text) > MAX_TEXT_LENGTH:
+        raise LimitError(f"{file}: the text is longer than the limit of {MAX_TEXT_LENGTH} characters")
     try:
         parser.start = PyUnicode_AsUTF8AndSize(text, &length)
     except UnicodeEncodeError as fault:
@@ -44,18 +45,17 @@ cdef int point_at(Parser* parser, str text, str file) except -1:
     return 0
 
 
-cdef Owner begin(Parser* parser, str text, str file):
+cdef int begin(Parser* parser, Arena* arena, str text, str file) except -1:
     point_at(parser, text, file)
-    cdef Owner owner = Owner.__new__(Owner)
     cdef size_t nodes = min((parser.end - parser.start) // BYTES_PER_NODE, 4096) + 16
-    reset_arena(&owner.arena, nodes)
-    owner.arena.pool.reserve(nodes // 2)
-    owner.arena.text.reserve(4 * nodes)
-    parser.arena, parser.depth, parser.free_names, parser.parse_call = &owner.arena, 0, False, parse_call
+    reset_arena(arena, nodes)
+    arena.pool.reserve(nodes // 2)
+    arena.text.reserve(4 * nodes)
+    parser.arena, parser.depth, parser.free_names, parser.parse_call = arena, 0, False, parse_call
     parser.stack.reserve(64)
     parser.operators.reserve(16)
     parser.hidden.reserve(32)
-    return owner
+    return 0
 
 
 cdef bint parse_input(Parser* parser, bint is_buffer, Header* header) except -1 nogil:
@@ -160,11 +160,12 @@ def parse_kernel(str text not None, str file not None, tuple declarations not No
     cdef Parser parser
     cdef Header header
     cdef NodeId root = 0
-    cdef Owner owner = begin(&parser, text, file)
+    cdef Owner owner = Owner.__new__(Owner)
+    guarded(begin, &parser, &owner.arena, <void*>text, <void*>file)
     header.name = 0
     if declarations:
-        parse_given(&parser, declarations, False, &header)
-        parse_given(&parser, declarations, True, &header)
+        guarded(parse_given, &parser, <void*>declarations, False, &header)
+        guarded(parse_given, &parser, <void*>declarations, True, &header)
         point_at(&parser, text, file)
     try:
         with nogil:
@@ -183,10 +184,11 @@ def parse_kernel(str text not None, str file not None, tuple declarations not No
 
 def parse_free_expression(str text not None):
     cdef Parser parser
-    file = "<expression>"
-    cdef Owner owner = begin(&parser, text, file)
+    cdef str file = "<expression>"
+    cdef Owner owner = Owner.__new__(Owner)
+    guarded(begin, &parser, &owner.arena, <void*>text, <void*>file)
     parser.free_names = True
-    cdef NodeId root = parse_expression(&parser)
+    cdef NodeId root = guarded(parse_expression, &parser)
     while parser.cursor != parser.end:
         finish_line(&parser)
     report_missing(&parser)

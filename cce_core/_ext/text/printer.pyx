@@ -1,5 +1,6 @@
 """Prints statements and kernels in the dialect that the parser reads."""
 
+from cce_core._ext.guard cimport guarded_object
 from cce_core._ext.ir.arena cimport MAX_DEPTH, Node, at, count_of, item, op_of, text_of
 from cce_core._ext.ir.dtypes cimport dtype_name, scope_name
 from cce_core._ext.ir.kinds cimport loop_detail, loop_keyword, loop_kind
@@ -232,30 +233,31 @@ cdef class Printer(ExpressionPrinter):
         self.put(b"\n")
         return 0 if self.first_line_only else self.statements(node.d)
 
-    cdef str text(self, NodeId root):
-        cdef Py_ssize_t clashes = -1
-        self.renamed = set()
-        # A clash shows only at a use, after the declaration has been printed, so the text is made again.
-        while clashes != len(self.renamed):
-            clashes, self.visible, self.declared = len(self.renamed), {}, []
-            self.out.clear()
-            if op_of(self.arena, root) == Op.KERNEL:
-                self.kernel(at(self.arena, root))
-            elif is_statement(op_of(self.arena, root)):
-                self.statement(root)
-            else:
-                self.expression(root)
-        return self.out.decode("utf-8", "replace")
+
+cdef str printed(Printer printer, NodeId root):
+    cdef Py_ssize_t clashes = -1
+    printer.renamed = set()
+    # A clash shows only at a use, after the declaration has been printed, so the text is made again.
+    while clashes != len(printer.renamed):
+        clashes, printer.visible, printer.declared = len(printer.renamed), {}, []
+        printer.out.clear()
+        if op_of(printer.arena, root) == Op.KERNEL:
+            printer.kernel(at(printer.arena, root))
+        elif is_statement(op_of(printer.arena, root)):
+            printer.statement(root)
+        else:
+            printer.expression(root)
+    return printer.out.decode("utf-8", "replace")
 
 
 cdef str to_text(Arena* arena, NodeId node):
     cdef Printer printer = Printer.__new__(Printer)
     printer.arena = arena
-    return printer.text(node)
+    return guarded_object(printed, <void*>printer, node)
 
 
 cdef str headline(Arena* arena, NodeId statement):
     """The first line of a statement, as errors and reports quote it."""
     cdef Printer printer = Printer.__new__(Printer)
     printer.arena, printer.first_line_only = arena, True
-    return printer.text(statement).partition("\n")[0]
+    return guarded_object(printed, <void*>printer, statement).partition("\n")[0]
