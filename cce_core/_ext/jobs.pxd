@@ -1,6 +1,7 @@
 # One kernel's way through the built-in passes: made ready with the GIL, then run without it.
 
 from cce_core._ext.arith.analysis cimport Facts, close_facts, open_facts
+from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.arena cimport Arena, NodeId, clone_arena
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.views cimport Kernel, Owner
@@ -19,7 +20,7 @@ cdef inline Context context_for(Kernel kernel, Owner owner, MachineData machine,
     return context
 
 
-cdef inline int collect_functions(passes, vector[PassFunction]* functions) except -1:
+cdef inline int append_functions(passes, vector[PassFunction]* functions) except -1:
     cdef BuiltinPass handle
     functions.reserve(8)
     for handle in passes:
@@ -27,6 +28,10 @@ cdef inline int collect_functions(passes, vector[PassFunction]* functions) excep
             raise TypeError("expected a built-in pass")
         functions.push_back(handle.function)
     return 0
+
+
+cdef inline int collect_functions(passes, vector[PassFunction]* functions) except -1:
+    return guarded(append_functions, <void*>passes, functions)
 
 
 cdef inline NodeId run_functions(
