@@ -1,16 +1,10 @@
 """Finds the first fault of form, of type or of scope in nodes that did not come from a trusted pass."""
 
-from libc.stdint cimport int64_t
-
-from cce_core._ext.ir.arena cimport Node, at, child, child_count, count_of, dtype_of, item, op_of, tree_size
+from cce_core._ext.ir.arena cimport Node, at, child, child_count, count_of, dtype_of, item, op_of
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.forms cimport form_fault, is_number
 from cce_core._ext.ir.ops cimport Op, is_statement
 from cce_core._ext.ir.type_rules cimport storage_of, type_fault
-
-cdef enum:
-    # Passes walk a kernel as a tree, and shared subtrees can make that far larger than its arena.
-    MAX_WRITTEN_NODES = 1 << 26
 
 cdef struct Binding:
     NodeId key  # a symbol, or the name of a function
@@ -22,11 +16,23 @@ cdef cppclass Scopes:
     vector[char] ever_declared
     vector[Binding] hidden  # what each open declaration replaced
     size_t block_start  # where in `hidden` the innermost block began
-    int64_t steps
     bint redeclares
     NodeId root
     NodeId statement
     Fault fault
+
+
+cdef bint is_larger_than(Arena* arena, NodeId root, int limit) noexcept nogil:
+    """Whether the tree has more nodes than `limit` once each shared part is written out."""
+    cdef vector[int] sizes
+    cdef NodeId node
+    cdef int index
+    sizes.resize(root + 1)
+    for node in range(1, root + 1):
+        sizes[node] = 1
+        for index in range(child_count(arena, node)):
+            sizes[node] = min(sizes[node] + sizes[child(arena, node, index)], limit + 1)
+    return sizes[root] > limit
 
 
 cdef NodeId statement_around(Arena* arena, NodeId node) noexcept nogil:
@@ -103,10 +109,6 @@ cdef void visit(Scopes* scopes, NodeId expression) noexcept nogil:
     cdef Node* node = at(arena, expression)
     cdef size_t mark = scopes.hidden.size()
     cdef int index
-    scopes.steps += 1
-    if scopes.steps + tree_size(arena, expression) > MAX_WRITTEN_NODES:
-        scopes.statement = scopes.root  # the statement at hand is too large to quote
-        report(scopes, scopes.root, b"written out, it has more than 2**26 nodes: name what it repeats with Let")
     if scopes.fault.cause:
         return
     if node.op == Op.VAR or node.op == Op.BUFFER:
@@ -214,7 +216,6 @@ cdef void check_statement(Scopes* scopes, NodeId statement) noexcept nogil:
     cdef size_t mark = scopes.hidden.size()
     cdef NodeId part
     cdef int index
-    visit(scopes, 0)  # counts the statement as a step
     if scopes.fault.cause or node.op == Op.ATTR:
         return
     scopes.statement = statement
@@ -260,10 +261,10 @@ cdef void check_statement(Scopes* scopes, NodeId statement) noexcept nogil:
 
 
 cdef Fault find_out_of_scope(Arena* arena, NodeId root, bint* redeclares) noexcept nogil:
-    """`root` is a well-typed KERNEL or MODULE no deeper than MAX_DEPTH."""
+    """`root` is a well-typed KERNEL or MODULE within the limits on depth and size."""
     cdef Scopes scopes
     scopes.arena, scopes.root, scopes.statement, scopes.fault = arena, root, root, Fault(NULL, 0, 0)
-    scopes.block_start, scopes.steps, scopes.redeclares = 0, 0, False
+    scopes.block_start, scopes.redeclares = 0, False
     scopes.visible.assign(root + 1, 0)
     scopes.ever_declared.assign(root + 1, False)
     if op_of(arena, root) == Op.KERNEL:

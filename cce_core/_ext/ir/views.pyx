@@ -8,7 +8,7 @@ from cce_core._ext.ir.arena cimport (
     MAX_DEPTH, Node, add_node, at, child, child_count, count_of, float_value, int_value, make_block, make_list,
     make_string, name_of, op_of, reset_arena, slots, source_line, text_of,
 )
-from cce_core._ext.ir.checking cimport Fault, find_ill_typed, find_malformed, find_out_of_scope
+from cce_core._ext.ir.checking cimport Fault, find_ill_typed, find_malformed, find_out_of_scope, is_larger_than
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport DType, dtype_name, round_literal
 from cce_core._ext.ir.flat cimport flatten, unflatten
@@ -27,6 +27,8 @@ cdef extern from "Python.h":
 
 cdef enum:
     UNDER_WAY = -1
+    # Passes walk a statement as a tree, and shared subtrees can make that far larger than its arena.
+    MAX_WRITTEN_NODES = 1 << 26
 
 cdef list CLASSES = [View] * (Op.MODULE + 1)
 cdef tuple NO_ARGUMENTS = ()
@@ -323,6 +325,7 @@ cdef NodeId start_with(Arena* arena, View tree, str file) except -1:
     """Fill a new arena with a tree, and check its types."""
     reset_arena(arena, 16)
     cdef NodeId root = place(arena, tree)
+    limit_size(arena, root, file)
     check_nodes(arena, 1, file)
     return root
 
@@ -378,6 +381,12 @@ cdef int limit_depth(Arena* arena, NodeId root, str file) except -1:
     return 0
 
 
+cdef int limit_size(Arena* arena, NodeId root, str file) except -1:
+    if is_statement(op_of(arena, root)) and is_larger_than(arena, root, MAX_WRITTEN_NODES):
+        raise LimitError(f"{file}: written out, this has more than 2**26 nodes; name what it repeats with Let")
+    return 0
+
+
 cdef NodeId checked_scopes(Arena* arena, NodeId root, str file) except -1:
     """A KERNEL or MODULE whose scopes are right. A kernel that declares a symbol twice comes back marked so."""
     cdef bint redeclares = False
@@ -403,6 +412,7 @@ def load_node(state):
     cdef NodeId root = guarded(unflatten, &owner.arena, <void*>state)
     if CLASSES[op_of(&owner.arena, root)] is View:
         raise Error("this pickle is damaged")
+    guarded(limit_size, &owner.arena, root, <void*>FROM_PICKLE)
     guarded(check_nodes, &owner.arena, 1, <void*>FROM_PICKLE)
     return view(owner, root)
 
