@@ -152,6 +152,16 @@ class KernelWriter:
             lets = [f"let v = {self.value(tile, live)}", f"let p = ((i*{tile.columns}) + j)"]
             others = [self.update(tile, live) for _ in range(self.random.randrange(2))]
             self.over(tile, *lets, *others, f"{self.random.choice(live)}[p] = (v + {self.operand(tile, live)})")
+        elif kind == 12 and self.wild():
+            self.names += 1
+            name, near = f"w{self.names}", self.near(tile, live[-1])
+            self.lines.append(f"let {name} = {self.random.choice(live)}[0]")
+            self.define(tile, live, f"({near} + {name})")
+        elif kind == 13 and self.wild():
+            self.names += 1
+            name = f"q{self.names}"
+            self.lines.append(f"let {name} = floormod(keys[{self.random.choice(['0', *tile.variables])}], 9)")
+            self.define(tile, live, f"g0[(({name} + (i*{tile.columns})) + j)]")
         elif kind == 10 and self.chance(0.5):
             half = self.allocate(tile.rows * tile.columns, "float16")
             self.nest([("i", 0, tile.rows * tile.columns)], f"{half}[i] = 1h")

@@ -38,6 +38,7 @@ def rewrite(kernel, frugal=False, **target):
 def rewritten(text, **options):
     kernel = kernel_of(text)
     result = rewrite(kernel, **options)
+    cce.check(result)
     for params in BINDINGS:
         report = cce.verify(kernel, result, params=params)
         assert report.ok, f"{report}\n{result}"
@@ -164,6 +165,28 @@ def test_slices_follow_the_rows_of_gm():
 def test_let_is_inlined_unless_its_value_may_change(between, kept):
     text = rewritten(f"for i < 64: let p = (i + 8); let v = (x[i]*2f); {between}; y[p] = v")
     assert ("let v" in text) == kept
+
+
+def test_let_may_read_a_buffer_of_its_own_loop():
+    assert "let v" not in rewritten("for i < 8: {\nub a[1]\na[0] = (x[i]*2f)\nlet v = a[0]\ny[i] = (v + v)\n}")
+
+
+def test_each_copy_of_a_body_has_its_own_lets():
+    text = rewritten("""
+        for i < 2: {
+            let p = (floormod(keys[0], 7) + i)
+            ub a[64]
+            for j < 64: a[j] = x[(p + j)]
+            for j < 64: y[((i*64) + j)] = select((i == 0), a[j], (a[j]*2f))
+        }
+    """)
+    assert text.count("= x[") == 2
+
+
+def test_index_whose_constant_part_is_beyond_int32_stays():
+    kernel = kernel_of("for i < 64: y[(((n - 1000000)*4096) + i)] = x[i]; z[i] = x[i]")
+    cce.check(rewrite(kernel))
+    assert cce.verify(kernel, rewrite(kernel), params={"n": 1000001}).ok
 
 
 def test_each_store_of_a_branch_on_data_becomes_a_select():

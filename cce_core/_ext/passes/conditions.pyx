@@ -13,7 +13,7 @@ from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.ops cimport Attr, Op, child_slots, is_comparison
 from cce_core._ext.passes.branches cimport flatten_branch
 from cce_core._ext.passes.model cimport MAX_STRIDE, MAX_TREE
-from cce_core._ext.passes.specialising cimport Rewriter, close_block, specialise, without_last_let
+from cce_core._ext.passes.specialising cimport Rewriter, append_specialised, close_block, specialise, without_last_let
 from cce_core._ext.passes.tags cimport Tag, meaning_of
 from cce_core._ext.pipeline cimport Context, builtin_pass
 
@@ -164,14 +164,6 @@ cdef NodeId turning_point(Cutter* cutter, NodeId test, NodeId variable, bint* ho
     return folded(cutter, Op.ADD, make_binary(arena, Op.FLOORDIV, rest, integer(cutter, -slope)), integer(cutter, 1))
 
 
-cdef int append_iteration(Cutter* cutter, Node loop, NodeId value) except -1 nogil:
-    cdef NodeId body = specialise(&cutter.rewriter, loop.d, loop.a, value)
-    cdef int index
-    for index in range(count_of(cutter.arena, body)):
-        cutter.rewriter.statements.push_back(item(cutter.arena, body, index))
-    return 0
-
-
 cdef int append_range(
     Cutter* cutter, Node loop, NodeId low, NodeId high, NodeId test, bint holds, int cuts
 ) except -1 nogil:
@@ -184,7 +176,7 @@ cdef int append_range(
         return 0
     loop.d = specialise(&cutter.rewriter, loop.d, test, outcome(cutter, test, holds))
     if is_constant(cutter, loop.c) and int_value(cutter.arena, loop.c) == 1:
-        return append_iteration(cutter, loop, loop.b)
+        return append_specialised(&cutter.rewriter, loop.d, loop.a, loop.b)
     return append_loop(cutter, loop, cuts)
 
 
@@ -233,7 +225,7 @@ cdef int unfuse(Cutter* cutter, Node loop, int64_t divisor, int cuts) except -1 
 cdef int unroll(Cutter* cutter, Node loop) except -1 nogil:
     cdef int64_t step, start = int_value(cutter.arena, loop.b)
     for step in range(int_value(cutter.arena, loop.c)):
-        append_iteration(cutter, loop, integer(cutter, start + step))
+        append_specialised(&cutter.rewriter, loop.d, loop.a, integer(cutter, start + step))
     return 0
 
 

@@ -2,7 +2,8 @@
 
 from libc.stdint cimport INT64_MAX, INT64_MIN
 
-from cce_core._ext.passes.geometry cimport gcd, hull, magnitude, same_terms, stretch
+from cce_core._ext.arith.integers cimport gcd, magnitude
+from cce_core._ext.passes.geometry cimport hull, same_terms, stretch
 from cce_core._ext.passes.model cimport MAX_STRIDE, Access, Buffer, Nest, Range, new_stamp
 from cce_core._ext.passes.templates cimport factor_of
 

@@ -16,16 +16,6 @@ cdef inline void copy_nest(Nest* copy, Nest* nest) noexcept nogil:
     memcpy(copy, nest, sizeof(Nest) - (MAX_OPERANDS - nest.operands) * sizeof(Access))
 
 
-cdef inline int64_t magnitude(int64_t value) noexcept nogil:
-    return -value if value < 0 else value
-
-
-cdef inline int64_t gcd(int64_t a, int64_t b) noexcept nogil:
-    while b:
-        a, b = b, a % b
-    return magnitude(a)
-
-
 cdef inline void stretch(Range* bounds, int64_t distance) noexcept nogil:
     if distance < 0:
         bounds.low += distance

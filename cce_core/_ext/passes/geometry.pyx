@@ -1,5 +1,6 @@
 """The axes of a nest: their normal order, and how an access looks in another layout."""
 
+from cce_core._ext.arith.integers cimport magnitude
 from cce_core._ext.passes.model cimport MAX_AXES, MAX_EXTENT, MAX_STRIDE, Order
 
 

@@ -3,12 +3,12 @@
 from libc.string cimport memset
 
 from cce_core._ext.ir.arena cimport (
-    USES_CALL, USES_LOAD, USES_VARIABLES, Arena, Node, at, count_of, dtype_of, item, make_binary, make_int, make_list,
-    make_load, op_of, slots, tree_size, with_slots,
+    USES_CALL, USES_LOAD, USES_VARIABLES, Arena, Node, at, child, child_count, count_of, dtype_of, item, make_binary,
+    make_int, make_list, make_load, op_of, slots, tree_size, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.functions cimport Fn
-from cce_core._ext.ir.ops cimport Op, child_slots, is_binary, is_pooled
+from cce_core._ext.ir.ops cimport Op, child_slots, is_binary
 from cce_core._ext.passes.model cimport MAX_EXTENT, MAX_OPERANDS, MAX_TREE, Access, Term, new_buffer, placeholder
 from cce_core._ext.passes.templates cimport MAX_ARGUMENTS, add_linear, add_term, operands_in
 
@@ -29,14 +29,13 @@ cdef Buffer* buffer_for(Reader* reader, NodeId node) noexcept nogil:
 
 cdef void pin_buffers(Reader* reader, NodeId tree) noexcept nogil:
     cdef Arena* arena = reader.program.arena
-    cdef Node* node = at(arena, tree)
     cdef int index
-    if node.op == Op.BUFFER:
+    if op_of(arena, tree) == Op.BUFFER:
         buffer_for(reader, tree).pinned = True
     elif not reader.slot[tree]:
         reader.slot[tree] = -1
-        for index in range(node.b if is_pooled(node.op) else child_slots(node.op)):
-            pin_buffers(reader, item(arena, tree, index) if is_pooled(node.op) else slots(node)[index])
+        for index in range(child_count(arena, tree)):
+            pin_buffers(reader, child(arena, tree, index))
 
 
 # The functions below return 0 or False for what the model cannot hold.

@@ -2,9 +2,10 @@
 
 from libc.math cimport ceil
 
+from cce_core._ext.arith.integers cimport gcd, magnitude
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, REPEAT_BLOCKS, Scope
 from cce_core._ext.ir.functions cimport Fn
-from cce_core._ext.passes.geometry cimport gcd, is_scalar, magnitude, outer_axes, same_strides
+from cce_core._ext.passes.geometry cimport is_scalar, outer_axes, same_strides
 from cce_core._ext.passes.model cimport Access, Order, Term, in_gm
 
 cdef struct Box:  # the axes that instructions cover

@@ -7,7 +7,9 @@ cdef cppclass Rewriter:
     Facts* facts
     vector[NodeId] statements  # of the blocks being built, innermost last
     vector[NodeId] replacement  # by node id
+    vector[NodeId] replaced  # the ids that have one
 
 cdef NodeId close_block(Rewriter* rewriter, size_t start) noexcept nogil
+cdef int append_specialised(Rewriter* rewriter, NodeId block, NodeId key, NodeId value) except -1 nogil
 cdef NodeId specialise(Rewriter* rewriter, NodeId block, NodeId key, NodeId value) except -1 nogil
 cdef NodeId without_last_let(Rewriter* rewriter, NodeId block) except -1 nogil

@@ -2,8 +2,8 @@
 
 from cce_core._ext.arith.analysis cimport simplify
 from cce_core._ext.ir.arena cimport (
-    USES_ARG_EXTREME, USES_CALL, USES_LOAD, Node, at, count_of, fresh_buffer, int_value, item, make_block, make_int,
-    make_list, mentions, op_of, slots, with_slots,
+    USES_ARG_EXTREME, USES_CALL, USES_LOAD, Node, at, count_of, fresh_buffer, fresh_var, int_value, item, make_block,
+    make_int, make_list, mentions, op_of, slots, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.ops cimport Op, child_slots, is_comparison
@@ -73,32 +73,50 @@ cdef NodeId copy_expression(Rewriter* rewriter, NodeId expression) except -1 nog
     return simplify(rewriter.facts, result) if Op.DIV <= node.op <= Op.MAX or is_comparison(node.op) else result
 
 
-cdef NodeId copy_block(Rewriter* rewriter, NodeId block) except -1 nogil:
-    cdef size_t start = rewriter.statements.size()
+cdef inline void replace(Rewriter* rewriter, NodeId key, NodeId value) noexcept nogil:
+    rewriter.replacement[key] = value
+    rewriter.replaced.push_back(key)
+
+
+cdef void clear_replacements(Rewriter* rewriter) noexcept nogil:
+    """Start a copy. Only nodes that exist by now may be copied in it."""
+    while not rewriter.replaced.empty():
+        rewriter.replacement[rewriter.replaced.back()] = 0
+        rewriter.replaced.pop_back()
+    rewriter.replacement.resize(rewriter.arena.nodes.size(), 0)
+
+
+cdef int copy_items(Rewriter* rewriter, NodeId block) except -1 nogil:
     cdef int index
-    if not block:
-        return 0
     for index in range(count_of(rewriter.arena, block)):
         copy_statement(rewriter, item(rewriter.arena, block, index))
+    return 0
+
+
+cdef NodeId copy_block(Rewriter* rewriter, NodeId block) except -1 nogil:
+    cdef size_t start = rewriter.statements.size()
+    copy_items(rewriter, block)
     return close_block(rewriter, start)
 
 
 cdef int copy_statement(Rewriter* rewriter, NodeId statement) except -1 nogil:
-    """Each allocation of the copy gets a buffer of its own."""
+    """Copies may come to share a block, so each declares a buffer or a variable of its own."""
     cdef Arena* arena = rewriter.arena
     cdef Node node = at(arena, statement)[0]
-    cdef Node buffer = at(arena, node.a)[0]
+    cdef Node declared = at(arena, node.a)[0]
     cdef NodeId child
     cdef int index
     if node.op == Op.ALLOCATE:
         child = copy_expression(rewriter, node.b)
-        rewriter.replacement[node.a] = fresh_buffer(arena, buffer.a, buffer.dtype, buffer.mode, child)
+        replace(rewriter, node.a, fresh_buffer(arena, declared.a, declared.dtype, declared.mode, child))
+    elif node.op == Op.LET:
+        replace(rewriter, node.a, fresh_var(arena, declared.a, declared.dtype))
     for index in range(node.op == Op.FOR, 4):
         child = slots(&node)[index]
         child = copy_block(rewriter, child) if op_of(arena, child) == Op.BLOCK else copy_expression(rewriter, child)
         slots(&node)[index] = child
         if node.op == Op.BRANCH and truth_of(arena, node.a) >= 0:
-            return append_taken(rewriter, node.b if truth_of(arena, node.a) else node.c)
+            return copy_items(rewriter, node.b if truth_of(arena, node.a) else node.c)
     if node.op == Op.FOR:
         node.b, node.c = simplify(rewriter.facts, node.b), simplify(rewriter.facts, node.c)
         if not count_of(arena, node.d) or (op_of(arena, node.c) == Op.INT and int_value(arena, node.c) <= 0):
@@ -107,20 +125,17 @@ cdef int copy_statement(Rewriter* rewriter, NodeId statement) except -1 nogil:
     return 0
 
 
-cdef int append_taken(Rewriter* rewriter, NodeId block) except -1 nogil:
-    cdef int index
-    for index in range(count_of(rewriter.arena, block)):
-        copy_statement(rewriter, item(rewriter.arena, block, index))
-    return 0
+cdef int append_specialised(Rewriter* rewriter, NodeId block, NodeId key, NodeId value) except -1 nogil:
+    """The block must have no tag that is more than a hint, since a statement may go and leave its tag to the next."""
+    clear_replacements(rewriter)
+    replace(rewriter, key, value)
+    return copy_items(rewriter, block)
 
 
 cdef NodeId specialise(Rewriter* rewriter, NodeId block, NodeId key, NodeId value) except -1 nogil:
-    """The block must have no tag that is more than a hint, since a statement may go and leave its tag to the next."""
-    rewriter.replacement.resize(rewriter.arena.nodes.size(), 0)
-    rewriter.replacement[key] = value
-    cdef NodeId result = copy_block(rewriter, block)
-    rewriter.replacement[key] = 0
-    return result
+    cdef size_t start = rewriter.statements.size()
+    append_specialised(rewriter, block, key, value)
+    return close_block(rewriter, start)
 
 
 cdef bint may_change(Arena* arena, NodeId block, int first, NodeId value) noexcept nogil:
@@ -146,11 +161,12 @@ cdef NodeId without_last_let(Rewriter* rewriter, NodeId block) except -1 nogil:
     if last < 0:
         return 0
     cdef Node let = at(arena, item(arena, block, last))[0]
-    if at(arena, let.a).dtype != at(arena, let.b).dtype or at(arena, let.b).uses & USES_ARG_EXTREME:
+    if at(arena, let.b).uses & USES_ARG_EXTREME or may_change(arena, block, last + 1, let.b):
         return 0
-    if may_change(arena, block, last + 1, let.b):
-        return 0
+    clear_replacements(rewriter)
     for index in range(count_of(arena, block)):
-        if index != last:
-            rewriter.statements.push_back(item(arena, block, index))
-    return specialise(rewriter, close_block(rewriter, start), let.a, let.b)
+        if index == last:  # only now are the copies of what its value names declared
+            replace(rewriter, let.a, copy_expression(rewriter, let.b))
+        else:
+            copy_statement(rewriter, item(arena, block, index))
+    return close_block(rewriter, start)

@@ -7,4 +7,5 @@ cdef enum Tag:
 
 cdef int meaning_of(Arena* arena, NodeId tag) noexcept nogil
 cdef NodeId only_statement(Arena* arena, NodeId block, NodeId* tag) noexcept nogil
+cdef NodeId fixed_tiles_note(Arena* arena) noexcept nogil
 cdef bint fixes_tiles(Arena* arena, NodeId statement) noexcept nogil

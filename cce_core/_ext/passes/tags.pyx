@@ -1,9 +1,12 @@
 """What the attributes before a statement allow a pass to do with it."""
 
-from libc.string cimport strcmp, strncmp
+from libc.string cimport strcmp, strlen, strncmp
 
-from cce_core._ext.ir.arena cimport Node, at, count_of, item, op_of, text_of
+from cce_core._ext.ir.arena cimport Node, at, count_of, item, make_node, make_note_text, op_of, text_of
+from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.ops cimport Attr, Op
+
+cdef const char* FIXED_TILES = b"[0] pragma_fixed_tiles = 1"
 
 
 cdef int meaning_of(Arena* arena, NodeId tag) noexcept nogil:
@@ -19,10 +22,15 @@ cdef int meaning_of(Arena* arena, NodeId tag) noexcept nogil:
     return Tag.HINT if strcmp(text, "scatter") == 0 or strncmp(text, "scalar_", 7) == 0 else Tag.BINDING
 
 
+cdef NodeId fixed_tiles_note(Arena* arena) noexcept nogil:
+    """The statement that says that the kernel's tile sizes were chosen, and must stand."""
+    cdef NodeId text = make_note_text(arena, FIXED_TILES, strlen(FIXED_TILES))
+    return make_node(arena, Op.ATTR, DType.VOID, Attr.NOTE, text, 0, 0, 0)
+
+
 cdef bint fixes_tiles(Arena* arena, NodeId statement) noexcept nogil:
-    """Whether it is the note that says that the kernel's tile sizes were chosen, and must stand."""
     cdef Node* node = at(arena, statement)
-    return is_note(node) and strcmp(text_of(arena, node.a), "[0] pragma_fixed_tiles = 1") == 0
+    return is_note(node) and strcmp(text_of(arena, node.a), FIXED_TILES) == 0
 
 
 cdef inline bint is_note(Node* node) noexcept nogil:

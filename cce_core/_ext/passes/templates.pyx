@@ -1,12 +1,12 @@
 """The expressions inside a nest: templates over its operands, and the linear terms of its indices."""
 
+from cce_core._ext.arith.integers cimport fits, magnitude
 from cce_core._ext.ir.arena cimport (
-    USES_CALL, USES_LOAD, USES_VARIABLES, at, count_of, dtype_of, int_value, item, make_list, mentions, op_of, slots,
-    tree_size, with_slots,
+    USES_CALL, USES_LOAD, USES_VARIABLES, at, child, child_count, dtype_of, int_value, item, make_list, mentions,
+    op_of, slots, tree_size, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.ops cimport Op, child_slots
-from cce_core._ext.passes.geometry cimport magnitude
 from cce_core._ext.passes.model cimport MAX_EXTENT, MAX_STRIDE, MAX_TREE, new_record, operand_of
 
 
@@ -30,15 +30,11 @@ cdef NodeId instantiate(Arena* arena, NodeId template, const NodeId* values) noe
 
 cdef int operands_in(Arena* arena, NodeId template) noexcept nogil:
     """A bit for each operand that the template uses."""
-    cdef Node* node = at(arena, template)
     cdef int index, found = 0
-    if node.op == Op.VAR:
+    if op_of(arena, template) == Op.VAR:
         return 1 << operand_of(arena, template) & ~1
-    if node.op == Op.LIST:
-        for index in range(count_of(arena, template)):
-            found |= operands_in(arena, item(arena, template, index))
-    for index in range(child_slots(node.op)):
-        found |= operands_in(arena, slots(node)[index])
+    for index in range(child_count(arena, template)):
+        found |= operands_in(arena, child(arena, template, index))
     return found
 
 
@@ -69,7 +65,7 @@ cdef bint add_linear(
         return False
     if node.op == Op.INT:
         access.offset += factor * int_value(arena, index)
-        return magnitude(access.offset) < <int64_t>MAX_STRIDE << 8
+        return fits(DType.INT32, access.offset)
     if node.op == Op.ADD or node.op == Op.SUB:
         return add_linear(program, access, node.a, factor, axes, rank) and add_linear(
             program, access, node.b, factor if node.op == Op.ADD else -factor, axes, rank

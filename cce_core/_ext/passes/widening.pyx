@@ -5,11 +5,12 @@ If UB cannot hold all the slices, the loop stays, and each of its iterations doe
 
 from libc.stdint cimport int64_t
 
+from cce_core._ext.arith.integers cimport magnitude
 from cce_core._ext.ir.arena cimport Arena, NodeId, at, make_int, op_of, with_slots
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DType, Scope
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.passes.dependences cimport can_distribute
-from cce_core._ext.passes.geometry cimport copy_nest, insert_axis, magnitude, normalise, repeated_axes, writes_densely
+from cce_core._ext.passes.geometry cimport copy_nest, insert_axis, normalise, repeated_axes, writes_densely
 from cce_core._ext.passes.model cimport (
     MAX_AXES, MAX_STRIDE, Access, Buffer, Item, Kind, Nest, Order, allocate_after, buffer_like, count_uses, has_body,
     insert_after, is_movable, new_item, new_nest, new_stamp, resize,
