@@ -141,6 +141,12 @@ ACCEPTED = {
     "scratch row": NESTS % f"s[j] = ({X}*2f); {Y} = (s[j] + 1f)",
     "scratch element": f"for (i, 0, 6) {{ s[0] = 0f; for (j, 0, 40) {{ s[0] = (s[0] + {X}) }}"
     f"for (j, 0, 40) {{ {X} = ({X} - s[0]) }} }}",
+    "constant of another type": "allocate t[bool * 40]; for (j, 0, 40) { t[j] = (int8)1 }"
+    + NESTS % f"{Y} = select(t[j], {X}, 0f)",
+    "search": "allocate r[float32 * 6]; for (i, 0, 6) { r[i] = -9f }"
+    + NESTS % f"r[i] = fargmax(r[i], {X})"
+    + "for (i, 0, 6) { s[i] = float32(int32(r[i])) }",
+    "loop that stores nothing": NESTS % f"for (k, 0, 5) {{ 0 }} {Y} = {X}",
     "swap": NESTS % f"let t = {X}; {X} = {Y}; {Y} = t",
 }
 REFUSED = {
@@ -157,6 +163,9 @@ REFUSED = {
     "before it is written": "allocate t[float32 * 40];" + NESTS % f"{Y} = t[j]",
     "in bounds": NESTS % f"{Y} = select((0 < j), x[((i*40) + (j - 1))], 0f)",
     "order of several loops": NESTS % f"s[0] = ((s[0]*0.5f) + {X})",
+    "without naming it": NESTS % f"{Y} = vaxpy({X}, 2f):float32:PI",
+    "one whole loop": ACCEPTED["search"] + NESTS % f"r[i] = fargmax(r[i], {Y})",
+    "over 1000 lets": "".join(f"let v{k} = {k};" for k in range(1001)),
     "updated in place": ACCEPTED["rows and columns"].replace(Y, X),
 }
 
@@ -185,6 +194,7 @@ def test_refusals_name_the_statement(cause):
         ((4, 2**31), "tile size of j"),
         ((2**31 - 1, 100), "over 1 GiB"),
         ((4,), "expected 2 tile sizes"),
+        (range(10**30), "expected 2 tile sizes"),
         (None, "expected 2 tile sizes"),
         ({"k": 4}, "no loop named 'k'; its axes are i, j"),
         ({"j": 4}, "extent of i depends on parameters"),

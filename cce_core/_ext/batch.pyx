@@ -1,5 +1,7 @@
 """Lowers a whole chunk of kernels in one release of the GIL, which a lowering is too short to pay for alone."""
 
+from libc.time cimport time, time_t
+
 from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.arena cimport Arena, NodeId
 from cce_core._ext.ir.containers cimport vector
@@ -10,6 +12,7 @@ from cce_core._ext.machine cimport MachineData
 from cce_core._ext.pipeline cimport Context, PassFunction
 
 from cce_core.errors import Error
+from cce_core.threads import check_stop
 
 cdef struct Job:
     Context context
@@ -17,15 +20,22 @@ cdef struct Job:
     NodeId root  # the source's KERNEL, and after the run the result's
 
 
+cdef void make_room(vector[Job]* jobs, size_t count) noexcept nogil:
+    jobs.reserve(count)
+
+
 cdef dict run_jobs(vector[Job]* jobs, vector[PassFunction]* functions):
-    """Returns the refusals by position. Only a refusal takes the GIL on the way."""
+    """Returns the refusals by position. Takes the GIL for a refusal, and once a second for Ctrl-C."""
     cdef size_t done = 0
     cdef Job* job
+    cdef time_t second
     refusals = {}
     while done < jobs.size():
+        check_stop()
         try:
             with nogil:
-                while done < jobs.size():
+                second = time(NULL)
+                while done < jobs.size() and time(NULL) == second:
                     job = &jobs[0][done]
                     job.root = guarded(run_functions, &job.context, job.source, job.root, functions)
                     done += 1
@@ -54,6 +64,7 @@ def lower_chunk(tuple kernels not None, passes, target, type result_type not Non
     cdef Reports reports
     cdef list kept = []  # each holds the Owner of its result
     collect_functions(passes, &functions)
+    guarded(make_room, &jobs, <size_t>len(kernels))
     for given in kernels:
         kernel, reports = <Kernel?>given, Reports.__new__(Reports)
         kept.append(reports)

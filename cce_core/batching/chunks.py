@@ -3,21 +3,21 @@
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 from functools import partial
 from itertools import islice
 from typing import TypeVar
 
 from cce_core.errors import Error
 from cce_core.target import check_count
+from cce_core.threads import MAX_WORKERS, stoppable_threads
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _Work = Callable[[list[_Item]], list[_Result]]
 
-MAX_WORKERS = 4096
 _MAX_CHUNK = 1 << 24
-_USUAL_CHUNK = 128  # a few milliseconds of lowering: long beside a hand-over of the GIL, short beside a key press
+_USUAL_CHUNK = 128  # a few milliseconds of lowering: long beside a hand-over of the GIL
 _STREAMED_CHUNK = 10  # results take some 50 kB each, and threads are cheap to hand work to
 _CHUNKS_PER_WORKER = 4  # enough to keep the others busy while the oldest chunk is slow
 
@@ -77,5 +77,5 @@ class Spread:
             for call in calls:
                 yield from call()
         else:
-            with ThreadPoolExecutor(self._workers, "cce_core") as threads:
+            with stoppable_threads(self._workers) as threads:
                 yield from _in_order(threads, calls, ahead)

@@ -11,6 +11,7 @@ from cce_core.ir.text import load, parse
 from cce_core.lowering.lower import Lowered
 from cce_core.lowering.passes import DEFAULT_PASSES
 from cce_core.target import Target
+from cce_core.threads import check_stop
 
 Source = Kernel | str | os.PathLike[str] | Error
 _Item = TypeVar("_Item")
@@ -25,8 +26,11 @@ def screen(item: object) -> Source:
 
 
 def _attempt(step: Callable[[_Item], _Result], item: _Item) -> _Result | Error:
+    check_stop()
     try:
         return step(item)
+    except MemoryError:  # no fault of this kernel
+        raise
     except Error as refusal:
         return refusal.with_traceback(None)  # its frames would keep the whole chunk alive
     except Exception as fault:  # from a pass or an emitter of the caller's

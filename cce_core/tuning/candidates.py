@@ -14,9 +14,12 @@ from cce_core.tuning.tiling import MAX_SIZE, size_by_axis
 
 Array = NDArray[Any]
 MAX_CANDIDATES = 10**7
+MAX_DIMENSIONS = 32  # NumPy broadcasts no more
 
 
 def _numbers(name: str, given: Any) -> Array:
+    if isinstance(given, range) and given[MAX_CANDIDATES:]:
+        raise LimitError(f"a sweep takes up to {MAX_CANDIDATES} candidates, not {given} for {name}")
     try:
         array = np.asarray(given)
         if array.dtype == object:  # such as integers beyond 64 bits
@@ -25,6 +28,8 @@ def _numbers(name: str, given: Any) -> Array:
         raise Error(f"{name} must be numbers: {cause}") from None
     if array.dtype.kind not in "biuf":
         raise Error(f"{name} must be numbers, not {array.dtype}")
+    if array.ndim > MAX_DIMENSIONS:
+        raise LimitError(f"{name} may have up to {MAX_DIMENSIONS} dimensions, not {array.ndim}")
     return array
 
 

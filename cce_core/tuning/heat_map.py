@@ -1,6 +1,7 @@
 """Draws a sweep's latency over two of its settings."""
 
 import io
+from importlib import import_module
 
 import numpy as np
 
@@ -9,15 +10,16 @@ from cce_core.tuning.candidates import Array
 from cce_core.tuning.sweeps import Sweep
 
 _MAX_TICKS = 16
+_FORMATS = ("png", "svg", "pdf")
 
 
 def check_format(suffix: str) -> None:
     """Refuse before the sweep what `draw_heat_map` could not do after it."""
     try:
-        from matplotlib.backend_bases import FigureCanvasBase
+        import_module("matplotlib")
     except ImportError:
         raise Error("a heat map needs matplotlib: pip install 'cce-core[plot]'") from None
-    if suffix not in FigureCanvasBase.get_supported_filetypes():
+    if suffix not in _FORMATS:
         raise Error(f"cannot save a heat map as {suffix!r}: end the file's name in .png, .svg or .pdf")
 
 

@@ -1,7 +1,6 @@
 """`sweep`: the modelled cost of many ways to tile and build one kernel."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,11 +13,11 @@ from cce_core._ext.tune.tiling import Nests
 from cce_core.checking.binding import is_lowered, target_of
 from cce_core.lowering.passes import DEFAULT_PASSES
 from cce_core.target import Target, check_count
+from cce_core.threads import MAX_WORKERS, stoppable_threads
 from cce_core.tuning.candidates import Array, Candidates
 from cce_core.tuning.tiling import expanded
 
-_CHUNK = 128  # candidates in one compiled call: few enough that Ctrl-C is prompt and threads finish together
-_MAX_WORKERS = 1024
+_CHUNK = 128  # candidates in one compiled call: few enough that threads finish together
 _UNPRICED = (0, 0, np.nan, np.inf, np.inf)  # reason, UB bytes, mask rate, cycles, latency
 
 
@@ -91,8 +90,8 @@ def sweep(
     order = np.lexsort(table.words[:, : table.setting_count].T)
     order = order[table.reasons[order] == ""]
     chunks = [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]
-    workers = check_count("workers", workers, 1, _MAX_WORKERS)
-    with ThreadPoolExecutor(workers) as pool:
+    workers = check_count("workers", workers, 1, MAX_WORKERS)
+    with stoppable_threads(workers) as pool:
         list((map if workers == 1 else pool.map)(price, chunks))
     reason = table.reasons.reshape(table.shape)
     ub_bytes, mask_rate, cycles, latency = (column.reshape(table.shape) for column in figures.T[1:].copy())

@@ -1,6 +1,7 @@
 """`tile`: stages loop nests over GM through UB."""
 
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -33,9 +34,10 @@ def size_by_axis(nests: Nests, sizes: Mapping[str, Any] | Iterable[Any]) -> dict
                 raise Error(f"two tile sizes are given for one axis, {aliases[name]}; the axes are {listed}")
             given[aliases[name]] = size
     else:
-        in_order = list(sizes)
+        in_order = list(islice(sizes, len(axes) + 1))
         if len(in_order) != len(axes):
-            raise Error(f"expected {len(axes)} tile sizes, for the axes {listed}, not {len(in_order)}")
+            found = len(in_order) if len(in_order) < len(axes) else "more"
+            raise Error(f"expected {len(axes)} tile sizes, for the axes {listed}, not {found}")
         given = dict(zip(axes, in_order, strict=True))
     for name, extent in axes.items():
         if given.get(name) is None:

@@ -1,7 +1,7 @@
 # A kernel as a graph of tensor values. Each store defines a new value, so any of them can be computed again at will.
 from libc.stdint cimport int64_t, uint64_t
 
-from cce_core._ext.ir.arena cimport Arena, NodeId, int_value, op_of
+from cce_core._ext.ir.arena cimport Arena, NodeId, dtype_of, int_value, op_of
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.pipeline cimport Context
@@ -98,5 +98,8 @@ cdef inline int64_t fixed_extent(Graph* graph, int loop) noexcept nogil:
 
 
 cdef inline bint is_literal(Graph* graph, int value) noexcept nogil:
+    """Whether readers can use a constant in its place. One of another type than its buffer's changes when stored."""
     cdef NodeId expression = graph.values[value].expression
-    return op_of(graph.arena, expression) == Op.INT or op_of(graph.arena, expression) == Op.FLOAT
+    if op_of(graph.arena, expression) != Op.INT and op_of(graph.arena, expression) != Op.FLOAT:
+        return False
+    return dtype_of(graph.arena, expression) == dtype_of(graph.arena, graph.values[value].place.buffer)

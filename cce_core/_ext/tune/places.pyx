@@ -1,9 +1,9 @@
 """The elements that a load or a store walks, and how two such walks relate."""
 
 from libc.stdint cimport int64_t
-from libc.stdlib cimport llabs
 
 from cce_core._ext.arith.analysis cimport can_prove, detect_linear, simplify
+from cce_core._ext.arith.integers cimport floor_modulo, magnitude
 from cce_core._ext.ir.arena cimport (
     USES_LOAD, Node, at, child, child_count, copy_node, count_of, dtype_of, int_value, item, make_binary, make_int,
     op_of, tree_size,
@@ -37,7 +37,7 @@ cdef NodeId replaced(Arena* arena, NodeId tree, const NodeId* keys, const NodeId
 
 cdef int64_t width_of(Arena* arena, NodeId stride) noexcept nogil:
     """For ordering only. A symbolic stride is a product of inner dimensions, so a longer one is taken to be wider."""
-    return llabs(int_value(arena, stride)) if op_of(arena, stride) == Op.INT else HUGE + tree_size(arena, stride)
+    return magnitude(int_value(arena, stride)) if op_of(arena, stride) == Op.INT else HUGE + tree_size(arena, stride)
 
 
 cdef bint find_place(Graph* graph, const Loops* around, NodeId buffer, NodeId index, Place* place) except -1 nogil:
@@ -88,7 +88,7 @@ cdef Span span_within(Graph* graph, const Place* place, int64_t period) noexcept
             return Span(-HUGE, HUGE)
         stride, extent = int_value(graph.arena, place.strides[index]), fixed_extent(graph, place.loops.items[index])
         if stride % period:
-            if not extent or llabs(stride) * extent > HUGE:
+            if not extent or magnitude(stride) * extent > HUGE:
                 return Span(-HUGE, HUGE)
             span.low += min(stride * (extent - 1), 0)
             span.high += max(stride * (extent - 1), 0)
@@ -97,7 +97,7 @@ cdef Span span_within(Graph* graph, const Place* place, int64_t period) noexcept
 
 cdef bint lie_apart(Graph* graph, const Place* a, const Place* b, int64_t period) noexcept nogil:
     cdef Span first = span_within(graph, a, period), second = span_within(graph, b, period)
-    cdef int64_t distance = ((second.low - first.low) % period + period) % period
+    cdef int64_t distance = floor_modulo(second.low - first.low, period)
     return first.high - first.low < distance and distance + second.high - second.low < period
 
 
@@ -114,7 +114,7 @@ cdef bint may_meet(Graph* graph, const Place* a, const Place* b) noexcept nogil:
     return not lie_apart(graph, a, b, HUGE)
 
 
-cdef NodeId magnitude(Arena* arena, NodeId stride) noexcept nogil:
+cdef NodeId unsigned_stride(Arena* arena, NodeId stride) noexcept nogil:
     return make_int(arena, DType.INT32, width_of(arena, stride)) if op_of(arena, stride) == Op.INT else stride
 
 
@@ -124,7 +124,7 @@ cdef bint is_injective(Graph* graph, const Place* place) except -1 nogil:
     cdef NodeId stride, reach = make_int(arena, DType.INT32, 1)
     cdef int index
     for index in range(place.loops.count - 1, -1, -1):
-        stride = magnitude(arena, place.strides[index])
+        stride = unsigned_stride(arena, place.strides[index])
         if not can_prove(graph.context.facts, make_binary(arena, Op.GE, stride, reach)):
             return False
         reach = make_binary(arena, Op.MUL, stride, graph.loops[place.loops.items[index]].extent)

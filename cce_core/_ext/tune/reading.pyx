@@ -16,6 +16,7 @@ from cce_core._ext.tune.values cimport define_value
 
 cdef enum:
     MAX_VALUES = 1000
+    MAX_LETS = 1000  # in scope, among those that are written out
     MAX_EXPRESSION = 900  # nodes; below MAX_DEPTH, so walks may recurse
 
 cdef cppclass Reader:
@@ -92,6 +93,8 @@ cdef int read_loop(Reader* reader, NodeId loop) except -1 nogil:
     learn_loop(graph.context.facts, node.a, zero, extent)
     read_block(reader, node.d)
     rewind(graph.context.facts, facts)
+    if graph.loops[number].first_value == <int>graph.values.size():  # it stores nothing
+        graph.loops.resize(number)
     reader.around.count -= 1
     reader.variables.resize(known)
     reader.meanings.resize(known)
@@ -117,8 +120,10 @@ cdef int read_let(Reader* reader, NodeId statement, NodeId variable, NodeId valu
     if holds_data(reader, value):
         read_store(reader, statement, variable, make_int(reader.graph.arena, DType.INT32, 0), value)
         reader.loaded.push_back(variable)
-    else:
+    elif reader.variables.size() < MAX_LETS:
         stand_for(reader, variable, value)
+    else:
+        refuse_because(reader, statement, b"over 1000 lets are in scope")
     return 0
 
 

@@ -4,12 +4,9 @@ Work is driven by demand. A value is computed in the outermost loop that fixes i
 with several tiles takes a pass of its own, in which its operands are loaded and computed again.
 """
 
-from libc.string cimport strlen
-
-from cce_core._ext.ir.arena cimport Node, add_node, at, make_block, make_note_text, name_of, source_line, with_slots
+from cce_core._ext.ir.arena cimport Node, at, make_block, name_of, source_line, with_slots
 from cce_core._ext.ir.containers cimport vector
-from cce_core._ext.ir.dtypes cimport DType
-from cce_core._ext.ir.ops cimport Attr, Op
+from cce_core._ext.passes.tags cimport fixed_tiles_note
 from cce_core._ext.pipeline cimport refuse
 from cce_core._ext.tune.graph cimport AxisSet, Operand, Value, is_literal, only
 from cce_core._ext.tune.places cimport may_meet
@@ -21,7 +18,6 @@ from cce_core._ext.tune.staging cimport (
 cdef enum:
     MAX_NESTS = 10000
 
-cdef const char* FIXED_TILES = b"[0] pragma_fixed_tiles = 1"  # tells the lowering passes to keep the sizes
 cdef AxisSet UNNEEDED = ~<AxisSet>0
 
 cdef struct Goal:  # to store an output, or to add every tile to a reduction
@@ -323,7 +319,6 @@ cdef inline int turn_of(Value* output) noexcept nogil:
 
 cdef NodeId tile_kernel(Graph* graph, NodeId kernel, const int64_t* sizes) except -1 nogil:
     cdef Node root = at(graph.arena, kernel)[0]
-    cdef NodeId note = make_note_text(graph.arena, FIXED_TILES, strlen(FIXED_TILES))
     cdef Scheduler plan
     cdef vector[Goal] goals
     cdef int which, turn
@@ -331,7 +326,7 @@ cdef NodeId tile_kernel(Graph* graph, NodeId kernel, const int64_t* sizes) excep
     plan.stage.graph, plan.stage.arena, plan.stage.nests = graph, graph.arena, 0
     plan.stage.homes.assign(graph.values.size(), 0)
     plan.stage.items = graph.preamble
-    plan.stage.items.push_back(add_node(graph.arena, Node(Op.ATTR, DType.VOID, Attr.NOTE, 1, 0, note, 0, 0, 0, 0, 0)))
+    plan.stage.items.push_back(fixed_tiles_note(graph.arena))
     open_windows(&plan.stage, sizes)
     for turn in range(3):
         for which in range(<int>graph.values.size()):

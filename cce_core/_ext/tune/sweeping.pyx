@@ -3,6 +3,7 @@
 from libc.math cimport NAN
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp, memset, strncmp
+from libc.time cimport time, time_t
 
 from cce_core._ext.arith.analysis cimport Facts, close_facts, open_facts, simplify
 from cce_core._ext.build.addresses cimport KNOWN_AT_LAUNCH
@@ -10,6 +11,7 @@ from cce_core._ext.build.driver cimport Options, Workshop, build_kernel
 from cce_core._ext.check.cost cimport Cost, estimate_cost
 from cce_core._ext.check.evaluator cimport Run
 from cce_core._ext.check.numbers cimport Value
+from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.arena cimport (
     Arena, Node, NodeId, at, clone_arena, count_of, dtype_of, int_value, item, make_int, name_of, op_of, text_of,
 )
@@ -18,15 +20,17 @@ from cce_core._ext.ir.dtypes cimport SCOPE_COUNT, Scope, is_integer, scope_name
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.ir.trees cimport same_tree
 from cce_core._ext.ir.views cimport Kernel, Owner
+from cce_core._ext.jobs cimport collect_functions, context_for
 from cce_core._ext.lower.reports cimport Report
 from cce_core._ext.machine cimport MachineData
-from cce_core._ext.pipeline cimport BuiltinPass, Context, PassFunction
+from cce_core._ext.pipeline cimport Context, PassFunction
 from cce_core._ext.tune.graph cimport Graph
 from cce_core._ext.tune.places cimport replaced
 from cce_core._ext.tune.schedule cimport tile_kernel
 from cce_core._ext.tune.tiling cimport Nests
 
 from cce_core.errors import Error
+from cce_core.threads import check_stop
 
 # A candidate is a row of words: these, a size for each axis, and a Value for each parameter.
 cdef enum:
@@ -61,6 +65,15 @@ cdef NodeId lower_once(Context* context, NodeId kernel) except -1 nogil:
     return (<Sweeper>context.owner).lower(context, kernel)
 
 
+cdef void copy_graph(Graph* copy, Graph* graph) noexcept nogil:
+    copy[0] = graph[0]
+
+
+cdef int try_candidate(void* sweeper, const int64_t* candidate, const int64_t* previous, double* row) except -1 nogil:
+    (<Sweeper>sweeper).prepare(candidate, previous)
+    return (<Sweeper>sweeper).price(candidate, row)
+
+
 cdef class Sweeper(Owner):
     """Working memory for one thread. Without `nests`, the kernel is built as it is."""
 
@@ -83,19 +96,15 @@ cdef class Sweeper(Owner):
     cdef int overflows[SCOPE_COUNT]  # by scope: the reason for not fitting it
     cdef readonly dict reasons  # each text, with its position
 
-    def __init__(self, Kernel kernel not None, Nests nests, passes, MachineData machine not None):
-        cdef BuiltinPass handle
+    def __cinit__(self, Kernel kernel not None, Nests nests, passes, MachineData machine not None):
         cdef int scope
         self.kernel, self.machine, self.tiles = kernel, machine, nests is not None
         self.source, self.reasons = nests.owner if self.tiles else kernel.owner, {"": 0}
-        for handle in passes:
-            self.passes.push_back(handle.function)
-        memset(&self.context, 0, sizeof(Context))
-        self.context.arena, self.context.machine = &self.arena, &machine.machine
-        self.context.owner, self.context.file = <void*>self, <void*>kernel.file
+        collect_functions(passes, &self.passes)
+        self.context = context_for(kernel, self, machine, None)
         self.context.reports = &self.reports
         if self.tiles:
-            self.graph = nests.graph
+            guarded(copy_graph, &self.graph, &nests.graph)
             self.graph.context, self.graph.arena = &self.context, &self.arena
         for scope in range(<int>Scope.UB, <int>Scope.REG + 1):
             name = scope_name(scope).decode().removeprefix("local.")
@@ -211,7 +220,8 @@ cdef class Sweeper(Owner):
             return self.reason_for(b"the parameters break a condition: ", text_of(&self.arena, statement.b))
         return self.reason_for(b"", self.run.chip.message)
 
-    cdef int price(self, const Value* values, double* figures) except -1 nogil:
+    cdef int price(self, const int64_t* candidate, double* figures) except -1 nogil:
+        cdef const Value* values = <const Value*>(candidate + <int>FIRST_SIZE + self.graph.knobs.size())
         cdef Cost cost
         figures[<int>REASON] = self.build_fault
         figures[<int>UB_BYTES] = max(self.workshop.usage.bytes[<int>Scope.UB], <int64_t>0)
@@ -227,19 +237,20 @@ cdef class Sweeper(Owner):
         return 0
 
     def sweep(self, const int64_t[:, ::1] candidates not None, double[:, ::1] figures not None):
-        """Fill a row of figures for each candidate."""
+        """Fill a row of figures for each candidate. Takes the GIL for a refusal, and once a second for Ctrl-C."""
         cdef Py_ssize_t row = 0, count = candidates.shape[0]
-        cdef size_t settings = <size_t>FIRST_SIZE + self.graph.knobs.size()
-        cdef const int64_t* previous
+        cdef const int64_t* previous = NULL
+        cdef time_t second
         while row < count:
+            check_stop()
             try:
                 with nogil:
-                    previous = NULL
-                    while row < count:
-                        self.prepare(&candidates[row, 0], previous)
+                    second = time(NULL)
+                    while row < count and time(NULL) == second:
+                        guarded(try_candidate, <void*>self, &candidates[row, 0], previous, &figures[row, 0])
                         previous = &candidates[row, 0]
-                        self.price(<const Value*>(previous + settings), &figures[row, 0])
                         row += 1
             except Error as refusal:
                 figures[row, <int>REASON] = self.number(str(refusal).partition("\n")[0])
+                previous = NULL
                 row += 1

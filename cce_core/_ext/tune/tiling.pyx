@@ -4,11 +4,11 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from cce_core._ext.arith.analysis cimport Facts, close_facts, open_facts
-from cce_core._ext.ir.arena cimport NodeId, clone_arena, name_of, text_of
-from cce_core._ext.ir.containers cimport vector
+from cce_core._ext.guard cimport guarded
+from cce_core._ext.ir.arena cimport Arena, NodeId, clone_arena, name_of, text_of
 from cce_core._ext.ir.views cimport publish_kernel
 from cce_core._ext.pipeline cimport Context
-from cce_core._ext.tune.graph cimport fixed_extent
+from cce_core._ext.tune.graph cimport MAX_AXES, fixed_extent
 from cce_core._ext.tune.reading cimport read_graph
 from cce_core._ext.tune.schedule cimport tile_kernel
 
@@ -20,21 +20,32 @@ cdef Context context_over(Owner owner, Kernel kernel):
     return context
 
 
+cdef int read_clone(Graph* graph, Context* context, Arena* source, NodeId kernel) except -1 nogil:
+    cdef Facts facts
+    clone_arena(context.arena, source, 64)
+    open_facts(&facts, context.arena)
+    context.facts = &facts
+    try:
+        return read_graph(graph, context, kernel)
+    finally:
+        close_facts(&facts)
+
+
+cdef NodeId tile_clone(Graph* shared, Context* context, NodeId kernel, const int64_t* sizes) except -1 nogil:
+    cdef Graph graph = shared[0]
+    clone_arena(context.arena, shared.arena, 256)
+    graph.context, graph.arena = context, context.arena
+    return tile_kernel(&graph, kernel, sizes)
+
+
 cdef class Nests:
     """Takes an expanded kernel. Never changes afterwards, so threads may share it."""
 
     def __cinit__(self, Kernel kernel not None):
-        cdef Facts facts
         self.kernel, self.owner = kernel, Owner.__new__(Owner)
         cdef Context context = context_over(self.owner, kernel)
-        context.facts = &facts
         with nogil:
-            clone_arena(context.arena, &kernel.owner.arena, 64)
-            open_facts(&facts, context.arena)
-            try:
-                read_graph(&self.graph, &context, kernel.root)
-            finally:
-                close_facts(&facts)
+            guarded(read_clone, &self.graph, &context, &kernel.owner.arena, kernel.root)
         self.graph.context = NULL
 
     @property
@@ -61,18 +72,15 @@ cdef class Nests:
     cdef str knob_name(self, size_t axis):
         return text_of(&self.owner.arena, self.graph.knobs[self.graph.axes[axis].knob]).decode()
 
-    def tile(self, list sizes not None):
+    def tile(self, sizes):
         """`sizes` are positive, one for each of `axes`."""
         cdef Owner owner = Owner.__new__(Owner)
         cdef Context context = context_over(owner, self.kernel)
-        cdef Graph graph = self.graph
-        cdef vector[int64_t] given
+        cdef int64_t given[MAX_AXES]
         cdef NodeId root
-        for size in sizes:
-            given.push_back(size)
-        given.resize(graph.knobs.size(), 1)
-        graph.context, graph.arena = &context, &owner.arena
+        cdef size_t knob
+        for knob in range(self.graph.knobs.size()):
+            given[knob] = sizes[knob]
         with nogil:
-            clone_arena(graph.arena, &self.owner.arena, 256)
-            root = tile_kernel(&graph, self.kernel.root, given.data())
+            root = guarded(tile_clone, &self.graph, &context, self.kernel.root, &given[0])
         return publish_kernel(Kernel, owner, root, self.kernel.file)

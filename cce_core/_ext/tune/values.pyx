@@ -2,8 +2,11 @@
 
 from libc.string cimport memset
 
-from cce_core._ext.ir.arena cimport Arena, Node, at, child, child_count, make_int, mentions, name_of, op_of
+from cce_core._ext.ir.arena cimport (
+    USES_ARG_EXTREME, Arena, Node, at, child, child_count, count_of, make_int, mentions, name_of, op_of,
+)
 from cce_core._ext.ir.dtypes cimport DType, Scope
+from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.pipeline cimport refuse
 from cce_core._ext.tune.graph cimport NO_VALUE, Link, Operand, Place, Value, add_loop, fixed_extent, position_of
@@ -132,6 +135,8 @@ cdef int find_operands(Graph* graph, Value* value, NodeId tree, bint guarded) ex
             add_operand(graph, value, tree, tree, make_int(graph.arena, DType.INT32, 0))
     elif node.op == Op.POINTER:
         refuse_use(graph, value, b"cannot tile: the address of {} is taken", node.a)
+    elif node.op == Op.CALL and node.mode == Fn.VAXPY and count_of(graph.arena, node.a) == 2:
+        refuse_use(graph, value, b"cannot tile: vaxpy reads {} without naming it. Write the sum", value.place.buffer)
     else:
         guarded |= node.op in (Op.SELECT, Op.AND, Op.OR) and tests_indices(graph.arena, node.a)
         for index in range(child_count(graph.arena, tree)):
@@ -171,6 +176,21 @@ cdef int find_reduction(Graph* graph, Value* value) except -1 nogil:
         if not folds_freely(graph.arena, value.expression, value.accumulator, Op.ADD if op == Op.SUB else op):
             refuse_use(graph, value, b"cannot tile: {} depends on the order of several loops", value.place.buffer)
     return 0
+
+
+cdef inline bint is_search(Graph* graph, Value* value) noexcept nogil:
+    return at(graph.arena, value.expression).uses & USES_ARG_EXTREME != 0
+
+
+cdef int check_search(Graph* graph, Value* value) except -1 nogil:
+    """fargmax and fargmin count their steps in the element that they update, and each value has a tile of its own."""
+    cdef Operand* operand
+    cdef int index
+    for index in range(value.first_operand, value.end_operand):
+        operand = &graph.operands[index]
+        if operand.node == value.accumulator and not is_search(graph, &graph.values[operand.source]):
+            return 0
+    return refuse_use(graph, value, b"cannot tile: the search into {} must be one whole loop", value.place.buffer)
 
 
 cdef int check_in_step(Graph* graph, Value* value, const Place* other, int loop, bint may_reuse) except -1 nogil:
@@ -267,6 +287,8 @@ cdef int define_value(
     find_operands(graph, &value, expression, False)
     value.end_operand = <int>graph.operands.size()
     find_reduction(graph, &value)
+    if is_search(graph, &value):
+        check_search(graph, &value)
     check_carried(graph, &value)
     find_dimensions(graph, &value)
     if value.is_output:
