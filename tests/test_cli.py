@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -121,8 +122,47 @@ def test_run_names_what_is_wrong_with_an_array(command):
     assert "shape (300,), not (7,)" in command("run", STATIC, "x.npy", status=1).err
     assert "input x" in command("run", STATIC, status=1).err
     assert "two arrays" in command("run", STATIC, "x.npy", "x=x.npy", status=2).err
-    for file in ("objects.npy", saved("empty.npy", ""), saved("text.npz", "1, 2, 3")):
-        assert f"{file} is not a .npy" in command("run", STATIC, f"x={file}", status=1).err
+    assert "objects.npy is damaged, or is not" in command("run", STATIC, "x=objects.npy", status=1).err
+    os.rename("x.npy", "data.npy")
+    assert "data.npy: the kernel has no argument 'data'" in command("run", STATIC, "data.npy", status=1).err
+
+
+def test_run_names_a_damaged_file(command):
+    np.save("x.npy", np.zeros(300))
+    whole = Path("x.npy").read_bytes()
+    with zipfile.ZipFile("notes.npz", "w") as archive:
+        archive.writestr("x", "no array")
+    for content in (b"", b"1, 2, 3", whole[:200], whole.replace(b"), }", b",  ("), Path("notes.npz").read_bytes()):
+        Path("x.npy").write_bytes(content)
+        assert "x.npy is damaged" in command("run", STATIC, "x.npy", status=1).err
+
+
+def test_run_takes_any_order_of_bytes_and_elements(command):
+    x = np.arange(500).reshape(5, 100)
+    np.save("x.npy", np.asfortranarray(x, ">f4"))
+    out = command("run", DYNAMIC, "x.npy", "--param", "n=5", "--json").out
+    assert json.loads(out)["outputs"] == {"sums": x.sum(1).tolist()}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *([name, "k.ir", "-o", "./k.ir"] for name in ("lower", "verify", "explain", "build", "run", "tune")),
+        ["compare", STATIC, "k.ir", "-o", "link"],
+        ["run", STATIC, "x=k.ir", "-o", "k.ir"],
+        ["batch", "--list", "k.ir", "--report", "link"],
+    ],
+)
+def test_no_input_is_overwritten(command, words):
+    os.symlink(saved("k.ir", TEXT), "link")
+    assert "would overwrite the input k.ir" in command(*words, status=2).err
+    assert Path("k.ir").read_text() == TEXT
+
+
+def test_a_loop_of_links_is_named(command):
+    os.symlink("loop", "loop")
+    for words in (["lower", STATIC, "-o", "loop"], ["batch", "loop", "-o", "out"]):
+        assert "loop: Too many levels" in command(*words, status=1).err
 
 
 def test_json_has_no_bare_nan(command):
@@ -153,7 +193,9 @@ def test_compare(command):
         (["lower", "-"], b"for (i, 0 {", "<stdin>:1:11"),
         (["lower", "-"], b"\xff\xfe", "not UTF-8"),
         (["lower", "-"], TEXT.replace("relu(", "mystery(").encode(), "mystery"),
-        (["lower", STATIC, "-o", "no/folder.ir"], b"", "no/folder.ir: No such file"),
+        (["lower", STATIC, "-o", "no/folder.ir"], b"", "there is no folder no"),
+        (["lower", STATIC, "-o", "new/"], b"", "not a folder"),
+        (["run", STATIC, "x=absent.npy"], b"", "absent.npy: No such file"),
         (["verify", DYNAMIC], b"", "--param n="),
         (["build", "-"], TEXT.replace("300", "300000").encode(), "bytes of UB"),
     ],
@@ -166,6 +208,7 @@ def test_a_refusal_exits_with_1_and_names_its_cause(command, words, stdin, cause
 
 def test_a_refusal_is_reported_in_json_too(command):
     assert json.loads(command("lower", "-", "--json", stdin=b"}", status=1).out)["error"] == "ParseError"
+    assert "absent.npy" in json.loads(command("run", STATIC, "absent.npy", "--json", status=1).out)["message"]
 
 
 @pytest.mark.parametrize(
@@ -180,6 +223,8 @@ def test_a_refusal_is_reported_in_json_too(command):
         ["lower", DYNAMIC, "--param", "m=3"],
         ["build", STATIC, "--cores", "0"],
         ["verify", "-", "-"],
+        ["lower", ""],
+        ["run", STATIC, "x="],
         ["batch"],
         ["batch", STATIC, "--resume"],
     ],

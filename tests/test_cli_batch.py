@@ -50,6 +50,17 @@ def test_files_and_lists_are_taken_once_each(command, folder):
     assert "no kernel found" in command("batch", folder, "--glob", "*.tir", status=1).err
 
 
+def test_a_folder_that_cannot_be_listed_is_an_error(command, folder, monkeypatch):
+    def scandir(path, scan=os.scandir):  # permissions would not stop root
+        if os.fspath(path) == "in/b":
+            raise PermissionError(13, "Permission denied", "in/b")
+        return scan(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    rows = rows_of(command("batch", folder, status=1).out)
+    assert ("in/b", "error") in [(row["file"], row["status"]) for row in rows]
+
+
 def test_building_saves_the_c_and_the_launch(command, folder):
     command("batch", "in/a", "-o", "out", "--build")
     assert Path("out/k.cce").read_text() == cce.build(KERNEL).source

@@ -9,6 +9,7 @@ import pytest
 
 import cce_core as cce
 from cce_core.cli import main
+from tests.command import saved
 from tests.tuning_kernels import layer_norm, softmax, text
 
 # Tiled by hand, with the tile size as a parameter.
@@ -126,6 +127,7 @@ def test_no_candidates_and_one():
         ({"tiles": {"i": ["a"]}}, "must be numbers"),
         ({"tiles": [[1, 2], [3]]}, "must be numbers"),
         ({"tiles": {"i": np.ones((10**4, 1)), "j": np.ones(10**4)}}, "up to 10000000 candidates"),
+        ({"tiles": {"i": range(1, 10**30)}}, "up to 10000000 candidates"),
         ({"params": {}}, "parameter n has no value"),
         ({"params": {"n": 1, "m": 1}}, "no parameter 'm'"),
         ({"workers": 0}, "workers must be"),
@@ -134,6 +136,12 @@ def test_no_candidates_and_one():
 def test_bad_arguments(arguments, cause):
     with pytest.raises(cce.Error, match=cause):
         cce.sweep(softmax("n", 64), **{"tiles": (2, 64), "params": {"n": 5}} | arguments)
+
+
+def test_more_dimensions_than_numpy_broadcasts(command):
+    names = [f"p{k}" for k in range(40)]
+    kernel = saved("k.ir", str(text("s[0] = 0f", params=" ".join(names))))
+    assert "up to 32 settings" in command("tune", kernel, *(f"--vary={name}=1" for name in names), status=1).err
 
 
 TUNE = ["tune", "example:softmax", "--tile", "i=0,1:4", "--tile", "j=1000,3000"]
@@ -171,6 +179,7 @@ def test_command_varies_parameters(tmp_path, capsys):
         (["--tile", "i"], 2, "NAME=VALUES"),
         (["--tile", "i=1", "--no-tile"], 2, "contradict"),
         (["--heat-map", "map.txt"], 1, "heat map"),
+        (["--heat-map", "map.pgf"], 1, "heat map"),
     ],
 )
 def test_command_refuses(words, status, cause, capsys):

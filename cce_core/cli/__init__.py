@@ -51,9 +51,9 @@ def _run(words: Sequence[str]) -> int:
     except UsageError as fault:
         note(f"{options.parser.format_usage()}{options.parser.prog}: error: {fault}")
         return 2
-    except Error as fault:
-        if getattr(options, "json", False):
-            print(json.dumps({"ok": False, "error": type(fault).__name__, "message": str(fault)}, indent=2))
+    except (Error, OSError) as fault:
+        if options.json and not isinstance(fault, BrokenPipeError):
+            print(json.dumps({"ok": False, "error": type(fault).__name__, "message": _describe(fault)}, indent=2))
         raise
 
 

@@ -5,7 +5,7 @@ import argparse
 import cce_core as cce
 from cce_core.cli.kernels import EXAMPLES
 from cce_core.cli.options import add_output
-from cce_core.cli.output import verdict_fields, verdict_line, write_json, write_text
+from cce_core.cli.output import check_output, verdict_fields, verdict_line, write_json, write_text
 
 SUMMARY = "lower a bundled kernel, and check the result against its loop nest"
 
@@ -17,6 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    check_output(options.output, [EXAMPLES[_EXAMPLE]])
     kernel = cce.load(EXAMPLES[_EXAMPLE])
     lowered = cce.lower(kernel)
     verdict, cycles = cce.verify(kernel, lowered), cce.estimate(lowered).cycles

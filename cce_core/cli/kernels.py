@@ -8,6 +8,7 @@ from typing import Any
 
 import cce_core as cce
 from cce_core.cli.options import UsageError, wants_build
+from cce_core.cli.output import check_output
 
 EXAMPLES = {f"example:{path.stem}": path for path in sorted((Path(__file__).parents[1] / "examples").glob("*.ir"))}
 
@@ -24,12 +25,15 @@ def read_standard_input() -> str:
 def locate(name: str) -> Path:
     if name.startswith("example:") and name not in EXAMPLES:
         raise UsageError(f"there is no {name}; try {' or '.join(EXAMPLES)}")
+    if not name:
+        raise UsageError("a file's name is empty")
     return EXAMPLES.get(name, Path(name))
 
 
 def read_kernels(options: argparse.Namespace, *names: str) -> list[cce.Kernel]:
     if names.count("-") > 1:
         raise UsageError("only one kernel can come from standard input")
+    check_output(options.output, [locate(name) for name in names if name != "-"])
     kernels = [_read(name, options.arg) for name in names]
     known = {parameter.name: None for kernel in kernels for parameter in kernel.params}
     for name, _ in options.param:

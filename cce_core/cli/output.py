@@ -7,11 +7,13 @@ import os
 import shutil
 import sys
 import uuid
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cce_core import Verdict
+from cce_core import Error, Verdict
+from cce_core.cli.options import UsageError
 
 _STREAM_FOLDERS = (Path("/dev"), Path("/dev/fd"))  # /dev/stdout may lead to a file that the shell holds open
 
@@ -22,24 +24,41 @@ def note(message: str) -> None:
             print(message, file=sys.stderr, flush=True)
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
-    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-    if path.parent in _STREAM_FOLDERS or (path.exists() and not path.is_file()):  # these must not be replaced
-        with path.open("ab") as stream:
-            stream.write(data)
+def check_output(name: str | None, inputs: Iterable[str | Path]) -> None:
+    """Refuse, before any work is done, a place that cannot take the result or that holds one of the inputs."""
+    if name is None or name == "-":
         return
-    final = path.resolve()
+    if not os.path.basename(name) or os.path.isdir(name):
+        raise Error(f"cannot write {name!r}: name a file, not a folder")
+    if not os.path.isdir(os.path.dirname(name) or "."):
+        raise Error(f"cannot write {name!r}: there is no folder {os.path.dirname(name)}")
+    for source in filter(os.path.isfile, inputs) if os.path.isfile(name) else ():
+        if os.path.samefile(source, name):
+            raise UsageError(f"writing {name} would overwrite the input {source}")
+
+
+def _replace(final: Path, data: bytes) -> None:
     draft = final.with_name(f".{uuid.uuid4().hex}.part")
     try:
         draft.write_bytes(data)
         with suppress(FileNotFoundError):
             shutil.copymode(final, draft)
         os.replace(draft, final)
-    except OSError as fault:
-        raise OSError(fault.errno, fault.strerror, str(path)) from None
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    try:
+        if path.parent in _STREAM_FOLDERS or (path.exists() and not path.is_file()):  # these must not be replaced
+            with path.open("ab") as stream:
+                stream.write(data)
+        else:
+            _replace(Path(os.path.realpath(path)), data)
+    except OSError as fault:
+        raise Error(f"{path}: {fault.strerror}") from None
 
 
 def write_text(options: argparse.Namespace, text: str) -> None:

@@ -43,6 +43,6 @@ def read_rows(path: Path, form: str) -> list[Row]:
             rows.extend(csv.DictReader(lines))
         else:
             for line in lines:
-                with suppress(ValueError):
+                with suppress(ValueError, RecursionError):
                     rows.append(json.loads(line))
     return [row for row in rows if isinstance(row, dict)]

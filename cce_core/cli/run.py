@@ -2,18 +2,18 @@
 
 import argparse
 import io
+import os
 import sys
 import zipfile
-import zlib
 from pathlib import Path
 
 import numpy as np
 
 import cce_core as cce
 from cce_core.checking.binding import Array
-from cce_core.cli.kernels import lowered_or_built, read_kernel
+from cce_core.cli.kernels import locate, lowered_or_built, read_kernel
 from cce_core.cli.options import UsageError, add_kernel, add_optional_building, wants_build
-from cce_core.cli.output import write_atomically, write_json, write_text
+from cce_core.cli.output import check_output, write_atomically, write_json, write_text
 
 SUMMARY = "simulate a kernel on arrays from .npy or .npz files"
 
@@ -30,17 +30,40 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(output="-")
 
 
-def _load(word: str) -> dict[str, Array]:
-    name, _, file = ("", "", word) if Path(word).exists() or "=" not in word else word.partition("=")
+def _name_and_file(word: str) -> tuple[str, str]:
+    """The name is empty if the file is to give it."""
+    name, _, file = ("", "", word) if os.path.exists(word) or "=" not in word else word.partition("=")
+    if not file:
+        raise UsageError(f"expected NAME=FILE or a file, not {word!r}")
+    return name, file
+
+
+def _read_arrays(file: str) -> dict[str, Array]:
     with open(file, "rb") as stream:
         try:
-            content = np.load(stream, allow_pickle=False)
+            content = np.load(stream if stream.seekable() else io.BytesIO(stream.read()), allow_pickle=False)
             arrays = {Path(file).stem: content} if isinstance(content, np.ndarray) else dict(content)
-        except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
-            raise cce.Error(f"{file} is not a .npy or .npz file of numbers, as numpy.save writes") from None
-    if name and name not in arrays and len(arrays) != 1:
-        raise cce.Error(f"{file} has no array {name}; it has {', '.join(arrays) or 'none'}")
-    return {name: arrays[name] if name in arrays else arrays.popitem()[1]} if name else arrays
+        except MemoryError:
+            raise cce.Error(f"{file} declares an array that does not fit in memory") from None
+        except Exception:  # NumPy passes on whatever its tokeniser, zipfile or a decompressor raises
+            arrays = None
+    if arrays is None or not all(isinstance(each, np.ndarray) for each in arrays.values()):
+        raise cce.Error(f"{file} is damaged, or is not a .npy or .npz file of numbers, as numpy.save writes")
+    return arrays
+
+
+def _inputs_from(name: str, file: str, kernel: cce.Kernel) -> dict[str, Array]:
+    arrays = _read_arrays(file)
+    if name:
+        if name not in arrays and len(arrays) != 1:
+            raise cce.Error(f"{file} has no array {name}; it has {', '.join(arrays) or 'none'}")
+        arrays = {name: arrays[name] if name in arrays else arrays.popitem()[1]}
+    arguments = [argument.name for argument in kernel.args]
+    for each in arrays:
+        if each not in arguments:
+            known = ", ".join(arguments) or "none"
+            raise cce.Error(f"{file}: the kernel has no argument {each!r}; it has {known}. Choose one by NAME={file}")
+    return arrays
 
 
 def _archive(arrays: dict[str, Array]) -> bytes:
@@ -61,9 +84,12 @@ def _is_unchanged(result: Array, given: Array | None) -> bool:
 def run(options: argparse.Namespace) -> int:
     if options.archive == "-" and (options.json or sys.stdout.isatty()):
         raise UsageError("-o - writes a binary .npz: redirect it, and leave out --json")
+    given = [_name_and_file(word) for word in options.inputs]
+    check_output(options.archive, [locate(options.kernel), *(file for _, file in given)])
     kernel = read_kernel(options)
     inputs: dict[str, Array] = {}
-    for arrays in map(_load, options.inputs):
+    for name, file in given:
+        arrays = _inputs_from(name, file, kernel)
         if repeated := inputs.keys() & arrays:
             raise UsageError(f"two arrays are given for {', '.join(sorted(repeated))}")
         inputs |= arrays

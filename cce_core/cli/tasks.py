@@ -27,7 +27,7 @@ class Task:
     def digest(self, options: argparse.Namespace) -> str | None:
         """Changes with anything that could change the result."""
         settings = [cce.__version__, self.source, self.outputs, *(getattr(options, name) for name in _DECIDING_OPTIONS)]
-        if not self.source.is_file() or not os.access(self.source, os.R_OK):
+        if not os.path.isfile(self.source) or not os.access(self.source, os.R_OK):
             return None
         with self.source.open("rb") as text:
             return hashlib.file_digest(text, lambda: hashlib.sha256(ascii(settings).encode())).hexdigest()[:32]
@@ -68,37 +68,47 @@ def _named_paths(options: argparse.Namespace) -> Iterator[Path]:
         yield from (locate(line) for line in lines if line and not line.startswith("#"))
 
 
+def _real(path: Path) -> Path:
+    """Unlike `Path.resolve`, this leaves a loop of links to be reported by whatever opens it."""
+    return Path(os.path.realpath(path))
+
+
 def _files_in(folder: Path, pattern: str, output: Path | None) -> list[Path]:
-    """All that match but the results of an earlier run, where the output folder lies inside this one."""
+    """All that match but the results of an earlier run, where the output folder lies inside this one.
+
+    A folder that cannot be listed is among them, so that the report names it.
+    """
     try:
-        files = sorted(path for path in folder.rglob(pattern) if not path.is_dir())
+        files = [path for path in folder.rglob(pattern) if not os.path.isdir(path)]
     except (ValueError, NotImplementedError):
         raise UsageError(f"--glob takes a relative pattern such as '*.ir', not {pattern!r}") from None
-    if output is not None and folder.resolve() in output.parents:
-        return [path for path in files if output not in path.resolve().parents]
-    return files
+    for _ in os.walk(folder, onerror=lambda fault: files.append(Path(fault.filename))):
+        pass
+    if output is not None and _real(folder) in output.parents:
+        files = [path for path in files if output not in _real(path).parents]
+    return sorted(files)
 
 
 def _outputs(place: Path, options: argparse.Namespace) -> tuple[Path, ...]:
     return (place.with_suffix(".cce"), place.with_suffix(".json")) if wants_build(options) else (place,)
 
 
-def _refuse_clashes(tasks: list[Task], report: Path | None) -> None:
-    taken = {task.source.resolve(): f"the input {task.source}" for task in tasks}
+def _refuse_clashes(tasks: list[Task], lists: list[str], report: Path | None) -> None:
+    taken = {_real(path): f"the input {path}" for path in [*map(Path, lists), *(task.source for task in tasks)]}
     written = [(path, f"the result of {task.source}") for task in tasks for path in task.outputs]
     for path, what in written + ([(report, "the report")] if report else []):
-        if (other := taken.setdefault(path.resolve(), what)) != what:
+        if (other := taken.setdefault(_real(path), what)) != what:
             raise UsageError(f"{what} would overwrite {other}")
 
 
 def plan(options: argparse.Namespace, report: Path | None) -> list[Task]:
     """Each kernel once. The output folder mirrors the tree below the folder that holds all the paths named."""
-    output = None if options.output is None else options.output.resolve()
+    output = None if options.output is None else _real(options.output)
     sources: dict[str, Path] = {}
     folders = []
     for path in _named_paths(options):
-        folders.append(os.path.abspath(path if path.is_dir() else path.parent))
-        for file in _files_in(path, options.glob, output) if path.is_dir() else [path]:
+        folders.append(os.path.abspath(path if os.path.isdir(path) else path.parent))
+        for file in _files_in(path, options.glob, output) if os.path.isdir(path) else [path]:
             sources.setdefault(os.path.abspath(file), file)
     if not sources:
         raise cce.Error(f"no kernel found: folders are searched for {options.glob}")
@@ -107,5 +117,5 @@ def plan(options: argparse.Namespace, report: Path | None) -> list[Task]:
         Task(source, _outputs(options.output / os.path.relpath(whole, root), options) if output else ())
         for whole, source in sources.items()
     ]
-    _refuse_clashes(tasks, report)
+    _refuse_clashes(tasks, options.list, report)
     return tasks

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 import cce_core as cce
-from cce_core.cli.kernels import read_kernel
+from cce_core.cli.kernels import locate, read_kernel
 from cce_core.cli.options import UsageError, add_check, add_kernel, add_output, at_least
-from cce_core.cli.output import write_atomically, write_checked
+from cce_core.cli.output import check_output, write_atomically, write_checked
 from cce_core.target import resolve_target
+from cce_core.tuning.candidates import MAX_DIMENSIONS
 from cce_core.tuning.heat_map import check_format, draw_heat_map
 
 SUMMARY = "try tile sizes, core counts and double buffering, and give the candidates of lowest modelled latency"
@@ -60,7 +61,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-tile", action="store_true", help="build the kernel as it is: it has its tiles already")
     parser.add_argument("--vary", **named, help="the values to try for a parameter")
     parser.add_argument("--cores", type=_values, metavar="VALUES", help="the core counts to try (default: all cores)")
-    parser.add_argument("--double-buffer", choices=_BUFFERING, nargs="?", const="yes", default="both")
+    parser.add_argument(
+        "--double-buffer", choices=_BUFFERING, nargs="?", const="yes", default="both", help="(default: both)"
+    )
     parser.add_argument("--top", type=at_least(1), default=5, metavar="N", help="how many to give (default: 5)")
     parser.add_argument("--heat-map", type=Path, metavar="FILE", help="save a picture of the latency; needs matplotlib")
     parser.add_argument("--workers", type=at_least(1), default=1, metavar="N", help="threads (default: 1)")
@@ -91,6 +94,8 @@ def _sweep(kernel: cce.Kernel, options: argparse.Namespace) -> cce.Sweep:
     tiles = {} if options.no_tile else _tile_sizes(kernel, dict(options.tile))
     varied, cores = dict(options.vary), options.cores or [resolve_target(options.target).cores]
     lists: list[Sequence[int]] = [*tiles.values(), *varied.values(), cores, _BUFFERING[options.double_buffer]]
+    if len(lists) > MAX_DIMENSIONS:
+        raise cce.LimitError(f"a sweep varies up to {MAX_DIMENSIONS} settings, and this kernel has {len(lists)}")
     grid = iter(np.meshgrid(*lists, indexing="ij", sparse=True))
     return cce.sweep(
         kernel,
@@ -125,6 +130,7 @@ def run(options: argparse.Namespace) -> int:
     suffix = options.heat_map.suffix[1:].lower() if options.heat_map else ""
     if options.heat_map:
         check_format(suffix)
+        check_output(str(options.heat_map), [locate(options.kernel)])
     result = _sweep(kernel, options)
     reasons = dict(Counter(result.reason[~result.feasible]).most_common())
     best = [each | {"mask_rate": None} if math.isnan(each["mask_rate"]) else each for each in result.best(options.top)]
