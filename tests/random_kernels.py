@@ -53,7 +53,7 @@ class KernelWriter:
         """An element of an argument."""
         pitch, step, offset = tile.columns, 1, MARGIN
         if self.wild():
-            pitch = self.random.choice([pitch + 1, pitch - 1, 0, 1, 16, -pitch])
+            pitch = self.random.choice([pitch + 1, pitch - 1, 0, 1, 16, -min(pitch, 8)])
         if self.wild():
             step = self.random.choice([0, 2, -1, 40])
         if self.wild():
