@@ -13,7 +13,9 @@ KIB = 1024
 _MAX_CORES = 65535
 _MAX_EVENT_IDS = 8
 _MAX_BYTES = 1 << 30
-_MAX_FIELD = 1 << 24
+_MAX_REGISTER_BYTES = 1 << 20  # they are arrays on the stack
+_MAX_FIELD = 65535
+_MAX_PRICE = 1 << 24
 _ARCHITECTURES = ("dav-c100", "dav-m100", "dav-c220")
 
 
@@ -36,7 +38,18 @@ def _check_type(record: object, name: str, kind: type) -> None:
 
 
 @dataclass(frozen=True)
-class Limits:
+class _Checked:
+    """Compiled code trusts these records, so one that is unpickled is checked like a new one."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        type(self).__init__(self, **state)
+
+
+@dataclass(frozen=True)
+class Limits(_Checked):
     """The largest value of each instruction field. Strides, lengths and gaps count 32-byte blocks."""
 
     repeat: int = 255
@@ -60,7 +73,7 @@ def _slow_repeats() -> dict[str, int]:
 
 
 @dataclass(frozen=True)
-class Prices:
+class Prices(_Checked):
     """Modelled cycles. None was measured on a chip by this project."""
 
     vector_issue: int = 24
@@ -75,11 +88,11 @@ class Prices:
     scalar: int = 8
 
     def __post_init__(self) -> None:
-        _check_fields(self, ("dma_bytes_per_cycle",), 1, _MAX_FIELD)
-        _check_fields(self, (name for name in vars(self) if name != "slow_repeats"), 0, _MAX_FIELD)
+        _check_fields(self, ("dma_bytes_per_cycle",), 1, _MAX_PRICE)
+        _check_fields(self, (name for name in vars(self) if name != "slow_repeats"), 0, _MAX_PRICE)
         _check_type(self, "slow_repeats", Mapping)
         slow = {
-            name: check_count(f"the price of {name}", price, 0, _MAX_FIELD) for name, price in self.slow_repeats.items()
+            name: check_count(f"the price of {name}", price, 0, _MAX_PRICE) for name, price in self.slow_repeats.items()
         }
         object.__setattr__(self, "slow_repeats", slow)
 
@@ -139,8 +152,21 @@ def _ascend910b_instructions() -> dict[str, tuple[str, ...]]:
     )
 
 
+# The types for which an instruction has a meaning, whether or not a chip has it.
+_POSSIBLE_TYPES = (
+    _ascend910_instructions()
+    | _ascend910b_instructions()
+    | _each("vand vor vnot", "int16 uint16 int32 uint32")
+    | _each(
+        "vadd vsub vmul vdiv vmax vmin vadds vmuls vaxpy vmla vmadd vmaddrelu vabs vrelu vsel set_atomic_add_open "
+        + _COMPARES,
+        "float16 float32 int16 uint16 int32 uint32",
+    )
+)
+
+
 @dataclass(frozen=True)
-class Target:
+class Target(_Checked):
     """A chip. The defaults are the Ascend 910's; derive others with `dataclasses.replace`."""
 
     name: str = "ascend910"
@@ -166,8 +192,8 @@ class Target:
     prices: Prices = field(default_factory=Prices)
 
     def __post_init__(self) -> None:
-        kinds = {"name": str, "zero_repeat_stride": bool, "saturates": bool, "limits": Limits, "prices": Prices}
-        for name, kind in kinds.items():
+        kinds = {"name": str, "architecture": str, "zero_repeat_stride": bool, "saturates": bool}
+        for name, kind in (kinds | {"limits": Limits, "prices": Prices}).items():
             _check_type(self, name, kind)
         if not self.name or not self.name.isprintable():
             raise Error(f"Target.name must be printable text, not {self.name!r}")
@@ -176,18 +202,19 @@ class Target:
         _check_fields(self, ("cores",), 1, _MAX_CORES)
         _check_fields(self, ("event_ids",), 1, _MAX_EVENT_IDS)
         _check_fields(self, (name for name in vars(self) if name.endswith("_bytes")), 0, _MAX_BYTES)
+        _check_fields(self, ("reg_bytes",), 0, _MAX_REGISTER_BYTES)
         for name in ("instructions", "extra_arguments"):
             _check_type(self, name, Mapping)
             table = {key: _words(f"Target.{name}[{key!r}]", words) for key, words in getattr(self, name).items()}
             object.__setattr__(self, name, table)
         _ = self._machine  # rejects unknown instructions and types now, and not at the first use
+        for name, types in self.instructions.items():
+            if unfit := sorted(set(types).difference(_POSSIBLE_TYPES.get(name, ()))):
+                raise Error(f"Target.instructions: {name} cannot take {unfit[0]} on any target")
 
     @cached_property
     def _machine(self) -> MachineData:
         return MachineData(self)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
 
 
 _ASCEND310 = Target(
