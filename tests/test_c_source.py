@@ -79,6 +79,50 @@ def test_awkward_names_and_texts_stay_out_of_the_way():
 
 
 @needs_compiler
+def test_names_that_c_reserves_or_that_collide_once_renamed():
+    names = "class v_class v.class errno NULL _ __ é ü größe gr_e and uint8_t SIZE_MAX PIPE_V EVENT_ID0 VA0 cce_min "
+    names += f"CCE_ADDRESS UB sqrt set_flag __cplusplus __LINE__ linux main this x_1 x. {'w' * 70}a {'w' * 70}b"
+    lets = [f"let {name} = min(n, {index})" for index, name in enumerate(names.split())]
+    stores = [f"a[{index}] = float16({name})" for index, name in enumerate(names.split())]
+    lines = [allocate("a"), load("a", "x"), *lets, *stores, store("y", "a")]
+    built = cce.build(kernel(*lines, params="n").replace(name="9*/\\é"))
+    assert built.source.isascii() and built.launch["function"] == "v_9_kernel0"
+    assert list(cce.run_on_host(built, {"x": np.zeros(4096)}, {"n": 99})["y"][: len(lets)]) == list(range(len(lets)))
+
+
+@needs_compiler
+def test_a_register_with_an_offset_is_read_as_the_simulator_reads_it():
+    move = f"reg_mov({pointer('a')}, reg(r[1]):float16:EX, 2):float16:EX"
+    lines = [allocate("a"), allocate("r", 4, "REG"), load("a", "x"), "r[3] = 7h", move, store("y", "a")]
+    assert cce.run_on_host(cce.build(kernel(*lines)), {"x": np.zeros(4096)})["y"][0] == 7
+
+
+@needs_compiler
+def test_a_float16_parameter_saturates_on_the_host_too():
+    built = cce.build(kernel("// param s: float16", allocate("a"), "a[0] = s", store("y", "a")))
+    assert cce.run_on_host(built, params={"s": 1e6})["y"][0] == cce.simulate(built, params={"s": 1e6})["y"][0] == 65504
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"), [("(7/unset[0])", "division by zero"), ("((-2147483647 - n)/(0 - n))", "division overflows")]
+)
+def test_what_would_trap_on_the_host_is_refused(value, cause):
+    buffers = [allocate(name, dtype="int32") for name in ("a", "unset")]
+    built = cce.build(kernel(*buffers, f"a[0] = {value}", store("y", "a"), params="n"))
+    with pytest.raises(cce.SimulationError, match=cause):
+        cce.run_on_host(built, params={"n": 1})
+
+
+@pytest.mark.parametrize("line", ["reg_mov()", "set_deqscale()", "7", "allocate b[float16 * 16]"])
+def test_c_is_printed_only_for_what_was_built(line):
+    unbuilt = kernel(line)
+    forged = cce.Built(unbuilt.name, unbuilt.args, unbuilt.params, unbuilt.body)
+    forged.target = cce.Target()
+    with pytest.raises(cce.LoweringError, match="has no form in CCE C"):
+        _ = forged.source
+
+
+@needs_compiler
 def test_scalar_c_means_what_the_dialect_means():
     wide = "float32(a[i])"
     whole = [f"{name}(({wide}*2.5f)):int32:PI" for name in ("floor", "ceil", "trunc", "round", "round_away")]

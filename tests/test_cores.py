@@ -90,3 +90,8 @@ def test_a_loop_that_ends_up_on_one_core_costs_no_more_for_asking():
     built = cce.build(source, cores=8)
     assert cce.verify(source, built).ok
     assert cce.estimate(built).latency <= cce.estimate(cce.build(source)).latency
+
+
+def test_a_loop_with_a_wide_extent_stays_on_one_core():
+    tile = [allocate("a"), load("a", "x@(t*128)"), store("y@(t*128)", "a")]
+    assert cores_of(kernel(block("for (t, 0, int64(n))", *tile), params="n"), [{"n": 5}], cores=4) == 1

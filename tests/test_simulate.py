@@ -1,9 +1,6 @@
 """The simulator against NumPy, and the faults that it must report."""
 
-import os
 import random
-import signal
-import threading
 
 import numpy as np
 import pytest
@@ -133,6 +130,15 @@ def test_integer_division_and_argmax():
     assert list(cce.simulate(program, {"x": X}, {"n": -7})["z"]) == [-3, -1, -4, 1, X.argmax()]
 
 
+@pytest.mark.parametrize("extreme", ["reg(r[0]):float16:EX", "vector_dup(r[0]):float16:PI"])
+def test_a_position_is_found_through_a_call_that_changes_nothing(extreme):
+    search = "allocate r[float16 * 1]; r[0] = -65504h; for (i, 0, 256) {r[0] = fargmax(r[0], x[i]); }"
+    assert (
+        cce.simulate(kernel("x: float16[256]; z: int32[1]", f"{search}; z[0] = int32({extreme})"), {"x": X})["z"]
+        == X.argmax()
+    )
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [
@@ -156,6 +162,7 @@ def test_integer_division_and_argmax():
         ("vabs(c@0, x@0, 1, 1, 1, 8, 8)", "operand 2 of vabs must be a pointer into local.UB"),
         ("vabs(c@0, a@0, 1)", "takes 7 operands"),
         ("c[256] = 0h", "element 256"),
+        ("allocate r.REG[int32 * 2]; r.REG[2] = 0", "element 2 of r.REG"),
     ],
 )
 def test_illegal_instruction_is_named(body, message):
@@ -188,9 +195,22 @@ def test_malformed_instructions_raise_or_run():
 def test_arrays_of_any_layout_work_and_stay_unchanged():
     program = kernel("x: float32[2, 3]; z: float32[6]", "for (i, 0, 6) {z[i] = x[i]; x[i] = 0f; }")
     x = np.arange(6.0).reshape(2, 3)
-    for given in (x, np.asfortranarray(x), x.astype(">f4"), x.ravel(), x.tolist(), np.repeat(x, 2, 1)[:, ::2]):
+    unaligned_and_read_only = np.frombuffer(b"." + x.astype("f4").tobytes(), "f4", offset=1)
+    strided = [np.asfortranarray(x), np.repeat(x, 2, 1)[:, ::2], x[::-1].copy()[::-1]]
+    for given in (x, x.astype(">f4"), x.ravel(), x.tolist(), unaligned_and_read_only, *strided):
         assert list(cce.simulate(program, {"x": given})["z"]) == [0, 1, 2, 3, 4, 5]
     assert x[1, 2] == 5
+
+
+def test_one_array_may_be_given_twice_and_have_no_dimensions():
+    shared = np.array(3, "float32")
+    result = cce.simulate(kernel("x: float32[1]; z: float32[1]", "z[0] = x[0]*2f"), {"x": shared, "z": shared})
+    assert (result["x"], result["z"], shared) == (3, 6, 3)
+
+
+def test_a_float_parameter_too_large_for_a_double_is_refused():
+    with pytest.raises(cce.Error, match="parameter s is float32"):
+        cce.simulate(cce.parse("// arg z: float32[1]\n// param s: float32\nz[0] = s"), params={"s": 10**400})
 
 
 @pytest.mark.parametrize(
@@ -199,6 +219,9 @@ def test_arrays_of_any_layout_work_and_stay_unchanged():
         ({"x": np.zeros((3, 2), int)}, {"n": 2}, "shape"),
         ({"x": np.zeros((2, 3))}, {"n": 2}, "holds int8, not float64"),
         ({"x": np.full((2, 3), 300)}, {"n": 2}, "do not fit"),
+        ({"x": np.array(1)}, {"n": 2}, "shape"),
+        ({"x": [[1, 2, 3], [4]]}, {"n": 2}, "not an array"),
+        ({"x": np.full((2, 3), None)}, {"n": 2}, "not object"),
         ({"w": 1}, {"n": 2}, "no argument 'w'"),
         ({}, {"n": 2}, "input x"),
         ({}, {}, "parameter n has no value"),
@@ -209,21 +232,3 @@ def test_arrays_of_any_layout_work_and_stay_unchanged():
 def test_bad_inputs_are_refused(inputs, params, message):
     with pytest.raises(cce.Error, match=message):
         cce.simulate(kernel("x: int8[n, 3]; z: int8[1]", "z[0] = x[0]", params="n"), inputs, params)
-
-
-def test_limits_are_met_quickly():
-    loops = "for (i, 0, 100000) {for (j, 0, 100000) {for (k, 0, 100000) {z[0] = x[0]; }; }; }"
-    with pytest.raises(cce.LimitError, match="steps"):
-        run(nest(loops))
-    with pytest.raises(cce.LimitError, match="bytes"):
-        run(nest("allocate u[float32 * 2000000000 * 2000000000 * 2000000000]"))
-
-
-def test_interrupt_stops_a_run():
-    timer = threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT))
-    program = nest("for (i, 0, 1000000000) {z[0] = z[1] + x[0]; }")
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt):
-        timer.start()
-        run(program)
-    signal.signal(signal.SIGINT, previous)

@@ -110,6 +110,11 @@ def test_more_loads_in_flight_than_event_ids(event_ids):
     assert f"EVENT_ID{event_ids}" not in str(built)
 
 
+def test_a_scalar_move_waits_for_the_element_that_its_negative_offset_names():
+    move = f"reg_mov({pointer('a@256')}, {pointer('a@130')}, (n - 3)):float16:EX"
+    built_and_verified(kernel(allocate("a", 384), load("a", "x"), move, params="n"), [{"n": 0}])
+
+
 def test_building_again_replaces_the_flags():
     built = cce.build(tiled(tiles=3))
     assert syncs(cce.build(built)) == syncs(built)

@@ -31,7 +31,13 @@ def test_what_a_target_lacks_is_refused_by_name():
 
 @pytest.mark.parametrize(
     ("call", "cause"),
-    [("vrpac({})", "'vrpac' is not built in"), ("vabs({})", "too few"), ("vtranspose({}, 1)", "wrong")],
+    [
+        ("vrpac({})", "'vrpac' is not built in"),
+        ("vabs({})", "too few"),
+        ("vtranspose({}, 1)", "wrong"),
+        ("reg_mov(1, {})", "wrong"),
+        ("reg_mov({0}, {0}, {0})", "wrong"),
+    ],
 )
 def test_a_malformed_instruction_is_refused(call, cause):
     with pytest.raises(cce.LoweringError, match=cause):
@@ -67,7 +73,12 @@ def test_a_derived_target_has_its_own_prices_and_capacity():
         (cce.Target, {"instructions": {"vadd": "float16"}}, "must be a tuple of strings"),
         (cce.Target, {"instructions": {"vad": ("float16",)}}, "unknown instruction 'vad'"),
         (cce.Target, {"instructions": {"vadd": ("half",)}}, "unknown type 'half'"),
+        (cce.Target, {"instructions": {"vnot": ("float16",)}}, "vnot cannot take float16"),
+        (cce.Target, {"instructions": {"vcmax": ("int8",)}}, "vcmax cannot take int8"),
+        (cce.Target, {"instructions": {"vadd": ("handle",)}}, "vadd cannot take handle"),
+        (cce.Target, {"reg_bytes": 2**30}, "Target.reg_bytes"),
         (Limits, {"repeat": 0}, "Limits.repeat"),
+        (Limits, {"repeat": 2**24}, "Limits.repeat"),
         (Prices, {"dma_bytes_per_cycle": 0}, "Prices.dma_bytes_per_cycle"),
         (Prices, {"slow_repeats": {"vexp": -2}}, "the price of vexp"),
     ],
@@ -75,3 +86,11 @@ def test_a_derived_target_has_its_own_prices_and_capacity():
 def test_nonsense_is_refused(kind, fields, cause):
     with pytest.raises(cce.Error, match=cause):
         kind(**fields)
+
+
+@pytest.mark.parametrize("field", ["event_ids", "repeat", "dma_bytes_per_cycle"])
+def test_a_pickle_is_checked_as_it_is_loaded(field):
+    target = cce.Target(event_ids=7, limits=Limits(repeat=7), prices=Prices(dma_bytes_per_cycle=7))
+    before, name, after = pickle.dumps(target, 0).partition(f"V{field}\n".encode())
+    with pytest.raises(cce.Error, match=f"{field} must be an integer"):
+        pickle.loads(before + name + after.replace(b"I7\n", b"I0\n", 1))

@@ -32,7 +32,6 @@ struct half {
 #define CCE_HALF_OPERATOR(op) \
   static inline half operator op(half a, half b) { return half((double)a op (double)b, false); }
 CCE_HALF_OPERATOR(+) CCE_HALF_OPERATOR(-) CCE_HALF_OPERATOR(*) CCE_HALF_OPERATOR(/)
-static inline half operator-(half a) { return a.bits ^= 0x8000, a; }
 #define sqrt __builtin_sqrt
 
 typedef const char* cce_word;

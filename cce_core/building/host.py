@@ -13,7 +13,6 @@ from cce_core._ext.build.host import run_cores
 from cce_core._ext.check.session import MAX_STEPS
 from cce_core.building.built import Built
 from cce_core.checking.binding import Array, Bound, Inputs, Params
-from cce_core.checking.simulation import simulate
 from cce_core.errors import Error
 
 HOST_HEADER = Path(__file__).with_name("cce_host.h")
@@ -40,17 +39,18 @@ def run_on_host(built: Built, inputs: Inputs | None = None, params: Params | Non
     """As `simulate`, but by compiling `built.source` with g++, or the compiler that CXX names, and calling it."""
     if not isinstance(built, Built):
         raise Error(f"expected the result of build, not {type(built).__name__}")
-    # Native code checks no index, so it runs only on inputs that the simulator accepts.
-    simulate(built, inputs, params, races=False)
     bound = Bound(built, params, built.target, MAX_STEPS, lowered=True)
-    given = bound.accept(inputs)
-    arrays = [given.get(each.name, np.zeros(each.shape, each.dtype)) for each in bound.arguments]
-    memory = [bytearray(array.tobytes() + _SLACK) for array in arrays]
-    values = [np.array([(params or {})[name]], dtype) for name, dtype in bound.session.parameters]
+    arrays = bound.complete(inputs)
+    # Native code checks no index or divisor, so the simulator goes first, with the zeros that fresh memory holds here.
+    bound.run(arrays, garbage=0)
+    memory = [bytearray(arrays[each.name].tobytes() + _SLACK) for each in bound.arguments]
+    values = [
+        np.array([value], dtype) for value, (_, dtype) in zip(bound.values, bound.session.parameters, strict=True)
+    ]
     entry = ctypes.cast(_load(built).cce_main, ctypes.c_void_p).value or 0
-    if why := run_cores(built, built.target._machine, entry, memory, values):
+    if why := run_cores(built.target._machine, entry, bound.session.blocks(), memory, values):
         raise Error(f"{built.name} stopped on the host: {why}")
     return {
-        argument.name: np.frombuffer(contents, array.dtype, array.size).reshape(array.shape)
-        for argument, array, contents in zip(bound.arguments, arrays, memory, strict=True)
+        each.name: np.frombuffer(contents, each.dtype, each.size).reshape(each.shape)
+        for each, contents in zip(bound.arguments, memory, strict=True)
     }

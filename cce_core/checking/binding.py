@@ -1,5 +1,6 @@
 """A kernel with values for its parameters, ready to run on NumPy arrays."""
 
+import contextlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from cce_core._ext.check.session import Session
 from cce_core._ext.ir.views import Kernel
 from cce_core._ext.rich.expand import core_form
 from cce_core.errors import Error, LimitError
-from cce_core.target import Target, resolve_target
+from cce_core.target import Target, check_count, resolve_target
 
 Array = NDArray[Any]
 Arrays = dict[str, Array]
@@ -23,6 +24,7 @@ Inputs = Mapping[str, ArrayLike]
 
 _LARGEST_SHAPE = 2**59
 _MOST_DIMENSIONS = 32
+_LARGEST_HALF = 65504.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Argument:
             raise Error(f"argument {self.name} has shape {self.shape}, not {array.shape}")
         if array.dtype.kind not in ("biuf" if self.dtype.kind == "f" else "biu"):
             raise Error(f"argument {self.name} holds {self.dtype}, not {array.dtype}")
-        with np.errstate(over="ignore"):
+        with np.errstate(all="ignore"):
             converted = np.ascontiguousarray(array, self.dtype).reshape(self.shape)
         if self.dtype.kind != "f" and array.dtype != self.dtype and (converted.ravel() != array.ravel()).any():
             raise Error(f"argument {self.name} holds {self.dtype}, and some of the values given do not fit")
@@ -60,21 +62,26 @@ def is_lowered(kernel: Kernel) -> bool:
     return hasattr(kernel, "target")
 
 
+def _rounded(value: float, dtype: str) -> float:
+    """As a cast does it: a finite float16 saturates."""
+    if dtype == "float16" and math.isfinite(value):
+        value = max(-_LARGEST_HALF, min(value, _LARGEST_HALF))
+    with np.errstate(all="ignore"):
+        return float(np.array(value, dtype))
+
+
 def _parameter(name: str, dtype: str, params: Params) -> float:
     if name not in params:
         raise Error(f"parameter {name} has no value: give one, as in params={{{name!r}: 64}} or --param {name}=64")
     value: Any = params[name]
     if dtype.startswith("float") and isinstance(value, Real):
-        return float(value)
-    lowest, highest = (0, 1) if dtype == "bool" or dtype.startswith("float") else _limits(dtype)
-    if not isinstance(value, Integral) or not lowest <= int(value) <= highest:
-        raise Error(f"parameter {name} is {dtype}, which cannot be {value!r}")
-    return int(value)
-
-
-def _limits(dtype: str) -> tuple[int, int]:
-    limits = np.iinfo(dtype)
-    return limits.min, limits.max
+        with contextlib.suppress(OverflowError):
+            return _rounded(float(value), dtype)
+    elif isinstance(value, Integral):
+        lowest, highest = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        if lowest <= int(value) <= highest:
+            return int(value)
+    raise Error(f"parameter {name} is {dtype}, which cannot be {value!r}")
 
 
 class Bound:
@@ -85,16 +92,16 @@ class Bound:
             raise Error(f"expected a kernel, not {type(kernel).__name__}: see parse and load")
         if not isinstance(params, Mapping | None):
             raise Error(f"params maps names to numbers, and cannot be {type(params).__name__}")
-        if not isinstance(max_steps, int) or not 0 < max_steps < 2**62:
-            raise Error(f"max_steps must be a positive integer, not {max_steps!r}")
+        max_steps = check_count("max_steps", max_steps, 1, 2**62)
         self.session = Session(core_form(kernel), target._machine, lowered, max_steps)
-        shapes = self.session.bind([_parameter(*each, params or {}) for each in self.session.parameters])
+        self.values = [_parameter(*each, params or {}) for each in self.session.parameters]
+        shapes = self.session.bind(self.values)
         self.arguments = [
             Argument(name, np.dtype(dtype), shape)
             for (name, dtype), shape in zip(self.session.arguments, shapes, strict=True)
         ]
 
-    def accept(self, inputs: Inputs | None) -> dict[str, Array]:
+    def accept(self, inputs: Inputs | None) -> Arrays:
         if not isinstance(inputs, Mapping | None):
             raise Error(f"inputs maps names to arrays, and cannot be {type(inputs).__name__}")
         self.session.check_sizes()
@@ -107,6 +114,16 @@ class Bound:
             if name not in arguments:
                 raise Error(f"the kernel has no argument {name!r}; it has {', '.join(arguments)}")
         return {name: arguments[name].accept(given) for name, given in (inputs or {}).items()}
+
+    def complete(self, inputs: Inputs | None) -> Arrays:
+        """An array for every argument: zeros for one that is not given, unless the kernel only reads it."""
+        arrays = self.accept(inputs)
+        needed = [self.arguments[index].name for index in sorted(self.session.used.difference(self.session.written))]
+        if missing := [name for name in needed if name not in arrays]:
+            raise Error(f"no array is given for the input {', '.join(missing)}")
+        return arrays | {
+            each.name: np.zeros(each.shape, each.dtype) for each in self.arguments if each.name not in arrays
+        }
 
     def run(self, arrays: Mapping[str, Array], **options: Any) -> None:
         contents = [arrays[argument.name].reshape(-1).view(np.uint8) for argument in self.arguments]

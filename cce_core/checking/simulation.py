@@ -1,11 +1,8 @@
 """Runs a kernel on the caller's arrays."""
 
-import numpy as np
-
 from cce_core._ext.check.session import MAX_STEPS
 from cce_core._ext.ir.views import Kernel
 from cce_core.checking.binding import Array, Bound, Inputs, Params, is_lowered, target_of
-from cce_core.errors import Error
 from cce_core.target import Target
 
 
@@ -24,18 +21,9 @@ def simulate(
     `SimulationError`. Races among pipes are checked if the kernel has addresses or flags, or as `races` says.
     """
     bound = Bound(kernel, params, target_of(kernel, target), max_steps, lowered=is_lowered(kernel))
-    arrays = bound.accept(inputs)
-    needed = bound.session.used.difference(bound.session.written)
-    missing = [each.name for index, each in enumerate(bound.arguments) if index in needed and each.name not in arrays]
-    if missing:
-        raise Error(f"no array is given for the input {', '.join(missing)}")
-    for argument in bound.arguments:
-        if argument.name not in arrays:
-            arrays[argument.name] = np.zeros(argument.shape, argument.dtype)
-    checks_races = bound.session.is_scheduled if races is None else races
     bound.run(
-        arrays,
-        races=checks_races,
+        bound.complete(inputs),
+        races=bound.session.is_scheduled if races is None else races,
         watches_cores=bound.session.has_instructions and races is not False,
         allows_shared_writes=not races,
     )

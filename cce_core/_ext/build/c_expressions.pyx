@@ -126,8 +126,6 @@ cdef class Expressions:
             return self.binary(node)
         if node.op == Op.NOT:
             return f"!{self.text(node.a, PREFIX)}", COMPARISON
-        if node.op == Op.NEG:
-            return narrowed(node.dtype, f"-{self.text(node.a, PRIMARY)}", PREFIX)
         if node.op == Op.CAST:
             return self.cast(expression)
         if node.op == Op.SELECT:

@@ -4,7 +4,8 @@ from cce_core._ext.build.c_expressions cimport LOOSE, PREFIX, PRODUCT, SUM, Expr
 from cce_core._ext.build.c_names cimport Names, identifier, names_in, quoted, text_at
 from cce_core._ext.ir.arena cimport USES_LOAD, Arena, Node, NodeId, at, count_of, dtype_of, int_value, item, op_of
 from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_float, scope_name
-from cce_core._ext.ir.functions cimport Fn, fn_name
+from cce_core._ext.ir.forms cimport is_number_type
+from cce_core._ext.ir.functions cimport Fn, fn_name, is_instruction
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.ir.views cimport Kernel
 
@@ -32,11 +33,12 @@ cdef class Printer:
             self.values.statement = statement = item(self.arena, block, index)
             self.statement(statement)
             if op_of(self.arena, statement) in (Op.ALLOCATE, Op.LET, Op.CORES):
-                self.values.read.discard(at(self.arena, statement).a)
-                declarations.append((at(self.arena, statement).a, len(self.lines) - 1))
-        for symbol, line in declarations:
+                symbol = at(self.arena, statement).a
+                self.values.read.discard(symbol)
+                declarations.append((symbol, self.names.given[symbol], len(self.lines) - 1))
+        for symbol, name, line in declarations:
             if symbol not in self.values.read:
-                self.lines[line] += f" (void){self.names.given[symbol]};"
+                self.lines[line] += f" (void){name};"
         self.indent = self.indent[2:]
         return self.names.forget_since(mark)
 
@@ -97,9 +99,11 @@ cdef class Printer:
 
     cdef int allocation(self, Node* node) except -1:
         cdef Node* buffer = at(self.arena, node.a)
-        if buffer.mode == Scope.REG:
+        if buffer.mode == Scope.REG and count_of(self.arena, node.b) == 1:
             count = self.values.text(item(self.arena, node.b, 0), LOOSE)
             return self.put(f"{c_type(buffer.dtype)} {self.names.declare(node.a)}[{count}] = {{}};")
+        if not node.c or not Scope.UB <= buffer.mode <= Scope.L0C:
+            raise self.values.refusal("a buffer that was not planned")
         kind, scope = pointer_type(buffer.mode, buffer.dtype), scope_name(buffer.mode).decode().removeprefix("local.")
         address = self.values.text(node.c, LOOSE)
         return self.put(f"{kind} {self.names.declare(node.a)} = ({kind})CCE_ADDRESS({scope}, {address});")
@@ -124,20 +128,25 @@ cdef class Printer:
             node = at(self.arena, place)
         if node.op == Op.POINTER:
             address = self.values.pointer(place, PREFIX)
-            if shift:
-                address = f"({address} + {self.values.text(shift, PRODUCT)})"
         elif node.op == Op.LOAD:
             address = f"&{self.values.text(place, PREFIX)}"
         else:
             return self.values.typed(place, dtype, LOOSE)
+        if shift:
+            address = f"({address} + {self.values.text(shift, PRODUCT)})"
         if node.dtype == dtype:
-            return address[1:] if node.op == Op.LOAD else f"*{address}"
+            return address[1:] if address.startswith("&") else f"*{address}"
         return f"*({pointer_type(at(self.arena, node.a).mode, dtype)}){address}"
 
+    cdef NodeId operand(self, Node* call, int position) except -1:
+        if position >= count_of(self.arena, call.a):
+            raise self.values.refusal("an instruction with too few operands")
+        return item(self.arena, call.a, position)
+
     cdef int move(self, Node* call) except -1:
-        cdef NodeId source = item(self.arena, call.a, 1)
+        cdef NodeId source = self.operand(call, 1)
         cdef int dtype = DType.UINT64 if call.mode == Fn.PRINTER_CAST else call.dtype
-        if not DType.BOOL <= dtype <= DType.FLOAT64:
+        if not is_number_type(dtype):
             dtype = dtype_of(self.arena, item(self.arena, call.a, 0))
         if call.mode == Fn.PRINTER_CAST:
             value = f"CCE_OFFSET({self.values.text(source, LOOSE)})"
@@ -149,6 +158,8 @@ cdef class Printer:
 
     cdef int instruction(self, Node* call) except -1:
         cdef int index, position = -1, dtype = DType.FLOAT16
+        if call.op != Op.CALL or not is_instruction(call.mode):
+            raise self.values.refusal("a statement that was not lowered")
         if Fn.REG_MOV <= call.mode <= Fn.PRINTER_CAST:
             return self.move(call)
         arguments = [
@@ -156,11 +167,11 @@ cdef class Printer:
         ]
         if Fn.VECTOR_DUP <= call.mode <= Fn.VAXPY:
             position = 1 if call.mode == Fn.VECTOR_DUP else 2
-            dtype = dtype_of(self.arena, item(self.arena, call.a, position - 1))
-        elif call.mode == Fn.SET_DEQSCALE and arguments:
+            dtype = dtype_of(self.arena, self.operand(call, position - 1))
+        elif call.mode == Fn.SET_DEQSCALE:
             position = 0
         if position >= 0:
-            arguments[position] = self.scalar(item(self.arena, call.a, position), dtype)
+            arguments[position] = self.scalar(self.operand(call, position), dtype)
         name = fn_name(call.mode).decode()
         arguments += self.extra_arguments.get(name, ())
         return self.put(self.spellings.get(name) or f"{name}({', '.join(arguments)});")

@@ -3,10 +3,9 @@
 from libc.stdint cimport int64_t
 
 from cce_core._ext.arith.analysis cimport simplify
+from cce_core._ext.arith.integers cimport floor_divide, gcd
 from cce_core._ext.build.overlap cimport Footprint, may_overlap
-from cce_core._ext.build.program cimport (
-    FIRST_ARGUMENT, FULL_MASK, LOOP, MAX_TERMS, Buffer, Term, Touch, common_divisor, floor_divide, touches_end,
-)
+from cce_core._ext.build.program cimport FIRST_ARGUMENT, FULL_MASK, LOOP, MAX_TERMS, Buffer, Term, Touch, touches_end
 from cce_core._ext.build.survey cimport survey
 from cce_core._ext.ir.arena cimport (
     USES_RICH, Arena, Node, at, count_of, dtype_of, fresh_var, int_value, item, make_binary, make_block, make_int,
@@ -79,8 +78,10 @@ cdef int granule_of(Program* program, int step, const int* outputs, size_t count
         touch = &program.touches[outputs[first]]
         for index in range(touch.first_term, touch.first_term + touch.term_count):
             if program.terms[index].atom == loop.a:
-                granule = max(granule, BLOCK_BYTES // common_divisor(program.terms[index].stride, BLOCK_BYTES))
-    if dtype_of(program.arena, loop.a) != DType.INT32 or (granule > 1 and op_of(program.arena, loop.b) != Op.INT):
+                granule = max(granule, BLOCK_BYTES // gcd(program.terms[index].stride, BLOCK_BYTES))
+    if not dtype_of(program.arena, loop.b) == dtype_of(program.arena, loop.c) == DType.INT32:
+        return 0
+    if granule > 1 and op_of(program.arena, loop.b) != Op.INT:
         return 0
     if op_of(program.arena, loop.c) == Op.INT and int_value(program.arena, loop.c) <= granule:
         return 0

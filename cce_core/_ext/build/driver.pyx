@@ -17,11 +17,12 @@ from cce_core._ext.ir.dtypes cimport SCOPE_COUNT, Scope, scope_name
 from cce_core._ext.ir.functions cimport fn_name, is_instruction
 from cce_core._ext.ir.ops cimport Attr, Op
 from cce_core._ext.ir.views cimport Kernel, Owner, publish_kernel
+from cce_core._ext.jobs cimport collect_functions, context_for
 from cce_core._ext.machine cimport MachineData
-from cce_core._ext.pipeline cimport BuiltinPass, refuse
+from cce_core._ext.pipeline cimport refuse
 from cce_core._ext.text.printer cimport headline
 
-from cce_core.errors import CapacityError, Error
+from cce_core.errors import CapacityError
 
 cdef list SCOPE_NAMES = [scope_name(index).decode().removeprefix("local.") for index in range(SCOPE_COUNT)]
 
@@ -132,31 +133,28 @@ cdef object capacity_error(Workshop* workshop, str file):
 cdef NodeId build_copy(
     Context* context, Workshop* workshop, Arena* source, NodeId kernel, const Options* options
 ) except -1 nogil:
+    cdef Facts facts
     clone_arena(context.arena, source, 2 * source.nodes.size())
-    open_facts(context.facts, context.arena)
+    open_facts(&facts, context.arena)
+    context.facts = &facts
     try:
         return build_kernel(context, workshop, kernel, options)
     finally:
-        close_facts(context.facts)
+        close_facts(&facts)
 
 
-def run_build(Kernel kernel not None, passes, MachineData machine not None, type result_type, int cores, bint doubled):
+def run_build(
+    Kernel kernel not None, passes, MachineData machine not None, type result_type not None, int cores, bint doubled
+):
     """The built kernel, and the bytes that it uses in each scope."""
     cdef vector[PassFunction] functions
-    cdef BuiltinPass handle
     cdef Workshop workshop
-    cdef Facts facts
     cdef Owner owner = Owner.__new__(Owner)
     cdef Arena* source = &kernel.owner.arena
     cdef NodeId root = kernel.root
-    cdef Context context = Context(
-        &owner.arena, &facts, &machine.machine, <void*>owner, <void*>kernel.file, NULL, False
-    )
+    cdef Context context = context_for(kernel, owner, machine, None)
     cdef int scope
-    for handle in passes:
-        if handle is None or handle.function == NULL:
-            raise Error("expected a built-in pass")
-        functions.push_back(handle.function)
+    collect_functions(passes, &functions)
     cdef Options options = Options(functions.data(), functions.size(), cores, doubled)
     with nogil:
         root = guarded(build_copy, &context, &workshop, source, root, &options)

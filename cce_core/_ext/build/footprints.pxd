@@ -9,6 +9,7 @@ cdef void keep_alive(Program* program, int buffer) noexcept nogil
 
 # A touch of the last step is made in three moves: open it, add its axes, close it.
 cdef void open_touch(Program* program, NodeId place, int pipe, bint writes) noexcept nogil
+cdef void shift_touch(Program* program, NodeId elements, int width) noexcept nogil
 cdef void add_axis(Program* program, int64_t count, Interval stride, int64_t unit) noexcept nogil
 cdef void add_counted_axis(Program* program, NodeId count, Interval stride, int64_t unit) noexcept nogil
 cdef void close_touch(Program* program, int64_t skipped, int64_t run) noexcept nogil

@@ -148,6 +148,10 @@ cdef void open_touch(Program* program, NodeId place, int pipe, bint writes) noex
     add_index(program, node.b, byte_width(node.dtype if node.op == Op.POINTER else dtype_of(program.arena, node.a)), 0)
 
 
+cdef void shift_touch(Program* program, NodeId elements, int width) noexcept nogil:
+    add_index(program, elements, width, 0)
+
+
 cdef void add_axis(Program* program, int64_t count, Interval stride, int64_t unit) noexcept nogil:
     """Repeat the touch up to `count` times, `stride` units apart."""
     if count <= 1:

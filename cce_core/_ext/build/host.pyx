@@ -1,19 +1,20 @@
 """Binds a kernel that was compiled for the host to the simulator's instructions."""
 
 from libc.math cimport isfinite
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uintptr_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uintptr_t
 from libc.string cimport memset, strlen
 
-from cce_core._ext.check.chip cimport MAX_OPERANDS, Chip, Operand, OperandKind, reset_chip, reset_registers
-from cce_core._ext.check.evaluator cimport DEFAULT_MAX_STEPS, Run, count_blocks, start_run
+from cce_core._ext.check.chip cimport (
+    MAX_OPERANDS, Chip, Operand, OperandKind, poll_signals, precision_of, raise_if_interrupted, reset_chip,
+    reset_registers,
+)
 from cce_core._ext.check.instructions cimport execute
-from cce_core._ext.check.memory cimport Region, fill_garbage
-from cce_core._ext.check.numbers cimport HALF_VALUES, Precision, Value, half_bits, integer, real, rounded
-from cce_core._ext.check.statements cimport translate_kernel
+from cce_core._ext.check.memory cimport Region
+from cce_core._ext.check.numbers cimport HALF_VALUES, Precision, half_bits, integer, real, rounded
+from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DType, Scope, find_dtype, is_float, scope_name
 from cce_core._ext.ir.functions cimport Fn, find_fn
-from cce_core._ext.ir.views cimport Kernel
 from cce_core._ext.machine cimport MachineData
 
 cdef extern from "cce_core/building/cce_bridge.h" nogil:
@@ -85,54 +86,58 @@ cdef const char* run_instruction(void* state, const char* name, const cce_operan
         if not operand.region:
             return b"a pointer is outside all memory"
         operand.offset = passed[index].pointer - operand.region.bytes
-    if execute(chip, fn, DType.VOID, operands, count):
+    if execute(chip, fn, DType.VOID, operands, count) and poll_signals(chip):
         return NULL
     return chip.message
 
 
-cdef int64_t count_cores(Kernel kernel, MachineData machine, parameters) except -1:
-    cdef vector[Value] values
-    cdef Run run
-    for each in parameters:
-        values.push_back(real(each.item()) if each.dtype.kind == "f" else integer(each.astype("int64").item()))
-    translate_kernel(&run.program, &kernel.owner.arena, kernel.root, True)
-    run.max_steps = DEFAULT_MAX_STEPS
-    start_run(&run, &machine.machine, Precision.IEEE, values.data())
-    return max(count_blocks(&run), <int64_t>0)
+cdef void make_room(vector[Region]* regions, vector[void*]* values, size_t count) noexcept nogil:
+    regions.reserve(count)
+    values.reserve(count)
 
 
-def run_cores(Kernel kernel not None, MachineData machine not None, uintptr_t entry, arguments, parameters):
-    """Call a cce_main once for each core. Each argument ends in a block of slack. Returns why it stopped, or None."""
+cdef void run_each(cce_entry entry, cce_bridge* bridge, void** values, int64_t cores, const char** why) noexcept nogil:
+    cdef Chip* chip = <Chip*>bridge.chip
+    cdef int index
+    bridge.core = 0
+    while bridge.core < cores and not why[0]:
+        reset_registers(chip)
+        for index in range(CCE_SCOPES):
+            bridge.scopes[index] = chip.regions[index].bytes
+            if bridge.core:
+                memset(bridge.scopes[index], 0, chip.regions[index].size)
+        why[0] = entry(bridge, values)
+        bridge.core += 1
+
+
+def run_cores(MachineData machine not None, uintptr_t entry, int64_t cores, list arguments, list parameters):
+    """Call a cce_main once for each core, on memory that starts as zeros. Returns why it stopped, or None.
+
+    Each argument ends in a block of slack.
+    """
     cdef vector[Region] regions
     cdef vector[void*] values
     cdef uint8_t[::1] memory
     cdef const char* why = NULL
-    cdef uint32_t garbage = 0
     cdef cce_bridge bridge
     cdef Chip chip
-    cdef int64_t core, cores = count_cores(kernel, machine, parameters)
     cdef int index
     scopes = [bytearray(machine.machine.capacity[<int>Scope.UB + index] + BLOCK_BYTES) for index in range(CCE_SCOPES)]
+    guarded(make_room, &regions, &values, CCE_SCOPES + len(arguments) + len(parameters))
     for index, memory in enumerate([*scopes, *arguments]):
         regions.push_back(
             region_of(&memory[0], memory.shape[0] - BLOCK_BYTES, <int>Scope.UB + index if index < CCE_SCOPES else 0)
         )
-    for index in range(CCE_SCOPES):
-        bridge.scopes[index] = regions[index].bytes
-        fill_garbage(&regions[index], 0, regions[index].size, &garbage)
     for index in range(CCE_SCOPES, <int>regions.size()):
         values.push_back(&regions[index].bytes)
     for each in parameters:
         memory = each.view("uint8")
         values.push_back(&memory[0])
-    reset_chip(&chip, &machine.machine, Precision.SATURATING if machine.machine.saturates else Precision.IEEE)
+    reset_chip(&chip, &machine.machine, precision_of(&machine.machine))
     chip.regions, chip.region_count, chip.whole_ub = regions.data(), <int>regions.size(), regions.data()
+    chip.garbage = 0
     bridge.chip, bridge.from_half, bridge.to_half, bridge.execute = &chip, HALF_VALUES, to_half, run_instruction
     with nogil:
-        for core in range(cores):
-            bridge.core = core
-            reset_registers(&chip)
-            why = (<cce_entry>entry)(&bridge, values.data())
-            if why:
-                break
+        guarded(run_each, <cce_entry>entry, &bridge, values.data(), cores, &why)
+    raise_if_interrupted(&chip)
     return why.decode(errors="replace") if why else None

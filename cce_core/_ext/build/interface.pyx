@@ -3,14 +3,16 @@
 from libc.stdint cimport INT32_MAX, int64_t
 
 from cce_core._ext.arith.analysis cimport Congruence, Facts, close_facts, congruence_of, open_facts
+from cce_core._ext.arith.integers cimport gcd
 from cce_core._ext.build.c_names cimport text_at
-from cce_core._ext.build.program cimport ENDLESS, FIRST_ARGUMENT, PIPE_S, Buffer, Program, Touch, common_divisor
+from cce_core._ext.build.program cimport ENDLESS, FIRST_ARGUMENT, PIPE_S, Buffer, Program, Touch
 from cce_core._ext.build.survey cimport survey
+from cce_core._ext.guard cimport guarded_object
 from cce_core._ext.ir.arena cimport Arena, Node, NodeId, at, clone_arena, count_of, dtype_of, int_value, item, op_of
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, byte_width, dtype_name
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.ir.views cimport Kernel
-from cce_core._ext.machine cimport MachineData
+from cce_core._ext.machine cimport Machine, MachineData
 from cce_core._ext.pipeline cimport Context
 from cce_core._ext.text.printer cimport to_text
 
@@ -23,17 +25,17 @@ cdef int64_t overrun(Program* program, Touch* touch) noexcept nogil:
     cdef Congruence extent
     cdef int index
     for index in range(touch.first_term, touch.first_term + touch.term_count):
-        unit = common_divisor(unit, program.terms[index].stride)
+        unit = gcd(unit, program.terms[index].stride)
     if buffer.least_bytes == buffer.bytes:
         size, most = buffer.bytes, min(most, touch.high - buffer.bytes)
     else:
         for index in range(count_of(program.arena, shape)):
             extent = congruence_of(program.context.facts, item(program.arena, shape, index))
-            size *= common_divisor(common_divisor(extent.modulus, extent.remainder), BLOCK_BYTES)
-            size = common_divisor(size, BLOCK_BYTES)
-        unit = common_divisor(unit, size)
+            size *= gcd(gcd(extent.modulus, extent.remainder), BLOCK_BYTES)
+            size = gcd(size, BLOCK_BYTES)
+        unit = gcd(unit, size)
     if touch.run >= ENDLESS:
-        unit = common_divisor(unit, byte_width(dtype_of(program.arena, buffer.node)))
+        unit = gcd(unit, byte_width(dtype_of(program.arena, buffer.node)))
     while most > 0 and (size + most - touch.base) % unit:
         most -= 1
     return max(most, 0)
@@ -74,15 +76,19 @@ cdef dict launch_of(Program* program):
     return {"cores": "blockDim" if cores == INT32_MAX else cores, "arguments": arguments, "parameters": parameters}
 
 
-def describe_launch(Kernel kernel not None, MachineData machine not None):
+cdef object survey_launch(Arena* source, NodeId kernel, const Machine* machine, void* file):
     cdef Arena arena
     cdef Facts facts
     cdef Program program
-    cdef Context context = Context(&arena, &facts, &machine.machine, NULL, <void*>kernel.file, NULL, False)
-    clone_arena(&arena, &kernel.owner.arena, 0)
+    cdef Context context = Context(&arena, &facts, machine, NULL, file, NULL, False)
+    clone_arena(&arena, source, 0)
     open_facts(&facts, &arena)
     try:
-        survey(&program, &context, kernel.root)
+        survey(&program, &context, kernel)
         return launch_of(&program)
     finally:
         close_facts(&facts)
+
+
+def describe_launch(Kernel kernel not None, MachineData machine not None):
+    return guarded_object(survey_launch, &kernel.owner.arena, kernel.root, &machine.machine, <void*>kernel.file)

@@ -4,16 +4,18 @@ from libc.stdint cimport int64_t, uint64_t
 
 from cce_core._ext.arith.analysis cimport Interval
 from cce_core._ext.build.footprints cimport (
-    add_axis, add_counted_axis, close_touch, open_touch, size_range, touch_loads, touch_whole,
+    add_axis, add_counted_axis, close_touch, open_touch, shift_touch, size_range, touch_loads, touch_whole,
 )
 from cce_core._ext.build.program cimport (
     ATOMIC_MODE, COMPARE_MASK, FULL_MASK, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_S, PIPE_V, UNKNOWN_MASK,
-    capped_product, round_up,
+    capped_product,
 )
-from cce_core._ext.ir.arena cimport Node, at, count_of, dtype_of, int_value, item, op_of
+from cce_core._ext.ir.arena cimport Arena, Node, at, count_of, dtype_of, int_value, item, op_of
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, REPEAT_BLOCKS, DType, Scope, byte_width, dtype_name, is_integer
+from cce_core._ext.ir.forms cimport is_number, is_number_type
 from cce_core._ext.ir.functions cimport Fn, fn_name, uses_vector_mask
 from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.lower.sizes cimport round_up
 from cce_core._ext.machine cimport supports
 from cce_core._ext.pipeline cimport refuse
 
@@ -37,8 +39,8 @@ cdef struct Call:
     uint64_t active[2]  # the low and high words of the mask
 
 
-cdef const char* form_of(int fn) noexcept nogil:
-    """The leading arguments that an instruction must have: p a pointer, n an integer, x anything."""
+cdef const char* form_of(int fn, int count) noexcept nogil:
+    """The leading arguments that an instruction must have: p a pointer, e an element, n an integer, x anything."""
     if fn <= Fn.VCMPV_GE:
         return b"pppnnnnnnn"
     if fn <= Fn.VCMP_GE:
@@ -59,24 +61,36 @@ cdef const char* form_of(int fn) noexcept nogil:
         return b"p"
     if fn == Fn.SET_VECTOR_MASK:
         return b"nn"
+    if fn == Fn.REG_MOV and count > 2:
+        return b"exn"
     if fn == Fn.REG_MOV or fn == Fn.PRINTER_CAST:
-        return b"xx"
+        return b"ex"
     return b""
 
 
+cdef NodeId element_of(Arena* arena, NodeId argument) noexcept nogil:
+    """The POINTER or LOAD that names one side of a scalar move; 0 if it is a plain value."""
+    cdef Node* node = at(arena, argument)
+    if node.op == Op.CALL and node.mode == Fn.REG and count_of(arena, node.a) == 1:
+        argument = item(arena, node.a, 0)
+    return argument if op_of(arena, argument) == Op.POINTER or op_of(arena, argument) == Op.LOAD else 0
+
+
+cdef bint has_form(Arena* arena, NodeId argument, char letter) noexcept nogil:
+    if letter == c"p":
+        return op_of(arena, argument) == Op.POINTER
+    if letter == c"n":
+        return is_number(arena, argument) and is_integer(dtype_of(arena, argument))
+    return letter == c"x" or element_of(arena, argument) != 0
+
+
 cdef int check_form(Call* call) except -1 nogil:
-    cdef const char* form = form_of(call.fn)
+    cdef const char* form = form_of(call.fn, call.count)
     cdef int index = 0
     while form[index]:
         if index == call.count:
             refuse(call.program.context, call.statement, b"{} has too few arguments", fn_name(call.fn), b"")
-        if (
-            op_of(call.program.arena, call.args[index]) != Op.POINTER if form[index] == c"p"
-            else form[index] == c"n" and (
-                not is_integer(dtype_of(call.program.arena, call.args[index]))
-                or op_of(call.program.arena, call.args[index]) == Op.POINTER
-            )
-        ):
+        if not has_form(call.program.arena, call.args[index], form[index]):
             refuse(
                 call.program.context, call.statement, b"{} has a pointer or a number in the wrong place",
                 fn_name(call.fn), b"",
@@ -253,17 +267,13 @@ cdef int touch_matrices(Call* call) except -1 nogil:
 
 
 cdef void touch_element(Call* call, int position, int width) noexcept nogil:
-    """One side of a scalar move: a pointer, or a register."""
-    cdef Program* program = call.program
-    cdef NodeId place = call.args[position]
-    if op_of(program.arena, place) == Op.CALL and count_of(program.arena, at(program.arena, place).a) == 1:
-        place = item(program.arena, at(program.arena, place).a, 0)
-    if op_of(program.arena, place) != Op.POINTER and op_of(program.arena, place) != Op.LOAD:
+    cdef NodeId place = element_of(call.program.arena, call.args[position])
+    if not place:
         return
-    cdef Interval shift = field(call, 2) if position == 1 and call.count > 2 else Interval(0, 0)
-    open_touch(program, place, PIPE_S, position == 0)
-    add_axis(program, shift.high - shift.low + 1, Interval(1, 1), width_of(call, position))
-    close_touch(program, shift.low * width_of(call, position), width)
+    open_touch(call.program, place, PIPE_S, position == 0)
+    if position == 1 and call.fn == Fn.REG_MOV and call.count > 2:
+        shift_touch(call.program, call.args[2], byte_width(dtype_of(call.program.arena, place)))
+    close_touch(call.program, 0, width)
 
 
 cdef int touch_other(Call* call, int dtype) except -1 nogil:
@@ -277,7 +287,7 @@ cdef int touch_other(Call* call, int dtype) except -1 nogil:
         for index in range(program.escaped.size()):
             touch_whole(program, program.escaped[index], PIPE_V, True)
     elif call.fn == Fn.REG_MOV or call.fn == Fn.ARGMAX_CAST:
-        dtype = dtype if DType.BOOL <= dtype <= DType.FLOAT64 else dtype_of(program.arena, call.args[0])
+        dtype = dtype if is_number_type(dtype) else dtype_of(program.arena, call.args[0])
         touch_element(call, 1, byte_width(dtype if call.fn == Fn.REG_MOV else <int>DType.UINT16))
         touch_element(call, 0, byte_width(dtype))
     elif call.fn == Fn.PRINTER_CAST:

@@ -1,7 +1,8 @@
 """Decides whether two footprints can share a byte, by a short search for a solution of one linear inequality."""
 
 from cce_core._ext.arith.analysis cimport Interval
-from cce_core._ext.build.program cimport MAX_TERMS, common_divisor, floor_divide
+from cce_core._ext.arith.integers cimport floor_divide, gcd
+from cce_core._ext.build.program cimport MAX_TERMS
 
 cdef enum:
     SEARCH_BUDGET = 96  # values tried before the answer is "they may"
@@ -98,5 +99,5 @@ cdef bint may_overlap(Footprint earlier, Footprint later, int shared_level, Node
     problem.reach[problem.count] = problem.divisor[problem.count] = 0
     for index in range(problem.count - 1, -1, -1):
         problem.reach[index] = problem.reach[index + 1] + problem.stride[index] * problem.most[index]
-        problem.divisor[index] = common_divisor(problem.divisor[index + 1], problem.stride[index])
+        problem.divisor[index] = gcd(problem.divisor[index + 1], problem.stride[index])
     return solvable(&problem, 0, problem.low, problem.high)

@@ -116,20 +116,6 @@ cdef inline int touches_end(Program* program, int step) noexcept nogil:
     return program.steps[program.steps[step].end - 1].end_touch
 
 
-cdef inline int64_t round_up(int64_t value, int64_t unit) noexcept nogil:
-    return (value + unit - 1) // unit * unit
-
-
-cdef inline int64_t floor_divide(int64_t value, int64_t divisor) noexcept nogil:
-    return value // divisor - (value % divisor < 0)
-
-
-cdef inline int64_t common_divisor(int64_t a, int64_t b) noexcept nogil:
-    while b:
-        a, b = b, a % b
-    return a if a >= 0 else -a
-
-
 cdef inline int64_t capped_product(int64_t a, int64_t b) noexcept nogil:
     """The product of two sizes, no more than ENDLESS."""
     return ENDLESS if <double>a * <double>b >= ENDLESS else a * b

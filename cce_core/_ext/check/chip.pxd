@@ -4,7 +4,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from cce_core._ext.check.memory cimport Region
-from cce_core._ext.check.numbers cimport Value
+from cce_core._ext.check.numbers cimport Precision, Value
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.machine cimport Machine
 
@@ -20,7 +20,7 @@ cdef enum Pipe:
 cdef enum:
     PIPE_COUNT = 6
     EVENT_COUNT = 8
-    FLAG_COUNT = 288  # one for each two pipes and event id
+    FLAG_COUNT = PIPE_COUNT * PIPE_COUNT * EVENT_COUNT
     MAX_OPERANDS = 17
 
 cpdef enum Fault:
@@ -83,6 +83,7 @@ cdef cppclass Chip:
     int faulty_statement
     int other_statement  # the earlier half of a race
     char message[400]
+    int64_t next_poll  # when Python is next asked for signals, in milliseconds; 0 before the clock is first read
 
     # Order among pipes. An instruction on pipe p starts after the first complete[p][q] instructions of pipe q end.
     bint checks_races
@@ -103,11 +104,20 @@ cdef cppclass Chip:
 cdef void reset_chip(Chip* chip, const Machine* machine, int precision) noexcept nogil
 cdef void reset_registers(Chip* chip) noexcept nogil
 cdef bint fail(Chip* chip, int fault, const char* format, ...) noexcept nogil
+cdef bint poll_signals(Chip* chip) noexcept nogil
 cdef const char* pipe_name(int pipe) noexcept nogil
 cdef bint check_field(Chip* chip, const char* field, int64_t value, int64_t lowest, int64_t highest) noexcept nogil
 cdef bint check_type(Chip* chip, int fn, int dtype) noexcept nogil
 cdef bint check_aligned(Chip* chip, const Operand* pointer, int64_t alignment) noexcept nogil
 cdef bint check_inside(Chip* chip, const Region* region, int64_t start, int64_t stop, bint writes) noexcept nogil
+
+
+cdef inline int precision_of(const Machine* machine) noexcept nogil:
+    return Precision.SATURATING if machine.saturates else Precision.IEEE
+
+
+cdef inline int raise_if_interrupted(const Chip* chip) except -1 nogil:
+    return -1 if chip.fault == Fault.INTERRUPTED else 0
 
 
 cdef inline int flag_index(int source, int waiter, int event) noexcept nogil:

@@ -1,6 +1,7 @@
-"""Resets the chip, records faults, and holds the checks that every kind of instruction makes."""
+"""Resets the chip, records faults and interrupts, and holds the checks that every kind of instruction makes."""
 
 from libc.string cimport memset
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from cce_core._ext.ir.dtypes cimport dtype_name
 from cce_core._ext.ir.functions cimport fn_name
@@ -16,7 +17,13 @@ cdef extern from "<stdarg.h>" nogil:
 cdef extern from "<stdio.h>" nogil:
     int vsnprintf(char*, size_t, const char*, va_list)
 
-cdef const char* PIPE_NAMES[7]
+cdef extern from "Python.h":
+    int PyErr_CheckSignals() noexcept
+
+cdef enum:
+    POLL_MILLISECONDS = 50  # taking the GIL more often would slow a run beside a busy Python thread
+
+cdef const char* PIPE_NAMES[PIPE_COUNT + 1]
 PIPE_NAMES[:] = [b"PIPE_S", b"PIPE_V", b"PIPE_M", b"PIPE_MTE1", b"PIPE_MTE2", b"PIPE_MTE3", b"PIPE_ALL"]
 
 
@@ -29,7 +36,7 @@ cdef void reset_chip(Chip* chip, const Machine* machine, int precision) noexcept
     chip.machine, chip.precision, chip.garbage = machine, precision, 1
     chip.regions = NULL
     chip.whole_ub = NULL
-    chip.region_count = 0
+    chip.region_count = chip.next_poll = 0
     chip.statement = chip.fault = chip.faulty_statement = chip.other_statement = chip.pipe = chip.core = 0
     chip.checks_races = chip.allows_shared_writes = chip.saw_shared_write = chip.saw_shared_read = False
     chip.used_padding = False
@@ -53,6 +60,21 @@ cdef bint fail(Chip* chip, int fault, const char* format, ...) noexcept nogil:
         vsnprintf(chip.message, sizeof(chip.message), format, arguments)
         va_end(arguments)
     return False
+
+
+cdef bint poll_signals(Chip* chip) noexcept nogil:
+    """False if a signal's handler has raised. Call it every few milliseconds of work."""
+    cdef timespec clock
+    cdef bint interrupted = False
+    clock_gettime(CLOCK_MONOTONIC, &clock)
+    cdef int64_t now = clock.tv_sec * 1000 + clock.tv_nsec // 1000000
+    if now < chip.next_poll:
+        return True
+    if chip.next_poll:
+        with gil:
+            interrupted = PyErr_CheckSignals() < 0
+    chip.next_poll = now + POLL_MILLISECONDS
+    return not interrupted or fail(chip, Fault.INTERRUPTED, b"interrupted")
 
 
 cdef bint check_field(Chip* chip, const char* field, int64_t value, int64_t lowest, int64_t highest) noexcept nogil:

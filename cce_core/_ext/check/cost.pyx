@@ -1,25 +1,22 @@
 """Meters a kernel without moving data, and steps over the iterations of a loop that are all alike."""
 
-from libc.stdint cimport INT64_MAX, int32_t
+from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from cce_core._ext.check.chip cimport MAX_OPERANDS, Fault, Operand, fail
+from cce_core._ext.check.chip cimport MAX_OPERANDS, Operand, precision_of, raise_if_interrupted
 from cce_core._ext.check.evaluator cimport (
     DEFAULT_MAX_STEPS, check_requirement, count_blocks, evaluate, evaluate_operand, start_run, tick,
 )
 from cce_core._ext.check.instructions cimport check_arity, check_operand
 from cce_core._ext.check.meter cimport (
-    UNIT_COUNT, Charge, Meter, Reading, apply_charge, charge_for, charge_stores, finish_block, is_priced, reset_meter,
-    start_block, total_cycles, total_latency,
+    UNIT_COUNT, Charge, Meter, Reading, apply_charge, charge_for, charge_stores, check_cycles, finish_block, is_priced,
+    reset_meter, start_block, total_cycles, total_latency,
 )
-from cce_core._ext.check.numbers cimport Precision
 from cce_core._ext.check.program cimport Code, Kind
 from cce_core._ext.check.statements cimport translate_kernel
 from cce_core._ext.check.storage cimport Storage, allocate_arguments, release
 from cce_core._ext.check.stretches cimport Stretch, next_stretch
 from cce_core._ext.check.walker cimport run_kernel
-
-cdef int64_t MAX_CYCLES = INT64_MAX >> 4
 
 
 cdef void meter_instruction(Run* run, const Code* code, Charge* known) noexcept nogil:
@@ -38,7 +35,7 @@ cdef void meter_instruction(Run* run, const Code* code, Charge* known) noexcept 
     cdef Charge due = charge_for(&run.meter, &run.chip, code.c, operands)
     if not code.variables:
         known[0] = due
-    apply_charge(&run.meter, &run.chip, due)
+    apply_charge(&run.meter, &run.chip, &due)
 
 
 cdef int64_t step_through(Run* run, const Code* loop, int64_t first, int64_t count) noexcept nogil:
@@ -63,22 +60,20 @@ cdef bint is_steady(const Reading* before, const Reading* now) noexcept nogil:
     return before.clock_count == now.clock_count
 
 
-cdef bint check_product(Run* run, int64_t base, int64_t each, int64_t times) noexcept nogil:
-    return base + <double>each * times < MAX_CYCLES or fail(&run.chip, Fault.OVER_LIMIT, b"too many cycles to count")
+cdef inline void repeat_gain(Run* run, int64_t* now, int64_t before, int64_t times) noexcept nogil:
+    if check_cycles(&run.chip, now[0] + <double>(now[0] - before) * times):
+        now[0] += (now[0] - before) * times
 
 
 cdef void extrapolate(Run* run, const Reading* before, int64_t times) noexcept nogil:
     """Repeat what has happened since `before`."""
     cdef Reading* now = &run.meter.now
     cdef int index
+    now.steps += (now.steps - before.steps) * times
     for index in range(UNIT_COUNT):
-        if not check_product(run, now.cycles[index], now.cycles[index] - before.cycles[index], times):
-            return
-        now.cycles[index] += (now.cycles[index] - before.cycles[index]) * times
+        repeat_gain(run, &now.cycles[index], before.cycles[index], times)
     for index in range(before.clock_count):
-        if not check_product(run, now.clocks[index], now.clocks[index] - before.clocks[index], times):
-            return
-        now.clocks[index] += (now.clocks[index] - before.clocks[index]) * times
+        repeat_gain(run, &now.clocks[index], before.clocks[index], times)
 
 
 cdef inline void take_reading(const Meter* meter, Reading* reading) noexcept nogil:
@@ -128,7 +123,7 @@ cdef bint meter_statement(Run* run, int32_t number) noexcept nogil:
                 return False
     elif code.kind == Kind.INSTRUCTION:
         if run.meter.known[number].fn:
-            apply_charge(&run.meter, &run.chip, run.meter.known[number])
+            apply_charge(&run.meter, &run.chip, &run.meter.known[number])
         else:
             meter_instruction(run, code, &run.meter.known[number])
     elif code.kind == Kind.STORE:
@@ -174,7 +169,7 @@ cdef bint meter_kernel(Run* run, bint traces) noexcept nogil:
     cdef Code cores
     cores.a, cores.d = run.program.core_slot, run.program.body
     reset_meter(&run.meter, run.chip.machine.cores, run.program.codes[cores.d].synchronises, traces)
-    run.meter.known.assign(run.program.codes.size(), Charge(0, 0, 0, 0, 0))
+    run.meter.known.assign(run.program.codes.size(), Charge(0, 0, 0, 0, 0, 0))
     while at < blocks and not run.chip.fault:
         stretch = Stretch(blocks, 0) if traces or blocks == 1 else next_stretch(run, &cores, at, blocks, stretch)
         period = stretch.period or stretch.length
@@ -191,7 +186,7 @@ cdef int estimate_cost(
     cdef Storage storage
     translate_kernel(&run.program, arena, kernel, False)
     run.max_steps = DEFAULT_MAX_STEPS
-    start_run(run, machine, Precision.SATURATING if machine.saturates else Precision.IEEE, parameters)
+    start_run(run, machine, precision_of(machine), parameters)
     if not needs_data(run):
         meter_kernel(run, False)
     elif allocate_arguments(&storage, run, False):
@@ -199,6 +194,6 @@ cdef int estimate_cost(
         run_kernel(run, &storage, False, False)
     release(&storage)
     if run.chip.fault:
-        return -1 if run.chip.fault == Fault.INTERRUPTED else 0
+        return raise_if_interrupted(&run.chip)
     cost[0] = Cost(total_cycles(&run.meter), total_latency(&run.meter))
     return 1

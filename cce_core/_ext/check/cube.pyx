@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport strcmp
 
-from cce_core._ext.check.chip cimport Fault, OperandKind, check_aligned, check_field, check_type, fail
+from cce_core._ext.check.chip cimport Fault, OperandKind, check_aligned, check_field, check_type, fail, poll_signals
 from cce_core._ext.check.memory cimport Region, move_bytes, read_value, write_value
 from cce_core._ext.check.moves cimport reach, transpose_fractal
 from cce_core._ext.check.numbers cimport Value, convert, integer, rounded, wrapped
@@ -296,6 +296,6 @@ cdef bint run_mad(Chip* chip, const Operand* operands) noexcept nogil:
         return False
     for column_block in range((operands[5].value.i + 15) // 16 if operands[4].value.i else 0):
         for row_block in range((operands[3].value.i + 15) // 16):
-            if not multiply_fractal(chip, operands, row_block, column_block):
+            if not (multiply_fractal(chip, operands, row_block, column_block) and poll_signals(chip)):
                 return False
     return True

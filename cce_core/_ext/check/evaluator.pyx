@@ -2,22 +2,18 @@
 
 from libc.stdint cimport uint64_t
 
-from cce_core._ext.check.chip cimport Fault, OperandKind, Pipe, fail, reset_chip
+from cce_core._ext.check.chip cimport Fault, OperandKind, Pipe, fail, poll_signals, reset_chip
 from cce_core._ext.check.memory cimport is_watched, read_value
 from cce_core._ext.check.moves cimport address_of
 from cce_core._ext.check.numbers cimport combine, convert, integer, is_defined, transform, wrapped
 from cce_core._ext.check.program cimport Kind, Term
 from cce_core._ext.check.races cimport issue, touch
 from cce_core._ext.ir.arena cimport at, name_of
-from cce_core._ext.ir.dtypes cimport byte_width
+from cce_core._ext.ir.dtypes cimport DType, byte_width, lowest_integer
 from cce_core._ext.ir.ops cimport Op
 
-
-cdef extern from "Python.h":
-    int PyErr_CheckSignals() noexcept
-
 cdef enum:
-    STEPS_BETWEEN_PAUSES = 1 << 22
+    STEPS_BETWEEN_PAUSES = 1 << 14
     MAX_BLOCKS = 65535
 
 
@@ -46,13 +42,10 @@ cdef bint too_many_steps(Run* run) noexcept nogil:
 
 
 cdef bint pause(Run* run) noexcept nogil:
-    cdef bint interrupted
     if run.steps > run.max_steps:
         return too_many_steps(run)
     run.next_pause = min(run.steps + STEPS_BETWEEN_PAUSES, run.max_steps + 1)
-    with gil:
-        interrupted = PyErr_CheckSignals() < 0
-    return not interrupted or fail(&run.chip, Fault.INTERRUPTED, b"interrupted")
+    return poll_signals(&run.chip)
 
 
 cdef inline int64_t evaluate_linear(Run* run, const Code* code) noexcept nogil:
@@ -93,6 +86,14 @@ cdef int64_t find_element(Run* run, const Code* element, int dtype, bint writes)
     return index * width
 
 
+cdef inline bint traps(Run* run, const Code* code, Value a, Value b) noexcept nogil:
+    """A nest's division wraps, but in C the lowest int or long over -1 is undefined."""
+    return (
+        b.i == -1 and run.program.lowered and code.mode <= Op.FLOORMOD and DType.INT32 <= code.source <= DType.INT64
+        and a.i == lowest_integer(code.source)
+    )
+
+
 cdef Value evaluate(Run* run, int32_t number) noexcept nogil:
     """The value of a code; anything, after a fault."""
     cdef const Code* code = &run.program.codes[number]
@@ -105,11 +106,14 @@ cdef Value evaluate(Run* run, int32_t number) noexcept nogil:
     elif code.kind == Kind.BINARY:
         a = fetch(run, code.a)
         b = fetch(run, code.b)
-        if code.mode <= Op.MUL or is_defined(code.mode, code.source, b):
+        if code.mode <= Op.MUL or (is_defined(code.mode, code.source, b) and not traps(run, code, a, b)):
             return combine(code.mode, code.source, run.chip.precision, a, b)
         if code.mode <= Op.FLOORMOD:
-            fail(&run.chip, Fault.ILLEGAL, b"division by zero")
-        fail(&run.chip, Fault.ILLEGAL, b"a shift by %ld", b.i)
+            fail(
+                &run.chip, Fault.ILLEGAL, b"division %s", <const char*>b"overflows" if b.i else <const char*>b"by zero"
+            )
+        else:
+            fail(&run.chip, Fault.ILLEGAL, b"a shift by %ld", b.i)
     elif code.kind == Kind.CONSTANT or code.kind == Kind.VARIABLE or code.kind == Kind.LINEAR:
         return fetch(run, number)
     elif code.kind == Kind.CAST:

@@ -5,20 +5,17 @@ from libc.string cimport strcmp
 
 from cce_core._ext.check.numbers cimport Operation, integer
 from cce_core._ext.check.program cimport (
-    Kind, Term, add_binary, add_cast, add_choice, add_code, add_constant, add_invalid, depend,
+    Code, Kind, Term, add_binary, add_cast, add_choice, add_code, add_constant, add_invalid, depend,
 )
 from cce_core._ext.ir.arena cimport Arena, Node, at, count_of, dtype_of, int_value, item, op_of, text_of, tree_size
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport DType, Scope, is_float, is_integer
+from cce_core._ext.ir.forms cimport is_number_type
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op, is_binary
 
 cdef enum:
     LARGEST_TREE = 1 << 22
-
-
-cdef inline bint is_number(int dtype) noexcept nogil:
-    return DType.BOOL <= dtype <= DType.FLOAT64
 
 
 cdef int32_t translate_integer(Program* program, NodeId expression) noexcept nogil:
@@ -27,9 +24,9 @@ cdef int32_t translate_integer(Program* program, NodeId expression) noexcept nog
 
 
 cdef int32_t translate_element(Program* program, int kind, NodeId buffer, NodeId index) noexcept nogil:
-    """A LOAD, POSITION or POINTER in elements of the buffer's type."""
+    """A LOAD or POINTER in elements of the buffer's type."""
     cdef Node* node = at(program.arena, buffer)
-    if node.op != Op.BUFFER or not program.known[buffer] or not is_number(node.dtype):
+    if node.op != Op.BUFFER or not program.known[buffer] or not is_number_type(node.dtype):
         return add_invalid(program, b"a buffer is used that is neither an argument nor allocated")
     if program.lowered and kind == Kind.LOAD and Scope.L1 <= node.mode <= Scope.L0C:
         return add_invalid(program, b"scalar code reaches only UB, REG and GM")
@@ -57,7 +54,7 @@ cdef int32_t translate_operand(Program* program, NodeId expression, bint wants_p
         return translate_element(program, Kind.POINTER, expression, 0)
     if node.op == Op.POINTER or (node.op == Op.LOAD and wants_place):
         code = translate_element(program, Kind.POINTER, node.a, node.b)
-        if not is_number(node.dtype):
+        if not is_number_type(node.dtype):
             return add_invalid(program, b"a pointer needs an element type")
         if program.codes[code].kind == Kind.POINTER:
             program.codes[code].dtype = node.dtype
@@ -207,7 +204,7 @@ cdef int32_t translate_call(Program* program, Node* call, int32_t stored) noexce
         code = translate_call_of_three(program, fn, arguments[0], arguments[1], arguments[2])
     if not code:
         return add_invalid(program, b"the checker knows no meaning for this call")
-    if is_number(call.dtype) and call.dtype != program.codes[code].dtype and not Fn.BITWISE_AND <= fn <= Fn.NOT:
+    if is_number_type(call.dtype) and call.dtype != program.codes[code].dtype and not Fn.BITWISE_AND <= fn <= Fn.NOT:
         return add_cast(program, call.dtype, 0, code)
     return code
 
@@ -225,10 +222,11 @@ cdef int32_t translate_cast(Program* program, Node* cast) noexcept nogil:
             translate_value(program, operand.b, 0),
         )
     cdef int32_t code = translate_value(program, cast.a, 0)
-    if program.codes[code].kind == Kind.LOAD and is_integer(cast.dtype):
-        if program.buffers[program.codes[code].a].tracks_extremes:
-            code = translate_element(program, Kind.POSITION, operand.a, operand.b)
-            program.codes[code].source, program.codes[code].dtype = operand.dtype, DType.INT64
+    cdef Code value = program.codes[code]
+    if value.kind == Kind.LOAD and is_integer(cast.dtype) and program.buffers[value.a].tracks_extremes:
+        value.kind, value.source, value.dtype = Kind.POSITION, value.dtype, DType.INT64
+        code = <int32_t>program.codes.size()
+        program.codes.push_back(value)
     program.compares |= program.codes[code].loads and not is_float(cast.dtype)
     return add_cast(program, cast.dtype, cast.mode, code)
 
@@ -240,7 +238,7 @@ cdef int32_t translate_afresh(Program* program, NodeId expression, int32_t store
         return add_invalid(program, b"this expression is too large, or has several lanes")
     if node.op == Op.CALL:
         return translate_call(program, node, stored)
-    if not is_number(node.dtype) or node.op == Op.POINTER or node.op == Op.BUFFER:
+    if not is_number_type(node.dtype) or node.op == Op.POINTER or node.op == Op.BUFFER:
         return add_invalid(program, b"expected a number")
     if node.op == Op.INT or node.op == Op.FLOAT:
         return add_constant(program, node.dtype, integer(int_value(program.arena, expression)))

@@ -23,7 +23,7 @@ cdef struct Region:  # the bytes of one buffer. Those of an argument are followe
     Claim* claims
     int32_t* accesses  # for each block, the head of its list in the race checker
     int64_t size
-    int64_t declared  # the size before an allocation was filled up to a block
+    int64_t declared  # the size before an allocation was rounded up
     int64_t address  # within its scope, or -1 before planning
     const char* name
     int scope

@@ -1,6 +1,6 @@
-from libc.stdint cimport int16_t, int32_t, int64_t
+from libc.stdint cimport INT64_MAX, int16_t, int32_t, int64_t, uint16_t
 
-from cce_core._ext.check.chip cimport Chip, Operand
+from cce_core._ext.check.chip cimport FLAG_COUNT, PIPE_COUNT, Chip, Fault, Operand, fail
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.functions cimport Fn
 
@@ -13,11 +13,12 @@ cdef enum Unit:  # the classes of instruction that cycles are counted in
 
 cdef enum:
     UNIT_COUNT = 5
-    MAX_CLOCKS = 294  # one for each pipe, and then one for each flag that has been set
+    MAX_CLOCKS = PIPE_COUNT + FLAG_COUNT  # one for each pipe, and then one for each flag that has been set
     MAX_EVENTS = 1000000
 
 cdef struct Reading:
     int64_t cycles[UNIT_COUNT]
+    double steps  # that running all this would take, at least
     int clock_count
     int64_t clocks[MAX_CLOCKS]  # when the pipe falls idle, or the flag goes up
 
@@ -25,7 +26,7 @@ cdef struct Event:
     int64_t start
     int64_t length
     int32_t statement
-    int16_t core
+    uint16_t core
     int16_t pipe
 
 cdef struct Charge:  # what an instruction does to the meter
@@ -34,10 +35,11 @@ cdef struct Charge:  # what an instruction does to the meter
     int16_t pipe  # on which it runs, sets its flag or waits
     int16_t flag  # the flag's clock
     int64_t cycles
+    int64_t steps  # the simulator's own work, whatever the target's prices
 
 cdef cppclass Meter:
     Reading now
-    int16_t flag_clocks[288]
+    int16_t flag_clocks[FLAG_COUNT]
     bint overlaps  # False for a program with no synchronisation, whose pipes take turns
     bint traces
     int core
@@ -50,14 +52,14 @@ cdef void start_block(Meter* meter, int64_t block) noexcept nogil
 cdef int64_t finish_block(Meter* meter) noexcept nogil
 cdef void charge_stores(Meter* meter, Chip* chip, int64_t count) noexcept nogil
 cdef Charge charge_for(Meter* meter, Chip* chip, int fn, const Operand* operands) noexcept nogil
-cdef int64_t apply_charge(Meter* meter, Chip* chip, Charge due) noexcept nogil
+cdef void apply_charge(Meter* meter, Chip* chip, const Charge* due) noexcept nogil
 cdef int64_t total_cycles(const Meter* meter) noexcept nogil
 cdef int64_t total_latency(Meter* meter) noexcept nogil
 
 
-cdef inline int64_t charge_instruction(Meter* meter, Chip* chip, int fn, const Operand* operands) noexcept nogil:
-    """Returns the price."""
-    return apply_charge(meter, chip, charge_for(meter, chip, fn, operands))
+cdef inline bint check_cycles(Chip* chip, double cycles) noexcept nogil:
+    """Whether one unit's total leaves room to add up all of them."""
+    return cycles < INT64_MAX >> 4 or fail(chip, Fault.OVER_LIMIT, b"too many cycles to count")
 
 
 cdef inline int repeat_position(int fn) noexcept nogil:

@@ -2,18 +2,22 @@
 
 from libc.string cimport memset
 
-from cce_core._ext.check.chip cimport PIPE_COUNT, Fault, Pipe, fail, flag_index
+from cce_core._ext.check.chip cimport Pipe, flag_index
 from cce_core._ext.check.instructions cimport Signal, decode_signal, pipe_of
 from cce_core._ext.ir.dtypes cimport byte_width
 from cce_core._ext.machine cimport Machine, dma_cycles, vector_cycles
+
+cdef enum:
+    ISSUE_STEPS = 24  # to decode a vector, transfer or cube instruction
+    FRACTAL_STEPS = 256  # to multiply two fractals
 
 
 cdef void reset_meter(Meter* meter, int cores, bint overlaps, bint traces) noexcept nogil:
     memset(meter.now.cycles, 0, sizeof(meter.now.cycles))
     memset(meter.flag_clocks, 0, sizeof(meter.flag_clocks))
-    meter.now.clock_count = PIPE_COUNT
+    meter.now.steps, meter.now.clock_count = 0, PIPE_COUNT
     meter.overlaps, meter.traces = overlaps, traces
-    meter.busy.assign(min(max(cores, 1), 32767), 0)
+    meter.busy.assign(cores, 0)
     meter.events.clear()
 
 
@@ -57,14 +61,15 @@ cdef inline int64_t earliest_start(const Meter* meter, int pipe) noexcept nogil:
     return max(meter.now.clocks[pipe], meter.now.clocks[<int>Pipe.SCALAR_PIPE])
 
 
-cdef int64_t charge(Meter* meter, Chip* chip, int unit, int pipe, int64_t cycles) noexcept nogil:
+cdef void charge(Meter* meter, Chip* chip, int unit, int pipe, int64_t cycles) noexcept nogil:
     cdef int clock = pipe if meter.overlaps else <int>Pipe.SCALAR_PIPE
     cdef int64_t start = earliest_start(meter, clock)
+    if not check_cycles(chip, meter.now.cycles[unit] + cycles):
+        return
     meter.now.cycles[unit] += cycles
     meter.now.clocks[clock] = start + cycles
     if meter.traces:
         trace(meter, chip, Event(meter.busy[meter.core] + start, cycles, chip.statement, meter.core, pipe))
-    return cycles
 
 
 cdef void trace(Meter* meter, Chip* chip, Event event) noexcept nogil:
@@ -80,30 +85,32 @@ cdef void trace(Meter* meter, Chip* chip, Event event) noexcept nogil:
 
 
 cdef void charge_stores(Meter* meter, Chip* chip, int64_t count) noexcept nogil:
+    meter.now.steps += count
     charge(meter, chip, Unit.SCALAR_UNIT, Pipe.SCALAR_PIPE, count * chip.machine.prices.scalar)
 
 
 cdef Charge signal_charge(Meter* meter, Chip* chip, int fn, const Operand* operands) noexcept nogil:
     cdef Signal signal
     if not decode_signal(chip, fn, operands, &signal):
-        return Charge(Fn.PIPE_BARRIER, 0, Pipe.SCALAR_PIPE, 0, 0)  # which changes nothing
+        return Charge(Fn.PIPE_BARRIER, 0, Pipe.SCALAR_PIPE, 0, 0, 0)  # which changes nothing
     if fn == Fn.PIPE_BARRIER:
-        return Charge(fn, 0, signal.source, 0, 0)
+        return Charge(fn, 0, signal.source, 0, 0, 0)
     cdef int16_t* flag = &meter.flag_clocks[flag_index(signal.source, signal.waiter, signal.event)]
     if not flag[0]:
         flag[0] = meter.now.clock_count
         meter.now.clocks[flag[0]] = 0
         meter.now.clock_count += 1
-    return Charge(fn, 0, signal.source if fn == Fn.SET_FLAG else signal.waiter, flag[0], 0)
+    return Charge(fn, 0, signal.source if fn == Fn.SET_FLAG else signal.waiter, flag[0], 0, 0)
 
 
-cdef int64_t apply_charge(Meter* meter, Chip* chip, Charge due) noexcept nogil:
+cdef void apply_charge(Meter* meter, Chip* chip, const Charge* due) noexcept nogil:
     cdef int64_t* clocks = meter.now.clocks
     cdef int64_t idle
     cdef int pipe
     if due.fn < Fn.SET_FLAG:
-        return charge(meter, chip, due.unit, due.pipe, due.cycles)
-    if due.fn == Fn.SET_FLAG:
+        meter.now.steps += due.steps
+        charge(meter, chip, due.unit, due.pipe, due.cycles)
+    elif due.fn == Fn.SET_FLAG:
         clocks[due.flag] = earliest_start(meter, due.pipe)
     elif due.fn == Fn.WAIT_FLAG:
         clocks[due.pipe] = max(clocks[due.pipe], clocks[due.flag])
@@ -111,33 +118,42 @@ cdef int64_t apply_charge(Meter* meter, Chip* chip, Charge due) noexcept nogil:
         idle = all_idle(meter)
         for pipe in range(PIPE_COUNT):
             clocks[pipe] = idle
-    return 0
 
 
 cdef inline int64_t count_at(const Operand* operands, int position) noexcept nogil:
+    """Far past what is legal, a count is cut short, so that no price overflows."""
     return min(max(operands[position].value.i, <int64_t>0), <int64_t>1 << 20)
+
+
+cdef Charge mad_charge(const Machine* machine, const Operand* operands) noexcept nogil:
+    cdef int64_t depth = 32 // byte_width(operands[1].dtype)
+    cdef int64_t fractals = (count_at(operands, 3) + 15) // 16 * ((count_at(operands, 5) + 15) // 16)
+    fractals = min(fractals * ((count_at(operands, 4) + depth - 1) // depth), <int64_t>1 << 38)
+    return Charge(
+        Fn.MAD, Unit.CUBE_UNIT, Pipe.CUBE_PIPE, 0, machine.prices.mad_issue + fractals * machine.prices.mad_step,
+        ISSUE_STEPS + fractals * FRACTAL_STEPS,
+    )
 
 
 cdef Charge charge_for(Meter* meter, Chip* chip, int fn, const Operand* operands) noexcept nogil:
     """Reads the values of priced operands, and the types of pointers."""
     cdef const Machine* machine = chip.machine
     cdef int pipe = pipe_of(fn), position = repeat_position(fn)
-    cdef int64_t steps, depth, size = 512, repeats = count_at(operands, position) if position >= 0 else 1
+    cdef int64_t size = 512, repeats = count_at(operands, position) if position >= 0 else 1
     if fn >= Fn.SET_FLAG:
         return signal_charge(meter, chip, fn, operands)
     if fn >= Fn.SET_VECTOR_MASK:
-        return Charge(fn, Unit.SETTING_UNIT, pipe, 0, machine.prices.setting)
+        return Charge(fn, Unit.SETTING_UNIT, pipe, 0, machine.prices.setting, 1)
     if fn <= Fn.SCATTER_VNCHWCONV_B16:
-        return Charge(fn, Unit.VECTOR_UNIT, pipe, 0, vector_cycles(machine, fn, repeats))
+        return Charge(fn, Unit.VECTOR_UNIT, pipe, 0, vector_cycles(machine, fn, repeats), ISSUE_STEPS + repeats)
     if fn <= Fn.PRINTER_CAST:
-        return Charge(fn, Unit.SCALAR_UNIT, pipe, 0, machine.prices.scalar)
+        return Charge(fn, Unit.SCALAR_UNIT, pipe, 0, machine.prices.scalar, 1)
     if fn == Fn.MAD:
-        depth = 32 // byte_width(operands[1].dtype)
-        steps = (count_at(operands, 3) + 15) // 16 * ((count_at(operands, 5) + 15) // 16)
-        steps *= (count_at(operands, 4) + depth - 1) // depth
-        return Charge(fn, Unit.CUBE_UNIT, pipe, 0, machine.prices.mad_issue + steps * machine.prices.mad_step)
+        return mad_charge(machine, operands)
     if fn <= Fn.COPY_GM_TO_CBUF:
         size = count_at(operands, position + 1) * 32
     elif fn <= Fn.COPY_MATRIX_UBUF_TO_CC or fn == Fn.BROADCAST_UB_TO_CC:
         size = count_at(operands, position + 1) * 256 * byte_width(operands[1].dtype)
-    return Charge(fn, Unit.DMA_UNIT, pipe, 0, dma_cycles(machine, repeats, size))
+    return Charge(
+        fn, Unit.DMA_UNIT, pipe, 0, dma_cycles(machine, repeats, size), ISSUE_STEPS + repeats * (2 + size // 64)
+    )

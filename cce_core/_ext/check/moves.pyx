@@ -10,6 +10,7 @@ from cce_core._ext.check.memory cimport distance, move_bytes, read_value, write_
 from cce_core._ext.check.numbers cimport Value, combine, convert, integer
 from cce_core._ext.check.races cimport claim, touch
 from cce_core._ext.ir.dtypes cimport DType, Rounding, Scope, byte_width
+from cce_core._ext.ir.forms cimport is_number_type
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.machine cimport Limits
@@ -216,7 +217,7 @@ cdef bint run_scalar_move(Chip* chip, int fn, int dtype, const Operand* operands
     cdef const Operand* to = operands
     cdef Operand source = operands[1]
     cdef Value value = source.value
-    if not DType.BOOL <= dtype <= DType.FLOAT64 or fn == Fn.PRINTER_CAST:
+    if not is_number_type(dtype) or fn == Fn.PRINTER_CAST:
         dtype = to.dtype
     cdef int width = byte_width(dtype), source_width = 2 if fn == Fn.ARGMAX_CAST else width
     if to.region.scope != Scope.UB and to.region.scope != Scope.REG:

@@ -4,35 +4,35 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
-from cce_core._ext.check.chip cimport Fault, pipe_name
+from cce_core._ext.check.chip cimport Fault, pipe_name, precision_of, raise_if_interrupted
 from cce_core._ext.check.cost cimport meter_kernel, needs_data
 from cce_core._ext.check.evaluator cimport DEFAULT_MAX_STEPS, Run, count_blocks, evaluate, start_run, too_many_steps
 from cce_core._ext.check.memory cimport Region, read_value
-from cce_core._ext.check.meter cimport UNIT_COUNT, Event, total_cycles, total_latency
-from cce_core._ext.check.numbers cimport Precision, Value, convert, integer, real
+from cce_core._ext.check.meter cimport UNIT_COUNT, Event, total_latency
+from cce_core._ext.check.numbers cimport Precision, Value, integer, real
 from cce_core._ext.check.program cimport Code, Kind
 from cce_core._ext.check.races cimport start_race_checks
 from cce_core._ext.check.statements cimport translate_kernel
-from cce_core._ext.check.storage cimport Storage, allocate_arguments, bytes_needed, release
+from cce_core._ext.check.storage cimport Storage, allocate_arguments, check_arguments, release
 from cce_core._ext.check.walker cimport run_kernel
 from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.arena cimport Arena, NodeId, at, count_of, dtype_of, item, name_of, source_line
 from cce_core._ext.ir.containers cimport vector
-from cce_core._ext.ir.dtypes cimport DType, Rounding, byte_width, dtype_name, is_float
+from cce_core._ext.ir.dtypes cimport byte_width, dtype_name, is_float
 from cce_core._ext.ir.views cimport Kernel, statement_error
 from cce_core._ext.machine cimport MachineData
 from cce_core._ext.text.printer cimport headline
 
-from cce_core.errors import Error, LimitError, RaceError, SimulationError
+from cce_core.errors import LimitError, RaceError, SimulationError
 
 MAX_STEPS = DEFAULT_MAX_STEPS
 
 cdef enum:
-    QUICK_COUNT_STEPS = 20000  # too few to reach a pause, so nothing can interrupt it
+    QUICK_COUNT_STEPS = 20000
 
 
-cdef inline int pending_exception() except -1:
-    return -1
+cdef void clear_values(vector[Value]* values, int count) noexcept nogil:
+    values.assign(count, integer(0))
 
 
 @cython.final
@@ -45,13 +45,11 @@ cdef class Session:
     cdef vector[Value] values
 
     def __cinit__(self, Kernel kernel not None, MachineData machine not None, bint lowered, int64_t max_steps):
-        if kernel.owner is None:
-            raise Error("this kernel was never initialised")
         self.kernel, self.machine, self.arena = kernel, machine, &kernel.owner.arena
         self.run.max_steps = max_steps
         with nogil:
             guarded(translate_kernel, &self.run.program, self.arena, kernel.root, lowered)
-        self.values.assign(self.run.program.parameter_count, integer(0))
+        guarded(clear_values, &self.values, self.run.program.parameter_count)
 
     def __dealloc__(self):
         release(&self.storage)
@@ -81,7 +79,7 @@ cdef class Session:
         cdef Code* codes = self.run.program.codes.data()
         return {
             codes[index].a for index in range(self.run.program.codes.size())
-            if Kind.LOAD <= codes[index].kind <= Kind.POINTER
+            if Kind.LOAD <= codes[index].kind <= Kind.POINTER and codes[index].a < self.run.program.argument_count
         }
 
     @property
@@ -137,8 +135,7 @@ cdef class Session:
         cdef NodeId statement = self.run.chip.faulty_statement, other = self.run.chip.other_statement
         if fault == Fault.NO_FAULT:
             return 0
-        if fault == Fault.INTERRUPTED:
-            pending_exception()
+        raise_if_interrupted(&self.run.chip)
         cause, file = self.run.chip.message.decode(errors="replace"), self.kernel.file
         if fault == Fault.OVER_LIMIT:
             raise LimitError(f"{file}: {cause}")
@@ -148,20 +145,17 @@ cdef class Session:
         error = statement_error(kind, cause, self.arena, statement, file)
         raise error.after(statement_error(kind, "", self.arena, other, file)) if other else error
 
-    cdef void start(self, bint unrounded) noexcept:
-        cdef int precision = Precision.SATURATING if self.machine.machine.saturates else Precision.IEEE
-        start_run(&self.run, &self.machine.machine, Precision.UNROUNDED if unrounded else precision, self.values.data())
+    cdef int start(self, bint unrounded) except -1:
+        cdef int precision = Precision.UNROUNDED if unrounded else precision_of(&self.machine.machine)
+        return guarded(start_run, &self.run, &self.machine.machine, precision, self.values.data())
 
     def bind(self, list parameters):
-        """Set the parameters, and return the shape of each argument."""
+        """Set the parameters to values of their types, and return the shape of each argument."""
         cdef NodeId buffer
         cdef int index, axis, dtype
-        for index in range(self.run.program.parameter_count):
+        for index, value in zip(range(self.run.program.parameter_count), parameters, strict=True):
             dtype = self.run.program.codes[self.run.program.definitions[index]].dtype
-            if is_float(dtype):
-                self.values[index] = convert(DType.FLOAT64, dtype, Rounding.NEAREST, 0, real(parameters[index]))
-            else:
-                self.values[index] = integer((parameters[index] + 2**63) % 2**64 - 2**63)
+            self.values[index] = real(value) if is_float(dtype) else integer((value + 2**63) % 2**64 - 2**63)
         self.start(False)
         shapes = []
         for index in range(self.run.program.argument_count):
@@ -178,14 +172,16 @@ cdef class Session:
 
     def check_sizes(self):
         """Refuse arguments that are too large, before anyone makes them."""
-        cdef int index
         self.start(False)
-        for index in range(self.run.program.argument_count):
-            bytes_needed(
-                &self.run, self.run.program.buffers[index].count,
-                dtype_of(self.arena, self.run.program.buffers[index].node), self.run.regions[index].name,
-            )
+        check_arguments(&self.run)
         self.raise_fault()
+
+    def blocks(self):
+        """How many times the kernel's body runs."""
+        self.start(False)
+        blocks = count_blocks(&self.run)
+        self.raise_fault()
+        return blocks
 
     cdef int refuse_long_run(self) except -1:
         """Where a quick count shows that the steps will run out, say so before taking them."""
@@ -197,7 +193,8 @@ cdef class Session:
         with nogil:
             guarded(meter_kernel, &self.run, False)
         self.run.max_steps = limit
-        if total_cycles(&self.run.meter) // max(self.machine.machine.prices.scalar, <int64_t>1) > limit:
+        raise_if_interrupted(&self.run.chip)
+        if self.run.meter.now.steps > limit:
             self.run.chip.fault = Fault.NO_FAULT
             too_many_steps(&self.run)
             self.raise_fault()
@@ -216,11 +213,10 @@ cdef class Session:
         self.run.chip.garbage, self.run.chip.allows_shared_writes = garbage, allows_shared_writes
         self.run.only_prices = only_prices
         if races:
-            start_race_checks(&self.run.chip)
-        allocate_arguments(&self.storage, &self.run, count_blocks(&self.run) > 1 and watches_cores)
+            guarded(start_race_checks, &self.run.chip)
+        guarded(allocate_arguments, &self.storage, &self.run, count_blocks(&self.run) > 1 and watches_cores)
         self.raise_fault()
-        for index in range(self.run.program.argument_count):
-            content = contents[index]
+        for index, content in zip(range(self.run.program.argument_count), contents, strict=True):
             if content.shape[0] != self.run.regions[index].size:
                 raise ValueError("an argument has the wrong number of bytes")
             if content.shape[0]:

@@ -34,6 +34,16 @@ cdef int32_t keep_items(Program* program, const int32_t* items, size_t count) no
     return <int32_t>(program.items.size() - count)
 
 
+cdef int32_t weigh(Program* program, int32_t statement, int32_t expression) noexcept nogil:
+    """Count the steps of an expression that has no bearing on the statement's cost."""
+    program.codes[statement].weight += program.codes[expression].weight
+    return statement
+
+
+cdef int32_t add_let(Program* program, int32_t slot, int32_t value) noexcept nogil:
+    return weigh(program, add_code(program, Kind.LET, DType.VOID, slot, value, 0), value)
+
+
 cdef int32_t translate_count(Program* program, NodeId extents) noexcept nogil:
     """The product of extents, in floating point so that it cannot wrap. Negative ones count as 0."""
     cdef int32_t extent, zero = add_constant(program, DType.FLOAT64, integer(0))
@@ -113,7 +123,7 @@ cdef int32_t translate_instruction(Program* program, Node* call) noexcept nogil:
         if is_priced(fn, position):
             depend(program, code, operands[position])
         else:
-            program.codes[code].weight += program.codes[operands[position]].weight
+            weigh(program, code, operands[position])
     program.codes[code].synchronises = fn >= Fn.SET_FLAG
     program.has_instructions = True
     program.reduces |= fn == Fn.VCADD or fn == Fn.VCGADD or fn == Fn.MAD or fn == Fn.SET_ATOMIC_ADD_OPEN
@@ -148,9 +158,9 @@ cdef int32_t translate_allocation(Program* program, Node* node) noexcept nogil:
     program.has_addresses |= address != 0
     if at(program.arena, node.a).mode == Scope.L1_TMP:  # a placeholder holds nothing
         count = add_constant(program, DType.FLOAT64, integer(0))
-    return add_code(
-        program, Kind.ALLOCATE, dtype_of(program.arena, node.a), bind_buffer(program, node.a), count, address
-    )
+    cdef int32_t region = bind_buffer(program, node.a)
+    cdef int32_t code = add_code(program, Kind.ALLOCATE, dtype_of(program.arena, node.a), region, count, address)
+    return weigh(program, weigh(program, code, count), address)
 
 
 cdef int32_t translate_statement(Program* program, NodeId statement, Enclosing* loop) noexcept nogil:
@@ -172,12 +182,13 @@ cdef int32_t translate_statement(Program* program, NodeId statement, Enclosing* 
         value = translate_value(program, node.b, 0)
         if program.codes[value].dtype != first.dtype:
             value = add_cast(program, first.dtype, 0, value)
-        return add_code(program, Kind.LET, DType.VOID, bind_variable(program, node.a, value, False), value, 0)
+        return add_let(program, bind_variable(program, node.a, value, False), value)
     elif node.op == Op.ASSERT or node.op == Op.ASSUME:
         value = translate_integer(program, node.a)
         code = add_code(program, Kind.REQUIRE, DType.VOID, value, 0, 0)
-        if not program.codes[value].loads:
-            depend(program, code, value)
+        if program.codes[value].loads:
+            return weigh(program, code, value)
+        depend(program, code, value)
         return code
     elif node.op == Op.EVALUATE and first.op == Op.CALL:
         if is_instruction(first.mode):
@@ -207,14 +218,14 @@ cdef void start_im2col(Program* program, NodeId attribute, NodeId nest, vector[i
     cdef int32_t value, slot
     while node.op == Op.FOR and count_of(program.arena, node.d) == 1:
         value = translate_integer(program, node.b)
-        items.push_back(add_code(program, Kind.LET, DType.VOID, bind_variable(program, node.a, value, False), value, 0))
+        items.push_back(add_let(program, bind_variable(program, node.a, value, False), value))
         node = at(program.arena, item(program.arena, node.d, 0))
     if node.op == Op.STORE:
         value = translate_integer(program, node.b)
     else:
         value = add_constant(program, DType.INT32, integer(0))
     slot = add_slot(program, DType.INT32, value, False)
-    items.push_back(add_code(program, Kind.LET, DType.VOID, slot, value, 0))
+    items.push_back(add_let(program, slot, value))
     program.im2col, program.im2col_start = attribute, program.definitions[slot]
 
 

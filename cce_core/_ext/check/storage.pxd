@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int64_t
 
 from cce_core._ext.check.evaluator cimport Run
 from cce_core._ext.check.memory cimport Region
@@ -16,7 +16,7 @@ cdef cppclass Storage:  # owns the memory of a run, until release()
     int64_t spoiled[SCOPE_COUNT]  # how much of the scope this core has filled with garbage
     int64_t cost
 
-cdef int64_t bytes_needed(Run* run, int32_t count, int dtype, const char* name) noexcept nogil
+cdef bint check_arguments(Run* run) noexcept nogil
 cdef bint allocate_arguments(Storage* storage, Run* run, bint watches_cores) noexcept nogil
 cdef bint allocate(Storage* storage, Run* run, const Code* code) noexcept nogil
 cdef void release(Storage* storage) noexcept nogil

@@ -1,6 +1,6 @@
 """Finds memory for arguments and allocations. Buffers with an address share their scope's, and so really alias."""
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memset
 
@@ -35,6 +35,10 @@ cdef inline void* carve(uint8_t** cursor, int64_t size) noexcept nogil:
     return cursor[0] - size if size else NULL
 
 
+cdef bint too_much_memory(Run* run, int64_t size) noexcept nogil:
+    return fail(&run.chip, Fault.OVER_LIMIT, b"the run needs %ld bytes of memory, which is too much", size)
+
+
 cdef bint reserve(Storage* storage, Run* run, Store* store, int64_t size, int extras) noexcept nogil:
     """Make the store hold at least `size` bytes and a block of slack, with the side arrays named by `extras`."""
     if store.block and size <= store.region.size:
@@ -49,7 +53,7 @@ cdef bint reserve(Storage* storage, Run* run, Store* store, int64_t size, int ex
     storage.cost += cost - store.cost
     store.cost, store.block = cost, calloc(cost, 1) if storage.cost <= MAX_RUN_BYTES else NULL
     if not store.block:
-        return fail(&run.chip, Fault.OVER_LIMIT, b"the run needs %ld bytes of memory, which is too much", storage.cost)
+        return too_much_memory(run, storage.cost)
     cdef uint8_t* cursor = <uint8_t*>store.block
     store.region.size = padded - 256
     store.region.bytes = <uint8_t*>carve(&cursor, padded)
@@ -77,6 +81,19 @@ cdef int64_t bytes_needed(Run* run, int32_t count, int dtype, const char* name) 
     return 0 if run.chip.fault else <int64_t>size
 
 
+cdef int64_t argument_bytes(Run* run, int index) noexcept nogil:
+    cdef Buffer* buffer = &run.program.buffers[index]
+    return bytes_needed(run, buffer.count, dtype_of(run.program.arena, buffer.node), run.regions[index].name)
+
+
+cdef bint check_arguments(Run* run) noexcept nogil:
+    cdef int64_t total = 0
+    cdef int index
+    for index in range(run.program.argument_count):
+        total += argument_bytes(run, index)
+    return not run.chip.fault and (total <= MAX_RUN_BYTES or too_much_memory(run, total))
+
+
 cdef int common_extras(Run* run, int scope) noexcept nogil:
     cdef int extras = Extras.EXACT if run.chip.precision == Precision.UNROUNDED else 0
     return extras | (Extras.ACCESSES if run.chip.checks_races and scope != Scope.REG else 0)
@@ -94,8 +111,7 @@ cdef bint allocate_arguments(Storage* storage, Run* run, bint watches_cores) noe
     storage.stores.assign(run.regions.size() + SCOPE_COUNT, empty)
     for index in range(run.program.argument_count):
         buffer, region = &run.program.buffers[index], &run.regions[index]
-        dtype = dtype_of(run.program.arena, buffer.node)
-        size = bytes_needed(run, buffer.count, dtype, region.name)
+        dtype, size = dtype_of(run.program.arena, buffer.node), argument_bytes(run, index)
         extras = common_extras(run, Scope.GM) | (Extras.CLAIMS if watches_cores else 0) if buffer.written else 0
         extras = extras & ~(0 if is_float(dtype) else Extras.EXACT) | (Extras.EXTREMES if buffer.tracks_extremes else 0)
         if run.chip.fault or not reserve(storage, run, &storage.stores[index], size, extras):
@@ -109,7 +125,7 @@ cdef bint allocate_arguments(Storage* storage, Run* run, bint watches_cores) noe
 
 cdef bint place(Storage* storage, Run* run, Region* region, int64_t address, int64_t size) noexcept nogil:
     cdef int scope = region.scope
-    cdef int64_t capacity = min(run.chip.machine.capacity[scope], MAX_BUFFER_BYTES)
+    cdef int64_t capacity = run.chip.machine.capacity[scope]
     cdef Store* store = &storage.stores[run.regions.size() + scope]
     if address % 32 or not 0 <= address <= capacity - size:
         return fail(
@@ -123,6 +139,7 @@ cdef bint place(Storage* storage, Run* run, Region* region, int64_t address, int
         run.chip.whole_ub = &store.region
     # Another buffer may still be using these bytes, so only those that this core has not met become garbage.
     if address + size > storage.spoiled[scope]:
+        run.steps += (address + size - storage.spoiled[scope]) // 64
         fill_garbage(&store.region, storage.spoiled[scope], address + size, &run.chip.garbage)
         storage.spoiled[scope] = address + size
     attach(region, &store.region, address, size)
@@ -133,7 +150,8 @@ cdef bint place(Storage* storage, Run* run, Region* region, int64_t address, int
 cdef bint allocate(Storage* storage, Run* run, const Code* code) noexcept nogil:
     cdef Region* region = &run.regions[code.a]
     cdef Store* store = &storage.stores[code.a]
-    cdef int64_t declared = bytes_needed(run, code.b, code.dtype, region.name), size = (declared + 31) // 32 * 32
+    cdef int64_t declared = bytes_needed(run, code.b, code.dtype, region.name)
+    cdef int64_t unit = 8 if region.scope == Scope.REG else 32, size = (declared + unit - 1) // unit * unit
     cdef int extras = Extras.EXTREMES if run.program.buffers[code.a].tracks_extremes else 0
     if code.a < run.program.argument_count:
         fail(&run.chip, Fault.ILLEGAL, b"an argument cannot be allocated")

@@ -114,6 +114,7 @@ cdef void probe_statement(Probe* probe, int32_t number) noexcept nogil:
     cdef Run* run = probe.run
     cdef const Code* code = &run.program.codes[number]
     cdef int index
+    run.steps += code.weight
     if code.kind == Kind.LET and not run.program.codes[code.b].loads:
         run.variables[code.a] = evaluate(run, code.b)
     if not code.variables & probe.variables:

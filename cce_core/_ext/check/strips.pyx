@@ -148,6 +148,8 @@ cdef bint evaluate_all(const Strip* strip, int32_t number, Value* values) noexce
         for lane in range(0 if code.mode <= Op.MUL or is_float(code.source) else count):
             if not is_defined(code.mode, code.source, others[lane]):
                 return False
+            if code.mode <= Op.FLOORMOD and others[lane].i == -1:  # it may overflow
+                return False
         combine_all(code.mode, code.source, precision, values, others, count)
     elif evaluate_all(strip, code.c, otherwise):
         for lane in range(count):

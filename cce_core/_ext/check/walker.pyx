@@ -9,9 +9,11 @@ from cce_core._ext.check.evaluator cimport (
 )
 from cce_core._ext.check.instructions cimport check_arity, execute
 from cce_core._ext.check.memory cimport Extreme, Region, move_element, read_value, write_value
-from cce_core._ext.check.meter cimport charge_instruction, charge_stores, finish_block, reset_meter, start_block
+from cce_core._ext.check.meter cimport (
+    Charge, apply_charge, charge_for, charge_stores, finish_block, reset_meter, start_block,
+)
 from cce_core._ext.check.numbers cimport Value, beats
-from cce_core._ext.check.program cimport Code, Kind, Storing
+from cce_core._ext.check.program cimport Code, Kind, Storing, variable_bit
 from cce_core._ext.check.races cimport finish_core, note_scalar_write
 from cce_core._ext.check.storage cimport allocate
 from cce_core._ext.check.strips cimport run_strips
@@ -61,14 +63,20 @@ cdef void run_instruction(Run* run, const Code* code) noexcept nogil:
     if run.chip.fault:
         return
     if not execute(&run.chip, code.c, code.dtype, operands, code.b) and run.only_prices and code.c < Fn.SET_FLAG:
-        run.chip.fault = Fault.NO_FAULT
-        check_arity(&run.chip, code.c, code.b)
-    if not run.chip.fault:
-        run.steps += charge_instruction(&run.meter, &run.chip, code.c, operands) * (256 if code.c == Fn.MAD else 1)
+        if run.chip.fault == Fault.ILLEGAL:
+            run.chip.fault = Fault.NO_FAULT
+            check_arity(&run.chip, code.c, code.b)
+    if run.chip.fault:
+        return
+    cdef Charge due = charge_for(&run.meter, &run.chip, code.c, operands)
+    apply_charge(&run.meter, &run.chip, &due)
+    run.steps += due.steps
 
 
 cdef void run_loop(Run* run, Storage* storage, const Code* loop) noexcept nogil:
     cdef int64_t start = evaluate(run, loop.b).i, extent = evaluate(run, loop.c).i
+    cdef const Code* body = &run.program.codes[loop.d]
+    cdef bint alike = not body.loads and not body.variables & variable_bit(loop.a)
     if extent > run.max_steps:
         too_many_steps(run)
     if run.chip.fault:
@@ -80,8 +88,7 @@ cdef void run_loop(Run* run, Storage* storage, const Code* loop) noexcept nogil:
             return
         done += 1
         # A loop that is far too long is refused now rather than when the steps run out.
-        if done == 2 and <double>(run.steps - before) / 2 * extent > 4.0 * run.max_steps:
-            run.chip.statement = loop.node
+        if done == 2 and alike and <double>(run.steps - before) / 2 * extent > 4.0 * run.max_steps:
             too_many_steps(run)
 
 
@@ -107,7 +114,6 @@ cdef bint run_statement(Run* run, Storage* storage, int32_t number) noexcept nog
         allocate(storage, run, code)
     elif code.kind == Kind.LET:
         run.variables[code.a] = evaluate(run, code.b)
-        return tick(run, run.program.codes[code.b].weight)
     elif code.kind == Kind.REQUIRE:
         check_requirement(run, code)
     else:
