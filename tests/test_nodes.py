@@ -1,3 +1,4 @@
+import contextlib
 import copy
 import math
 import pickle
@@ -9,6 +10,7 @@ import pytest
 
 import cce_core as cce
 from cce_core import ir
+from cce_core._ext.ir.arena import NODE_BYTES
 from cce_core._ext.ir.views import View, load_kernel
 from tests.test_text import CLEAN
 
@@ -57,6 +59,19 @@ def test_misuse_points_at_the_users_line(make, cause):
     with pytest.raises(cce.CheckError, match=cause) as caught:
         make()
     assert (caught.value.file, caught.value.line) == (__file__, make.__code__.co_firstlineno)
+
+
+def test_a_node_takes_32_bytes():
+    assert NODE_BYTES == 32
+
+
+@pytest.mark.parametrize("form", ["({0} + {0})", "({0} - {0})", "sum({0}, {0})", "primitive(add, [{0}, {0}])"])
+def test_conditions_cannot_be_added(form):
+    with pytest.raises(cce.Error, match="cast them to an integer"):
+        cce.parse_expr(form.format("(i < 3)"))
+    assert cce.parse_expr(form.format("int32((i < 3))")).dtype == "int32"
+    with pytest.raises(cce.CheckError, match="cast them to an integer"):
+        cce.check((cce.var("i") < 3) + (cce.var("i") < 4))
 
 
 def test_match():
@@ -142,6 +157,8 @@ def test_a_pickle_with_a_right_checksum_is_still_checked():
             refused += 1
         else:
             assert str(loaded).startswith("// kernel") and list(ir.walk(loaded))
+            with contextlib.suppress(cce.Error):
+                assert cce.build(loaded).source
     assert refused > 300
 
 

@@ -18,6 +18,8 @@ WRONG_ARITY[:] = [b"", b"it takes one argument", b"it takes two arguments", b"it
 cdef const char* type_fault(Arena* arena, NodeId node) noexcept nogil:
     cdef const char* cause = operand_fault(arena, node)
     cdef int op = op_of(arena, node)
+    if not cause:
+        cause = sum_fault(op, dtype_of(arena, node))
     if cause:
         return cause
     if is_statement(op):
@@ -228,7 +230,7 @@ cdef const char* primitive_fault(Arena* arena, Node* node) noexcept nogil:
             if not is_number(arena, operand) or dtype_of(arena, operand) != node.dtype:
                 return b"its operands must be numbers of its type"
     if op:
-        return unless(count > 0, b"it needs at least one operand")
+        return sum_fault(op, node.dtype) if count else <const char*>b"it needs at least one operand"
     if fn != Fn.UNKNOWN and count != count_of(arena, arguments):
         return b"a known function takes one group of arguments"
     return signature_fault(arena, fn, node.dtype, arguments)

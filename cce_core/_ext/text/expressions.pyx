@@ -9,6 +9,7 @@ from cce_core._ext.ir.dtypes cimport (
 )
 from cce_core._ext.ir.forms cimport is_number, most_lanes
 from cce_core._ext.ir.ops cimport CallKind, Op
+from cce_core._ext.ir.type_rules cimport sum_fault
 from cce_core._ext.text.scanner cimport (
     Pending, accept, declare, descend, expect, fail, fail_on, fail_type, is_digit, look_up, more_items, peek, pop_list,
     scan_dtype, scan_number, scan_string, scan_word, spells,
@@ -56,6 +57,9 @@ cdef NodeId combine(Parser* parser, int op, NodeId a, NodeId b, const char* plac
     unify(parser, &a, &b, place)
     if op == Op.AND or op == Op.OR:
         require_bool(parser, a, place)
+    cdef const char* cause = sum_fault(op, dtype_of(parser.arena, a))
+    if cause:
+        fail_type(parser, place, cause, b"", b"")
     return make_binary(parser.arena, op, a, b)
 
 
