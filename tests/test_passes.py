@@ -223,6 +223,12 @@ def test_branch_on_data_becomes_a_select(otherwise):
     assert "if (" not in text
 
 
+def test_branch_around_a_vaxpy_keeps_its_destination():
+    body = "if ((a[i] < 0f)) {; b[i] = vaxpy(a[i], 2f):float32:PI; } else {; b[i] = 1f; }"
+    loads = "ub a[64] b[64]\nfor i < 64: a[i] = x[i]; b[i] = y[i]"
+    assert "*2f) + b[" in rewritten(f"{loads}\nfor i < 64: {body}\nfor i < 64: z[i] = b[i]")
+
+
 def test_one_hot_loop_becomes_one_store():
     text = rewritten("""
         ub a[512]

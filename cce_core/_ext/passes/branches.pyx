@@ -9,6 +9,7 @@ from cce_core._ext.ir.ops cimport Op, is_comparison
 from cce_core._ext.passes.geometry cimport normalise, outer_axes, range_of
 from cce_core._ext.passes.model cimport MAX_OPERANDS, MAX_TREE, Access, Buffer, Nest, Range, gather_nests, placeholder
 from cce_core._ext.passes.tags cimport Tag, meaning_of, only_statement
+from cce_core._ext.passes.templates cimport reads_destination
 
 cdef enum:
     MOST_STORES = 8  # on one side
@@ -28,7 +29,7 @@ cdef NodeId as_select(Arena* arena, NodeId branch) noexcept nogil:
         return 0
     if dtype_of(arena, then.c) != dtype_of(arena, otherwise.c) or node.uses & USES_ARG_EXTREME:
         return 0
-    if meaning_of(arena, tag) != Tag.HINT:
+    if meaning_of(arena, tag) != Tag.HINT or reads_destination(arena, then.c) or reads_destination(arena, otherwise.c):
         return 0
     return with_slots(arena, first, then.a, then.b, make_select(arena, node.a, then.c, otherwise.c), 0)
 

@@ -10,7 +10,7 @@ from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op, child_slots, is_binary
 from cce_core._ext.passes.model cimport MAX_EXTENT, MAX_OPERANDS, MAX_TREE, Access, Term, new_buffer, placeholder
-from cce_core._ext.passes.templates cimport MAX_ARGUMENTS, add_linear, add_term, operands_in
+from cce_core._ext.passes.templates cimport MAX_ARGUMENTS, add_linear, add_term, operands_in, reads_destination
 
 cdef struct Draft:
     Reader* reader
@@ -109,7 +109,7 @@ cdef NodeId template_of_call(Draft* draft, NodeId call) noexcept nogil:
         return parts[0]
     if (fn == Fn.VADDS or fn == Fn.VMULS) and count == 2:
         return make_binary(arena, Op.ADD if fn == Fn.VADDS else Op.MUL, parts[0], parts[1])
-    if fn == Fn.VAXPY and count == 2 and dtype_of(arena, store.a) == node.dtype:
+    if reads_destination(arena, call) and dtype_of(arena, store.a) == node.dtype:
         parts[2], count = parts[1], 3
         parts[1] = add_operand(draft, make_load(arena, store.a, store.b), draft.nest.operand[0].buffer, store.b)
     if (fn == Fn.VMADD or fn == Fn.VAXPY) and count == 3 and parts[1]:

@@ -8,6 +8,7 @@ cdef enum:
 
 cdef NodeId instantiate(Arena* arena, NodeId template, const NodeId* values) noexcept nogil
 cdef int operands_in(Arena* arena, NodeId template) noexcept nogil
+cdef bint reads_destination(Arena* arena, NodeId value) noexcept nogil
 cdef Term* add_term(Program* program, Term* terms, NodeId node, int64_t factor) noexcept nogil
 cdef bint add_linear(
     Program* program, Access* access, NodeId index, int64_t factor, const NodeId* axes, int rank

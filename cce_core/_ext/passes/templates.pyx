@@ -6,6 +6,7 @@ from cce_core._ext.ir.arena cimport (
     op_of, slots, tree_size, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport DType
+from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op, child_slots
 from cce_core._ext.passes.model cimport MAX_EXTENT, MAX_STRIDE, MAX_TREE, new_record, operand_of
 
@@ -36,6 +37,12 @@ cdef int operands_in(Arena* arena, NodeId template) noexcept nogil:
     for index in range(child_count(arena, template)):
         found |= operands_in(arena, child(arena, template, index))
     return found
+
+
+cdef bint reads_destination(Arena* arena, NodeId value) noexcept nogil:
+    """Whether it is vaxpy(a, b), which adds to the element that it is stored in, so must be a store's whole value."""
+    cdef Node* node = at(arena, value)
+    return node.op == Op.CALL and node.mode == Fn.VAXPY and child_count(arena, node.a) == 2
 
 
 cdef Term* add_term(Program* program, Term* terms, NodeId node, int64_t factor) noexcept nogil:

@@ -3,11 +3,11 @@
 from libc.string cimport memset
 
 from cce_core._ext.ir.arena cimport (
-    USES_ARG_EXTREME, Arena, Node, at, child, child_count, count_of, make_int, mentions, name_of, op_of,
+    USES_ARG_EXTREME, Arena, Node, at, child, child_count, make_int, mentions, name_of, op_of,
 )
 from cce_core._ext.ir.dtypes cimport DType, Scope
-from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.passes.templates cimport reads_destination
 from cce_core._ext.pipeline cimport refuse
 from cce_core._ext.tune.graph cimport NO_VALUE, Link, Operand, Place, Value, add_loop, fixed_extent, position_of
 from cce_core._ext.tune.places cimport find_place, is_in_bounds, is_injective, may_meet, same_elements
@@ -135,7 +135,7 @@ cdef int find_operands(Graph* graph, Value* value, NodeId tree, bint guarded) ex
             add_operand(graph, value, tree, tree, make_int(graph.arena, DType.INT32, 0))
     elif node.op == Op.POINTER:
         refuse_use(graph, value, b"cannot tile: the address of {} is taken", node.a)
-    elif node.op == Op.CALL and node.mode == Fn.VAXPY and count_of(graph.arena, node.a) == 2:
+    elif reads_destination(graph.arena, tree):
         refuse_use(graph, value, b"cannot tile: vaxpy reads {} without naming it. Write the sum", value.place.buffer)
     else:
         guarded |= node.op in (Op.SELECT, Op.AND, Op.OR) and tests_indices(graph.arena, node.a)
