@@ -8,6 +8,8 @@ from pathlib import Path
 
 import cce_core as cce
 from cce_core.checking.binding import Bound, target_of
+from cce_core.checking.samples import Sampler
+from cce_core.checking.trials import differs, trials
 from tests.corpus import ROOT
 from tests.random_chains import Chain
 from tests.random_kernels import random_kernel
@@ -144,6 +146,37 @@ def _depends_on_core_order(kernel, params):
     return not cce.verify(kernel, cce.parse(head + found + mirrored), params, max_steps=STEPS)
 
 
+def _with_fresh_memory(kernel):
+    """The kernel with no two buffers at one address, and with new buffers filled in several ways."""
+    text = re.sub(r".* storage_address = .*", "", str(kernel))
+    yield from ((text, garbage) for garbage in (0, 3, 5, 7))
+    for value in (1, -1) if "tvm_access_ptr" not in text else ():
+        fill = rf"\g<0>\nfor (fresh, 0, \3) {{\n\1[fresh] = \2({value})\n}}"
+        yield re.sub(r"allocate (\w+)\[(\w+) \* (.*)\]", fill, text), 1
+
+
+def _depends_on_fresh_memory(kernel, params, target):
+    chip = target_of(kernel, target)
+    source = Bound(kernel, params, chip, STEPS)
+    outputs = list(source.session.written)
+    runs = list(trials(Sampler(source, {}, 0), outputs))
+    for text, garbage in _with_fresh_memory(kernel):
+        other = Bound(cce.parse(text), params, chip, 10 * STEPS)
+        for arrays, expected in runs:
+            other.run(arrays, unrounded=True, garbage=garbage)
+            if any(differs(expected[index], other.exact_result(index)).any() for index in outputs):
+                return True
+    return False
+
+
+def is_undefined(kernel, params, target):
+    """Whether the source kernel is seen to have more than one result."""
+    try:
+        return _depends_on_fresh_memory(kernel, params, target) or _depends_on_core_order(kernel, params)
+    except cce.SimulationError:  # it has run once, so an index or a divisor came from fresh memory
+        return True
+
+
 def exercise(text, seed, enter=lambda stage: None):
     """Take `text` through every stage, naming each to `enter`. Returns how a result was wrong, or None."""
     rng = random.Random(seed)
@@ -179,6 +212,7 @@ def exercise(text, seed, enter=lambda stage: None):
             enter(stage)
             verdict = cce.verify(kernel, result, params, max_steps=STEPS)
             races_by_hand = isinstance(verdict.error, cce.RaceError) and "tvm_access_ptr" in text
-            if not (verdict or may_overflow or races_by_hand or _depends_on_core_order(kernel, params)):
+            is_refused = "the buffers must fit" in verdict.message  # a CapacityError, for sizes known only now
+            if not (verdict or may_overflow or races_by_hand or is_refused or is_undefined(kernel, params, target)):
                 return f"{verdict.message} (on {target}, with {params})"
     return None
