@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import cce_core as cce
-from tests.lowering import calls, checked, loops, middle, on_chip
+from tests.lowering import EMITTER, calls, checked, loops, middle, on_chip
 
 FORMS = {"add": "{} + {}", "sub": "{} - {}", "max": "max({}, {})", "min": "min({1}, {0})"}
 
@@ -94,3 +94,42 @@ def test_extremes_of_columns(dtype):
         loops({"c": 16}, f"d[c] = {dtype}(r[c])"),
     ]
     checked(on_chip({"d": (dtype, 16), "a": ("float16", 144)}, "\n".join(body)))
+
+
+@pytest.mark.parametrize("function", ["fargmax", "fargmin"])
+@pytest.mark.parametrize(("length", "dtype"), [(3, "float16"), (300, "float16"), (40, "float32")])
+def test_the_first_nan_is_the_extreme(function, length, dtype):
+    kernel = arg_extreme(function, length, 2, dtype)
+    for position in (1, length - 1, length + 1):
+        data = np.arange(2 * length).astype(dtype)
+        data[[position, -1]] = np.nan
+        for each in (kernel, cce.lower(kernel), cce.build(kernel)):
+            assert cce.simulate(each, {"x": data})["y"].tolist() == [position]
+
+
+def searched(then, scope="UB"):
+    lines = ["// arg x: float16[32]", "// arg y: float16[32]", f'// attr [a] storage_scope = "local.{scope}"']
+    lines += ["allocate a[float16 * 32]", "allocate r[float16 * 16]", loops({"j": 32}, "a[j] = x[j]"), "r[0] = -9h"]
+    return cce.parse("\n".join([*lines, loops({"j": 32}, "r[0] = fargmax(r[0], a[j])"), then]))
+
+
+@pytest.mark.parametrize("passes", [EMITTER, None])
+@pytest.mark.parametrize("scope", ["UB", "L1"])
+@pytest.mark.parametrize(
+    "use",
+    [
+        "y[0] = float16(int32(r[0]))",
+        "y[0] = x[int32(r[0])]",
+        "y[int32(r[0])] = 1h",
+        "let p = int32(r[0])\ny[p] = 1h",
+        "if (int32(r[0]) > 3) {\ny[0] = 1h\n}",
+        loops({"i": "int32(r[0])"}, "y[i] = 1h"),
+    ],
+)
+def test_a_position_is_read_wherever_it_stands(use, scope, passes):
+    checked(searched(use, scope), passes=passes)
+
+
+def test_a_store_may_not_read_the_position_that_it_resets():
+    with pytest.raises(cce.LoweringError, match="reads a position"):
+        cce.lower(searched("r[0] = float16(int32(r[0]))\ny[0] = r[0]"), passes=EMITTER)

@@ -198,3 +198,52 @@ def test_a_flag_may_feed_itself(update, compares):
     lines += [loops({"i": 64}, "f[i] = float16(x[i])"), loops({"j": 16}, "r[j] = 0h")]
     lines += [loops({"i": 4, "j": 16}, f"r[j] = {update}"), loops({"j": 16}, "y[j] = bool(r[j])")]
     assert len(calls(checked(cce.parse("\n".join(lines))), "vcmp_ne")) == compares
+
+
+GUARDED_LOADS = [
+    "select(k[i] > 0, a[i + 40], 0f)",
+    "select(k[i] <= 0, 1f, a[i - 8] + a[i + 40])*2f",
+    "select(k[i] > 0, a[i + n], 0f)",
+    "select(k[i] > 0 && a[i + 40] > 0f, 1f, 0f)",
+    "float32(f[i] && f[i + 40])",
+    "float32(f[i] && f[k[i] - 1])",
+]
+
+
+@pytest.mark.parametrize("value", GUARDED_LOADS)
+def test_a_side_that_is_not_chosen_may_lie_out_of_bounds(value):
+    buffers = {"d": ("float32", 64), "a": ("float32", 64), "k": ("int32", 64), "f": ("bool", 64)}
+    kernel = on_chip(buffers, loops({"i": 64}, f"d[i] = {value}"), ["n"])
+    chosen = (np.arange(64) >= 8) & (np.arange(64) < 24)
+    for passes in (EMITTER, None):
+        inputs = {"gm_k": chosen.astype("int32"), "gm_f": chosen}
+        verdict = cce.verify(kernel, cce.lower(kernel, passes=passes), {"n": 40}, inputs=inputs)
+        assert verdict.ok, verdict.message
+
+
+def test_sides_that_turn_out_to_be_in_bounds_take_vectors():
+    buffers = {"d": ("float32", 64), "a": ("float32", 128)}
+    lowered = checked(on_chip(buffers, loops({"i": 64}, "d[i] = select(d[i] > 0f, a[i + n*8], 0f)"), ["n"]), n=8)
+    assert cce.estimate(lowered, {"n": 8}).by_class["scalar"] == 0
+
+
+@pytest.mark.parametrize("value", ["bitwise_not(a[i]):bool:PI", "vadds(a[i], d[i]):bool:PI"])
+def test_functions_that_would_leave_0_and_1_are_refused_on_bool(value):
+    with pytest.raises(cce.LoweringError, match="on bool"):
+        cce.lower(on_chip(dict.fromkeys("da", ("bool", 64)), loops({"i": 64}, f"d[i] = {value}")))
+
+
+def test_nothing_spills_past_a_buffer_that_has_an_address():
+    lines = ["// arg x: float16[16]", "// arg y: float16[176]"]
+    lines += ["// attr [d] storage_address = 0", "allocate d[float16 * 160]"]
+    lines += ["// attr [e] storage_address = 320", "allocate e[float16 * 16]", loops({"i": 16}, "e[i] = x[i]")]
+    lines += [loops({"i": 160}, "d[i] = 1h"), loops({"i": 160}, "y[i] = d[i]"), loops({"i": 16}, "y[i + 160] = e[i]")]
+    lowered = cce.lower(cce.parse("\n".join(lines)), passes=EMITTER)
+    assert cce.simulate(lowered, {"x": np.full(16, 2.0)}, races=False)["y"].tolist() == [1] * 160 + [2] * 16
+
+
+def test_the_cycles_of_endless_loops_are_a_number():
+    statements = "d[0] = 1h\n" + loops({"j": 64}, "d[j] = d[j]*2h")
+    kernel = on_chip({"d": ("float16", 64)}, loops({f"i{depth}": 2**30 for depth in range(40)}, statements))
+    report = middle(cce.lower(kernel, passes=EMITTER))
+    assert report.cycles > 1e99 and report.mask_rate == 0.5

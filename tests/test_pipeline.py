@@ -4,7 +4,7 @@ import pytest
 
 import cce_core as cce
 from cce_core import ir
-from tests.lowering import calls, checked, loops, on_chip
+from tests.lowering import EMITTER, calls, checked, loops, on_chip
 
 BUFFERS = dict.fromkeys("da", ("float16", 256))
 
@@ -35,6 +35,18 @@ def test_a_refusal_names_the_statement(statement, buffers, target, cause):
 def test_wrong_arguments(arguments):
     with pytest.raises(cce.Error):
         cce.lower(*arguments)
+
+
+@pytest.mark.parametrize("options", [{"passes": 3}, {"trace": 3}, {"emitters": 3}])
+def test_wrong_options(options):
+    with pytest.raises(cce.Error, match="must"):
+        cce.lower(kernel_with("d[i] = a[i]"), **options)
+
+
+def test_the_explanation_is_of_the_last_emission():
+    small = cce.parse("// arg y: float16[1]\ny[0] = 1h")
+    lowered = cce.lower(kernel_with("d[i] = a[i]*2h"), passes=[*EMITTER, lambda _: small, *EMITTER])
+    assert [report.statement for report in lowered.explain()] == ["y[0] = 1h"]
 
 
 def test_a_lowered_kernel_parses_back_and_pickles_with_its_explanation():

@@ -1,6 +1,6 @@
 """The pass that emits instructions: it walks the kernel, finds each perfect nest, and keeps what lies around them."""
 
-from libc.string cimport memset, strcmp, strstr
+from libc.string cimport memset, strstr
 
 from cce_core._ext.cube.clearing cimport find_update
 from cce_core._ext.cube.eviction cimport evict, move_evicted
@@ -8,15 +8,15 @@ from cce_core._ext.cube.handwritten cimport expand_img2col
 from cce_core._ext.cube.state cimport Cube, start_cube
 from cce_core._ext.cube.statements cimport lower_on_cube
 from cce_core._ext.ir.arena cimport (
-    USES_CALL, USES_CUBE_SCOPE, Node, NodeId, at, count_of, dtype_of, item, make_binary, make_block, name_of, op_of,
-    source_line, with_slots,
+    USES_CUBE_SCOPE, Node, NodeId, at, count_of, dtype_of, item, make_binary, make_block, name_of, op_of, source_line,
+    with_slots,
 )
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width
 from cce_core._ext.ir.functions cimport Fn, is_instruction
 from cce_core._ext.ir.ops cimport Attr, Op
 from cce_core._ext.lower.bounds cimport know_condition, know_let, know_loop
-from cce_core._ext.lower.calls cimport expand, number, refuse_unknown
+from cce_core._ext.lower.calls cimport expand, needs_expanding, number, refuse_unknown
 from cce_core._ext.lower.cores cimport core_count, deciding_branch, run_in_turn, run_on_first_core
 from cce_core._ext.lower.extremes cimport track_positions
 from cce_core._ext.lower.masks cimport constant_mask
@@ -28,6 +28,7 @@ from cce_core._ext.lower.sizes cimport UNBOUNDED, condition_of, guess, size_of, 
 from cce_core._ext.lower.state cimport Emitter, Mask, Tally, note
 from cce_core._ext.lower.stream cimport begin_else, begin_for, begin_if, end, put, set_mask, take_block
 from cce_core._ext.lower.survey cimport survey
+from cce_core._ext.passes.tags cimport Tag, meaning_of, only_statement
 from cce_core._ext.pipeline cimport Context, builtin_pass, refuse
 
 cdef cppclass Walk:
@@ -43,7 +44,7 @@ cdef cppclass Walk:
 cdef NodeId scalar_value(Emitter* em, Walk* walk, NodeId value) except -1 nogil:
     if at(em.arena, value).uses & USES_CUBE_SCOPE:
         evict(em, walk.cube, value, b"scalar code cannot read L1 or L0")
-    return scalar_form(em, NULL, expand(em, value)) if at(em.arena, value).uses & USES_CALL else value
+    return scalar_form(em, NULL, expand(em, value)) if needs_expanding(em, value) else value
 
 
 cdef int lower_store(Emitter* em, Walk* walk, NodeId statement) except -1 nogil:
@@ -77,24 +78,9 @@ cdef inline bint is_remark(Emitter* em, NodeId statement) noexcept nogil:
 
 cdef inline void read_tag(Emitter* em, Walk* walk, NodeId remark) noexcept nogil:
     if at(em.arena, remark).mode == Attr.EMIT_INSN:
-        walk.nest.atomic = strcmp(name_of(em.arena, remark), b"dma_atomic_add") == 0
+        walk.nest.atomic = meaning_of(em.arena, remark) == Tag.ATOMIC
     elif walk.cube.summed.buffer and strstr(name_of(em.arena, remark), b"pragma_mad_out_axis_k"):
         walk.cube.summed.is_gradient = True
-
-
-cdef NodeId only_statement(Emitter* em, Walk* walk, NodeId block) noexcept nogil:
-    """The one statement of a block that does anything; absent if there are more, or none."""
-    cdef NodeId statement, found = 0
-    cdef int index
-    for index in range(count_of(em.arena, block)):
-        statement = item(em.arena, block, index)
-        if is_remark(em, statement):
-            read_tag(em, walk, statement)
-        elif found:
-            return 0
-        else:
-            found = statement
-    return only_statement(em, walk, at(em.arena, found).b) if op_of(em.arena, found) == Op.PRODUCE else found
 
 
 cdef int lower_sum(Emitter* em, Walk* walk, NodeId update) except -1 nogil:
@@ -110,16 +96,23 @@ cdef int lower_sum(Emitter* em, Walk* walk, NodeId update) except -1 nogil:
     return 0
 
 
+cdef inline bint is_plain(Emitter* em, NodeId bound) noexcept nogil:
+    return not needs_expanding(em, bound) and not at(em.arena, bound).uses & USES_CUBE_SCOPE
+
+
 cdef int lower_loop(Emitter* em, Walk* walk, NodeId loop) except -1 nogil:
-    cdef NodeId inner = loop
+    cdef NodeId tag, inner = loop
     cdef Node node
     walk.loops.clear()
     while op_of(em.arena, inner) == Op.FOR:
         node = at(em.arena, inner)[0]
-        if (at(em.arena, node.b).uses | at(em.arena, node.c).uses) & (USES_CALL | USES_CUBE_SCOPE):
+        if not is_plain(em, node.b) or not is_plain(em, node.c):
             break
         walk.loops.push_back(inner)
-        inner = only_statement(em, walk, node.d)
+        tag = 0
+        inner = only_statement(em.arena, node.d, &tag)
+        if inner and tag:
+            read_tag(em, walk, tag)
     if op_of(em.arena, inner) == Op.STORE:
         return lower_store(em, walk, inner)
     if not inner and (at(em.arena, loop).uses & USES_CUBE_SCOPE or not walk.cube.evictions.empty()):
@@ -272,7 +265,7 @@ cdef void start_emitter(Emitter* em, Context* context) noexcept nogil:
     em.context, em.arena, em.facts, em.machine = context, context.arena, context.facts, context.machine
     memset(&em.tally, 0, sizeof(Tally))
     em.weight, em.trials, em.core, em.live_bytes, em.scratch_count, em.loop_count = 1, 0, 0, 0, 0, 0
-    em.core_in_lets = em.handwritten = em.sets_masks = False
+    em.has_positions = em.core_in_lets = em.handwritten = em.sets_masks = False
     em.stream.reserve(64)
     em.frames.reserve(16)
 

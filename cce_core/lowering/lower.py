@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from cce_core._ext.emit import emit
 from cce_core._ext.ir.views import Kernel
-from cce_core._ext.lower.emit import emit
 from cce_core._ext.lower.reports import Reports
 from cce_core._ext.pipeline import BuiltinPass, run_passes
 from cce_core._ext.rich.expand import expand
@@ -45,22 +45,28 @@ def lower(
     if not isinstance(kernel, Kernel):
         raise Error(f"expected a Kernel, from cce.load or cce.parse, not {type(kernel).__name__}")
     chip = resolve_target(target)
-    reports = Reports()
     if passes is None and emitters is None and trace is None:
+        reports = Reports()
         lowered = run_passes(kernel, DEFAULT_PASSES, chip._machine, Lowered, False, reports)
     else:
+        if not isinstance(passes, Iterable | None) or not (trace is None or callable(trace)):
+            raise Error("passes must be a list of passes, and trace a function")
         steps = list(DEFAULT_PASSES if passes is None else passes)
         if emitters:
             steps.insert(steps.index(expand) + 1 if expand in steps else 0, ApplyEmitters(emitters, chip))
-        lowered = _run_mixed(kernel, steps, chip, reports, trace)
+        lowered, reports = _run_mixed(kernel, steps, chip, trace)
     lowered.target, lowered._reports = chip, reports
     return lowered
 
 
-def _run_mixed(kernel: Kernel, steps: list[Pass], chip: Target, reports: Reports, trace: Trace | None) -> Lowered:
+def _run_mixed(kernel: Kernel, steps: list[Pass], chip: Target, trace: Trace | None) -> tuple[Lowered, Reports]:
     waiting: list[BuiltinPass] = []
+    reports = Reports()
 
     def run_waiting(kernel: Kernel) -> Lowered:
+        nonlocal reports
+        if emit in waiting:
+            reports = Reports()  # they name the nodes of one run
         # Compiled passes know only the core nodes, and a Python pass may have made others.
         passes = [expand, *waiting]
         result = run_passes(kernel, passes, chip._machine, Lowered, False, reports if emit in waiting else None)
@@ -76,7 +82,8 @@ def _run_mixed(kernel: Kernel, steps: list[Pass], chip: Target, reports: Reports
             kernel = _run_python_pass(step, run_waiting(kernel) if waiting else kernel)
         if trace:
             trace(_name_of(step), kernel, time.perf_counter() - start)
-    return run_waiting(kernel)
+    lowered = run_waiting(kernel)
+    return lowered, reports
 
 
 def _name_of(step: Pass) -> str:

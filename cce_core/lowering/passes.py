@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from cce_core._ext.emit import emit
 from cce_core._ext.ir.views import Kernel
-from cce_core._ext.lower.emit import emit
 from cce_core._ext.passes.conditions import split_conditions
 from cce_core._ext.passes.restructuring import restructure_nests
 from cce_core._ext.pipeline import BuiltinPass

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cce_core import ir
-from cce_core._ext.lower.emit import emit
+from cce_core._ext.emit import emit
 from cce_core.errors import Error
+from cce_core.ir import Block, Call, Evaluate, For, IfThenElse, Int, Pointer
 from cce_core.ir.text import parse
 from cce_core.lowering.lower import lower
 from cce_core.target import Target
@@ -56,22 +56,22 @@ def _nest_text(extents: list[int], strides: list[list[int]], dst: str, src: str)
     return "\n".join([*lines, f"{loads[0]} = {value}", *"}" * len(extents)])
 
 
-def _calls(block: ir.Block, trips: int) -> Iterator[tuple[ir.Call, int]]:
+def _calls(block: Block, trips: int) -> Iterator[tuple[Call, int]]:
     for statement in block.statements:
         match statement:
-            case ir.For(extent=ir.Int(count)):
+            case For(extent=Int(count)):
                 yield from _calls(statement.body, trips * count)
-            case ir.IfThenElse():
+            case IfThenElse():
                 yield from _calls(statement.then, trips)
-            case ir.Evaluate(ir.Call() as call) if call.name != "get_cmpmask":
+            case Evaluate(Call() as call) if call.name != "get_cmpmask":
                 yield call, trips
 
 
-def _issues(body: ir.Block) -> Iterator[Issue]:
+def _issues(body: Block) -> Iterator[Issue]:
     mask = _ALL_LANES
     for call, trips in _calls(body, 1):
-        numbers = [each.value for each in call.args if isinstance(each, ir.Int)]
-        offsets = tuple(str(each.offset) for each in call.args if isinstance(each, ir.Pointer))
+        numbers = [each.value for each in call.args if isinstance(each, Int)]
+        offsets = tuple(str(each.offset) for each in call.args if isinstance(each, Pointer))
         if call.name == "set_vector_mask":
             mask = numbers[0] << 64 | numbers[1] if len(numbers) == 2 else -1
         elif offsets:

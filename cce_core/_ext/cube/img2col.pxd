@@ -26,5 +26,4 @@ cdef struct Patches:
 cdef int require(Emitter* em, Condition holds, const char* rule) except -1 nogil
 cdef int set_feature_map(Emitter* em, Patches* patches) except -1 nogil
 cdef void set_padding(Emitter* em, unsigned bits) noexcept nogil
-cdef int img2col_into(Emitter* em, NodeId buffer) except -1 nogil
 cdef int put_img2col(Emitter* em, Patches* patches, Operand* destination, Operand* image, Size read) except -1 nogil

@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t
 from libc.string cimport strlen
 
-from cce_core._ext.cube.state cimport FRACTAL_BYTES, describe, per_fractal
+from cce_core._ext.cube.state cimport FRACTAL_BYTES, per_fractal
 from cce_core._ext.ir.arena cimport at, make_binary, make_cast, make_int, make_statement, make_string
 from cce_core._ext.ir.dtypes cimport DType, Rounding, Scope
 from cce_core._ext.ir.functions cimport Fn
@@ -12,6 +12,7 @@ from cce_core._ext.lower.geometry cimport pointer
 from cce_core._ext.lower.sizes cimport (
     ALWAYS, NEVER, at_least, at_most, both, fixed, guess, node_of, offset, scaled, times,
 )
+from cce_core._ext.lower.state cimport describe
 from cce_core._ext.lower.stream cimport put, put_call
 from cce_core._ext.machine cimport dma_cycles
 from cce_core._ext.pipeline cimport refuse

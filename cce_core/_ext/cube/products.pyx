@@ -5,9 +5,7 @@ With K0 elements in a block, A is [M1][K1][16][K0], B is [K1][N1][16][K0] and C 
 
 from libc.stdint cimport int64_t
 
-from cce_core._ext.cube.state cimport (
-    DONE, EVICT, FRACTAL_ROWS, PEEL, RESULT_FRACTAL, describe, innermost_loop, per_fractal,
-)
+from cce_core._ext.cube.state cimport DONE, EVICT, FRACTAL_ROWS, PEEL, RESULT_FRACTAL, innermost_loop, per_fractal
 from cce_core._ext.ir.arena cimport Node, NodeId, at, dtype_of, op_of
 from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_float
 from cce_core._ext.ir.functions cimport Fn
@@ -21,6 +19,7 @@ from cce_core._ext.lower.sizes cimport (
     ALWAYS, NEVER, Size, at_least, at_most, both, equals, fixed, guess, least, node_of, not_above, offset, residue,
     same, scaled, times, units,
 )
+from cce_core._ext.lower.state cimport describe
 from cce_core._ext.lower.stream cimport begin_else, begin_if, begin_loop, end_to, put_call
 from cce_core._ext.machine cimport supports
 

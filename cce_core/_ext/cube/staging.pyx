@@ -6,11 +6,13 @@ Scratch keeps the strides of the buffer that it stands for, so the transfer betw
 from libc.stdint cimport int64_t
 
 from cce_core._ext.cube.state cimport in_cube
-from cce_core._ext.cube.transfers cimport emit_transfer, starts_on, unit_of
+from cce_core._ext.cube.transfers cimport emit_transfer, unit_of
 from cce_core._ext.ir.arena cimport USES_BRANCH, NodeId, at, op_of, rounding_of
 from cce_core._ext.ir.dtypes cimport DType, Rounding, Scope, byte_width
 from cce_core._ext.ir.ops cimport Op
-from cce_core._ext.lower.geometry cimport Operand, Shape, Step, copy_step, merge_axes, order_axes, scope_of, span
+from cce_core._ext.lower.geometry cimport (
+    Operand, Shape, Step, copy_step, merge_axes, order_axes, scope_of, span, starts_on,
+)
 from cce_core._ext.lower.nests cimport leaf_of, operand_count
 from cce_core._ext.lower.sizes cimport (
     ALWAYS, UNBOUNDED, Size, at_least, fixed, minus, padded, plus, remainder, residue, upper_bound,
@@ -98,7 +100,7 @@ cdef bint stage_destination(Emitter* em, Nest* nest) noexcept nogil:
     cdef int64_t unit = unit_of(scope, destination.dtype)
     cdef Step step = copy_step(&nest.shape, destination, destination)
     merge_axes(em, &step.shape, step.operands, 2)
-    if not starts_on(em, &step.shape, step.operands, 1, unit) or not runs_forwards(em, &step.shape, step.operands):
+    if not starts_on(em, &step.shape, step.operands, unit) or not runs_forwards(em, &step.shape, step.operands):
         return False
     cdef Size count = padded(em, span(em, &step.shape, step.operands, step.shape.rank), unit)
     scope = Scope.L1 if scope == Scope.L0A or scope == Scope.L0B else Scope.UB

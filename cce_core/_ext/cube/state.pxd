@@ -69,7 +69,3 @@ cdef inline NodeId innermost_loop(Emitter* em) noexcept nogil:
         if em.frames[index].op == Op.FOR:
             return em.frames[index].head
     return 0
-
-
-cdef inline void describe(Emitter* em, const char* pattern, int fn) noexcept nogil:
-    em.tally.report.pattern, em.tally.report.instruction, em.tally.report.rated.count = pattern, fn, 0

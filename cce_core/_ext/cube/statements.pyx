@@ -25,6 +25,7 @@ from cce_core._ext.lower.peeling cimport is_rectangular, lower_in_loops, runs
 from cce_core._ext.lower.sizes cimport (
     ALWAYS, NEVER, Condition, Size, equals, fixed, node_of, normal_size, quotient, remainder,
 )
+from cce_core._ext.lower.state cimport note
 from cce_core._ext.lower.stream cimport begin_for, end, end_to, when
 from cce_core._ext.pipeline cimport refuse
 
@@ -206,5 +207,8 @@ cdef NodeId lower_on_cube(
         return statement
     if not em.machine.types[<int>Fn.MAD]:
         refuse(em.context, statement, b"{} has no cube path: keep the buffers in UB", em.machine.name, b"")
-    lower_nest(em, cube, nest, loops, count, expand_store(em, statement))
+    if note(em, at(em.arena, statement).a).tracked and at(em.arena, statement).uses & USES_CUBE_SCOPE:
+        evict(em, cube, statement, b"fargmax and fargmin keep their positions only in UB")
+    else:
+        lower_nest(em, cube, nest, loops, count, expand_store(em, statement))
     return 0

@@ -1,12 +1,10 @@
 from libc.stdint cimport int64_t
 
 from cce_core._ext.cube.state cimport RESULT_FRACTAL, per_fractal
-from cce_core._ext.ir.arena cimport NodeId
 from cce_core._ext.ir.dtypes cimport Scope
-from cce_core._ext.lower.geometry cimport Operand, Shape, Step, per_block
+from cce_core._ext.lower.geometry cimport Step, per_block
 from cce_core._ext.lower.state cimport Emitter
 
-cdef bint starts_on(Emitter* em, Shape* shape, Operand* operand, int first_axis, int64_t unit) noexcept nogil
 cdef bint emit_transfer(Emitter* em, Step* step) noexcept nogil
 
 

@@ -1,37 +1,25 @@
 """Copies that one kind of instruction makes: bursts to and from L1, fractal loads, and copies to and from L0C."""
 
-from libc.string cimport strlen
-
-from cce_core._ext.cube.state cimport FRACTAL_BYTES, FRACTAL_ROWS, describe
-from cce_core._ext.ir.arena cimport make_call, make_string
+from cce_core._ext.cube.state cimport FRACTAL_BYTES, FRACTAL_ROWS
+from cce_core._ext.ir.arena cimport NodeId
 from cce_core._ext.ir.dtypes cimport DType, byte_width
 from cce_core._ext.ir.functions cimport Fn
-from cce_core._ext.ir.ops cimport Access, CallKind
+from cce_core._ext.ir.ops cimport Access
 from cce_core._ext.lower.bursts cimport emit_bursts
-from cce_core._ext.lower.geometry cimport is_aligned, merge_axes, pin, pointer, scope_of, slice_of, span, swap_axes
+from cce_core._ext.lower.calls cimport keyword
+from cce_core._ext.lower.geometry cimport (
+    Operand, is_aligned, merge_axes, pin, pointer, scope_of, slice_of, span, starts_on, swap_axes,
+)
 from cce_core._ext.lower.sizes cimport (
     ALWAYS, Size, at_least, at_most, equals, fixed, guess, minus, node_of, offset, padded, plus, quotient, residue,
     times,
 )
+from cce_core._ext.lower.state cimport describe
 from cce_core._ext.lower.stream cimport Parts, end_to, need_slack, next_part, put_call, split
 from cce_core._ext.machine cimport dma_cycles
 
 cdef enum:
     MAX_LOAD_STRIDE = 65535  # fractals
-
-
-cdef bint starts_on(Emitter* em, Shape* shape, Operand* operand, int first_axis, int64_t unit) noexcept nogil:
-    """Whether the base, and the strides from `first_axis` on, are surely multiples of `unit`."""
-    cdef int axis
-    for axis in range(first_axis, shape.rank):
-        if not equals(shape.extent[axis], 1) and residue(em, operand.stride[axis], unit):
-            return False
-    return residue(em, operand.base, unit) == 0
-
-
-cdef NodeId keyword(Emitter* em, const char* word) noexcept nogil:
-    cdef NodeId text = make_string(em.arena, word, strlen(word))
-    return make_call(em.arena, Fn.TVM_CCE_STRING_PRINT, DType.INT32, CallKind.PURE, &text, 1)
 
 
 cdef bint fill_rows_up(Emitter* em, Step* step, int64_t unit) noexcept nogil:
@@ -125,7 +113,7 @@ cdef bint emit_loads(Emitter* em, Step* step) noexcept nogil:
         if not untranspose(em, step):
             return False
         merge_axes(em, &step.shape, step.operands, 2)
-    if not starts_on(em, &step.shape, step.operands, 1, fractal):
+    if not starts_on(em, &step.shape, step.operands, fractal):
         return False
     if (from_l1 and not is_aligned(em, &step.shape, step.operands + 1)) or not fill_rows_up(em, step, fractal):
         return False
@@ -185,7 +173,7 @@ cdef bint emit_matrix_copy(Emitter* em, Step* step, int fn) noexcept nogil:
     cdef int side, axis
     for side in range(2):
         operand = &step.operands[side]
-        if not starts_on(em, &step.shape, operand, 1, unit_of(scope_of(em, operand), operand.dtype)):
+        if not starts_on(em, &step.shape, operand, unit_of(scope_of(em, operand), operand.dtype)):
             return False
     if not mode or not fill_rows_up(em, step, RESULT_FRACTAL):
         return False

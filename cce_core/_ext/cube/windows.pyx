@@ -5,8 +5,8 @@ from libc.stdint cimport int64_t
 from libc.string cimport strcmp, strncmp, strstr
 
 from cce_core._ext.cube.img2col cimport MAX_JUMP, X, Y, Patches, put_img2col, require, set_feature_map, set_padding
-from cce_core._ext.cube.state cimport FRACTAL_ROWS, Summed, describe, innermost_loop, per_fractal
-from cce_core._ext.cube.transfers cimport starts_on, unit_of
+from cce_core._ext.cube.state cimport FRACTAL_ROWS, Summed, innermost_loop, per_fractal
+from cce_core._ext.cube.transfers cimport unit_of
 from cce_core._ext.ir.arena cimport (
     Node, at, count_of, dtype_of, float_value, int_value, item, make_binary, name_of, op_of, text_of,
 )
@@ -14,13 +14,13 @@ from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.bursts cimport emit_bursts
-from cce_core._ext.lower.geometry cimport Operand, Shape, order_axes, per_block, scope_of
+from cce_core._ext.lower.geometry cimport Operand, Shape, order_axes, per_block, scope_of, starts_on
 from cce_core._ext.lower.nests cimport leaf_of
 from cce_core._ext.lower.sizes cimport (
     ALWAYS, NEVER, Condition, Size, at_least, at_most, both, equals, fixed, minus, node_of, normal_size, not_above,
     offset, plus, quotient, remainder, residue, same, scaled, times, units,
 )
-from cce_core._ext.lower.state cimport note
+from cce_core._ext.lower.state cimport describe, note
 from cce_core._ext.lower.stream cimport Parts, allocate, begin_loop, end_to, next_part, split
 from cce_core._ext.pipeline cimport refuse
 
@@ -149,9 +149,8 @@ cdef int emit_im2col(Emitter* em, Cube* cube, Nest* nest) except -1 nogil:
     cdef int64_t fractal = per_fractal(destination.dtype)
     image.buffer, image.base = find_image(em, at(em.arena, nest.value).a), fixed(0)
     order_axes(em, &nest.shape, &destination, 1, 0)
-    if nest.shape.rank != 1 or not starts_on(
-        em, &nest.shape, &destination, 1, unit_of(scope_of(em, &destination), destination.dtype)
-    ):
+    cdef int64_t unit = unit_of(scope_of(em, &destination), destination.dtype)
+    if nest.shape.rank != 1 or not starts_on(em, &nest.shape, &destination, unit):
         require(em, NEVER, b"writes one aligned run of fractals")
     require(em, ALWAYS if dtype_of(em.arena, image.buffer) == image.dtype else NEVER, b"does not convert")
     read_image(em, cube, &patches)

@@ -1,1 +1,1 @@
-"""Turns loop nests into vector, DMA and cube instructions."""
+"""Turns loop nests into vector and DMA instructions."""

@@ -7,7 +7,7 @@ more slowly; what stays undecided here costs only a guard.
 from libc.stdint cimport INT32_MAX, INT32_MIN, int64_t
 
 from cce_core._ext.arith.integers cimport floor_divide
-from cce_core._ext.ir.arena cimport USES_CALL, USES_LOAD, Node, at, dtype_of, int_value, op_of, tree_size
+from cce_core._ext.ir.arena cimport Node, at, dtype_of, int_value, op_of, tree_size
 from cce_core._ext.ir.dtypes cimport DType, byte_width, highest_integer, is_integer, lowest_integer
 from cce_core._ext.ir.ops cimport Op, is_comparison
 from cce_core._ext.lower.state cimport Fact, note
@@ -145,10 +145,6 @@ cdef NodeId definition_of(Emitter* em, NodeId variable) noexcept nogil:
     """The value of a let that reads no memory; otherwise absent."""
     cdef int fact = note(em, variable).fact
     return em.knowledge[fact - 1].definition if fact else 0
-
-
-cdef inline bint is_stable(Emitter* em, NodeId node) noexcept nogil:
-    return not at(em.arena, node).uses & (USES_LOAD | USES_CALL)
 
 
 cdef void record(Emitter* em, NodeId node, Known what, NodeId definition) noexcept nogil:

@@ -1,18 +1,21 @@
 """DMA instructions: rows of whole blocks, folded into bursts wherever the gaps can be encoded."""
 
-from cce_core._ext.ir.arena cimport NodeId, make_call, make_string
-from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DType, Scope, byte_width
+from cce_core._ext.ir.arena cimport NodeId
+from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, Scope, byte_width
 from cce_core._ext.ir.functions cimport Fn
-from cce_core._ext.ir.ops cimport Access, CallKind
+from cce_core._ext.ir.ops cimport Access
+from cce_core._ext.lower.calls cimport keyword
+from cce_core._ext.lower.choice cimport emit_with_fallback
 from cce_core._ext.lower.geometry cimport (
-    alignment_period, copy_step, every_nth, is_aligned, merge_axes, per_block, pin, points, pointer, scope_of, scratch,
+    alignment_period, copy_step, every_nth, is_aligned, merge_axes, per_block, pin, pointer, points, scope_of, scratch,
     slice_of, span,
 )
 from cce_core._ext.lower.sizes cimport (
-    ALWAYS, NEVER, Condition, Size, at_least, at_most, both, ceil_div, equals, fixed, guess, is_multiple, lower_bound,
-    minus, node_of, offset, padded, plus, quotient, residue, scaled, times, units,
+    ALWAYS, NEVER, UNBOUNDED, Condition, Size, at_least, at_most, both, ceil_div, equals, fixed, guess, is_multiple,
+    lower_bound, minus, most, node_of, offset, padded, plus, quotient, residue, scaled, times, units,
 )
-from cce_core._ext.lower.stream cimport Parts, begin_else, begin_if, end, end_to, next_part, put_call, split
+from cce_core._ext.lower.state cimport describe
+from cce_core._ext.lower.stream cimport Parts, begin_if, end_to, next_part, put_call, split
 from cce_core._ext.machine cimport dma_cycles
 
 cdef enum:
@@ -86,15 +89,16 @@ cdef void put_copy(Emitter* em, Step* step, int axis) noexcept nogil:
         arguments[3 + side] = node_of(em, length if side else count)
         arguments[2] = node_of(em, fixed(0))
     if step.fn == Fn.COPY_GM_TO_CBUF:
-        arguments[7] = make_string(em.arena, b"PAD_NONE", 8)
-        arguments[7] = make_call(em.arena, Fn.TVM_CCE_STRING_PRINT, DType.INT32, CallKind.PURE, &arguments[7], 1)
+        arguments[7] = keyword(em, b"PAD_NONE")
     put_call(
         em, step.fn, arguments, 7 + (step.fn == Fn.COPY_GM_TO_CBUF),
         dma_cycles(em.machine, guess(em, count), guess(em, length) * BLOCK_BYTES),
     )
 
 
-cdef void emit_folded(Emitter* em, Step* step, Folding* folding) noexcept nogil:
+cdef void emit_folded(Emitter* em, Step* step, bint guarded) noexcept nogil:
+    cdef Folding folding = plan_bursts(em, step, guarded)
+    begin_if(em, folding.legal)
     cdef size_t depth = em.frames.size()
     cdef int axis
     cdef int64_t first
@@ -114,19 +118,6 @@ cdef void emit_folded(Emitter* em, Step* step, Folding* folding) noexcept nogil:
     end_to(em, depth)
 
 
-cdef void emit_rows(Emitter* em, Step* step) noexcept nogil:
-    cdef Folding folding = plan_bursts(em, step, True)
-    cdef Step spare
-    if folding.legal > 0:
-        spare = step[0]
-    begin_if(em, folding.legal)
-    emit_folded(em, step, &folding)
-    if begin_else(em):
-        folding = plan_bursts(em, &spare, False)
-        emit_folded(em, &spare, &folding)
-    end(em)
-
-
 cdef void emit_bursts(Emitter* em, int fn, Shape* shape, Operand* destination, Operand* source) noexcept nogil:
     """Copy every row, filled up to whole blocks, in any order. On chip the rows start on blocks."""
     cdef Step part, step = copy_step(shape, destination, source)
@@ -134,15 +125,15 @@ cdef void emit_bursts(Emitter* em, int fn, Shape* shape, Operand* destination, O
     cdef Parts parts
     step.fn = fn
     merge_axes(em, &step.shape, step.operands, 2)
-    em.tally.report.pattern, em.tally.report.instruction, em.tally.report.rated.count = b"bursts", fn, 0
+    describe(em, b"bursts", fn)
     if longest * BLOCK_BYTES >= max(em.machine.capacity[<int>Scope.UB], em.machine.capacity[<int>Scope.L1]):
         if step.shape.extent[0].expr or step.shape.extent[0].value <= longest * per_block(source.dtype):
-            emit_rows(em, &step)  # a row that fits on chip fits the field
+            emit_with_fallback(em, &step, emit_folded)  # a row that fits on chip fits the field
             return
     parts = split(step.shape.extent[0], longest * per_block(source.dtype))
     while next_part(em, &parts):
         part = slice_of(em, &step, 0, parts.start, parts.length)
-        emit_rows(em, &part)
+        emit_with_fallback(em, &part, emit_folded)
 
 
 cdef int64_t head_to_peel(Emitter* em, Step* step, int side) noexcept nogil:
@@ -166,9 +157,9 @@ cdef int64_t window_density(Emitter* em, Shape* shape, Operand* outer, int cover
     for axis in range(covered):
         if shape.extent[axis].expr or outer.stride[axis].expr or equals(outer.stride[axis], 0):
             return 0
-        inside *= shape.extent[axis].value
+        inside = min(inside * most(em, shape.extent[axis]), <int64_t>UNBOUNDED)
     each = ceil_div(span(em, shape, outer, covered).value * byte_width(outer.dtype), inside)
-    return each if each <= MAX_WINDOW_BYTES_EACH else 0
+    return each if 0 < each <= MAX_WINDOW_BYTES_EACH else 0
 
 
 cdef Windows open_windows(Emitter* em, Step* step, int side, int covered, int64_t lead) noexcept nogil:

@@ -1,4 +1,4 @@
-from cce_core._ext.ir.arena cimport NodeId
+from cce_core._ext.ir.arena cimport USES_CALL, USES_LOAD, NodeId, at
 from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.lower.state cimport Emitter
@@ -9,6 +9,13 @@ cdef int refuse_unknown(Emitter* em, NodeId name) except -1 nogil
 cdef bint needs_vector_unit(Emitter* em, NodeId value) noexcept nogil
 cdef NodeId number(Emitter* em, int dtype, double value) noexcept nogil
 cdef NodeId converted(Emitter* em, int dtype, NodeId value) noexcept nogil
+cdef NodeId bitwise(Emitter* em, int fn, NodeId a, NodeId b) noexcept nogil
+cdef NodeId keyword(Emitter* em, const char* word) noexcept nogil
+
+
+cdef inline bint needs_expanding(Emitter* em, NodeId value) noexcept nogil:
+    """Whether an index, a bound or a condition may hold a call, or read where an extreme was found."""
+    return at(em.arena, value).uses & (USES_CALL | (USES_LOAD if em.has_positions else 0)) != 0
 
 
 cdef inline int stored_as(int dtype) noexcept nogil:

@@ -1,12 +1,14 @@
 """Expands the calls that only nests use into plain arithmetic, and refuses what the target cannot compute."""
 
+from libc.string cimport strlen
+
 from cce_core._ext.ir.arena cimport (
     USES_CALL, Node, at, child, child_count, count_of, dtype_of, float_value, int_value, item, make_binary, make_call,
-    make_cast, make_float, make_int, make_load, op_of, slots, text_of, tree_size, with_slots,
+    make_cast, make_float, make_int, make_load, make_string, op_of, slots, text_of, tree_size, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport Rounding, byte_width, dtype_name, is_float, is_integer, round_literal
 from cce_core._ext.ir.functions cimport fn_name, is_instruction
-from cce_core._ext.ir.ops cimport Op, child_slots
+from cce_core._ext.ir.ops cimport CallKind, Op, child_slots
 from cce_core._ext.lower.state cimport note
 from cce_core._ext.lower.survey cimport is_zero_or_one
 from cce_core._ext.machine cimport supports
@@ -33,6 +35,19 @@ cdef NodeId converted(Emitter* em, int dtype, NodeId value) noexcept nogil:
     return make_cast(em.arena, dtype, Rounding.PLAIN, value)
 
 
+cdef NodeId bitwise(Emitter* em, int fn, NodeId a, NodeId b) noexcept nogil:
+    """`b` is absent for a function of one operand."""
+    cdef NodeId arguments[2]
+    arguments[0], arguments[1] = a, b
+    return make_call(em.arena, fn, dtype_of(em.arena, a), CallKind.PURE, arguments, 2 if b else 1)
+
+
+cdef NodeId keyword(Emitter* em, const char* word) noexcept nogil:
+    """An operand that is printed in C as it stands."""
+    cdef NodeId text = make_string(em.arena, word, strlen(word))
+    return make_call(em.arena, Fn.TVM_CCE_STRING_PRINT, DType.INT32, CallKind.PURE, &text, 1)
+
+
 cdef inline int arity(int fn) noexcept nogil:
     if fn == Fn.VMADD or fn == Fn.VMADDRELU or fn == Fn.VMLA or fn == Fn.VAXPY:
         return 3
@@ -41,6 +56,11 @@ cdef inline int arity(int fn) noexcept nogil:
     if fn == Fn.VADDS or fn == Fn.VMULS or fn == Fn.MAD:
         return 2
     return 1 if Fn.EXP <= fn <= Fn.NOT or fn == Fn.VECTOR_DUP else 0
+
+
+cdef inline bint keeps_truth(int fn) noexcept nogil:
+    """Whether the function gives 0 or 1 for operands that are."""
+    return Fn.BITWISE_AND <= fn <= Fn.BITWISE_XOR or fn in (Fn.VECTOR_DUP, Fn.VMULS, Fn.FABS, Fn.RELU)
 
 
 cdef NodeId multiply_add(Emitter* em, NodeId a, NodeId b, NodeId c) noexcept nogil:
@@ -88,6 +108,8 @@ cdef NodeId expand_call(Emitter* em, Node* call) except -1 nogil:
         lack(em, fn_name(fn), call.dtype)
     if Fn.BITWISE_AND <= fn <= Fn.BIT_MOVE_RIGHT and is_float(call.dtype):
         lack(em, fn_name(fn), call.dtype)
+    if call.dtype == DType.BOOL and not keeps_truth(fn):
+        lack(em, fn_name(fn), call.dtype)
     return converted(em, stated, spelt_out(em, call, x))
 
 
@@ -111,7 +133,7 @@ cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
         refuse(em.context, em.statement, b"a pointer, buffer or string is used as a number", b"", b"")
     if tree_size(em.arena, value) > MAX_EXPRESSION_NODES:
         refuse(em.context, em.statement, b"this expression has over 20000 nodes: store parts of it first", b"", b"")
-    if node.op <= Op.VAR or (node.op == Op.LOAD and not node.uses & USES_CALL):
+    if node.op <= Op.VAR or (node.op == Op.LOAD and not needs_expanding(em, node.b)):
         return value
     if node.op == Op.CALL:
         return expand_call(em, &node)
@@ -138,7 +160,7 @@ cdef NodeId without_flag_casts(Emitter* em, NodeId value) noexcept nogil:
 
 cdef NodeId expand_store(Emitter* em, NodeId store) except -1 nogil:
     cdef Node node = at(em.arena, store)[0]
-    cdef NodeId index = expand(em, node.b) if at(em.arena, node.b).uses & USES_CALL else node.b
+    cdef NodeId index = expand(em, node.b) if needs_expanding(em, node.b) else node.b
     cdef NodeId value = expand(em, node.c)
     cdef int dtype = dtype_of(em.arena, node.a)
     if dtype != dtype_of(em.arena, value) and DType.FLOAT64 in (dtype, dtype_of(em.arena, value)):

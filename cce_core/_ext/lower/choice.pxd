@@ -1,8 +1,12 @@
 from cce_core._ext.lower.geometry cimport Step
 from cce_core._ext.lower.state cimport Emitter
+from cce_core._ext.lower.stream cimport begin_else, end_to
 
 # One way to emit a step, which it may use up. It returns False, having emitted nothing, if it does not apply.
 ctypedef bint (*Method)(Emitter* em, Step* step, int variant) noexcept nogil
+
+# Plans a step, opens a branch on the plan's being legal, and emits it there. Unless `guarded`, it is always legal.
+ctypedef void (*Planned)(Emitter* em, Step* step, bint guarded) noexcept nogil
 
 cdef struct Choice:
     Method method
@@ -18,3 +22,13 @@ cdef inline Choice no_choice() noexcept nogil:
 
 cdef inline void emit_choice(Emitter* em, Choice* best, Step* step) noexcept nogil:
     best.method(em, step, best.variant)
+
+
+cdef inline void emit_with_fallback(Emitter* em, Step* step, Planned emit) noexcept nogil:
+    """The best plan at the sizes where it is legal, and at the others one that always is."""
+    cdef size_t depth = em.frames.size()
+    cdef Step spare = step[0]
+    emit(em, step, True)
+    if begin_else(em):
+        emit(em, &spare, False)
+    end_to(em, depth)

@@ -7,4 +7,3 @@ cdef void compute(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept
 cdef Operand fetch(Emitter* em, Nest* nest, NodeId value, Operand* like) noexcept nogil
 cdef Operand fetch_in_full(Emitter* em, Nest* nest, NodeId value) noexcept nogil
 cdef int binary_instruction(int op) noexcept nogil
-cdef bint reads_loop_variable(Emitter* em, Nest* nest, NodeId value) noexcept nogil

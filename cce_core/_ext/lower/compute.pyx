@@ -1,23 +1,26 @@
 """Computes a nest's value with vector instructions, one operation at a time, through scratch where it must."""
 
 from cce_core._ext.ir.arena cimport (
-    USES_LOAD, Node, at, child, child_count, dtype_of, float_value, int_value, item, make_binary, mentions, op_of,
-    tree_size,
+    Node, at, dtype_of, float_value, int_value, item, make_binary, mentions, op_of, tree_size,
 )
 from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_float
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op, is_comparison
-from cce_core._ext.lower.calls cimport needs_vector_unit, number, stored_as, vector_only
+from cce_core._ext.lower.calls cimport number, stored_as, vector_only
+from cce_core._ext.lower.dependence cimport may_compute_eagerly
 from cce_core._ext.lower.fills cimport can_fill, fill
 from cce_core._ext.lower.geometry cimport (
     Shape, Step, add_operand, is_aligned, is_identical, per_block, pin, scope_of, scratch, start_step,
 )
 from cce_core._ext.lower.loads cimport copy_in
 from cce_core._ext.lower.moves cimport move, runs_with
-from cce_core._ext.lower.nests cimport Temporary, axes_of, leaf_of, operand_count
+from cce_core._ext.lower.nests cimport (
+    Temporary, axes_of, is_scalar, is_uniform, leaf_of, operand_count, reads_loop_variable,
+)
 from cce_core._ext.lower.rewrites cimport find_conversion, keeps_bits, rewrite, select_type
 from cce_core._ext.lower.scalar cimport emit_scalar, scalar_form
-from cce_core._ext.lower.sizes cimport condition_of, equals, fixed
+from cce_core._ext.lower.sizes cimport NEVER, Condition, condition_of, equals, fixed
+from cce_core._ext.lower.state cimport Tally
 from cce_core._ext.lower.stream cimport begin_else, begin_if, end, end_to
 from cce_core._ext.lower.vector cimport emit_on_halves, emit_vector, fits_halves
 from cce_core._ext.machine cimport supports
@@ -34,27 +37,6 @@ cdef int binary_instruction(int op) noexcept nogil:
     if Op.ADD <= op <= Op.DIV:
         return Fn.VADD + op - Op.ADD
     return Fn.VMAX if op == Op.MAX else Fn.VMIN if op == Op.MIN else Fn.UNKNOWN
-
-
-cdef bint reads_loop_variable(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
-    """Whether one of the nest's variables is used in the value other than to address a leaf."""
-    cdef Node* node = at(em.arena, value)
-    cdef Operand* leaf = leaf_of(em, nest, value) if node.op == Op.VAR or node.op == Op.LOAD else NULL
-    cdef int index
-    if leaf or node.op <= Op.STRING or node.op == Op.BUFFER or node.op == Op.VAR:
-        return leaf != NULL and not leaf.buffer and axes_of(em, nest, value)
-    if node.op == Op.LOAD:
-        return axes_of(em, nest, node.b) != 0
-    for index in range(child_count(em.arena, value)):
-        if reads_loop_variable(em, nest, child(em.arena, value, index)):
-            return True
-    return False
-
-
-cdef inline bint is_scalar(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
-    """Whether scalar code can work the value out once for a whole row."""
-    cdef int axes = axes_of(em, nest, value)
-    return not (axes if equals(nest.shape.extent[0], 1) else axes & 1) and not needs_vector_unit(em, value)
 
 
 cdef void emit_with_scalar(Emitter* em, Nest* nest, Step* step, NodeId scalar) noexcept nogil:
@@ -318,20 +300,6 @@ cdef void compute_either(Emitter* em, Nest* nest, Node* select, Operand* into) n
     end(em)
 
 
-cdef bint may_fault(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
-    """Whether the value is safe to compute only in the lanes that choose it."""
-    cdef Node* node = at(em.arena, value)
-    cdef int index
-    if node.op == Op.LOAD:
-        return at(em.arena, node.b).uses & USES_LOAD or not leaf_of(em, nest, value)
-    if Op.DIV <= node.op <= Op.FLOORMOD and not is_float(node.dtype) and op_of(em.arena, node.b) != Op.INT:
-        return True
-    for index in range(child_count(em.arena, value)):
-        if may_fault(em, nest, child(em.arena, value, index)):
-            return True
-    return False
-
-
 cdef bint repeats_too_much(Emitter* em, Nest* nest, Node* select, Node* test) noexcept nogil:
     """Taking a condition apart repeats one arm, which doubles the work at each level if that arm is alike."""
     if test.op != Op.AND and test.op != Op.OR:
@@ -348,14 +316,11 @@ cdef bint compute_select(Emitter* em, Nest* nest, NodeId value, Operand* into) n
     cdef NodeId sources[4]
     cdef Operand source
     cdef Step step
-    if not axes_of(em, nest, select.a) and not needs_vector_unit(em, select.a):
+    if is_uniform(em, nest, select.a):
         compute_either(em, nest, &select, into)
         return True
     if reads_loop_variable(em, nest, select.a):  # it may well guard the loads on either side
         emit_scalar(em, nest, value, into, b"the condition depends on the position in the row")
-        return True
-    if may_fault(em, nest, select.b) or may_fault(em, nest, select.c):
-        emit_scalar(em, nest, value, into, b"the condition may guard a division or a load at a computed index")
         return True
     if repeats_too_much(em, nest, &select, &test):
         emit_scalar(em, nest, value, into, TOO_INTRICATE)
@@ -388,11 +353,35 @@ cdef bint compute_directly(Emitter* em, Nest* nest, NodeId value, Operand* into)
     return compute_binary(em, nest, &node, into)
 
 
+cdef void compute_rewritten(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept nogil:
+    cdef NodeId rewritten = rewrite(em, value)
+    if not rewritten:
+        emit_scalar(em, nest, value, into, b"the target has no vector instruction for this operation and type")
+    elif at(em.arena, value).depth > DEEPEST_REWRITTEN:
+        emit_scalar(em, nest, value, into, TOO_INTRICATE)
+    else:
+        compute(em, nest, rewritten, into)
+
+
+cdef void compute_operation(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept nogil:
+    cdef size_t known = nest.temporaries.size()
+    cdef Tally usual
+    cdef Condition safe = may_compute_eagerly(em, nest, value)
+    if begin_if(em, safe) and not compute_directly(em, nest, value, into):
+        compute_rewritten(em, nest, value, into)
+    if begin_else(em):
+        usual = em.tally
+        nest.temporaries.resize(known)
+        emit_scalar(em, nest, value, into, b"the condition may guard a division, or a load that is out of bounds")
+        if safe != NEVER:  # sides are nearly always in bounds, so this arm must not count against vectors
+            em.tally.cycles, em.tally.scalar_loops, em.tally.report = usual.cycles, usual.scalar_loops, usual.report
+    end(em)
+
+
 cdef void compute(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept nogil:
     """Write the value into a UB operand that runs along the row."""
     cdef Operand* leaf = leaf_of(em, nest, value)
     cdef Operand source
-    cdef NodeId rewritten
     if leaf and is_identical(em, &nest.shape, leaf, into):
         return
     if is_scalar(em, nest, value):
@@ -405,11 +394,5 @@ cdef void compute(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept
         copy_in(em, &nest.shape, into, &source)
     elif leaf or op_of(em.arena, value) == Op.LOAD:
         emit_scalar(em, nest, value, into, b"an index is not affine, or a loop variable is used as a value")
-    elif not compute_directly(em, nest, value, into):
-        rewritten = rewrite(em, value)
-        if rewritten and at(em.arena, value).depth > DEEPEST_REWRITTEN:
-            emit_scalar(em, nest, value, into, TOO_INTRICATE)
-        elif rewritten:
-            compute(em, nest, rewritten, into)
-        else:
-            emit_scalar(em, nest, value, into, b"the target has no vector instruction for this operation and type")
+    else:
+        compute_operation(em, nest, value, into)

@@ -1,15 +1,24 @@
-"""Decides whether the points of a nest may be computed in any order, and recognises reductions."""
+"""What a nest leaves free: the order of its points, reductions included, and computing sides that are not chosen."""
 
+from libc.stdint cimport int64_t
 from libc.stdlib cimport llabs
 
-from cce_core._ext.ir.arena cimport Node, at, mentions
-from cce_core._ext.ir.dtypes cimport DType
+from cce_core._ext.arith.integers cimport is_division
+from cce_core._ext.ir.arena cimport (
+    USES_LOAD, Node, at, child, child_count, dtype_of, int_value, mentions, op_of, tree_size,
+)
+from cce_core._ext.ir.dtypes cimport DType, is_float
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.geometry cimport MAX_AXES, insert_axis, is_identical, narrow
-from cce_core._ext.lower.nests cimport operand_count
+from cce_core._ext.lower.nests cimport is_uniform, leaf_of, operand_count, reads_loop_variable
 from cce_core._ext.lower.sizes cimport (
-    ALWAYS, NEVER, Size, at_least, both, equals, fixed, guess, minus, not_above, offset, plus, same, times,
+    ALWAYS, NEVER, UNBOUNDED, Size, at_least, both, element_count, equals, fixed, guess, minus, not_above, offset, plus,
+    same, times,
 )
+from cce_core._ext.lower.state cimport note
+
+cdef enum:
+    LARGEST_GUARD = 200  # nodes
 
 cdef struct Reach:
     Size first
@@ -144,3 +153,47 @@ cdef Condition any_order(Emitter* em, Nest* nest) noexcept nogil:
         if reduced >> axis & 1:  # each trip overwrites the one before
             narrow(em, shape, destination, operand_count(nest), axis, offset(shape.extent[axis], -1), fixed(1))
     return holds
+
+
+cdef Condition lies_in_buffer(Emitter* em, Shape* shape, Operand* operand) noexcept nogil:
+    cdef NodeId extents = note(em, operand.buffer).extents
+    cdef Size size = element_count(em, extents if extents else at(em.arena, operand.buffer).b)
+    cdef Reach reach = reach_of(em, shape, operand)
+    size.value = min(size.value, <int64_t>UNBOUNDED)
+    return both(em, at_least(em, reach.first, 0), not_above(em, offset(reach.last, 1), size))
+
+
+cdef Condition cannot_fault(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+    """When the value can be computed at every point: its loads stay in bounds, and it divides by no variable."""
+    cdef Node node = at(em.arena, value)[0]
+    cdef Condition holds = ALWAYS
+    cdef int index
+    if node.op <= Op.BUFFER and node.op != Op.LIST:
+        return ALWAYS
+    if node.op == Op.LOAD:
+        if at(em.arena, node.b).uses & USES_LOAD or not leaf_of(em, nest, value):
+            return NEVER
+        return lies_in_buffer(em, &nest.shape, leaf_of(em, nest, value))
+    if is_division(node.op) and not is_float(node.dtype):
+        if op_of(em.arena, node.b) != Op.INT or not int_value(em.arena, node.b):
+            return NEVER
+    for index in range(child_count(em.arena, value)):
+        holds = both(em, holds, cannot_fault(em, nest, child(em.arena, value, index)))
+        if holds == NEVER or (holds != ALWAYS and tree_size(em.arena, holds) > LARGEST_GUARD):
+            return NEVER
+    return holds
+
+
+cdef Condition may_compute_eagerly(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+    """When a select, && or || may compute its sides in the lanes that do not choose them, as vectors must."""
+    cdef Node node = at(em.arena, value)[0]
+    cdef Condition holds
+    if node.op == Op.CAST and dtype_of(em.arena, node.a) == DType.BOOL:
+        return may_compute_eagerly(em, nest, node.a)
+    if node.op == Op.AND or node.op == Op.OR:
+        holds = may_compute_eagerly(em, nest, node.a)
+        return both(em, holds, cannot_fault(em, nest, node.b))
+    if node.op != Op.SELECT or is_uniform(em, nest, node.a) or reads_loop_variable(em, nest, node.a):
+        return ALWAYS  # such a select becomes a branch, or scalar code
+    holds = cannot_fault(em, nest, node.b)
+    return both(em, holds, cannot_fault(em, nest, node.c))

@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t
 
 from cce_core._ext.ir.arena cimport (
-    USES_ARG_EXTREME, Node, at, dtype_of, item, make_binary, make_call, make_load, mentions, with_slots,
+    USES_ARG_EXTREME, Node, at, dtype_of, item, make_binary, make_call, make_load, make_not, mentions, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport REPEAT_BLOCKS, DType, Scope
 from cce_core._ext.ir.functions cimport Fn
@@ -53,9 +53,11 @@ cdef bint is_extreme_update(Emitter* em, NodeId store) except -1 nogil:
 
 
 cdef void begin_improving(Emitter* em, Node* store, NodeId index, NodeId value) noexcept nogil:
-    """Open the branch in which `value` is the new extreme. On a tie the earlier one stays."""
-    cdef int op = Op.LT if at(em.arena, store.c).mode == Fn.FARGMAX else Op.GT
-    begin_if(em, make_binary(em.arena, op, make_load(em.arena, store.a, index), value))
+    """Open the branch in which `value` is the new extreme. On a tie the earlier one stays, and the first NaN wins."""
+    cdef int op = Op.LE if at(em.arena, store.c).mode == Fn.FARGMAX else Op.GE
+    cdef NodeId held = make_load(em.arena, store.a, index)
+    cdef NodeId beats = make_not(em.arena, make_binary(em.arena, op, value, held))
+    begin_if(em, make_binary(em.arena, Op.AND, beats, make_binary(em.arena, Op.EQ, held, held)))
     put_store(em, store.a, index, value)
 
 

@@ -50,7 +50,7 @@ cdef void merge_axes(Emitter* em, Shape* shape, Operand* operands, int count) no
 cdef void order_axes(Emitter* em, Shape* shape, Operand* operands, int count, int leader) noexcept nogil
 cdef Size span(Emitter* em, Shape* shape, Operand* operand, int rank) noexcept nogil
 cdef double points(Emitter* em, Shape* shape) noexcept nogil
-cdef bint is_aligned(Emitter* em, Shape* shape, Operand* operand) noexcept nogil
+cdef bint starts_on(Emitter* em, Shape* shape, Operand* operand, int64_t unit) noexcept nogil
 cdef bint is_congruent(Emitter* em, Shape* shape, Operand* a, Operand* b) noexcept nogil
 cdef bint is_identical(Emitter* em, Shape* shape, Operand* a, Operand* b) noexcept nogil
 cdef Condition strides_aligned(Emitter* em, Shape* shape, Operand* operand) noexcept nogil
@@ -65,6 +65,10 @@ cdef NodeId element(Emitter* em, Operand* operand) noexcept nogil
 
 cdef inline int64_t per_block(int dtype) noexcept nogil:
     return BLOCK_BYTES // byte_width(dtype)
+
+
+cdef inline bint is_aligned(Emitter* em, Shape* shape, Operand* operand) noexcept nogil:
+    return starts_on(em, shape, operand, per_block(operand.dtype))
 
 
 cdef inline int scope_of(Emitter* em, Operand* operand) noexcept nogil:

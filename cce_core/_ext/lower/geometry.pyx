@@ -7,8 +7,8 @@ from cce_core._ext.ir.arena cimport make_load, make_node
 from cce_core._ext.ir.dtypes cimport Scope
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.sizes cimport (
-    ALWAYS, UNBOUNDED, UNKNOWN, both, ceil_div, equals, fixed, guess, is_multiple, minus, node_of, offset, plus,
-    remainder, residue, round_up, same, scaled, times, most, upper_bound,
+    ALWAYS, UNBOUNDED, UNKNOWN, both, ceil_div, equals, fixed, guess, is_multiple, minus, most, node_of, offset, plus,
+    remainder, residue, round_up, same, scaled, times, upper_bound,
 )
 from cce_core._ext.lower.stream cimport allocate, begin_loop
 
@@ -144,14 +144,13 @@ cdef double points(Emitter* em, Shape* shape) noexcept nogil:
     return total
 
 
-cdef bint is_aligned(Emitter* em, Shape* shape, Operand* operand) noexcept nogil:
-    """Whether every row surely starts on a block."""
-    cdef int64_t block = per_block(operand.dtype)
+cdef bint starts_on(Emitter* em, Shape* shape, Operand* operand, int64_t unit) noexcept nogil:
+    """Whether every row surely starts at a multiple of `unit`."""
     cdef int axis
     for axis in range(1, shape.rank):
-        if residue(em, operand.stride[axis], block) and not equals(shape.extent[axis], 1):
+        if residue(em, operand.stride[axis], unit) and not equals(shape.extent[axis], 1):
             return False
-    return residue(em, operand.base, block) == 0
+    return residue(em, operand.base, unit) == 0
 
 
 cdef Condition strides_aligned(Emitter* em, Shape* shape, Operand* operand) noexcept nogil:

@@ -2,10 +2,11 @@
 
 from libc.stdint cimport UINT64_MAX
 
-from cce_core._ext.ir.arena cimport NodeId, int_value, make_binary, make_call, make_cast, make_int, make_select, op_of
+from cce_core._ext.ir.arena cimport NodeId, int_value, make_binary, make_cast, make_int, make_select, op_of
 from cce_core._ext.ir.dtypes cimport DType, Rounding
 from cce_core._ext.ir.functions cimport Fn
-from cce_core._ext.ir.ops cimport CallKind, Op
+from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.lower.calls cimport bitwise
 from cce_core._ext.lower.sizes cimport fixed, lower_bound, node_of, offset, scaled, upper_bound
 
 cdef enum:
@@ -20,12 +21,6 @@ cdef inline uint64_t low_bits(int64_t count) noexcept nogil:
     return 0 if count <= 0 else UINT64_MAX if count >= WORD_LANES else (<uint64_t>1 << count) - 1
 
 
-cdef NodeId word_call(Emitter* em, int fn, NodeId a, NodeId b) noexcept nogil:
-    cdef NodeId arguments[2]
-    arguments[0], arguments[1] = a, b
-    return make_call(em.arena, fn, DType.UINT64, CallKind.PURE, arguments, 2)
-
-
 cdef NodeId intersection(Emitter* em, NodeId a, NodeId b) noexcept nogil:
     if op_of(em.arena, a) == Op.INT:
         a, b = b, a
@@ -33,7 +28,7 @@ cdef NodeId intersection(Emitter* em, NodeId a, NodeId b) noexcept nogil:
         return word(em, int_value(em.arena, a) & int_value(em.arena, b))
     if op_of(em.arena, b) == Op.INT and -1 <= int_value(em.arena, b) <= 0:
         return a if int_value(em.arena, b) else b
-    return word_call(em, Fn.BITWISE_AND, a, b)
+    return bitwise(em, Fn.BITWISE_AND, a, b)
 
 
 cdef NodeId lanes_below(Emitter* em, Size count) noexcept nogil:
@@ -43,7 +38,7 @@ cdef NodeId lanes_below(Emitter* em, Size count) noexcept nogil:
         return word(em, low_bits(low))
     cdef NodeId amount = node_of(em, count)
     cdef NodeId shift = amount if low >= 0 else make_binary(em.arena, Op.MAX, amount, node_of(em, fixed(0)))
-    shift = word_call(em, Fn.SHIFT_LEFT, word(em, 1), make_cast(em.arena, DType.UINT64, Rounding.PLAIN, shift))
+    shift = bitwise(em, Fn.SHIFT_LEFT, word(em, 1), make_cast(em.arena, DType.UINT64, Rounding.PLAIN, shift))
     cdef NodeId bits = make_binary(em.arena, Op.SUB, shift, word(em, 1))
     if high < WORD_LANES:
         return bits

@@ -5,11 +5,12 @@ from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.lower.choice cimport Choice, consider, emit_choice, no_choice
 from cce_core._ext.lower.fills cimport can_fill, copy_lanes, fill, splat_of
 from cce_core._ext.lower.geometry cimport (
-    copy_step, element, is_aligned, is_congruent, order_axes, pin, plan_cut, scope_of, scratch,
+    Step, copy_step, element, is_aligned, is_congruent, order_axes, pin, plan_cut, scope_of, scratch,
 )
 from cce_core._ext.lower.pieces cimport Pieces, cut_step, next_step
 from cce_core._ext.lower.scalar cimport begin_scalar_loops, store_element
 from cce_core._ext.lower.sizes cimport equals, fixed
+from cce_core._ext.lower.state cimport describe
 from cce_core._ext.lower.stream cimport end_to
 from cce_core._ext.lower.transposes cimport by_transposing
 from cce_core._ext.lower.vector cimport emit_vector, fits_halves
@@ -33,7 +34,7 @@ cdef bint by_scalars(Emitter* em, Step* step, int variant) noexcept nogil:
     begin_scalar_loops(em, &step.shape, step.operands, 2, why)
     store_element(em, &step.operands[0], element(em, &step.operands[1]))
     end_to(em, depth)
-    em.tally.report.pattern, em.tally.report.instruction = b"scalar", 0
+    describe(em, b"scalar", 0)
     return True
 
 

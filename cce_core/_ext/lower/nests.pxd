@@ -21,6 +21,9 @@ cdef cppclass Nest:
 
 cdef bint gather(Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId store) except -1 nogil
 cdef int axes_of(Emitter* em, Nest* nest, NodeId value) noexcept nogil
+cdef bint reads_loop_variable(Emitter* em, Nest* nest, NodeId value) noexcept nogil
+cdef bint is_scalar(Emitter* em, Nest* nest, NodeId value) noexcept nogil
+cdef bint is_uniform(Emitter* em, Nest* nest, NodeId value) noexcept nogil
 
 
 cdef inline Operand* leaf_of(Emitter* em, Nest* nest, NodeId node) noexcept nogil:

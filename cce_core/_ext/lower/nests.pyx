@@ -1,4 +1,4 @@
-"""Brings a store and the loops around it to normal form, by linear-equation detection."""
+"""Brings a store in its loops to normal form, by linear-equation detection, and says what varies in it."""
 
 from cce_core._ext.arith.analysis cimport detect_linear
 from cce_core._ext.ir.arena cimport USES_LOAD, Node, at, child, child_count, dtype_of, mentions
@@ -103,3 +103,29 @@ cdef int axes_of(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
     for index in range(child_count(em.arena, value)):
         axes |= axes_of(em, nest, child(em.arena, value, index))
     return axes
+
+
+cdef bint reads_loop_variable(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+    """Whether one of the nest's variables is used in the value other than to address a leaf."""
+    cdef Node* node = at(em.arena, value)
+    cdef Operand* leaf = leaf_of(em, nest, value) if node.op == Op.VAR or node.op == Op.LOAD else NULL
+    cdef int index
+    if leaf or node.op <= Op.STRING or node.op == Op.BUFFER or node.op == Op.VAR:
+        return leaf != NULL and not leaf.buffer and axes_of(em, nest, value)
+    if node.op == Op.LOAD:
+        return axes_of(em, nest, node.b) != 0
+    for index in range(child_count(em.arena, value)):
+        if reads_loop_variable(em, nest, child(em.arena, value, index)):
+            return True
+    return False
+
+
+cdef bint is_scalar(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+    """Whether scalar code can work the value out once for a whole row."""
+    cdef int axes = axes_of(em, nest, value)
+    return not (axes if equals(nest.shape.extent[0], 1) else axes & 1) and not needs_vector_unit(em, value)
+
+
+cdef bint is_uniform(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+    """Whether scalar code can work the value out once for the whole nest."""
+    return not axes_of(em, nest, value) and not needs_vector_unit(em, value)

@@ -12,6 +12,7 @@ from cce_core._ext.lower.sizes cimport ALWAYS, NEVER, at_least, both, normal_siz
 from cce_core._ext.lower.state cimport note
 from cce_core._ext.lower.statements cimport emit_nest
 from cce_core._ext.lower.stream cimport begin_else, begin_for, begin_if, end, when
+from cce_core._ext.pipeline cimport refuse
 
 
 cdef bint is_rectangular(Emitter* em, const NodeId* loops, int count, NodeId written) noexcept nogil:
@@ -106,6 +107,9 @@ cdef int restart_positions(Emitter* em, Nest* nest, const NodeId* loops, int cou
 cdef int lower_in_loops(Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId statement) except -1 nogil:
     """Lower a store with the perfect nest around it, outermost loop first. `nest` is working space."""
     cdef NodeId store = expand_store(em, statement)
-    if note(em, at(em.arena, store).a).positions and not is_extreme_update(em, store):
+    cdef NodeId positions = note(em, at(em.arena, store).a).positions
+    if positions and mentions(em.arena, store, positions):
+        refuse(em.context, em.statement, b"this store reads a position that it resets: copy that first", b"", b"")
+    if positions and not is_extreme_update(em, store):
         restart_positions(em, nest, loops, count, store)
     return lower_nest(em, nest, loops, count, store)

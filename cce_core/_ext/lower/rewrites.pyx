@@ -1,12 +1,12 @@
 """Exact ways to compute what has no vector instruction from operations that have one."""
 
 from cce_core._ext.ir.arena cimport (
-    Node, at, dtype_of, int_value, item, make_binary, make_call, make_cast, make_select, op_of, rounding_of,
+    Node, at, dtype_of, int_value, item, make_binary, make_cast, make_select, op_of, rounding_of,
 )
 from cce_core._ext.ir.dtypes cimport DType, byte_width, is_integer
 from cce_core._ext.ir.functions cimport Conversion, Fn, conversion_of
-from cce_core._ext.ir.ops cimport CallKind, Op, is_comparison
-from cce_core._ext.lower.calls cimport converted, number, stored_as
+from cce_core._ext.ir.ops cimport Op, is_comparison
+from cce_core._ext.lower.calls cimport bitwise, converted, number, stored_as
 from cce_core._ext.lower.survey cimport is_zero_or_one
 from cce_core._ext.machine cimport supports
 
@@ -46,12 +46,6 @@ cdef int select_type(Emitter* em, int dtype) noexcept nogil:
     """The float type as which vsel moves elements of this width, or VOID."""
     cdef int carrier = DType.FLOAT16 if byte_width(dtype) == 2 else DType.FLOAT32
     return carrier if byte_width(dtype) == byte_width(carrier) and supports(em.machine, Fn.VSEL, carrier) else 0
-
-
-cdef NodeId bitwise(Emitter* em, int fn, NodeId a, NodeId b) noexcept nogil:
-    cdef NodeId arguments[2]
-    arguments[0], arguments[1] = a, b
-    return make_call(em.arena, fn, dtype_of(em.arena, a), CallKind.PURE, arguments, 2 if b else 1)
 
 
 cdef NodeId low_byte(Emitter* em, int dtype, NodeId value) noexcept nogil:

@@ -7,6 +7,7 @@ from cce_core._ext.lower.calls cimport converted, needs_vector_unit, number, sto
 from cce_core._ext.lower.geometry cimport Step, add_operand, element, pin, scratch, start_step
 from cce_core._ext.lower.nests cimport leaf_of, operand_count
 from cce_core._ext.lower.sizes cimport condition_of, equals, fixed, node_of
+from cce_core._ext.lower.state cimport describe
 from cce_core._ext.lower.stream cimport allocate, begin_else, begin_if, end, end_to, put_store
 from cce_core._ext.lower.vector cimport emit_vector
 
@@ -90,4 +91,4 @@ cdef void emit_scalar(Emitter* em, Nest* nest, NodeId value, Operand* destinatio
     begin_scalar_loops(em, &point.shape, point.operands.data(), operand_count(&point), why)
     store_element(em, &point.operands[0], scalar_form(em, &point, value))
     end_to(em, depth)
-    em.tally.report.pattern, em.tally.report.instruction, em.tally.report.rated.count = b"scalar", 0, 0
+    describe(em, b"scalar", 0)

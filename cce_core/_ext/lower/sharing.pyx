@@ -5,9 +5,7 @@ from libc.stdint cimport int64_t
 from cce_core._ext.ir.arena cimport USES_LOAD, Node, NodeId, at, int_value, mentions, op_of
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.geometry cimport per_block, span
-from cce_core._ext.lower.sizes cimport (
-    ALWAYS, Size, element_count, lower_bound, not_above, plus, round_up, upper_bound,
-)
+from cce_core._ext.lower.sizes cimport ALWAYS, Size, element_count, lower_bound, not_above, plus, round_up, upper_bound
 from cce_core._ext.lower.state cimport note
 
 cdef enum:
@@ -152,6 +150,8 @@ cdef bint cores_apart(Emitter* em, Shape* shape, Operand* destination) noexcept 
 cdef bint names_the_core(Emitter* em, NodeId index) noexcept nogil:
     """Whether the core's number is itself a term of the sum, so that no two cores share all their terms."""
     cdef Node* node = at(em.arena, index)
-    if node.op == Op.ADD or node.op == Op.SUB or node.op == Op.MUL:
-        return names_the_core(em, node.a) or (node.op != Op.MUL and names_the_core(em, node.b))
+    if node.op == Op.ADD or node.op == Op.SUB:
+        return names_the_core(em, node.a) or names_the_core(em, node.b)
+    if node.op == Op.MUL and op_of(em.arena, node.b) == Op.INT:  # any other factor may be 0
+        return names_the_core(em, node.a)
     return index == em.core

@@ -9,8 +9,8 @@ from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.bounds cimport known
 from cce_core._ext.lower.state cimport Known, note
 from cce_core._ext.lower.terms cimport (
-    AS_WRITTEN, THROUGH_LETS, WITHOUT_QUOTIENTS, WITHOUT_REMAINDERS, Terms, add_terms, least_sum, monomial,
-    start_terms, sum_of,
+    AS_WRITTEN, THROUGH_LETS, WITHOUT_QUOTIENTS, WITHOUT_REMAINDERS, Terms, add_terms, least_sum, monomial, start_terms,
+    sum_of,
 )
 
 cdef enum:

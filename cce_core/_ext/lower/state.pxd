@@ -48,6 +48,7 @@ cdef struct Frame:
 cdef struct Note:
     int site  # a STORE's own Site, or a buffer's last; 0 for none
     int region  # the Region in which a buffer is allocated
+    NodeId extents  # the LIST with which it is allocated
     int slack  # elements to add to a buffer's allocation
     int fact  # the latest Fact about it, counting from 1
     int leaf  # the operand of the current nest that a load or variable may be
@@ -104,6 +105,7 @@ cdef cppclass Emitter:
     int64_t live_bytes  # of the UB allocations in scope
     int scratch_count
     int loop_count
+    bint has_positions  # whether fargmax or fargmin updates any buffer
     bint core_in_lets  # whether a let depends on the core
     bint handwritten  # whether the kernel has vector instructions of its own, which rely on the mask
     bint sets_masks  # whether it also sets the mask
@@ -114,3 +116,8 @@ cdef inline Note* note(Emitter* em, NodeId node) noexcept nogil:
     if <size_t>node >= em.notes.size():
         em.notes.resize(em.arena.nodes.size() + 64)
     return &em.notes[node]
+
+
+cdef inline void describe(Emitter* em, const char* pattern, int fn) noexcept nogil:
+    """Report a step that has no mask rates."""
+    em.tally.report.pattern, em.tally.report.instruction, em.tally.report.rated.count = pattern, fn, 0

@@ -6,7 +6,7 @@ from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.across cimport reduce_rows
 from cce_core._ext.lower.calls cimport needs_vector_unit, number
-from cce_core._ext.lower.compute cimport binary_instruction, compute, fetch_in_full, reads_loop_variable
+from cce_core._ext.lower.compute cimport binary_instruction, compute, fetch_in_full
 from cce_core._ext.lower.dependence cimport reduced_axes
 from cce_core._ext.lower.fills cimport fill
 from cce_core._ext.lower.folds cimport accumulate
@@ -15,7 +15,7 @@ from cce_core._ext.lower.geometry cimport (
     scratch, scratch_budget, strides_aligned,
 )
 from cce_core._ext.lower.loads cimport copy_in
-from cce_core._ext.lower.nests cimport axes_of, leaf_of, operand_count
+from cce_core._ext.lower.nests cimport axes_of, leaf_of, operand_count, reads_loop_variable
 from cce_core._ext.lower.padding cimport find_free_space
 from cce_core._ext.lower.pieces cimport Pieces, begin_pieces, next_piece, take_piece
 from cce_core._ext.lower.scalar cimport emit_scalar

@@ -10,8 +10,8 @@ from cce_core._ext.lower.choice cimport Choice, consider, emit_choice, no_choice
 from cce_core._ext.lower.dependence cimport is_injective
 from cce_core._ext.lower.fills cimport fill
 from cce_core._ext.lower.geometry cimport (
-    Step, alignment_period, copy_step, every_nth, is_aligned, order_axes, per_block, pin, plan_cut, scope_of,
-    slice_of, span,
+    Step, alignment_period, copy_step, every_nth, is_aligned, order_axes, per_block, pin, plan_cut, scope_of, slice_of,
+    span,
 )
 from cce_core._ext.lower.moves cimport move
 from cce_core._ext.lower.pieces cimport Pieces, cut_step, next_step

@@ -39,6 +39,7 @@ cdef void survey_store(Emitter* em, NodeId statement, int region) noexcept nogil
     note(em, statement).site = <int>em.sites.size() - 1
     if at(em.arena, statement).uses & USES_ARG_EXTREME:
         note(em, buffer).tracked = True
+        em.has_positions = True
 
 
 cdef void survey_call(Emitter* em, NodeId call) noexcept nogil:
@@ -73,7 +74,8 @@ cdef void survey_block(Emitter* em, NodeId block, int region) noexcept nogil:
         elif node.op == Op.PRODUCE or node.op == Op.BLOCK:
             survey_block(em, node.b if node.op == Op.PRODUCE else statement, region)
         elif node.op == Op.ALLOCATE:
-            note(em, node.a).region = region
+            note(em, node.a).region, note(em, node.a).extents = region, node.b
+            note(em, node.a).opaque |= node.c != 0  # other buffers may lie in or right after a buffer with an address
         elif node.op == Op.CORES:
             em.core = node.a
         elif node.op == Op.LET and em.core:

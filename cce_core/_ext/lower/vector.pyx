@@ -6,6 +6,7 @@ from cce_core._ext.ir.arena cimport NodeId, make_float
 from cce_core._ext.ir.dtypes cimport REPEAT_BLOCKS, DType, byte_width
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Access
+from cce_core._ext.lower.choice cimport emit_with_fallback
 from cce_core._ext.lower.geometry cimport (
     MAX_STEP_OPERANDS, add_operand, advance, alignment_period, every_nth, is_aligned, merge_axes, per_block, pin,
     pointer, slice_of, start_step,
@@ -18,9 +19,11 @@ from cce_core._ext.lower.sizes cimport (
     scaled, times, units,
 )
 from cce_core._ext.lower.stream cimport (
-    Parts, begin_else, begin_if, end, end_to, need_slack, next_part, put_call, set_mask, split, when,
+    Parts, begin_if, end, end_to, need_slack, next_part, put_call, set_mask, split, when,
 )
 from cce_core._ext.machine cimport vector_cycles
+
+cdef double MOST_REPEATS_COUNTED = 1e12  # keeps the counts of lanes within 64 bits
 
 # What one instruction covers.
 cdef struct Issue:
@@ -99,10 +102,10 @@ cdef void emit_repeats(Emitter* em, Step* step, Plan* plan, Issue issue) noexcep
         set_mask(em, block_mask(em, step.first_lane, issue.row, issue.blocks, per_block(step.operands[0].dtype)))
     else:
         set_mask(em, run_mask(em, step.first_lane, issue.row))
-    em.tally.report.lanes_issued += <int64_t>em.weight * guess(em, issue.repeats) * lanes_per_repeat(step)
-    em.tally.report.lanes_used += <int64_t>em.weight * guess(em, issue.repeats) * guess(em, issue.blocks) * (
-        guess(em, issue.row) - guess(em, step.first_lane)
-    )
+    cdef int64_t repeats = <int64_t>min(em.weight * max(guess(em, issue.repeats), 0), MOST_REPEATS_COUNTED)
+    cdef int64_t lanes_on = guess(em, issue.blocks) * (guess(em, issue.row) - guess(em, step.first_lane))
+    em.tally.report.lanes_issued += repeats * lanes_per_repeat(step)
+    em.tally.report.lanes_used += repeats * lanes_on
     while next_part(em, &parts):
         move_to(em, step, &origin, plan.repeat_axis, scaled(em, parts.start, issue.repeat_step))
         issue.repeats = parts.length
@@ -152,35 +155,24 @@ cdef void allow_overrun(Emitter* em, Step* step, int axis, int64_t extra) noexce
         need_slack(em, operand.buffer, operand.dtype, extra * operand.stride[axis].value)
 
 
-cdef void emit_plan(Emitter* em, Step* step, Plan* plan) noexcept nogil:
+cdef void emit_aligned(Emitter* em, Step* step, bint guarded) noexcept nogil:
+    cdef Plan plan = plan_step(em, step, guarded)
+    begin_if(em, plan.legal)
     cdef size_t depth = em.frames.size()
     cdef int axis
-    em.tally.report.pattern, em.tally.report.instruction = pattern_name(plan), step.fn
+    em.tally.report.pattern, em.tally.report.instruction = pattern_name(&plan), step.fn
     for axis in range(step.shape.rank - 1, 0, -1):
         if axis != plan.block_axis and axis != plan.repeat_axis:
             pin(em, &step.shape, step.operands, step.count, axis)
     cdef Parts parts = split(step.shape.extent[0], per_block(step.operands[0].dtype))
     cdef Bases origin = save_bases(step)
     if plan.block_axis == 0:
-        emit_groups(em, step, plan, step.shape.extent[0])
+        emit_groups(em, step, &plan, step.shape.extent[0])
     else:
         while next_part(em, &parts):
             move_to(em, step, &origin, 0, parts.start)
-            emit_groups(em, step, plan, parts.length)
+            emit_groups(em, step, &plan, parts.length)
     end_to(em, depth)
-
-
-cdef void emit_aligned(Emitter* em, Step* step) noexcept nogil:
-    cdef Plan plan = plan_step(em, step, True)
-    cdef Step spare
-    if plan.legal > 0:
-        spare = step[0]
-    begin_if(em, plan.legal)
-    emit_plan(em, step, &plan)
-    if begin_else(em):
-        plan = plan_step(em, &spare, False)
-        emit_plan(em, &spare, &plan)
-    end(em)
 
 
 cdef void emit_with_head(Emitter* em, Step* step, Size head) noexcept nogil:
@@ -195,10 +187,10 @@ cdef void emit_with_head(Emitter* em, Step* step, Size head) noexcept nogil:
     step.shape.extent[0] = reach
     if when(em, at_least(em, reach, lanes + 1)):
         rest = slice_of(em, step, 0, fixed(lanes), offset(reach, -lanes))
-        emit_aligned(em, &rest)
+        emit_with_fallback(em, &rest, emit_aligned)
         end(em)
     step.first_lane, step.shape.extent[0] = head, least(em, reach, fixed(lanes))
-    emit_aligned(em, step)
+    emit_with_fallback(em, step, emit_aligned)
 
 
 cdef void emit_unaligned(Emitter* em, Step* step) noexcept nogil:
@@ -260,7 +252,7 @@ cdef void emit_vector(Emitter* em, Step* step) noexcept nogil:
         merge_axes(em, &step.shape, step.operands, step.count)
         if step.shape.rank == rank:
             step.shape.extent[0] = row
-    emit_aligned(em, step)
+    emit_with_fallback(em, step, emit_aligned)
 
 
 cdef void emit_binary(Emitter* em, int fn, Shape* shape, Operand* result, Operand* a, Operand* b) noexcept nogil:
