@@ -404,3 +404,13 @@ def test_random_kernels_through_the_emitter():
 def test_corpus(row):
     kernel = cce.load(kernel_path(row, "loops"))
     assert cce.verify(kernel, rewrite(kernel), params=row["bindings"][0]).ok
+
+
+@pytest.mark.parametrize("start", [0, 3])
+@pytest.mark.parametrize("test", ["i <= n", "i < n", "i > n", "i >= n", "n < (i + 3)", "(i*2) < n"])
+def test_a_limit_may_be_the_largest_or_least_int32(test, start):
+    kernel = kernel_of(f"for (i, {start}, 64) {{\nif (({test})) {{\ny[i] = x[i]\n}} else {{\ny[i] = 1f\n}}\n}}")
+    assert "if (" not in str(rewrite(kernel))
+    lowered = cce.lower(kernel)
+    for n in (5, 2**31 - 1, -(2**31)):
+        assert cce.verify(kernel, lowered, {"n": n}).ok
