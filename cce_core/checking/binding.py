@@ -70,10 +70,14 @@ def _rounded(value: float, dtype: str) -> float:
         return float(np.array(value, dtype))
 
 
-def _parameter(name: str, dtype: str, params: Params) -> float:
+def given_value(name: str, params: Mapping[str, Any]) -> Any:
     if name not in params:
         raise Error(f"parameter {name} has no value: give one, as in params={{{name!r}: 64}} or --param {name}=64")
-    value: Any = params[name]
+    return params[name]
+
+
+def _parameter(name: str, dtype: str, params: Params) -> float:
+    value = given_value(name, params)
     if dtype.startswith("float") and isinstance(value, Real):
         with contextlib.suppress(OverflowError):
             return _rounded(float(value), dtype)

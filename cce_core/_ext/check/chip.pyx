@@ -1,11 +1,14 @@
 """Resets the chip, records faults and interrupts, and holds the checks that every kind of instruction makes."""
 
+from cpython.ref cimport Py_XDECREF, PyObject
 from libc.string cimport memset
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from cce_core._ext.ir.dtypes cimport dtype_name
 from cce_core._ext.ir.functions cimport fn_name
 from cce_core._ext.machine cimport supports
+
+from cce_core.threads import check_stop
 
 
 cdef extern from "<stdarg.h>" nogil:
@@ -18,7 +21,7 @@ cdef extern from "<stdio.h>" nogil:
     int vsnprintf(char*, size_t, const char*, va_list)
 
 cdef extern from "Python.h":
-    int PyErr_CheckSignals() noexcept
+    PyObject* PyObject_CallNoArgs(object) noexcept  # so that what it raises stays pending
 
 cdef enum:
     POLL_MILLISECONDS = 50  # taking the GIL more often would slow a run beside a busy Python thread
@@ -63,8 +66,9 @@ cdef bint fail(Chip* chip, int fault, const char* format, ...) noexcept nogil:
 
 
 cdef bint poll_signals(Chip* chip) noexcept nogil:
-    """False if a signal's handler has raised. Call it every few milliseconds of work."""
+    """False if a signal's handler has raised, or this thread's work is abandoned. Call it every few milliseconds."""
     cdef timespec clock
+    cdef PyObject* outcome
     cdef bint interrupted = False
     clock_gettime(CLOCK_MONOTONIC, &clock)
     cdef int64_t now = clock.tv_sec * 1000 + clock.tv_nsec // 1000000
@@ -72,7 +76,9 @@ cdef bint poll_signals(Chip* chip) noexcept nogil:
         return True
     if chip.next_poll:
         with gil:
-            interrupted = PyErr_CheckSignals() < 0
+            outcome = PyObject_CallNoArgs(check_stop)
+            interrupted = outcome == NULL
+            Py_XDECREF(outcome)
     chip.next_poll = now + POLL_MILLISECONDS
     return not interrupted or fail(chip, Fault.INTERRUPTED, b"interrupted")
 
