@@ -29,6 +29,10 @@ def check(body, n=0, b_at=256):
         (LOAD, "sync(MTE2, V)", ABS),
         (ABS, "sync(V, MTE2)", LOAD),
         (f"{LOAD}; for (i, 0, n) {{sync(MTE2, V); {ABS}; }}", "sync(MTE2, V)", ABS),
+        ("sync(MTE2, V)", "sync(V, MTE2)", "sync(MTE2, V)"),
+        ("sync(MTE2, V); sync(V, MTE3)", "sync(MTE3, MTE2)", "sync(MTE2, V)"),
+        ("sync(MTE2, V)", "sync(V, S)", "sync(MTE2, V)"),
+        ("sync(S, V)", "pipe_barrier(PIPE_ALL)", "sync(S, V)"),
         (f"{LOAD}; sync(MTE2, MTE3); {STORE_A}", "sync(MTE2, V)", ABS),
         (f"{LOAD}; sync(MTE2, S)", "sync(S, V)", ABS),
         (f"set_{FLAG}; {LOAD}; wait_{FLAG}", "pipe_barrier(PIPE_ALL)", ABS),
@@ -79,6 +83,7 @@ def test_buffers_at_one_address_alias():
     [
         (f"wait_{FLAG}", "would hang"),
         (f"set_{FLAG}; set_{FLAG}", "set twice"),
+        ("sync(MTE2, V); sync(MTE2, V)", "may be set again before its last wait is over"),
         (f"set_{FLAG}", "left up"),
         ("set_flag(PIPE_V, PIPE_S, EVENT_ID4)", "event id is 4"),
         ("pipe_barrier(PIPE_S)", "PIPE_S"),

@@ -115,6 +115,15 @@ def test_a_scalar_move_waits_for_the_element_that_its_negative_offset_names():
     built_and_verified(kernel(allocate("a", 384), load("a", "x"), move, params="n"), [{"n": 0}])
 
 
+@pytest.mark.parametrize(("row", "barriers"), [("a@(i*128)", 1), ("a", 0)], ids=["fresh bytes", "the same bytes"])
+def test_a_pipe_that_nothing_holds_back_is_kept_from_setting_a_flag_twice(row, barriers):
+    loop = block("for (i, 0, 4)", load(row, "x@(i*128)"), vadds(row, row))
+    program = kernel(allocate("a", 512), loop, store("y", "a"))
+    built = built_and_verified(program)
+    assert syncs(built).count("pipe_barrier(PIPE_ALL)") == barriers
+    assert is_caught(program, cce.parse(str(built).replace("pipe_barrier(PIPE_ALL)", "")), [{}]) == bool(barriers)
+
+
 def test_building_again_replaces_the_flags():
     built = cce.build(tiled(tiles=3))
     assert syncs(cce.build(built)) == syncs(built)

@@ -5,7 +5,8 @@ from libc.string cimport memset, strlen
 
 from cce_core._ext.build.hazards cimport BARRIER, CARRIED, DROPPED, FORWARD, Gaps, Sync
 from cce_core._ext.build.late_addresses cimport preamble_length
-from cce_core._ext.build.program cimport PIPE_COUNT, Buffer
+from cce_core._ext.build.program cimport CHOICE, PIPE_COUNT, Buffer, Step
+from cce_core._ext.build.reuse cimport BARRED_SET, END, ENTER, OTHERWISE, SET, WAIT, Signal, bar_early_sets
 from cce_core._ext.ir.arena cimport (
     Arena, Node, at, count_of, dtype_of, int_value, item, make_binary, make_block, make_call, make_cast, make_int,
     make_list, make_node, make_statement, make_string, op_of, source_line, with_slots,
@@ -17,17 +18,20 @@ from cce_core._ext.ir.ops cimport CallKind, Op
 cdef enum:
     MAX_EVENT_IDS = 8
     DEFERRED = -1
+    ALL_PIPES = PIPE_COUNT + MAX_EVENT_IDS  # among the WORDS
 
-cdef const char* WORDS[PIPE_COUNT + MAX_EVENT_IDS]
+cdef const char* WORDS[ALL_PIPES + 1]
 WORDS[:] = [
     b"PIPE_S", b"PIPE_V", b"PIPE_M", b"PIPE_MTE1", b"PIPE_MTE2", b"PIPE_MTE3",
     b"EVENT_ID0", b"EVENT_ID1", b"EVENT_ID2", b"EVENT_ID3", b"EVENT_ID4", b"EVENT_ID5", b"EVENT_ID6", b"EVENT_ID7",
+    b"PIPE_ALL",
 ]
 
 cdef struct Events:  # of one ordered pair of pipes
     uint8_t raised  # a bit for each id
     uint8_t raised_count
     uint8_t following  # ids are used in turn, which leaves each the longest time to be lowered
+    uint8_t numbers[MAX_EVENT_IDS]  # of each flag among the Signals, plus one
 
 cdef cppclass Assembly:
     Program* program
@@ -38,7 +42,10 @@ cdef cppclass Assembly:
     size_t buffer
     int line
     Events events[PIPE_COUNT][PIPE_COUNT]
-    NodeId words[PIPE_COUNT + MAX_EVENT_IDS]
+    NodeId words[ALL_PIPES + 1]
+    vector[Signal] signals  # listed by the first assembly, and read by the second if one is needed
+    size_t signal
+    int flag_count
 
 
 cdef NodeId word(Assembly* assembly, int index) noexcept nogil:
@@ -55,8 +62,31 @@ cdef void put_call(Assembly* assembly, int fn, const NodeId* args, int count) no
     assembly.items.push_back(make_statement(assembly.arena, Op.EVALUATE, assembly.line, call, 0, 0, 0))
 
 
+cdef void put_barrier(Assembly* assembly, int pipe) noexcept nogil:
+    cdef NodeId name = word(assembly, pipe)
+    put_call(assembly, Fn.PIPE_BARRIER, &name, 1)
+
+
+cdef void note(Assembly* assembly, Signal signal) noexcept nogil:
+    if assembly.signal == assembly.signals.size():
+        assembly.signals.push_back(signal)
+    elif assembly.signals[assembly.signal].kind == BARRED_SET:
+        put_barrier(assembly, ALL_PIPES)
+    assembly.signal += 1
+
+
+cdef inline void note_edge(Assembly* assembly, int kind, const Step* step) noexcept nogil:
+    note(assembly, Signal(kind, 0, 0, step.kind == CHOICE or step.may_skip, step.may_repeat, 0))
+
+
 cdef void put_flag(Assembly* assembly, int fn, Sync* sync, int event) noexcept nogil:
     cdef NodeId args[3]
+    cdef uint8_t* number = &assembly.events[sync.source][sync.sink].numbers[event]
+    cdef bint sets = fn == Fn.SET_FLAG
+    if not number[0]:
+        assembly.flag_count += 1
+        number[0] = assembly.flag_count
+    note(assembly, Signal(SET if sets else WAIT, sync.source if sets else sync.sink, number[0] - 1, False, False, 0))
     args[0], args[1] = word(assembly, sync.source), word(assembly, sync.sink)
     args[2] = word(assembly, PIPE_COUNT + event)
     put_call(assembly, fn, args, 3)
@@ -107,12 +137,10 @@ cdef void put_sets(Assembly* assembly, int index) noexcept nogil:
 
 cdef void put_waits(Assembly* assembly, int index) noexcept nogil:
     cdef Sync* sync
-    cdef NodeId pipe
     while index:
         sync = &assembly.schedule.syncs[index]
         if sync.kind == BARRIER:
-            pipe = word(assembly, sync.sink)
-            put_call(assembly, Fn.PIPE_BARRIER, &pipe, 1)
+            put_barrier(assembly, sync.sink)
         elif sync.kind != DROPPED:
             put_wait(assembly, sync, sync.kind == FORWARD)
         index = sync.next_wait
@@ -168,16 +196,22 @@ cdef void put_statement(Assembly* assembly, NodeId statement) noexcept nogil:
         assembly.items.push_back(with_slots(arena, statement, node.a, node.b, 0, 0))
         return
     cdef Gaps gaps = assembly.schedule.gaps[assembly.step]
+    cdef const Step* step = &assembly.program.steps[assembly.step]
     assembly.step += 1
     assembly.line = source_line(arena, statement)
     put_waits(assembly, gaps.waits)
     put_sets(assembly, gaps.early_sets)
     put_carried(assembly, gaps.carried, False)
     if node.op == Op.FOR:
+        note_edge(assembly, ENTER, step)
         node.d = assembled_body(assembly, node.d)
+        note_edge(assembly, END, step)
     elif node.op == Op.BRANCH:
+        note_edge(assembly, ENTER, step)
         node.b = assembled_body(assembly, node.b)
+        note_edge(assembly, OTHERWISE, step)
         node.c = assembled_body(assembly, node.c) if node.c else 0
+        note_edge(assembly, END, step)
     assembly.line = source_line(arena, statement)
     if node.op == Op.ALLOCATE:
         statement = placed(assembly, statement)
@@ -211,23 +245,30 @@ cdef NodeId assembled_body(Assembly* assembly, NodeId block) noexcept nogil:
     return close_block(assembly, start)
 
 
-cdef NodeId assemble(Program* program, Schedule* schedule, vector[NodeId]* checks) noexcept nogil:
-    """Flags and barriers that the kernel came with are left out: the schedule replaces them."""
-    cdef Assembly assembly
+cdef NodeId assembled_kernel(Assembly* assembly, vector[NodeId]* checks) noexcept nogil:
+    cdef Program* program = assembly.program
     cdef Node kernel = at(program.arena, program.kernel)[0]
     cdef int index, preamble = preamble_length(program)
     cdef NodeId lanes[2]
-    assembly.program, assembly.schedule, assembly.arena = program, schedule, program.arena
-    assembly.step, assembly.buffer, assembly.line = 1, 0, 0
+    assembly.step = 1
+    assembly.buffer = assembly.line = assembly.signal = assembly.flag_count = 0
     memset(assembly.events, 0, sizeof(assembly.events))
-    memset(assembly.words, 0, sizeof(assembly.words))
     for index in range(preamble):
-        put_statement(&assembly, item(program.arena, kernel.d, index))
+        put_statement(assembly, item(program.arena, kernel.d, index))
     for index in range(<int>checks.size()):
         assembly.items.push_back(checks[0][index])
     if program.needs_full_mask:
         lanes[0] = lanes[1] = make_int(program.arena, DType.UINT64, -1)
-        put_call(&assembly, Fn.SET_VECTOR_MASK, lanes, 2)
-    put_statements(&assembly, kernel.d, preamble)
-    kernel.d = close_block(&assembly, 0)
+        put_call(assembly, Fn.SET_VECTOR_MASK, lanes, 2)
+    put_statements(assembly, kernel.d, preamble)
+    kernel.d = close_block(assembly, 0)
     return with_slots(program.arena, program.kernel, kernel.a, kernel.b, kernel.c, kernel.d)
+
+
+cdef NodeId assemble(Program* program, Schedule* schedule, vector[NodeId]* checks) noexcept nogil:
+    """Flags and barriers that the kernel came with are left out: the schedule replaces them."""
+    cdef Assembly assembly
+    assembly.program, assembly.schedule, assembly.arena = program, schedule, program.arena
+    memset(assembly.words, 0, sizeof(assembly.words))
+    cdef NodeId kernel = assembled_kernel(&assembly, checks)
+    return assembled_kernel(&assembly, checks) if bar_early_sets(&assembly.signals, assembly.flag_count) else kernel

@@ -54,7 +54,10 @@ cdef struct Access:  # to some bytes of one block
 
 cdef struct Flag:
     int32_t statement  # that set it, or 0 while it is down
+    int32_t last_wait  # the statement that lowered it
+    int64_t lowered_by  # that wait's number among those of its pipe
     int64_t covers[PIPE_COUNT]
+    int64_t waits[PIPE_COUNT]  # the setter's row of Chip.waits
 
 cdef struct Registers:
     uint64_t mask[2]  # low word first
@@ -90,6 +93,7 @@ cdef cppclass Chip:
     int pipe
     int64_t issued[PIPE_COUNT]
     int64_t complete[PIPE_COUNT][PIPE_COUNT]
+    int64_t waits[PIPE_COUNT][PIPE_COUNT]  # likewise, how many of q's waits are over
     Flag flags[FLAG_COUNT]
     vector[Access] accesses
     int32_t free_access

@@ -13,6 +13,7 @@ cdef void start_race_checks(Chip* chip) noexcept nogil:
     chip.checks_races = True
     memset(chip.issued, 0, sizeof(chip.issued))
     memset(chip.complete, 0, sizeof(chip.complete))
+    memset(chip.waits, 0, sizeof(chip.waits))
     memset(chip.flags, 0, sizeof(chip.flags))
     chip.accesses.resize(1)  # so that 0 can end a list
     chip.free_access = chip.compared_accesses = 0
@@ -45,7 +46,12 @@ cdef bint raise_flag(Chip* chip, int source, int waiter, int event) noexcept nog
     flag.statement = chip.statement
     for pipe in range(PIPE_COUNT):
         flag.covers[pipe] = chip.complete[source][pipe]
+        # The scalar pipe hands out the set, and so has passed its own waits first.
+        flag.waits[pipe] = max(chip.waits[source][pipe], chip.waits[<int>Pipe.SCALAR_PIPE][pipe])
     flag.covers[source] = chip.issued[source]
+    if flag.waits[waiter] < flag.lowered_by:
+        chip.other_statement = flag.last_wait
+        return flag_fault(chip, index, b"may be set again before its last wait is over: nothing holds the setter back")
     return True
 
 
@@ -57,6 +63,9 @@ cdef bint await_flag(Chip* chip, int source, int waiter, int event) noexcept nog
     flag.statement = 0
     for pipe in range(PIPE_COUNT):
         chip.complete[waiter][pipe] = max(chip.complete[waiter][pipe], flag.covers[pipe])
+        chip.waits[waiter][pipe] = max(chip.waits[waiter][pipe], flag.waits[pipe])
+    chip.waits[waiter][waiter] += 1
+    flag.last_wait, flag.lowered_by = chip.statement, chip.waits[waiter][waiter]
     return True
 
 
@@ -68,6 +77,7 @@ cdef void drain(Chip* chip, int pipe) noexcept nogil:
     for pipe in range(PIPE_COUNT):
         for other in range(PIPE_COUNT):
             chip.complete[pipe][other] = chip.issued[other]
+            chip.waits[pipe][other] = chip.waits[other][other]
 
 
 cdef bint report_race(Chip* chip, Access* earlier, const char* place, bint writes) noexcept nogil:
