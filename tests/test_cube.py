@@ -268,3 +268,11 @@ def test_row_major_operands_are_cut_into_fractals(scope):
 def test_a_target_without_a_cube_path_refuses():
     with pytest.raises(cce.LoweringError, match="ascend910b has no cube path"):
         cce.lower(product(), "ascend910b")
+
+
+def test_a_read_of_l1_behind_a_condition_may_lie_out_of_bounds():
+    lines = ["// arg x: float16[64]", "// arg y: float16[64]", '// attr [a] storage_scope = "local.L1"']
+    lines += ["allocate a[float16 * 64]", "for (i, 0, 64) {", "a[i] = x[i]", "}"]
+    lines += ["for (i, 0, 64) {", "y[i] = float16(i < 16 && a[i + 48] > 0h)", "}"]
+    kernel = cce.parse("\n".join(lines))
+    assert cce.verify(kernel, cce.lower(kernel, passes=cce.default_passes()[-1:])).ok

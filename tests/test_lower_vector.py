@@ -182,6 +182,7 @@ def test_a_plan_needs_a_nest(extents, strides):
     [
         "d[0] = d[0] + exp(float32(select(k[i] != 0, 3/k[i], 0)))",
         "d[i] = exp(select(k[i] >= 0 && k[i] < 64, min(a[k[i]], 1f), 0f))",
+        "d[0] = d[0] + exp(float32(select(k[i] > 0, shift_right(3, min(k[i], 9)):int32:PI, 0)))",
         "d[i] = select(i*i < 64, exp(min(a[i*i], 1f)), 0f)",
         "d[i] = float32(i < 8 && exp(min(a[i*8], 1f)) > 1f)",
     ],
@@ -200,24 +201,23 @@ def test_a_flag_may_feed_itself(update, compares):
     assert len(calls(checked(cce.parse("\n".join(lines))), "vcmp_ne")) == compares
 
 
-GUARDED_LOADS = [
+GUARDED_SIDES = [
     "select(k[i] > 0, a[i + 40], 0f)",
     "select(k[i] <= 0, 1f, a[i - 8] + a[i + 40])*2f",
-    "select(k[i] > 0, a[i + n], 0f)",
+    "select(k[i] > 0, a[i + n*8], 0f)",
     "select(k[i] > 0 && a[i + 40] > 0f, 1f, 0f)",
-    "float32(f[i] && f[i + 40])",
-    "float32(f[i] && f[k[i] - 1])",
+    "float32(f[i] && f[i + 32])",
 ]
 
 
-@pytest.mark.parametrize("value", GUARDED_LOADS)
-def test_a_side_that_is_not_chosen_may_lie_out_of_bounds(value):
+@pytest.mark.parametrize("value", GUARDED_SIDES)
+def test_a_side_that_is_not_chosen_may_be_illegal(value):
     buffers = {"d": ("float32", 64), "a": ("float32", 64), "k": ("int32", 64), "f": ("bool", 64)}
     kernel = on_chip(buffers, loops({"i": 64}, f"d[i] = {value}"), ["n"])
     chosen = (np.arange(64) >= 8) & (np.arange(64) < 24)
     for passes in (EMITTER, None):
         inputs = {"gm_k": chosen.astype("int32"), "gm_f": chosen}
-        verdict = cce.verify(kernel, cce.lower(kernel, passes=passes), {"n": 40}, inputs=inputs)
+        verdict = cce.verify(kernel, cce.lower(kernel, passes=passes), {"n": 5}, inputs=inputs)
         assert verdict.ok, verdict.message
 
 

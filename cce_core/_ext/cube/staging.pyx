@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t
 
 from cce_core._ext.cube.state cimport in_cube
 from cce_core._ext.cube.transfers cimport emit_transfer, unit_of
-from cce_core._ext.ir.arena cimport USES_BRANCH, NodeId, at, op_of, rounding_of
+from cce_core._ext.ir.arena cimport NodeId, at, child, child_count, op_of, rounding_of
 from cce_core._ext.ir.dtypes cimport DType, Rounding, Scope, byte_width
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.geometry cimport (
@@ -110,6 +110,15 @@ cdef bint stage_destination(Emitter* em, Nest* nest) noexcept nogil:
     return destination.buffer and emit_ordered(em, nest) and emit_transfer(em, &step)
 
 
+cdef bint has_choice(Emitter* em, NodeId value) noexcept nogil:
+    """Whether it holds a select, && or ||."""
+    cdef int index, op = op_of(em.arena, value)
+    for index in range(child_count(em.arena, value) if op != Op.LOAD else 0):
+        if has_choice(em, child(em.arena, value, index)):
+            return True
+    return op == Op.SELECT or op == Op.AND or op == Op.OR
+
+
 cdef bint emit_ordered(Emitter* em, Nest* nest) noexcept nogil:
     cdef Operand* source = copied_operand(em, nest)
     cdef Step step
@@ -124,7 +133,7 @@ cdef bint emit_ordered(Emitter* em, Nest* nest) noexcept nogil:
         source = &nest.operands[index]
         # A load under a condition may lie outside its buffer, so its span cannot be copied.
         if in_cube(em, source.buffer):
-            if at(em.arena, nest.value).uses & USES_BRANCH or not stage_source(em, &nest.shape, source):
+            if has_choice(em, nest.value) or not stage_source(em, &nest.shape, source):
                 return False
     nest.operands[0].pad_free = False
     emit_nest(em, nest)

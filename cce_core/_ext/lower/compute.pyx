@@ -372,7 +372,7 @@ cdef void compute_operation(Emitter* em, Nest* nest, NodeId value, Operand* into
     if begin_else(em):
         usual = em.tally
         nest.temporaries.resize(known)
-        emit_scalar(em, nest, value, into, b"the condition may guard a division, or a load that is out of bounds")
+        emit_scalar(em, nest, value, into, b"the condition may guard a division, a shift or a load out of bounds")
         if safe != NEVER:  # sides are nearly always in bounds, so this arm must not count against vectors
             em.tally.cycles, em.tally.scalar_loops, em.tally.report = usual.cycles, usual.scalar_loops, usual.report
     end(em)

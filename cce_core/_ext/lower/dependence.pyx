@@ -5,9 +5,10 @@ from libc.stdlib cimport llabs
 
 from cce_core._ext.arith.integers cimport is_division
 from cce_core._ext.ir.arena cimport (
-    USES_LOAD, Node, at, child, child_count, dtype_of, int_value, mentions, op_of, tree_size,
+    USES_LOAD, Node, at, child, child_count, dtype_of, int_value, item, mentions, op_of, tree_size,
 )
 from cce_core._ext.ir.dtypes cimport DType, is_float
+from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.geometry cimport MAX_AXES, insert_axis, is_identical, narrow
 from cce_core._ext.lower.nests cimport is_uniform, leaf_of, operand_count, reads_loop_variable
@@ -164,7 +165,7 @@ cdef Condition lies_in_buffer(Emitter* em, Shape* shape, Operand* operand) noexc
 
 
 cdef Condition cannot_fault(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
-    """When the value can be computed at every point: its loads stay in bounds, and it divides by no variable."""
+    """When the value can be computed at every point: loads stay in bounds, and no divisor or shift may be illegal."""
     cdef Node node = at(em.arena, value)[0]
     cdef Condition holds = ALWAYS
     cdef int index
@@ -176,6 +177,9 @@ cdef Condition cannot_fault(Emitter* em, Nest* nest, NodeId value) noexcept nogi
         return lies_in_buffer(em, &nest.shape, leaf_of(em, nest, value))
     if is_division(node.op) and not is_float(node.dtype):
         if op_of(em.arena, node.b) != Op.INT or not int_value(em.arena, node.b):
+            return NEVER
+    if node.op == Op.CALL and Fn.SHIFT_LEFT <= node.mode <= Fn.BIT_MOVE_RIGHT:
+        if op_of(em.arena, item(em.arena, node.a, 1)) != Op.INT:
             return NEVER
     for index in range(child_count(em.arena, value)):
         holds = both(em, holds, cannot_fault(em, nest, child(em.arena, value, index)))
