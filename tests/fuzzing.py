@@ -13,6 +13,7 @@ from cce_core.checking.trials import differs, trials
 from tests.corpus import ROOT
 from tests.random_chains import Chain
 from tests.random_kernels import random_kernel
+from tests.random_layouts import random_copies, random_product
 from tests.random_nests import Nest
 
 STEPS = 300_000
@@ -116,6 +117,8 @@ def _original(rng):
             return str(Chain(seed).kernel)
         case 5:
             return str(cce.build(cce.parse(Nest(seed).text)))
+        case 6:
+            return str(rng.choice([random_copies, random_product])(rng))
     return rng.choice(_files()).read_text()
 
 
@@ -157,6 +160,8 @@ def _with_fresh_memory(kernel):
 
 def _depends_on_fresh_memory(kernel, params, target):
     chip = target_of(kernel, target)
+    # The position of an element that was never stored is as unset as its value, but the reference run gives 0.
+    kernel = cce.parse(re.sub(r"\bfargm..\(", "vadds(", str(kernel)))
     source = Bound(kernel, params, chip, STEPS)
     outputs = list(source.session.written)
     runs = list(trials(Sampler(source, {}, 0), outputs))

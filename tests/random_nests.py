@@ -1,5 +1,6 @@
 """Seeded random kernels around one loop nest: odd strides and offsets, broadcasts, reductions, overlaps, every type."""
 
+import math
 import random
 from dataclasses import dataclass
 
@@ -51,10 +52,7 @@ class Nest:
         self.text = self._kernel()
 
     def _points(self):
-        total = 1
-        for extent in self.extents:
-            total *= extent
-        return total
+        return math.prod(self.extents)
 
     def _buffer(self, dtype):
         self.buffers.append(Buffer(f"b{len(self.buffers)}", dtype, self.random.random() < 0.8))

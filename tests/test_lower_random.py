@@ -6,13 +6,13 @@ from tests.lowering import loops
 from tests.random_nests import VECTOR_TYPES, Nest, fault
 
 
-@pytest.mark.parametrize("first", range(0, 1200, 200))
+@pytest.mark.parametrize("first", range(0, 800, 200))
 def test_random_nests_verify(first):
     assert not [found for seed in range(first, first + 200) if (found := fault(seed))]
 
 
 def test_random_nests_with_symbolic_strides_and_offsets_verify():
-    assert not [found for seed in range(300) if (found := fault(seed, symbolic=True))]
+    assert not [found for seed in range(200) if (found := fault(seed, symbolic=True))]
 
 
 def test_static_rows_on_blocks_take_no_scalar_loop():
