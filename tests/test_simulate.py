@@ -130,6 +130,12 @@ def test_integer_division_and_argmax():
     assert list(cce.simulate(program, {"x": X}, {"n": -7})["z"]) == [-3, -1, -4, 1, X.argmax()]
 
 
+def test_a_cast_before_the_search_gives_a_position_too():
+    search = "z[1] = int32(r[0]); for (i, 0, 256) {r[0] = fargmax(r[0], x[i]); }; z[0] = int32(r[0])"
+    program = kernel("x: float16[256]; z: int32[2]", f"allocate r[float16 * 16]; r[0] = -9h; {search}")
+    assert list(cce.simulate(program, {"x": X})["z"]) == [X.argmax(), 0]
+
+
 @pytest.mark.parametrize("extreme", ["reg(r[0]):float16:EX", "vector_dup(r[0]):float16:PI"])
 def test_a_position_is_found_through_a_call_that_changes_nothing(extreme):
     search = "allocate r[float16 * 1]; r[0] = -65504h; for (i, 0, 256) {r[0] = fargmax(r[0], x[i]); }"

@@ -92,6 +92,7 @@ cdef cppclass Program:
 
     # While translating: by node, a symbol's slot or region plus one, or an expression's code.
     vector[int32_t] known
+    vector[char] searched  # by node: whether fargmax or fargmin updates the buffer, anywhere in the kernel
     int32_t oldest_valid
     NodeId im2col  # the attribute whose nest is being translated, or nothing
     int32_t im2col_start  # the code for the index of its first store

@@ -15,6 +15,7 @@ cdef void start_program(Program* program, Arena* arena, NodeId kernel, bint lowe
     program.buffers.clear()
     program.definitions.clear()
     program.known.assign(kernel + 1, 0)
+    program.searched.assign(kernel + 1, False)
     program.oldest_valid = 1
     program.core_slot = program.core_count = program.im2col = 0
     program.has_instructions = program.has_addresses = program.reduces = program.compares = program.may_overflow = False
@@ -124,6 +125,6 @@ cdef int32_t bind_variable(Program* program, NodeId variable, int32_t origin, bi
 
 cdef int32_t bind_buffer(Program* program, NodeId buffer) noexcept nogil:
     if not program.known[buffer]:
-        program.buffers.push_back(Buffer(buffer, 0, 0, False, False))
+        program.buffers.push_back(Buffer(buffer, 0, 0, False, program.searched[buffer]))
         program.known[buffer] = <int32_t>program.buffers.size()
     return program.known[buffer] - 1

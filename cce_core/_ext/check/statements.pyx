@@ -12,11 +12,13 @@ from cce_core._ext.check.program cimport (
     bind_variable, depend, start_program,
 )
 from cce_core._ext.check.windows cimport translate_window
-from cce_core._ext.ir.arena cimport Node, at, count_of, dtype_of, int_value, item, mentions, name_of, op_of
+from cce_core._ext.ir.arena cimport (
+    USES_ARG_EXTREME, Node, at, child, child_count, count_of, dtype_of, int_value, item, mentions, name_of, op_of,
+)
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_float
 from cce_core._ext.ir.functions cimport Fn, is_instruction
-from cce_core._ext.ir.ops cimport Attr, Op
+from cce_core._ext.ir.ops cimport Attr, Op, is_statement
 
 cdef enum:
     MAX_CODES = 1 << 24
@@ -74,6 +76,22 @@ cdef inline bint shares_bits(int a, int b) noexcept nogil:
     return min(a, b) == DType.UINT16 and max(a, b) == DType.FLOAT16
 
 
+cdef inline bint is_search(Arena* arena, Node* store) noexcept nogil:
+    cdef Node* call = at(arena, store.c)
+    return call.op == Op.CALL and Fn.FARGMAX <= call.mode <= Fn.FARGMIN and count_of(arena, call.a) == 2
+
+
+cdef void mark_searches(Program* program, NodeId statement) noexcept nogil:
+    """A cast of such a buffer's element gives a position, even where it stands before the search."""
+    cdef Node* node = at(program.arena, statement)
+    cdef int index
+    if node.op == Op.STORE:
+        program.searched[node.a] |= is_search(program.arena, node) and is_float(dtype_of(program.arena, node.a))
+    elif is_statement(node.op) and node.uses & USES_ARG_EXTREME:
+        for index in range(child_count(program.arena, statement)):
+            mark_searches(program, child(program.arena, statement, index))
+
+
 cdef int32_t translate_store(Program* program, Node* store, Enclosing* loop) noexcept nogil:
     cdef Node* call = at(program.arena, store.c)
     cdef int32_t value, element = translate_element(program, Kind.LOAD, store.a, store.b)
@@ -83,12 +101,12 @@ cdef int32_t translate_store(Program* program, Node* store, Enclosing* loop) noe
         return element
     if program.lowered and at(program.arena, store.a).mode == Scope.GM:
         return add_invalid(program, b"a scalar store to GM: a lowered program writes GM only by DMA")
-    if call.op == Op.CALL and Fn.FARGMAX <= call.mode <= Fn.FARGMIN and count_of(program.arena, call.a) == 2:
+    if is_search(program.arena, store):
         if program.lowered or not is_float(target.dtype):
             return add_invalid(program, b"only a loop nest over floats may use fargmax and fargmin")
         mode = Storing.GREATEST if call.mode == Fn.FARGMAX else Storing.LEAST
         value = add_cast(program, target.dtype, 0, translate_value(program, item(program.arena, call.a, 1), 0))
-        program.compares = program.buffers[target.a].tracks_extremes = True
+        program.compares = True
     elif program.im2col and call.op == Op.LOAD:
         value = add_binary(program, Op.SUB, target.b, program.im2col_start)
         value = add_cast(program, target.dtype, 0, translate_window(program, program.im2col, call.a, value))
@@ -266,6 +284,7 @@ cdef void translate_kernel(Program* program, Arena* arena, NodeId kernel, bint l
     cdef NodeId shape
     cdef int index, axis
     start_program(program, arena, kernel, lowered)
+    mark_searches(program, kernel)
     program.argument_count, program.parameter_count = count_of(arena, node.b), count_of(arena, node.c)
     for index in range(program.parameter_count):
         bind_variable(program, item(arena, node.c, index), 0, False)
