@@ -1,9 +1,8 @@
-"""How time and memory grow with a kernel's length. From the repository root, with CCE_CORPUS set for the last rows:
+"""What large input costs. Each row runs in a process of its own. From the repository root:
 
-python -m bench.limits [SHAPE ...]
-
-Each row runs in a process of its own. It gives microseconds of CPU and kilobytes of peak memory for each statement, so
-figures that stay level mean growth in proportion.
+python -m bench.limits growth [SHAPE ...]    microseconds of CPU and kilobytes of peak memory for each statement, which
+                                             stay level if growth is in proportion; the last rows need CCE_CORPUS
+python -m bench.limits refusals              input past each limit, under a cap of 10 s of CPU and 2 GiB of address space
 """
 
 import multiprocessing
@@ -17,10 +16,12 @@ from typing import Any
 import cce_core as cce
 from tests.corpus import MANIFEST, kernel_path
 from tests.extremes import LONG, PARAMS
+from tests.past_limits import PAST_LIMITS
 
 COUNTS = (1000, 10_000, 100_000)
 DEFAULT_SHAPES = ("separate buffers", "one buffer")
 STAGES = ("parse", "lower", "build", "estimate")
+CAPS = {resource.RLIMIT_CPU: 10, resource.RLIMIT_AS: 2 << 30}
 
 
 def measure(title: str, make: Callable[[], str], count: int, params: dict[str, int]) -> None:
@@ -36,12 +37,26 @@ def measure(title: str, make: Callable[[], str], count: int, params: dict[str, i
     print(f"{title:24}{count:11}{each}{kilobytes / count:8.1f}{sum(seconds):9.3f}{kilobytes / 1024:9.0f}", flush=True)
 
 
-def report(*arguments: object) -> None:
-    child = multiprocessing.get_context("fork").Process(target=measure, args=arguments)
+def refuse(title: str) -> None:
+    for kind, cap in CAPS.items():
+        resource.setrlimit(kind, (cap, cap))
+    expected, call = PAST_LIMITS[title]
+    start, before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
+    try:
+        call()
+    except expected as error:
+        megabytes = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - start) / 1024
+        print(f"{title:24}{type(error).__name__:18}{time.process_time() - before:6.2f}{megabytes:7.0f}", flush=True)
+    else:
+        sys.exit("it was not refused")
+
+
+def report(row: Callable[..., None], title: str, *arguments: object) -> None:
+    child = multiprocessing.get_context("fork").Process(target=row, args=(title, *arguments))
     child.start()
     child.join()
     if child.exitcode:
-        sys.exit(f"{arguments[0]} failed")
+        print(f"{title:24}FAILED with exit code {child.exitcode}", flush=True)
 
 
 def repeated(text: str, times: int) -> str:
@@ -51,19 +66,32 @@ def repeated(text: str, times: int) -> str:
     return "".join(header + [line for line in lines if line not in header] * times)
 
 
-def main() -> None:
+def growth(shapes: list[str]) -> None:
     stages = "".join(f"{stage:>10}" for stage in STAGES)
     print(f"{'':24}{'statements':>11}{stages}{'kB':>8}{'total s':>9}{'total MB':>9}")
-    for shape in sys.argv[1:] or DEFAULT_SHAPES:
+    for shape in shapes or DEFAULT_SHAPES:
         for count in COUNTS:
-            report(shape, partial(LONG[shape], count), count, PARAMS)
+            report(measure, shape, partial(LONG[shape], count), count, PARAMS)
     texts = {row["name"]: (kernel_path(row, "tagged").read_text(), row["bindings"][0]) for row in MANIFEST}
     for size in (len, lambda text: text.count("\n")) if texts else ():
         name = max(texts, key=lambda name: size(texts[name][0]))
         text, params = texts[name]
         for times in (1, 10):
-            report(f"{name} x {times}", partial(repeated, text, times), times * text.count("pragma_emit_insn"), params)
+            count = times * text.count("pragma_emit_insn")
+            report(measure, f"{name} x {times}", partial(repeated, text, times), count, params)
+
+
+def refusals() -> None:
+    print(f"{'':24}{'raises':18}{'s':>6}{'MB':>7}")
+    for title in PAST_LIMITS:
+        report(refuse, title)
 
 
 if __name__ == "__main__":
-    main()
+    match sys.argv[1:]:
+        case ["growth", *shapes] if set(shapes) <= set(LONG):
+            growth(shapes)
+        case ["refusals"]:
+            refusals()
+        case _:
+            sys.exit(__doc__)

@@ -16,6 +16,7 @@ import cce_core as cce
 from tests import fuzzing
 from tests.extremes import DEEP, LONG, PARAMS
 from tests.lowering import checked, loops, on_chip
+from tests.past_limits import PAST_LIMITS
 
 IS_SANITIZED = "asan" in os.environ.get("LD_PRELOAD", "")
 STACK_BYTES = (64 if IS_SANITIZED else 4) << 20
@@ -46,6 +47,14 @@ def test_nesting_just_under_the_limit_works_on_a_thread(shape):
         outcome = pool.submit(verify_built, DEEP[shape](too_deep - 8))
         threading.stack_size(previous)
     assert outcome.result().ok
+
+
+@pytest.mark.parametrize("limit", PAST_LIMITS)
+def test_input_past_a_limit_is_refused(limit):
+    expected, call = PAST_LIMITS[limit]
+    with pytest.raises(expected) as caught:
+        call()
+    assert type(caught.value) is expected and len(str(caught.value)) < 1000
 
 
 @pytest.mark.parametrize("shape", LONG)
