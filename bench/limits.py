@@ -2,7 +2,7 @@
 
 python -m bench.limits growth [SHAPE ...]    microseconds of CPU and kilobytes of peak memory for each statement, which
                                              stay level if growth is in proportion; the last rows need CCE_CORPUS
-python -m bench.limits refusals              input past each limit, under a cap of 10 s of CPU and 2 GiB of address space
+python -m bench.limits refusals              input past each limit, capped at 10 s of CPU and 2 GiB of address space
 """
 
 import multiprocessing

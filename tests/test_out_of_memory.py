@@ -69,9 +69,8 @@ def calls():
 def fail_each_allocation():
     fail_after = ctypes.CDLL(None).fail_after
     fail_after.argtypes, fail_after.restype = [ctypes.c_long], ctypes.c_long
+    failures = 0
     for name, call in calls().items():
-        if sys.argv[1:] and name not in sys.argv[1:]:
-            continue
         print(name, flush=True)
         expected, count = call(), 0
         while True:
@@ -80,11 +79,12 @@ def fail_each_allocation():
                 result = call()
             except MemoryError:
                 fail_after(-1)
-                count += 1 + count // 40
+                failures, count = failures + 1, count + 1
                 continue
-            assert count and fail_after(-1) >= 0, "a failed allocation went unnoticed"
+            assert fail_after(-1) >= 0, "a failed allocation went unnoticed"
             assert repr(result) == repr(expected) and str(result) == str(expected)
             break
+    assert failures > 1000, "the allocator is not in use"
 
 
 @pytest.mark.skipif(sys.platform != "linux" or "LD_PRELOAD" in os.environ, reason="needs to preload an allocator")
