@@ -34,14 +34,19 @@ cdef inline int collect_functions(passes, vector[PassFunction]* functions) excep
     return guarded(append_functions, <void*>passes, functions)
 
 
+cdef inline void open_copy(Context* context, Arena* source, Facts* facts) noexcept nogil:
+    """Start the context's arena as a copy of `source`. The caller closes `facts`."""
+    clone_arena(context.arena, source, 2 * source.nodes.size())
+    open_facts(facts, context.arena)
+    context.facts = facts
+
+
 cdef inline NodeId run_functions(
     Context* context, Arena* source, NodeId kernel, vector[PassFunction]* functions
 ) except -1 nogil:
     cdef Facts facts
     cdef size_t index
-    clone_arena(context.arena, source, 2 * source.nodes.size())
-    open_facts(&facts, context.arena)
-    context.facts = &facts
+    open_copy(context, source, &facts)
     try:
         for index in range(functions.size()):
             kernel = functions[0][index](context, kernel)

@@ -1,11 +1,4 @@
-from collections.abc import Iterable
-from typing import TypeVar, final
-
-from cce_core._ext.ir.views import Kernel
-from cce_core._ext.lower.reports import Reports
-from cce_core._ext.machine import MachineData
-
-_Result = TypeVar("_Result", bound=Kernel)
+from typing import final
 
 @final
 class BuiltinPass:
@@ -13,11 +6,3 @@ class BuiltinPass:
     def name(self) -> str: ...
 
 def builtin_pass_named(name: str) -> BuiltinPass: ...
-def run_passes(
-    kernel: Kernel,
-    passes: Iterable[BuiltinPass],
-    machine: MachineData,
-    result_type: type[_Result],
-    frugal: bool = ...,
-    reports: Reports | None = ...,
-) -> _Result: ...

@@ -6,8 +6,9 @@ from typing import Any
 
 from cce_core._ext.emit import emit
 from cce_core._ext.ir.views import Kernel
+from cce_core._ext.jobs import run_passes
 from cce_core._ext.lower.reports import Reports
-from cce_core._ext.pipeline import BuiltinPass, run_passes
+from cce_core._ext.pipeline import BuiltinPass
 from cce_core._ext.rich.expand import expand
 from cce_core.errors import Error
 from cce_core.lowering.emitters import ApplyEmitters, Emitter

@@ -27,6 +27,15 @@ cdef inline int64_t floor_modulo(int64_t a, int64_t b) noexcept nogil:
     return rest + b if rest != 0 and (rest < 0) != (b < 0) else rest
 
 
+cdef inline int64_t ceil_div(int64_t value, int64_t divisor) noexcept nogil:
+    """For a value that is not negative, and a positive divisor."""
+    return (value + divisor - 1) // divisor
+
+
+cdef inline int64_t round_up(int64_t value, int64_t unit) noexcept nogil:
+    return ceil_div(value, unit) * unit
+
+
 cdef inline int64_t gcd(int64_t a, int64_t b) noexcept nogil:
     """Neither may be INT64_MIN."""
     a, b = magnitude(a), magnitude(b)

@@ -13,7 +13,3 @@ cdef void narrow(State* state, NodeId subject, Range allowed) noexcept nogil
 cdef inline void teach(State* state, int kind, NodeId subject, NodeId first, NodeId second) noexcept nogil:
     cdef NodeId newest = 0 if state.lessons.empty() else state.lessons.back().newest
     state.lessons.push_back(Lesson(kind, subject, first, second, max(newest, subject, first, second), 0, 0))
-
-
-cdef inline int opposite_of(int comparison) noexcept nogil:
-    return Op.EQ + Op.NE - comparison if comparison <= Op.NE else Op.LT + Op.GE - comparison

@@ -11,27 +11,22 @@ from cce_core._ext.arith.ranges cimport add_scaled, between, exactly, intersect,
 from cce_core._ext.arith.state cimport DEFINITION, LOOP, SIMPLE_CONDITION, Fact, Term, latest_fact, memo_of, tick
 from cce_core._ext.arith.sums cimport Sum, combine, one_term, scaled, shifted, sum_of, term_at, without_term
 from cce_core._ext.arith.walks cimport mentions_any
-from cce_core._ext.ir.arena cimport USES_CALL, USES_LOAD, Node, at, dtype_of, int_value, make_binary, op_of
+from cce_core._ext.ir.arena cimport Node, at, dtype_of, int_value, is_stable, make_binary, op_of
 from cce_core._ext.ir.dtypes cimport DType, is_integer, is_signed
-from cce_core._ext.ir.ops cimport is_comparison
+from cce_core._ext.ir.ops cimport Op, is_comparison, opposite_of
 
 cdef enum:
     MAX_TERMS = 16  # in a relation that is kept
     MAX_CLAUSES = 512  # taken from one condition
 
 
-cdef inline bint is_stable(State* state, NodeId node) noexcept nogil:
-    """Whether it has the same value wherever it is in scope. A load does not."""
-    return not at(state.arena, node).uses & (USES_LOAD | USES_CALL)
-
-
 cdef void record(State* state, NodeId subject, Range allowed, NodeId slack, int64_t weight, bint exact) noexcept nogil:
-    if not is_stable(state, subject) or op_of(state.arena, subject) == Op.INT:
+    if not is_stable(state.arena, subject) or op_of(state.arena, subject) == Op.INT:
         return
     cdef Range known = range_of(state, subject)
     if known.low != INT64_MIN or known.high != INT64_MAX or known.modulus != 1:
         allowed = intersect(known, allowed)
-    if not is_stable(state, slack):
+    if not is_stable(state.arena, slack):
         slack = 0
     state.facts.push_back(Fact(subject, memo_of(state, subject).fact, allowed, slack, weight, exact))
     state.memos[subject].fact = state.facts.size()

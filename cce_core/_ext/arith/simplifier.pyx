@@ -7,7 +7,6 @@ from cce_core._ext.arith.division cimport divide
 from cce_core._ext.arith.exchanges cimport tidy
 from cce_core._ext.arith.integers cimport fits, fold, is_division, wrap
 from cce_core._ext.arith.layout cimport plain_tree_of, tree_of
-from cce_core._ext.arith.lessons cimport opposite_of
 from cce_core._ext.arith.logic cimport connective, selection
 from cce_core._ext.arith.order cimport compare, extreme
 from cce_core._ext.arith.ranges cimport Range
@@ -20,7 +19,7 @@ from cce_core._ext.ir.arena cimport (
 )
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport DType, is_integer, is_signed
-from cce_core._ext.ir.ops cimport Op, is_binary, is_comparison
+from cce_core._ext.ir.ops cimport Op, is_binary, is_comparison, opposite_of
 
 cdef enum:
     MAX_RECURSION = 3 * SMALL_TREE

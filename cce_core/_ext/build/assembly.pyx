@@ -8,7 +8,7 @@ from cce_core._ext.build.late_addresses cimport preamble_length
 from cce_core._ext.build.program cimport CHOICE, PIPE_COUNT, Buffer, Step
 from cce_core._ext.build.reuse cimport BARRED_SET, END, ENTER, OTHERWISE, SET, WAIT, Signal, bar_early_sets
 from cce_core._ext.ir.arena cimport (
-    Arena, Node, at, count_of, dtype_of, int_value, item, make_binary, make_block, make_call, make_cast, make_int,
+    Arena, Node, at, block_of_tail, count_of, dtype_of, int_value, item, make_binary, make_call, make_cast, make_int,
     make_list, make_node, make_statement, make_string, op_of, source_line, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport DType, Rounding, Scope, byte_width
@@ -232,9 +232,7 @@ cdef void put_statements(Assembly* assembly, NodeId block, int first) noexcept n
 
 
 cdef NodeId close_block(Assembly* assembly, size_t start) noexcept nogil:
-    cdef NodeId block = make_block(assembly.arena, assembly.items.data() + start, assembly.items.size() - start)
-    assembly.items.resize(start)
-    return block
+    return block_of_tail(assembly.arena, &assembly.items, start)
 
 
 cdef NodeId assembled_body(Assembly* assembly, NodeId block) noexcept nogil:

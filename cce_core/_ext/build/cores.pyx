@@ -8,8 +8,8 @@ from cce_core._ext.build.overlap cimport Footprint, may_overlap
 from cce_core._ext.build.program cimport FIRST_ARGUMENT, FULL_MASK, LOOP, MAX_TERMS, Buffer, Term, Touch, touches_end
 from cce_core._ext.build.survey cimport survey
 from cce_core._ext.ir.arena cimport (
-    USES_RICH, Arena, Node, at, count_of, dtype_of, fresh_var, int_value, item, make_binary, make_block, make_int,
-    make_statement, make_string, op_of, source_line, with_slots,
+    USES_RICH, Arena, Node, at, block_of_tail, count_of, dtype_of, fresh_var, int_value, item, make_binary, make_block,
+    make_int, make_statement, make_string, op_of, source_line, with_slots,
 )
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DType, Scope
@@ -205,8 +205,7 @@ cdef NodeId spread_twice(
 
 cdef void keep_to_one_core(Arena* arena, vector[NodeId]* items, size_t first, NodeId core, int which) noexcept nogil:
     cdef int line = source_line(arena, items[0][first])
-    cdef NodeId block = make_block(arena, items.data() + first, items.size() - first)
-    items.resize(first)
+    cdef NodeId block = block_of_tail(arena, items, first)
     items.push_back(
         make_statement(arena, Op.BRANCH, line, make_binary(arena, Op.EQ, core, number(arena, which)), block, 0, 0)
     )

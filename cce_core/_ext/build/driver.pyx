@@ -1,6 +1,6 @@
 """The whole way from loop nests to a built kernel, in one call without the GIL."""
 
-from cce_core._ext.arith.analysis cimport Facts, close_facts, open_facts
+from cce_core._ext.arith.analysis cimport Facts, close_facts
 from cce_core._ext.build.addresses cimport KNOWN_AT_LAUNCH, double_buffers, plan_addresses
 from cce_core._ext.build.assembly cimport assemble
 from cce_core._ext.build.cores cimport spread_over_cores, wants_cores
@@ -9,18 +9,16 @@ from cce_core._ext.build.program cimport Buffer
 from cce_core._ext.build.sinking cimport sink_buffers
 from cce_core._ext.build.survey cimport survey
 from cce_core._ext.guard cimport guarded
-from cce_core._ext.ir.arena cimport (
-    USES_RICH, Arena, Node, at, clone_arena, count_of, item, name_of, op_of, source_line, text_of,
-)
+from cce_core._ext.ir.arena cimport USES_RICH, Arena, Node, at, count_of, item, name_of, op_of, source_line, text_of
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport SCOPE_COUNT, Scope, scope_name
 from cce_core._ext.ir.functions cimport fn_name, is_instruction
 from cce_core._ext.ir.ops cimport Attr, Op
+from cce_core._ext.ir.printer cimport headline
 from cce_core._ext.ir.views cimport Kernel, Owner, publish_kernel
-from cce_core._ext.jobs cimport collect_functions, context_for
+from cce_core._ext.jobs cimport collect_functions, context_for, open_copy
 from cce_core._ext.machine cimport MachineData
 from cce_core._ext.pipeline cimport refuse
-from cce_core._ext.text.printer cimport headline
 
 from cce_core.errors import CapacityError
 
@@ -134,9 +132,7 @@ cdef NodeId build_copy(
     Context* context, Workshop* workshop, Arena* source, NodeId kernel, const Options* options
 ) except -1 nogil:
     cdef Facts facts
-    clone_arena(context.arena, source, 2 * source.nodes.size())
-    open_facts(&facts, context.arena)
-    context.facts = &facts
+    open_copy(context, source, &facts)
     try:
         return build_kernel(context, workshop, kernel, options)
     finally:

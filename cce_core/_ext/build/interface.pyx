@@ -11,10 +11,10 @@ from cce_core._ext.guard cimport guarded_object
 from cce_core._ext.ir.arena cimport Arena, Node, NodeId, at, clone_arena, count_of, dtype_of, int_value, item, op_of
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, byte_width, dtype_name
 from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.ir.printer cimport to_text
 from cce_core._ext.ir.views cimport Kernel
 from cce_core._ext.machine cimport Machine, MachineData
 from cce_core._ext.pipeline cimport Context
-from cce_core._ext.text.printer cimport to_text
 
 
 cdef int64_t overrun(Program* program, Touch* touch) noexcept nogil:

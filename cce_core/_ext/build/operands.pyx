@@ -3,6 +3,7 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from cce_core._ext.arith.analysis cimport Interval
+from cce_core._ext.arith.integers cimport round_up
 from cce_core._ext.build.footprints cimport (
     add_axis, add_counted_axis, close_touch, open_touch, shift_touch, size_range, touch_loads, touch_whole,
 )
@@ -15,7 +16,6 @@ from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, REPEAT_BLOCKS, DType, Scope, b
 from cce_core._ext.ir.forms cimport is_number, is_number_type
 from cce_core._ext.ir.functions cimport Fn, fn_name, uses_vector_mask
 from cce_core._ext.ir.ops cimport Op
-from cce_core._ext.lower.sizes cimport round_up
 from cce_core._ext.machine cimport supports
 from cce_core._ext.pipeline cimport refuse
 

@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 from cce_core._ext.build.program cimport BODY, ENDLESS, LOOP, Buffer, Term, Touch
 from cce_core._ext.build.survey cimport survey
 from cce_core._ext.ir.arena cimport (
-    USES_LOAD, USES_RICH, Arena, Node, at, count_of, item, make_block, op_of, with_slots,
+    USES_LOAD, USES_RICH, Arena, Node, at, block_of_tail, count_of, item, op_of, with_slots,
 )
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.ops cimport Op
@@ -146,9 +146,7 @@ cdef NodeId rebuilt(Sinking* sinking, NodeId block, bint is_step) noexcept nogil
         elif sinking.arrivals[sinking.step - 1]:
             continue
         sinking.items.push_back(with_slots(arena, statement, node.a, node.b, node.c, node.d))
-    block = make_block(arena, sinking.items.data() + start, sinking.items.size() - start)
-    sinking.items.resize(start)
-    return block
+    return block_of_tail(arena, &sinking.items, start)
 
 
 cdef NodeId sink_buffers(Program* program, Context* context, NodeId kernel) except -1 nogil:

@@ -4,18 +4,18 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from cce_core._ext.arith.analysis cimport Interval
+from cce_core._ext.arith.integers cimport round_up
 from cce_core._ext.build.footprints cimport close_touch, keep_alive, open_touch, size_range, touch_loads
 from cce_core._ext.build.operands cimport touch_operands
 from cce_core._ext.build.program cimport (
-    BODY, CHOICE, ENDLESS, FIRST_ARGUMENT, FULL_MASK, LEAF, LOOP, PIPE_S, UNKNOWN_MASK, VOLATILE, Buffer, Step,
-    Symbol, capped_product,
+    BODY, CHOICE, ENDLESS, FIRST_ARGUMENT, FULL_MASK, LEAF, LOOP, PIPE_S, UNKNOWN_MASK, VOLATILE, Buffer, Step, Symbol,
+    capped_product,
 )
 from cce_core._ext.ir.arena cimport USES_CALL, Arena, Node, at, count_of, dtype_of, item, make_int, op_of
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DType, Scope, byte_width
 from cce_core._ext.ir.functions cimport Fn, is_instruction
 from cce_core._ext.ir.ops cimport Attr, Op
 from cce_core._ext.lower.bounds cimport forget, know_condition, know_let, know_loop
-from cce_core._ext.lower.sizes cimport round_up
 from cce_core._ext.pipeline cimport refuse
 
 cdef enum:

@@ -19,9 +19,9 @@ from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.arena cimport Arena, NodeId, at, count_of, dtype_of, item, name_of, source_line
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport byte_width, dtype_name, is_float
+from cce_core._ext.ir.printer cimport headline
 from cce_core._ext.ir.views cimport Kernel, statement_error
 from cce_core._ext.machine cimport MachineData
-from cce_core._ext.text.printer cimport headline
 
 from cce_core.errors import LimitError, RaceError, SimulationError
 

@@ -4,11 +4,10 @@ from cce_core._ext.arith.analysis cimport detect_linear
 from cce_core._ext.cube.eviction cimport why_evicted
 from cce_core._ext.cube.state cimport Clearing
 from cce_core._ext.ir.arena cimport (
-    Node, at, count_of, dtype_of, float_value, int_value, item, make_binary, mentions, op_of,
+    Node, at, count_of, dtype_of, float_value, int_value, is_stable, item, make_binary, mentions, op_of,
 )
 from cce_core._ext.ir.dtypes cimport DType, Scope
 from cce_core._ext.ir.ops cimport Attr, Op
-from cce_core._ext.lower.bounds cimport is_stable
 from cce_core._ext.lower.geometry cimport MAX_LOOPS
 from cce_core._ext.lower.sizes cimport (
     ALWAYS, Size, at_least, at_most, both, condition_of, equals, offset, plus, size_of, times,
@@ -37,7 +36,7 @@ cdef inline NodeId sole_statement(Emitter* em, NodeId block) noexcept nogil:
 
 cdef bint clears_result(Emitter* em, Cube* cube, NodeId statement) noexcept nogil:
     cdef Node* store = at(em.arena, statement)
-    if store.op != Op.STORE or not is_stable(em, store.b):
+    if store.op != Op.STORE or not is_stable(em.arena, store.b):
         return False
     if at(em.arena, store.a).mode != Scope.L0C and not why_evicted(cube, store.a):
         return False
@@ -49,7 +48,7 @@ cdef bint clears_result(Emitter* em, Cube* cube, NodeId statement) noexcept nogi
 cdef bint add_inner_loop(Emitter* em, Clearing* clearing, vector[NodeId]* loops, NodeId statement) noexcept nogil:
     cdef Node loop = at(em.arena, statement)[0]
     cdef size_t outer
-    if not is_stable(em, loop.b) or not is_stable(em, loop.c):
+    if not is_stable(em.arena, loop.b) or not is_stable(em.arena, loop.c):
         return False
     cdef Condition runs = at_least(em, size_of(em, loop.c), 1)
     for outer in range(loops.size()):
@@ -70,7 +69,7 @@ cdef NodeId find_update(Emitter* em, Cube* cube, vector[NodeId]* loops) noexcept
     cdef Clearing clearing = Clearing(pair[0], 0, <int>loops.size(), ALWAYS)
     cdef Node first = at(em.arena, pair[0])[0]
     cdef NodeId update = pair[1]
-    if first.op == Op.BRANCH and not first.c and is_stable(em, first.a):
+    if first.op == Op.BRANCH and not first.c and is_stable(em.arena, first.a):
         clearing.store, clearing.guard = sole_statement(em, first.b), first.a
     if not clears_result(em, cube, clearing.store):
         return 0

@@ -1,1 +1,1 @@
-"""Compact node arrays, and the Python views of them."""
+"""Compact node arrays, their rules, their text and the Python views of them."""

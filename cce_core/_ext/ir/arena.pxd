@@ -119,6 +119,19 @@ cdef inline double float_value(Arena* arena, NodeId constant) noexcept nogil:
     return value
 
 
+cdef inline bint is_literal(Arena* arena, NodeId node) noexcept nogil:
+    return op_of(arena, node) == Op.INT or op_of(arena, node) == Op.FLOAT
+
+
+cdef inline bint is_int_equal(Arena* arena, NodeId node, int64_t value) noexcept nogil:
+    return op_of(arena, node) == Op.INT and int_value(arena, node) == value
+
+
+cdef inline bint is_stable(Arena* arena, NodeId expression) noexcept nogil:
+    """Whether it has the same value wherever it is in scope. A load does not."""
+    return not arena.nodes[expression].uses & (USES_LOAD | USES_CALL)
+
+
 cdef inline int rounding_of(Arena* arena, NodeId cast) noexcept nogil:
     cdef Node* node = at(arena, cast)
     return node.mode if node.mode != Rounding.PLAIN else plain_rounding(dtype_of(arena, node.a), node.dtype)
@@ -179,6 +192,20 @@ cdef inline NodeId make_load(Arena* arena, NodeId buffer, NodeId index) noexcept
 
 cdef inline NodeId make_call(Arena* arena, int fn, int dtype, int kind, const NodeId* args, int count) noexcept nogil:
     return make_node(arena, Op.CALL, dtype, fn, make_list(arena, args, count), 0, 0, kind)
+
+
+cdef inline NodeId list_of_tail(Arena* arena, vector[NodeId]* stack, size_t start) noexcept nogil:
+    """A LIST of the items from `start` on, which leave the stack."""
+    cdef NodeId items = make_list(arena, stack.data() + start, stack.size() - start)
+    stack.resize(start)
+    return items
+
+
+cdef inline NodeId block_of_tail(Arena* arena, vector[NodeId]* stack, size_t start) noexcept nogil:
+    """A BLOCK of the statements from `start` on, which leave the stack."""
+    cdef NodeId block = make_block(arena, stack.data() + start, stack.size() - start)
+    stack.resize(start)
+    return block
 
 
 cdef inline NodeId fresh_var(Arena* arena, NodeId name, int dtype) noexcept nogil:

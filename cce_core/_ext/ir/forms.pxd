@@ -5,7 +5,6 @@ from cce_core._ext.ir.ops cimport Op
 # Each returns the cause of a fault, or NULL. The node's children must have passed.
 cdef const char* form_fault(Arena* arena, NodeId node) noexcept nogil
 cdef const char* operand_fault(Arena* arena, NodeId node) noexcept nogil
-cdef bint is_word(const char* text, size_t length) noexcept nogil
 
 
 cdef inline const char* unless(bint holds, const char* cause) noexcept nogil:

@@ -110,6 +110,11 @@ cdef inline bint is_comparison(int op) noexcept nogil:
     return Op.EQ <= op <= Op.GE
 
 
+cdef inline int opposite_of(int comparison) noexcept nogil:
+    """The comparison of integers that holds where this one does not."""
+    return Op.EQ + Op.NE - comparison if comparison <= Op.NE else Op.LT + Op.GE - comparison
+
+
 cdef inline bint is_statement(int op) noexcept nogil:
     return op >= Op.BLOCK
 

@@ -2,7 +2,7 @@
 
 from libc.math cimport isnan
 
-from cce_core._ext.ir.arena cimport Node, count_of, dtype_of, float_value, int_value, item, text_of
+from cce_core._ext.ir.arena cimport Node, count_of, dtype_of, float_value, int_value, is_literal, item, text_of
 from cce_core._ext.ir.dtypes cimport (
     Rounding, Scope, highest_integer, is_float, is_integer, lowest_integer, round_literal,
 )
@@ -183,10 +183,6 @@ cdef const char* signature_fault(Arena* arena, int fn, int dtype, NodeId argumen
     if dtype != operand and fn != Fn.REG and not (is_instruction(fn) and is_number_type(dtype)):
         return b"its result has the type of its first argument"
     return NULL
-
-
-cdef inline bint is_literal(Arena* arena, NodeId node) noexcept nogil:
-    return op_of(arena, node) == Op.INT or op_of(arena, node) == Op.FLOAT
 
 
 cdef inline bint is_pointer(Arena* arena, NodeId node) noexcept nogil:

@@ -16,8 +16,8 @@ from cce_core._ext.ir.forms cimport is_number
 from cce_core._ext.ir.kinds cimport REDECLARES
 from cce_core._ext.ir.memo cimport Memo, recall, remember, reset_memo
 from cce_core._ext.ir.ops cimport Op, child_slots, is_statement
+from cce_core._ext.ir.printer cimport headline, to_text
 from cce_core._ext.ir.trees cimport copy_shared, hash_tree, same_tree
-from cce_core._ext.text.printer cimport headline, to_text
 
 from cce_core.errors import CheckError, Error, LimitError
 

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int64_t
 
+from cce_core._ext.arith.integers cimport ceil_div
 from cce_core._ext.ir.arena cimport NodeId, make_binary
 from cce_core._ext.ir.dtypes cimport REPEAT_BLOCKS, Scope
 from cce_core._ext.ir.functions cimport Fn
@@ -14,8 +15,7 @@ from cce_core._ext.lower.geometry cimport (
 from cce_core._ext.lower.masks cimport block_mask, run_mask
 from cce_core._ext.lower.scalar cimport begin_scalar_loops, store_element
 from cce_core._ext.lower.sizes cimport (
-    at_least, ceil_div, equals, fixed, guess, most, node_of, offset, plus, quotient, remainder, scaled, times, units,
-    upper_bound,
+    at_least, equals, fixed, guess, most, node_of, offset, plus, quotient, remainder, scaled, times, units, upper_bound,
 )
 from cce_core._ext.lower.stream cimport Parts, end, end_to, need_slack, next_part, put_call, set_mask, split, when
 from cce_core._ext.machine cimport supports, vector_cycles

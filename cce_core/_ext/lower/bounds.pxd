@@ -7,8 +7,3 @@ cdef void know_condition(Emitter* em, NodeId condition, bint holds) noexcept nog
 cdef void know_loop(Emitter* em, NodeId variable, NodeId start, NodeId extent) noexcept nogil
 cdef void know_let(Emitter* em, NodeId variable, NodeId value) noexcept nogil
 cdef void forget(Emitter* em, size_t count) noexcept nogil
-
-
-cdef inline bint is_stable(Emitter* em, NodeId expression) noexcept nogil:
-    """Whether it has the same value wherever its variables do."""
-    return not at(em.arena, expression).uses & (USES_LOAD | USES_CALL)

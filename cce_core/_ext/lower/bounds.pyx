@@ -7,9 +7,9 @@ more slowly; what stays undecided here costs only a guard.
 from libc.stdint cimport INT32_MAX, INT32_MIN, int64_t
 
 from cce_core._ext.arith.integers cimport floor_divide
-from cce_core._ext.ir.arena cimport Node, at, dtype_of, int_value, op_of, tree_size
+from cce_core._ext.ir.arena cimport Node, at, dtype_of, int_value, is_stable, op_of, tree_size
 from cce_core._ext.ir.dtypes cimport DType, byte_width, highest_integer, is_integer, lowest_integer
-from cce_core._ext.ir.ops cimport Op, is_comparison
+from cce_core._ext.ir.ops cimport Op, is_comparison, opposite_of
 from cce_core._ext.lower.state cimport Fact, note
 
 cdef enum:
@@ -159,7 +159,7 @@ cdef void restrict(Emitter* em, NodeId node, Known allowed, int descent) noexcep
     allowed = meet(before, allowed)
     if allowed.low == before.low and allowed.high == before.high and allowed.modulus == before.modulus:
         return
-    if top.op == Op.INT or allowed.low > allowed.high or not is_stable(em, node):
+    if top.op == Op.INT or allowed.low > allowed.high or not is_stable(em.arena, node):
         return
     record(em, node, allowed, definition_of(em, node))
     if descent == MAX_DESCENT:
@@ -219,10 +219,6 @@ cdef void know_comparison(Emitter* em, int op, NodeId left, NodeId right) noexce
         restrict(em, left, between(a.low + (a.low == b.low), a.high - (a.high == b.low)), 0)
 
 
-cdef inline int opposite(int op) noexcept nogil:
-    return Op.EQ + Op.NE - op if op <= Op.NE else Op.LT + Op.GE - op
-
-
 cdef void know_condition(Emitter* em, NodeId condition, bint holds) noexcept nogil:
     cdef Node test = at(em.arena, condition)[0]
     if tree_size(em.arena, condition) > MAX_NODES:
@@ -232,9 +228,9 @@ cdef void know_condition(Emitter* em, NodeId condition, bint holds) noexcept nog
     elif test.op == (Op.AND if holds else Op.OR):
         know_condition(em, test.a, holds)
         know_condition(em, test.b, holds)
-    elif is_stable(em, condition) and test.op != Op.INT:
+    elif is_stable(em.arena, condition) and test.op != Op.INT:
         if is_comparison(test.op) and dtype_of(em.arena, test.a) == DType.INT32:
-            know_comparison(em, test.op if holds else opposite(test.op), test.a, test.b)
+            know_comparison(em, test.op if holds else opposite_of(test.op), test.a, test.b)
         record(em, condition, between(holds, holds), 0)
 
 
@@ -251,7 +247,7 @@ cdef void know_loop(Emitter* em, NodeId variable, NodeId start, NodeId extent) n
 
 cdef void know_let(Emitter* em, NodeId variable, NodeId value) noexcept nogil:
     if is_tracked(em, variable):
-        record(em, variable, known(em, value), value if is_stable(em, value) else 0)
+        record(em, variable, known(em, value), value if is_stable(em.arena, value) else 0)
 
 
 cdef void forget(Emitter* em, size_t count) noexcept nogil:

@@ -1,5 +1,6 @@
 """DMA instructions: rows of whole blocks, folded into bursts wherever the gaps can be encoded."""
 
+from cce_core._ext.arith.integers cimport ceil_div
 from cce_core._ext.ir.arena cimport NodeId
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, Scope, byte_width
 from cce_core._ext.ir.functions cimport Fn
@@ -11,8 +12,8 @@ from cce_core._ext.lower.geometry cimport (
     slice_of, span,
 )
 from cce_core._ext.lower.sizes cimport (
-    ALWAYS, NEVER, UNBOUNDED, Condition, Size, at_least, at_most, both, ceil_div, equals, fixed, guess, is_multiple,
-    lower_bound, minus, most, node_of, offset, padded, plus, quotient, residue, scaled, times, units,
+    ALWAYS, NEVER, UNBOUNDED, Condition, Size, at_least, at_most, both, equals, fixed, guess, is_multiple, lower_bound,
+    minus, most, node_of, offset, padded, plus, quotient, residue, scaled, times, units,
 )
 from cce_core._ext.lower.state cimport describe
 from cce_core._ext.lower.stream cimport Parts, begin_if, end_to, next_part, put_call, split

@@ -3,12 +3,13 @@
 from libc.stdlib cimport llabs
 from libc.string cimport memset
 
+from cce_core._ext.arith.integers cimport ceil_div, round_up
 from cce_core._ext.ir.arena cimport make_load, make_node
 from cce_core._ext.ir.dtypes cimport Scope
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.sizes cimport (
-    ALWAYS, UNBOUNDED, UNKNOWN, both, ceil_div, equals, fixed, guess, is_multiple, minus, most, node_of, offset, plus,
-    remainder, residue, round_up, same, scaled, times, upper_bound,
+    ALWAYS, UNBOUNDED, UNKNOWN, both, equals, fixed, guess, is_multiple, minus, most, node_of, offset, plus, remainder,
+    residue, same, scaled, times, upper_bound,
 )
 from cce_core._ext.lower.stream cimport allocate, begin_loop
 

@@ -2,11 +2,12 @@
 
 from libc.stdint cimport int64_t
 
+from cce_core._ext.arith.integers cimport round_up
 from cce_core._ext.ir.arena cimport Node, NodeId, at, int_value, op_of
 from cce_core._ext.ir.dtypes cimport Scope
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.geometry cimport is_aligned, per_block, scope_of, span
-from cce_core._ext.lower.sizes cimport Size, lower_bound, remainder, round_up, upper_bound
+from cce_core._ext.lower.sizes cimport Size, lower_bound, remainder, upper_bound
 from cce_core._ext.lower.state cimport note
 
 cdef enum:

@@ -1,11 +1,10 @@
 """Chooses how a vector instruction walks a step's axes: every legal pattern is priced, and the cheapest wins."""
 
+from cce_core._ext.arith.integers cimport ceil_div
 from cce_core._ext.ir.dtypes cimport REPEAT_BLOCKS, DType, byte_width
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.lower.geometry cimport Operand, per_block, points
-from cce_core._ext.lower.sizes cimport (
-    ALWAYS, NEVER, Size, at_least, at_most, both, ceil_div, equals, guess, same, upper_bound,
-)
+from cce_core._ext.lower.sizes cimport ALWAYS, NEVER, Size, at_least, at_most, both, equals, guess, same, upper_bound
 from cce_core._ext.machine cimport vector_cycles
 
 cdef enum:

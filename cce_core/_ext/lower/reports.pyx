@@ -3,7 +3,7 @@
 from cce_core._ext.arith.rates cimport Rating, rate_nest
 from cce_core._ext.ir.arena cimport source_line
 from cce_core._ext.ir.functions cimport fn_name
-from cce_core._ext.text.printer cimport headline
+from cce_core._ext.ir.printer cimport headline
 
 RATE_NAMES = ("3d", "2d_block", "2d", "1d")
 

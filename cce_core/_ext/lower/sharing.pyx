@@ -2,10 +2,11 @@
 
 from libc.stdint cimport int64_t
 
+from cce_core._ext.arith.integers cimport round_up
 from cce_core._ext.ir.arena cimport USES_LOAD, Node, NodeId, at, int_value, mentions, op_of
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.geometry cimport per_block, span
-from cce_core._ext.lower.sizes cimport ALWAYS, Size, element_count, lower_bound, not_above, plus, round_up, upper_bound
+from cce_core._ext.lower.sizes cimport ALWAYS, Size, element_count, lower_bound, not_above, plus, upper_bound
 from cce_core._ext.lower.state cimport note
 
 cdef enum:

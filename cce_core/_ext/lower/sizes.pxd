@@ -38,14 +38,6 @@ cdef int64_t lower_bound(Emitter* em, Size size) noexcept nogil
 cdef int64_t symbolic_guess(Emitter* em, Size size) noexcept nogil
 
 
-cdef inline int64_t ceil_div(int64_t value, int64_t divisor) noexcept nogil:
-    return (value + divisor - 1) // divisor
-
-
-cdef inline int64_t round_up(int64_t value, int64_t unit) noexcept nogil:
-    return ceil_div(value, unit) * unit
-
-
 cdef inline Size fixed(int64_t value) noexcept nogil:
     return Size(0, value)
 

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int64_t
 
+from cce_core._ext.arith.integers cimport ceil_div
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, Scope
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.lower.bursts cimport Windows, emit_bursts, head_to_peel, open_windows, window_density
@@ -17,8 +18,7 @@ from cce_core._ext.lower.moves cimport move
 from cce_core._ext.lower.pieces cimport Pieces, cut_step, next_step
 from cce_core._ext.lower.sharing cimport claim_gaps
 from cce_core._ext.lower.sizes cimport (
-    ALWAYS, Size, at_least, ceil_div, equals, fixed, is_multiple, minus, offset, padded, quotient, remainder, same,
-    scaled, times,
+    ALWAYS, Size, at_least, equals, fixed, is_multiple, minus, offset, padded, quotient, remainder, same, scaled, times,
 )
 from cce_core._ext.lower.stream cimport begin_else, begin_if, end, end_to, put_call
 

@@ -2,6 +2,7 @@
 
 from libc.stdio cimport snprintf
 
+from cce_core._ext.arith.integers cimport ceil_div
 from cce_core._ext.ir.arena cimport (
     Node, add_node, at, dtype_of, fresh_buffer, fresh_var, make_block, make_call, make_list, make_not, make_statement,
     make_string, op_of, with_slots,
@@ -11,8 +12,8 @@ from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport CallKind, LoopKind, Op
 from cce_core._ext.lower.bounds cimport forget, know_condition, know_loop
 from cce_core._ext.lower.sizes cimport (
-    ALWAYS, NEVER, at_least, ceil_div, element_count, equals, fixed, guess, lower_bound, node_of, offset, quotient,
-    remainder, scaled, size_of, upper_bound,
+    ALWAYS, NEVER, at_least, element_count, equals, fixed, guess, lower_bound, node_of, offset, quotient, remainder,
+    scaled, size_of, upper_bound,
 )
 from cce_core._ext.lower.state cimport Frame, note
 

@@ -3,6 +3,7 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
+from cce_core._ext.arith.integers cimport ceil_div
 from cce_core._ext.ir.arena cimport NodeId
 from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width
 from cce_core._ext.ir.functions cimport Fn
@@ -12,7 +13,7 @@ from cce_core._ext.lower.geometry cimport (
     MAX_AXES, Operand, Shape, advance, insert_axis, is_aligned, pin, pointer, scratch_budget, slice_of, swap_axes,
 )
 from cce_core._ext.lower.sizes cimport (
-    Size, at_least, ceil_div, equals, fixed, least, most, quotient, remainder, residue, scaled, units, upper_bound,
+    Size, at_least, equals, fixed, least, most, quotient, remainder, residue, scaled, units, upper_bound,
 )
 from cce_core._ext.lower.stream cimport Parts, allocate, begin_loop, end, end_to, next_part, put_call, split, when
 from cce_core._ext.machine cimport supports, vector_cycles

@@ -1,6 +1,6 @@
 """Reads values where they first were, in one scan: through fills, copies and broadcasts, products and repeats."""
 
-from cce_core._ext.ir.arena cimport Arena, Node, NodeId, at, op_of
+from cce_core._ext.ir.arena cimport Node, at, is_literal, op_of
 from cce_core._ext.ir.dtypes cimport DType, Scope
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.passes.definitions cimport (
@@ -18,10 +18,6 @@ from cce_core._ext.passes.pricing cimport price_of
 
 cdef enum:
     READERS_SEARCHED = 6
-
-
-cdef inline bint is_constant(Arena* arena, NodeId template) noexcept nogil:
-    return op_of(arena, template) == Op.INT or op_of(arena, template) == Op.FLOAT
 
 
 cdef void replace(Nest* nest, Nest* result) noexcept nogil:
@@ -57,7 +53,7 @@ cdef bint forward_operand(Scan* scan, Nest* nest, int k) noexcept nogil:
     if writer == NULL or nest.operand[k].buffer == nest.operand[0].buffer and nest.order != Order.MAP:
         return False
     if writer.operands == 1:
-        if not is_constant(scan.arena, writer.value) or not is_plain(nest) or nest.operand[0].buffer.positional:
+        if not is_literal(scan.arena, writer.value) or not is_plain(nest) or nest.operand[0].buffer.positional:
             return False
     elif writer.operands != 2 or not operand_of(scan.arena, writer.value) or in_gm(&writer.operand[1]):
         return False
@@ -71,7 +67,7 @@ cdef bint can_narrow(Scan* scan, Nest* nest) noexcept nogil:
     """Whether the nest computes the same values again and again along some axis."""
     if not is_plain(nest) or nest.order != Order.MAP or not is_ordinary(nest.operand[0].buffer):
         return False
-    if operand_of(scan.arena, nest.value) or is_constant(scan.arena, nest.value):
+    if operand_of(scan.arena, nest.value) or is_literal(scan.arena, nest.value):
         return False
     return repeated_axes(nest) != 0
 

@@ -5,13 +5,13 @@ Buffers that a nest walks in step form a family and change together, if that mak
 
 from libc.stdint cimport int64_t
 
+from cce_core._ext.arith.integers cimport round_up
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, Scope
 from cce_core._ext.passes.geometry cimport copy_nest, locate, normalise, relocate, same_strides, split_to_fit
 from cce_core._ext.passes.lifetimes cimport survey_memory
 from cce_core._ext.passes.model cimport (
     MAX_STRIDE, Access, Buffer, Item, Nest, Range, Term, block_bytes, gather_nests, is_movable, new_stamp, resize,
-    round_up,
 )
 from cce_core._ext.passes.pricing cimport Price, price_of, row_pitch
 from cce_core._ext.passes.templates cimport add_term

@@ -2,6 +2,7 @@
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
+from cce_core._ext.arith.integers cimport round_up
 from cce_core._ext.ir.arena cimport Arena, Node, NodeId, at, make_node
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DTYPE_COUNT, Scope, byte_width
@@ -201,10 +202,6 @@ cdef inline bint are_alike(Buffer* a, Buffer* b) noexcept nogil:
 
 cdef inline bint in_gm(Access* access) noexcept nogil:
     return access.buffer != NULL and access.buffer.scope == Scope.GM
-
-
-cdef inline int64_t round_up(int64_t value, int64_t unit) noexcept nogil:
-    return (value + unit - 1) // unit * unit
 
 
 cdef inline int64_t block_bytes(Buffer* buffer, int64_t elements) noexcept nogil:

@@ -2,8 +2,8 @@
 
 from cce_core._ext.arith.analysis cimport simplify
 from cce_core._ext.ir.arena cimport (
-    USES_ARG_EXTREME, USES_CALL, USES_LOAD, Node, at, count_of, fresh_buffer, fresh_var, int_value, item, make_block,
-    make_int, make_list, mentions, op_of, slots, with_slots,
+    USES_ARG_EXTREME, USES_CALL, USES_LOAD, Node, at, block_of_tail, count_of, fresh_buffer, fresh_var, int_value, item,
+    list_of_tail, make_int, mentions, op_of, slots, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.ops cimport Op, child_slots, is_comparison
@@ -11,10 +11,7 @@ from cce_core._ext.ir.ops cimport Op, child_slots, is_comparison
 
 cdef NodeId close_block(Rewriter* rewriter, size_t start) noexcept nogil:
     """Take the statements from `start` on as a block."""
-    cdef vector[NodeId]* statements = &rewriter.statements
-    cdef NodeId block = make_block(rewriter.arena, statements.data() + start, statements.size() - start)
-    statements.resize(start)
-    return block
+    return block_of_tail(rewriter.arena, &rewriter.statements, start)
 
 
 cdef inline int truth_of(Arena* arena, NodeId condition) noexcept nogil:
@@ -45,9 +42,7 @@ cdef NodeId copy_list(Rewriter* rewriter, NodeId sequence) except -1 nogil:
     for index in range(count):
         copied = copy_expression(rewriter, item(rewriter.arena, sequence, index))
         rewriter.statements.push_back(copied)
-    copied = make_list(rewriter.arena, rewriter.statements.data() + start, count)
-    rewriter.statements.resize(start)
-    return copied
+    return list_of_tail(rewriter.arena, &rewriter.statements, start)
 
 
 cdef NodeId copy_expression(Rewriter* rewriter, NodeId expression) except -1 nogil:

@@ -2,13 +2,13 @@
 
 from libc.stdint cimport int64_t
 
-from cce_core._ext.arith.integers cimport gcd, magnitude
+from cce_core._ext.arith.integers cimport gcd, magnitude, round_up
 from cce_core._ext.ir.arena cimport Arena, NodeId, make_binary, make_int
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DType
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.passes.geometry cimport copy_nest, locate, relocate, split_to_fit
 from cce_core._ext.passes.lifetimes cimport peak_of_footprints
-from cce_core._ext.passes.model cimport MAX_AXES, MAX_STRIDE, Access, Buffer, Nest, Range, block_bytes, in_gm, round_up
+from cce_core._ext.passes.model cimport MAX_AXES, MAX_STRIDE, Access, Buffer, Nest, Range, block_bytes, in_gm
 from cce_core._ext.passes.pricing cimport padding_ratio, price_of
 from cce_core._ext.passes.templates cimport factor_of
 

@@ -3,8 +3,8 @@
 from libc.stdint cimport int64_t
 
 from cce_core._ext.ir.arena cimport (
-    Arena, Node, at, count_of, fresh_buffer, fresh_var, make_binary, make_block, make_int, make_list, make_load,
-    make_statement, make_string, with_slots,
+    Arena, Node, at, block_of_tail, count_of, fresh_buffer, fresh_var, make_binary, make_block, make_int, make_list,
+    make_load, make_statement, make_string, with_slots,
 )
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport DType
@@ -228,9 +228,7 @@ cdef NodeId write_list(Writer* writer, Item* item) noexcept nogil:
         elif item.kind != Kind.GONE:
             append_control(writer, item)
         item = item.next
-    cdef NodeId block = make_block(writer.arena, writer.statements.data() + start, writer.statements.size() - start)
-    writer.statements.resize(start)
-    return block
+    return block_of_tail(writer.arena, &writer.statements, start)
 
 
 cdef NodeId write_program(Program* program) noexcept nogil:

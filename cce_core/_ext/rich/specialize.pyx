@@ -7,17 +7,14 @@ from cce_core._ext.arith.analysis cimport Facts, close_facts, open_facts
 from cce_core._ext.arith.statements cimport simplify_statement
 from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.arena cimport (
-    Arena, Node, NodeId, at, clone_arena, count_of, int_value, item, make_block, name_of, op_of, text_of, with_slots,
+    Arena, Node, NodeId, at, clone_arena, count_of, int_value, is_int_equal, item, make_block, name_of, op_of, text_of,
+    with_slots,
 )
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.ir.views cimport Kernel, Owner, adopt, publish_kernel
 from cce_core._ext.rich.state cimport Expansion, begin_expansion, bind, refuse
 from cce_core._ext.rich.statements cimport expand_function
-
-
-cdef inline bint is_constant(Arena* arena, NodeId node, long long value) noexcept nogil:
-    return op_of(arena, node) == Op.INT and int_value(arena, node) == value
 
 
 cdef int check_shapes(Expansion* state, NodeId arguments) except -1 nogil:
@@ -42,11 +39,11 @@ cdef NodeId settle_conditions(Expansion* state, NodeId body, NodeId core_count) 
     for index in range(count_of(arena, body)):
         state.statement = item(arena, body, index)
         node = arena.nodes[state.statement]
-        if node.op == Op.CORES and core_count and is_constant(arena, node.b, INT32_MAX):
+        if node.op == Op.CORES and core_count and is_int_equal(arena, node.b, INT32_MAX):
             kept.push_back(with_slots(arena, state.statement, node.a, core_count, 0, 0))
         elif node.op not in (Op.ASSERT, Op.ASSUME) or op_of(arena, node.a) != Op.INT:
             kept.push_back(state.statement)
-        elif is_constant(arena, node.a, 0):
+        elif is_int_equal(arena, node.a, 0):
             refuse(state, b"these parameters break the kernel's condition: {}", text_of(arena, node.b))
     return make_block(arena, kept.data(), kept.size())
 

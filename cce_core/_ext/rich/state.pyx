@@ -4,7 +4,7 @@ from libc.stdint cimport INT32_MAX, INT32_MIN
 from libc.string cimport strlen
 
 from cce_core._ext.ir.arena cimport (
-    MAX_DEPTH, Node, add_fresh, add_node, at, dtype_of, fresh_buffer, fresh_var, int_value, make_binary, make_block,
+    MAX_DEPTH, Node, add_fresh, add_node, at, block_of_tail, dtype_of, fresh_buffer, fresh_var, int_value, make_binary,
     make_cast, make_int, make_list, make_statement, make_string, mentions, op_of, source_line,
 )
 from cce_core._ext.ir.dtypes cimport DType, Rounding, Scope, byte_width, is_float, is_integer
@@ -104,9 +104,7 @@ cdef void emit(Expansion* state, int op, NodeId a, NodeId b, NodeId c, NodeId d)
 
 cdef NodeId take_block(Expansion* state, size_t mark) noexcept nogil:
     """A BLOCK of the output from `mark` on, which leaves the output."""
-    cdef NodeId block = make_block(state.arena, state.output.data() + mark, state.output.size() - mark)
-    state.output.resize(mark)
-    return block
+    return block_of_tail(state.arena, &state.output, mark)
 
 
 cdef void wrap_in_loop(Expansion* state, size_t mark, NodeId variable, NodeId start, NodeId extent) noexcept nogil:

@@ -1,8 +1,8 @@
 """Expands expressions, one lane at a time. A reduction leaves statements in the output, to run before its user."""
 
 from cce_core._ext.ir.arena cimport (
-    Arena, Node, add_node, at, count_of, dtype_of, item, make_binary, make_float, make_int, make_list,
-    make_load, make_node, make_not, op_of, slots, text_of, tree_size,
+    Arena, Node, add_node, at, count_of, dtype_of, item, list_of_tail, make_binary, make_float, make_int, make_load,
+    make_node, make_not, op_of, slots, text_of, tree_size,
 )
 from cce_core._ext.ir.dtypes cimport is_float
 from cce_core._ext.ir.functions cimport Fn, find_fn
@@ -53,9 +53,7 @@ cdef int push_expanded(Expansion* state, NodeId items) except -1 nogil:
 
 
 cdef NodeId pop_operands(Expansion* state, size_t mark) noexcept nogil:
-    cdef NodeId items = make_list(state.arena, state.operands.data() + mark, state.operands.size() - mark)
-    state.operands.resize(mark)
-    return items
+    return list_of_tail(state.arena, &state.operands, mark)
 
 
 cdef NodeId fold_operands(Expansion* state, size_t mark, int op) noexcept nogil:

@@ -1,1 +1,1 @@
-"""The parser and the printer of the kernel dialect."""
+"""The parser of the kernel dialect."""

@@ -7,11 +7,11 @@ from libc.stdint cimport INT64_MAX, UINT64_MAX, int64_t, uint64_t
 from libc.stdlib cimport strtod
 from libc.string cimport memcpy, strcspn, strncmp
 
-from cce_core._ext.ir.arena cimport MAX_DEPTH, at, make_float, make_int, make_list, make_string
+from cce_core._ext.ir.arena cimport MAX_DEPTH, at, list_of_tail, make_float, make_int, make_string
+from cce_core._ext.ir.digits cimport to_chars
 from cce_core._ext.ir.dtypes cimport (
     DType, dtype_name, find_dtype, highest_integer, is_float, lowest_integer, round_literal,
 )
-from cce_core._ext.text.digits cimport to_chars
 
 from cce_core.errors import ParseError
 
@@ -220,9 +220,7 @@ cdef void leave_scope(Parser* parser, size_t mark) noexcept nogil:
 
 cdef NodeId pop_list(Parser* parser, size_t mark) noexcept nogil:
     """A LIST of what was stacked since the stack had `mark` entries."""
-    cdef NodeId items = make_list(parser.arena, parser.stack.data() + mark, parser.stack.size() - mark)
-    parser.stack.resize(mark)
-    return items
+    return list_of_tail(parser.arena, &parser.stack, mark)
 
 
 cdef int descend(Parser* parser) except -1 nogil:

@@ -3,8 +3,8 @@
 from libc.string cimport memchr
 
 from cce_core._ext.ir.arena cimport (
-    USES_LOAD, Arena, Node, add_fresh, add_node, at, dtype_of, fresh_buffer, fresh_var, make_block, make_cast,
-    make_list, make_statement, op_of, text_of,
+    USES_LOAD, Arena, Node, add_fresh, add_node, at, block_of_tail, dtype_of, fresh_buffer, fresh_var, make_block,
+    make_cast, make_list, make_statement, op_of, text_of,
 )
 from cce_core._ext.ir.dtypes cimport DType, Rounding
 from cce_core._ext.ir.kinds cimport LOOP_KIND_BITS, MAX_LOOP_DETAIL, loop_keyword
@@ -59,8 +59,7 @@ cdef NodeId parse_statements(Parser* parser) except -1 nogil:
             if op_of(parser.arena, statement) == Op.CORES:
                 move_cores_first(parser, mark, place)
         finish_line(parser)
-    statement = make_block(parser.arena, parser.stack.data() + mark, parser.stack.size() - mark)
-    parser.stack.resize(mark)
+    statement = block_of_tail(parser.arena, &parser.stack, mark)
     parser.depth -= 1
     return statement
 

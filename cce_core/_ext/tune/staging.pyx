@@ -3,8 +3,8 @@
 from libc.string cimport strlen
 
 from cce_core._ext.ir.arena cimport (
-    at, count_of, dtype_of, fresh_buffer, fresh_var, int_value, make_binary, make_block, make_int, make_list, make_load,
-    make_statement, make_string, name_of, op_of, source_line, text_of,
+    at, block_of_tail, count_of, dtype_of, fresh_buffer, fresh_var, int_value, is_int_equal, make_binary, make_int,
+    make_list, make_load, make_statement, make_string, name_of, op_of, source_line, text_of,
 )
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DType, Scope, byte_width
 from cce_core._ext.ir.ops cimport Op
@@ -20,16 +20,16 @@ cdef inline NodeId number(Stage* stage, int64_t value) noexcept nogil:
     return make_int(stage.arena, DType.INT32, value)
 
 
-cdef inline bint equals(Stage* stage, NodeId node, int64_t value) noexcept nogil:
-    return op_of(stage.arena, node) == Op.INT and int_value(stage.arena, node) == value
-
-
 cdef NodeId plus(Stage* stage, NodeId a, NodeId b) noexcept nogil:
-    return a if equals(stage, b, 0) else b if equals(stage, a, 0) else make_binary(stage.arena, Op.ADD, a, b)
+    if is_int_equal(stage.arena, b, 0):
+        return a
+    return b if is_int_equal(stage.arena, a, 0) else make_binary(stage.arena, Op.ADD, a, b)
 
 
 cdef NodeId times(Stage* stage, NodeId a, NodeId factor) noexcept nogil:
-    return a if equals(stage, a, 0) or equals(stage, factor, 1) else make_binary(stage.arena, Op.MUL, a, factor)
+    if is_int_equal(stage.arena, a, 0) or is_int_equal(stage.arena, factor, 1):
+        return a
+    return make_binary(stage.arena, Op.MUL, a, factor)
 
 
 cdef NodeId suffixed(Arena* arena, NodeId symbol, const char* suffix) noexcept nogil:
@@ -101,7 +101,7 @@ cdef TileLoop begin_tiles(Stage* stage, int axis, bint with_tail) noexcept nogil
         tiles.leaves_tail = not with_tail and extent % size
     elif size > 1:
         tiles.count = make_binary(arena, Op.FLOORDIV, plus(stage, tiles.count, number(stage, size - 1)), step)
-    if not equals(stage, tiles.count, 1):
+    if not is_int_equal(stage.arena, tiles.count, 1):
         tiles.variable = fresh_var(arena, suffixed(arena, stage.graph.loops[loop].variable, b"_tile"), DType.INT32)
     move_window(stage, axis, times(stage, tiles.variable, step), size)
     if size > 1 and (not extent or (with_tail and extent % size)):
@@ -116,9 +116,7 @@ cdef void begin_tail(Stage* stage, int axis) noexcept nogil:
 
 
 cdef NodeId take_block(Stage* stage, size_t first_item) noexcept nogil:
-    cdef NodeId block = make_block(stage.arena, stage.items.data() + first_item, stage.items.size() - first_item)
-    stage.items.resize(first_item)
-    return block
+    return block_of_tail(stage.arena, &stage.items, first_item)
 
 
 cdef void begin_last(Stage* stage, int axis) noexcept nogil:

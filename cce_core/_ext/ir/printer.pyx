@@ -3,9 +3,9 @@
 from cce_core._ext.guard cimport guarded_object
 from cce_core._ext.ir.arena cimport MAX_DEPTH, Node, at, count_of, item, op_of, text_of
 from cce_core._ext.ir.dtypes cimport dtype_name, scope_name
+from cce_core._ext.ir.expression_printer cimport ExpressionPrinter
 from cce_core._ext.ir.kinds cimport loop_detail, loop_keyword, loop_kind
 from cce_core._ext.ir.ops cimport Attr, Op, is_statement
-from cce_core._ext.text.expression_printer cimport ExpressionPrinter
 
 from cce_core.errors import LimitError
 

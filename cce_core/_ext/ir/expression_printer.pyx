@@ -8,11 +8,11 @@ from libc.string cimport strlen
 from cce_core._ext.ir.arena cimport (
     MAX_DEPTH, at, count_of, dtype_of, float_value, int_value, item, op_of, text_of, tree_size,
 )
+from cce_core._ext.ir.digits cimport to_chars
 from cce_core._ext.ir.dtypes cimport DType, Rounding, dtype_name, is_float, round_literal
 from cce_core._ext.ir.functions cimport fn_name
 from cce_core._ext.ir.kinds cimport IntrinsicKind, intrinsic_name, reduce_name
 from cce_core._ext.ir.ops cimport CallKind, Op, is_binary
-from cce_core._ext.text.digits cimport to_chars
 
 from cce_core.errors import Error, LimitError
 
