@@ -22,6 +22,7 @@ SCRIPTS = {
     "build-speed": ["building speed", "building overlap"],
     "build-checks": ["building verify", "building mutate", "building host"],
     "checker": ["checker"],
+    "limits": ["limits growth", "limits refusals"],
     "lengths": ["sweeps lengths"],
     "nests": ["sweeps nests"],
 }

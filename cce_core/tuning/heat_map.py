@@ -18,7 +18,7 @@ def check_format(suffix: str) -> None:
     try:
         import_module("matplotlib")
     except ImportError:
-        raise Error("a heat map needs matplotlib: pip install 'cce-core[plot]'") from None
+        raise Error("a heat map needs matplotlib: pip install matplotlib") from None
     if suffix not in _FORMATS:
         raise Error(f"cannot save a heat map as {suffix!r}: end the file's name in .png, .svg or .pdf")
 
