@@ -6,7 +6,10 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 import cce_core as cce
+from cce_core import ir
 from cce_core.checking.binding import Bound, target_of
 from cce_core.checking.samples import Sampler
 from cce_core.checking.trials import differs, trials
@@ -149,6 +152,14 @@ def _depends_on_core_order(kernel, params):
     return not cce.verify(kernel, cce.parse(head + found + mirrored), params, max_steps=STEPS)
 
 
+def _cores_meet(kernel, params, target):
+    """Whether two cores store one element. They may agree in either order, and yet not when interleaved."""
+    source = Bound(kernel, params, target_of(kernel, target), STEPS)
+    arrays, _ = next(trials(Sampler(source, {}, 0), list(source.session.written)))
+    source.run(arrays, watches_cores=True)
+    return source.session.cores_share_writes
+
+
 def _with_fresh_memory(kernel):
     """The kernel with no two buffers at one address, and with new buffers filled in several ways."""
     text = re.sub(r".* storage_address = .*", "", str(kernel))
@@ -174,8 +185,28 @@ def _depends_on_fresh_memory(kernel, params, target):
     return False
 
 
+def _may_overflow(node, ranges):
+    """Whether a signed sum or product may leave its type, by the ranges of the loops and lets around it."""
+    match node:
+        case ir.For(variable, start, extent):
+            ranges[variable] = cce.bounds(start, ranges)[0], cce.bounds(cce.max(start, start + extent), ranges)[1]
+            if _may_overflow(start + extent, ranges):
+                return True
+        case ir.Cores(variable, extent):
+            ranges[variable] = 0, cce.bounds(cce.max(extent, 0), ranges)[1]
+        case ir.Let(variable, value) if "int" in value.dtype:
+            ranges[variable] = cce.bounds(value, ranges)
+        case ir.Add() | ir.Sub() | ir.Mul() if node.dtype.startswith("int"):
+            limits = np.iinfo(node.dtype)
+            if any(end is not None and not limits.min <= end <= limits.max for end in cce.bounds(node, ranges)):
+                return True
+    return any(_may_overflow(child, ranges) for child in node.children)
+
+
 def is_undefined(kernel, params, target):
-    """Whether the source kernel is seen to have more than one result."""
+    """Whether the source kernel is seen to have more than one result, or none."""
+    if _may_overflow(kernel.function, {each: (params[each.name],) * 2 for each in kernel.params}):
+        return True
     try:
         return _depends_on_fresh_memory(kernel, params, target) or _depends_on_core_order(kernel, params)
     except cce.SimulationError:  # it has run once, so an index or a divisor came from fresh memory
@@ -207,8 +238,6 @@ def exercise(text, seed, enter=lambda stage: None):
     with suppress(cce.Error):
         enter("estimate")
         cce.estimate(results[-1] if results else kernel, params, max_steps=STEPS)
-    # Signed overflow has no defined result, so with such numbers only crashes and hangs count.
-    may_overflow = re.search(r"(?<!uint64\))(?<![\w.])\d{9}", text)
     with suppress(cce.Error):
         enter("run")
         if not cce.verify(kernel, kernel, params, target=target, max_steps=STEPS):
@@ -216,8 +245,10 @@ def exercise(text, seed, enter=lambda stage: None):
         for stage, result in zip(("verify lowered", "verify built"), results, strict=False):
             enter(stage)
             verdict = cce.verify(kernel, result, params, max_steps=STEPS)
-            races_by_hand = isinstance(verdict.error, cce.RaceError) and "tvm_access_ptr" in text
+            source_races = isinstance(verdict.error, cce.RaceError) and (
+                "tvm_access_ptr" in text or ("between cores" in verdict.message and _cores_meet(kernel, params, target))
+            )
             is_refused = "the buffers must fit" in verdict.message  # a CapacityError, for sizes known only now
-            if not (verdict or may_overflow or races_by_hand or is_refused or is_undefined(kernel, params, target)):
+            if not (verdict or source_races or is_refused or is_undefined(kernel, params, target)):
                 return f"{verdict.message} (on {target}, with {params})"
     return None
