@@ -189,11 +189,12 @@ def _may_overflow(node, ranges):
     """Whether a signed sum or product may leave its type, by the ranges of the loops and lets around it."""
     match node:
         case ir.For(variable, start, extent):
-            ranges[variable] = cce.bounds(start, ranges)[0], cce.bounds(cce.max(start, start + extent), ranges)[1]
+            last = cce.max(start, start + extent - 1)
+            ranges[variable] = cce.bounds(start, ranges)[0], cce.bounds(last, ranges)[1]
             if _may_overflow(start + extent, ranges):
                 return True
         case ir.Cores(variable, extent):
-            ranges[variable] = 0, cce.bounds(cce.max(extent, 0), ranges)[1]
+            ranges[variable] = 0, cce.bounds(cce.max(extent - 1, 0), ranges)[1]
         case ir.Let(variable, value) if "int" in value.dtype:
             ranges[variable] = cce.bounds(value, ranges)
         case ir.Add() | ir.Sub() | ir.Mul() if node.dtype.startswith("int"):
