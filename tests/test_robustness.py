@@ -143,6 +143,7 @@ with open("/proc/self/statm") as pages:
     used = int(pages.read().split()[0]) * resource.getpagesize()
 limits = resource.getrlimit(resource.RLIMIT_AS)
 resource.setrlimit(resource.RLIMIT_AS, (used + 2**18, limits[1]))
+assert cce.load("cce_core/examples/add_relu.ir").name == "add_relu"
 for call, *given in [(cce.parse, text), (cce.lower, kernel), (cce.build, lowered), (cce.estimate, lowered, PARAMS),
                      (str, lowered)]:
     try:

@@ -32,7 +32,9 @@ def load(path: str | os.PathLike[str], *, args: Iterable[str] = ()) -> Kernel:
         raise Error(f"expected a path, not {type(path).__name__}")
     try:
         with open(path, encoding="utf-8") as stream:
-            text = stream.read(MAX_TEXT_LENGTH + 2)  # enough, even after a BOM, to show that it is too long
+            # A bounded read reserves its whole bound, which is enough, even after a BOM, to show too long a text.
+            fits = os.path.isfile(path) and os.path.getsize(path) <= MAX_TEXT_LENGTH
+            text = stream.read(-1 if fits else MAX_TEXT_LENGTH + 2)
     except OSError as fault:
         raise Error(f"{path}: {fault.strerror}") from None
     except UnicodeDecodeError as fault:
