@@ -1,12 +1,16 @@
 """Simplifies statements under their loops, lets, asserts and branches, and drops those that do nothing."""
 
-from cce_core._ext.arith.analysis cimport interval_of, learn, learn_let, learn_loop, mark, rewind, simplify
+from cce_core._ext.arith.analysis cimport interval_of, learn, learn_loop, mark, rewind
 from cce_core._ext.arith.lessons cimport is_spoken_of
+from cce_core._ext.arith.positions cimport keep_positions
 from cce_core._ext.arith.state cimport State
 from cce_core._ext.arith.walks cimport mentions_any
+from cce_core._ext.arith.wrapping cimport (
+    Values, define_variable, is_exact_index, is_exact_value, open_values, simplify_index, simplify_value,
+)
 from cce_core._ext.ir.arena cimport (
-    Arena, Node, at, count_of, dtype_of, int_value, item, make_block, make_int, make_not, make_statement, make_string,
-    op_of, with_slots,
+    USES_ARG_EXTREME, Arena, Node, at, count_of, dtype_of, int_value, item, make_block, make_int, make_not,
+    make_statement, make_string, op_of, with_slots,
 )
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.ops cimport Attr, Op
@@ -38,76 +42,88 @@ cdef bint shadows(Facts* facts, NodeId statement) noexcept nogil:
     return is_spoken_of(state, node.a)
 
 
-cdef NodeId simplify_loop(Facts* facts, NodeId loop) except -1 nogil:
-    cdef Node node = at(facts.arena, loop)[0]
-    cdef NodeId start = simplify(facts, node.b), extent = simplify(facts, node.c)
-    cdef size_t position = mark(facts)
-    if shadows(facts, loop):
+cdef void assume(Values* values, NodeId condition, bint holds) noexcept nogil:
+    if is_exact_value(values, condition):
+        learn(values.facts, condition, holds)
+
+
+cdef void enter_loop(Values* values, NodeId variable, NodeId start, NodeId extent) noexcept nogil:
+    if is_exact_index(values, start) and is_exact_index(values, extent):
+        learn_loop(values.facts, variable, start, extent)
+
+
+cdef NodeId simplify_loop(Values* values, NodeId loop) except -1 nogil:
+    cdef Node node = at(values.facts.arena, loop)[0]
+    cdef NodeId start = simplify_index(values, node.b), extent = simplify_index(values, node.c)
+    cdef size_t position = mark(values.facts)
+    if shadows(values.facts, loop):
         return loop
-    if interval_of(facts, extent).high <= 0:
+    if is_exact_index(values, extent) and interval_of(values.facts, extent).high <= 0:
         return 0
-    learn_loop(facts, node.a, node.b, node.c)
-    cdef NodeId body = simplify_block(facts, node.d)
-    rewind(facts, position)
-    return 0 if does_nothing(facts.arena, body) else with_slots(facts.arena, loop, node.a, start, extent, body)
+    enter_loop(values, node.a, node.b, node.c)
+    cdef NodeId body = simplify_block(values, node.d)
+    rewind(values.facts, position)
+    if does_nothing(values.facts.arena, body):
+        return 0
+    return with_slots(values.facts.arena, loop, node.a, start, extent, body)
 
 
-cdef NodeId simplify_side(Facts* facts, NodeId condition, bint holds, NodeId block) except -1 nogil:
-    cdef size_t position = mark(facts)
-    learn(facts, condition, holds)
-    block = simplify_block(facts, block)
-    rewind(facts, position)
-    return 0 if does_nothing(facts.arena, block) else block
+cdef NodeId simplify_side(Values* values, NodeId condition, bint holds, NodeId block) except -1 nogil:
+    cdef size_t position = mark(values.facts)
+    assume(values, condition, holds)
+    block = simplify_block(values, block)
+    rewind(values.facts, position)
+    return 0 if does_nothing(values.facts.arena, block) else block
 
 
-cdef NodeId simplify_branch(Facts* facts, NodeId branch) except -1 nogil:
-    cdef Arena* arena = facts.arena
+cdef NodeId simplify_branch(Values* values, NodeId branch) except -1 nogil:
+    cdef Arena* arena = values.facts.arena
     cdef Node node = at(arena, branch)[0]
-    cdef NodeId condition = simplify(facts, node.a), then, otherwise
+    cdef NodeId condition = simplify_value(values, node.a), then, otherwise
     if op_of(arena, condition) == Op.INT:
-        return simplify_block(facts, node.b if int_value(arena, condition) else node.c)
-    then, otherwise = simplify_side(facts, node.a, True, node.b), simplify_side(facts, node.a, False, node.c)
+        return simplify_block(values, node.b if int_value(arena, condition) else node.c)
+    then, otherwise = simplify_side(values, node.a, True, node.b), simplify_side(values, node.a, False, node.c)
     if not then and otherwise:
-        return with_slots(arena, branch, simplify(facts, make_not(arena, condition)), otherwise, 0, 0)
+        return with_slots(arena, branch, simplify_value(values, make_not(arena, condition)), otherwise, 0, 0)
     return with_slots(arena, branch, condition, then, otherwise, 0) if then else 0
 
 
-cdef NodeId simplify_item(Facts* facts, NodeId statement) except -1 nogil:
-    """Absent if the statement does nothing. What a declaration says is left among the facts."""
-    cdef Arena* arena = facts.arena
+cdef NodeId simplify_item(Values* values, NodeId statement) except -1 nogil:
+    """Absent if the statement does nothing. What a declaration says is left among the values.facts."""
+    cdef Arena* arena = values.facts.arena
     cdef Node node = at(arena, statement)[0]
     if node.op == Op.FOR:
-        return simplify_loop(facts, statement)
+        return simplify_loop(values, statement)
     if node.op == Op.BRANCH:
-        return simplify_branch(facts, statement)
+        return simplify_branch(values, statement)
     if node.op == Op.BLOCK:
-        return simplify_block(facts, statement)
+        return simplify_block(values, statement)
     if node.op == Op.KERNEL:
-        node.d = simplify_block(facts, node.d)
+        node.d = simplify_block(values, node.d)
     elif node.op == Op.PRODUCE:
-        node.b = simplify_block(facts, node.b)
+        node.b = simplify_block(values, node.b)
         if does_nothing(arena, node.b):
             return 0
     elif node.op == Op.STORE or node.op == Op.STORE_ND:
-        node.b, node.c = simplify(facts, node.b), simplify(facts, node.c)
+        node.b, node.c = simplify_index(values, node.b), simplify_value(values, node.c)
     elif node.op == Op.EVALUATE:
-        node.a = simplify(facts, node.a)
+        node.a = simplify_value(values, node.a)
         if op_of(arena, node.a) == Op.INT:
             return 0
     elif node.op == Op.ALLOCATE:
-        node.b = simplify(facts, node.b)
+        node.b = simplify_index(values, node.b)
     elif node.op == Op.LET:
-        node.b = simplify(facts, node.b)
-        learn_let(facts, node.a, at(arena, statement).b)
+        node.b = simplify_value(values, node.b)
+        define_variable(values, node.a, at(arena, statement).b)
     elif node.op == Op.CORES:
-        learn_loop(facts, node.a, make_int(arena, dtype_of(arena, node.a), 0), node.b)
+        enter_loop(values, node.a, make_int(arena, dtype_of(arena, node.a), 0), node.b)
     elif node.op == Op.ASSUME:
-        learn(facts, node.a, True)
+        assume(values, node.a, True)
     elif node.op == Op.ASSERT:
-        node.a = simplify(facts, node.a)
+        node.a = simplify_value(values, node.a)
         if op_of(arena, node.a) == Op.INT and int_value(arena, node.a):
             return 0
-        learn(facts, at(arena, statement).a, True)
+        assume(values, at(arena, statement).a, True)
     return with_slots(arena, statement, node.a, node.b, node.c, node.d)
 
 
@@ -122,9 +138,9 @@ cdef void splice(Arena* arena, vector[NodeId]* items, NodeId block) noexcept nog
         items.push_back(item(arena, block, index))
 
 
-cdef NodeId simplify_block(Facts* facts, NodeId block) except -1 nogil:
-    cdef Arena* arena = facts.arena
-    cdef size_t position = mark(facts)
+cdef NodeId simplify_block(Values* values, NodeId block) except -1 nogil:
+    cdef Arena* arena = values.facts.arena
+    cdef size_t position = mark(values.facts)
     cdef vector[NodeId] items
     cdef bint changed = False, shadowed = False
     cdef NodeId result
@@ -132,9 +148,9 @@ cdef NodeId simplify_block(Facts* facts, NodeId block) except -1 nogil:
     items.reserve(count_of(arena, block))
     for index in range(count_of(arena, block)):
         result = item(arena, block, index)
-        shadowed |= op_of(arena, result) != Op.FOR and shadows(facts, result)
+        shadowed |= op_of(arena, result) != Op.FOR and shadows(values.facts, result)
         if not shadowed:
-            result = simplify_item(facts, result)
+            result = simplify_item(values, result)
         changed |= result != item(arena, block, index)
         if op_of(arena, result) == Op.BLOCK and not does_nothing(arena, result):
             splice(arena, &items, result)
@@ -143,12 +159,15 @@ cdef NodeId simplify_block(Facts* facts, NodeId block) except -1 nogil:
         elif op_of(arena, item(arena, block, index)) != Op.ASSERT:
             while not items.empty() and is_tag(arena, items.back()):
                 items.pop_back()
-    rewind(facts, position)
+    rewind(values.facts, position)
     return make_block(arena, items.data(), items.size()) if changed else block
 
 
 cdef NodeId simplify_statement(Facts* facts, NodeId statement) except -1 nogil:
     cdef size_t position = mark(facts)
-    statement = simplify_item(facts, statement)
+    cdef Values values
+    open_values(&values, facts)
+    values.has_search = at(facts.arena, statement).uses & USES_ARG_EXTREME != 0
+    cdef NodeId result = simplify_item(&values, statement)
     rewind(facts, position)
-    return statement if statement else make_block(facts.arena, NULL, 0)
+    return keep_positions(facts, statement, result if result else make_block(facts.arena, NULL, 0))

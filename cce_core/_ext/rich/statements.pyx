@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t
 
-from cce_core._ext.arith.analysis cimport simplify
+from cce_core._ext.arith.wrapping cimport Values, open_values, simplify_value
 from cce_core._ext.ir.arena cimport (
     USES_CALL, USES_LOAD, Arena, Node, add_node, at, count_of, dtype_of, item, make_binary, make_list, make_load,
     make_select, make_string, op_of, slots,
@@ -47,8 +47,13 @@ cdef NodeId expand_function(Expansion* state, NodeId function) except -1 nogil:
 
 cdef NodeId folded(Expansion* state, NodeId value) except -1 nogil:
     """Expand a value, and when specialising, fold its constants."""
+    cdef Values values
     value = expand_value(state, value)
-    return simplify(state.facts, value) if state.facts and value else value
+    if not state.facts or not value:
+        return value
+    open_values(&values, state.facts)
+    values.lets_unseen = values.has_search = True  # neither is known until the whole kernel is expanded
+    return simplify_value(&values, value)
 
 
 cdef inline NodeId declare_buffer(Expansion* state, NodeId buffer) except -1 nogil:
