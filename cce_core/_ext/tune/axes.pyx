@@ -1,6 +1,7 @@
 """Joins the loops of different nests into axes, and names those."""
 
-from cce_core._ext.ir.arena cimport NodeId, at, name_of
+from cce_core._ext.ir.arena cimport NodeId, at, make_binary, name_of
+from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.pipeline cimport refuse
 from cce_core._ext.tune.graph cimport MAX_AXES, MAX_RANK, Axis, AxisSet, Link, Loops, Value, fixed_extent, only
 from cce_core._ext.tune.places cimport same_elements
@@ -50,6 +51,8 @@ cdef void share_inputs(Graph* graph) noexcept nogil:
             for index in range(first.dimensions.count if joined else 0):
                 joined &= join(graph, first.dimensions.items[index], second.dimensions.items[index])
             if joined:
+                if first.guard and first.guard != second.guard:
+                    first.guard = make_binary(graph.arena, Op.OR, first.guard, second.guard) if second.guard else 0
                 for index in range(<int>graph.operands.size()):
                     if graph.operands[index].source == later:
                         graph.operands[index].source = earlier

@@ -19,6 +19,7 @@ cdef struct Loop:  # of the source, moved to start at 0
     int first_value  # those from here on are defined inside it, or after it
     int twin  # towards the first loop of the same axis
     int axis
+    bint may_be_skipped  # a loop around it may be empty
 
 cdef struct Loops:
     int count
@@ -40,6 +41,7 @@ cdef struct Value:
     NodeId statement
     NodeId expression  # absent for an input: what GM held at the start
     NodeId accumulator  # the load by which a reduction reads itself. That operand is its initial value
+    NodeId guard  # the condition under which its tile is loaded or computed; absent for always
     Place place
     Loops around  # all the loops around the statement
     Loops dimensions  # those along which it varies, in the order of its tile's layout
@@ -64,6 +66,7 @@ cdef struct Axis:
 cdef cppclass Graph:
     Context* context
     Arena* arena
+    NodeId kernel
     vector[NodeId] preamble
     vector[Loop] loops
     vector[Value] values  # operands come before their readers

@@ -10,7 +10,8 @@ from cce_core._ext.ir.dtypes cimport DType, Scope
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.pipeline cimport refuse
 from cce_core._ext.tune.axes cimport find_axes
-from cce_core._ext.tune.graph cimport MAX_RANK, Loop, Loops, add_loop
+from cce_core._ext.tune.graph cimport MAX_RANK, Loop, Loops, add_loop, fixed_extent
+from cce_core._ext.tune.guards cimport guard_extents, guard_values
 from cce_core._ext.tune.places cimport replaced
 from cce_core._ext.tune.values cimport define_value
 
@@ -79,7 +80,7 @@ cdef int read_loop(Reader* reader, NodeId loop) except -1 nogil:
     cdef NodeId start = read_bound(reader, loop, node.b), extent = read_bound(reader, loop, node.c)
     cdef NodeId zero = make_int(graph.arena, DType.INT32, 0)
     cdef size_t facts = mark(graph.context.facts), known = reader.variables.size()
-    cdef int number = <int>graph.loops.size()
+    cdef int outer, number = <int>graph.loops.size()
     if op_of(graph.arena, extent) == Op.INT and int_value(graph.arena, extent) <= 0:
         return 0
     if reader.around.count == MAX_RANK:
@@ -88,7 +89,9 @@ cdef int read_loop(Reader* reader, NodeId loop) except -1 nogil:
         stand_for(reader, node.a, start)
     elif start != zero:
         stand_for(reader, node.a, make_binary(graph.arena, Op.ADD, node.a, start))
-    graph.loops.push_back(Loop(node.a, extent, <int>graph.values.size(), number, -1))
+    graph.loops.push_back(Loop(node.a, extent, <int>graph.values.size(), number, -1, False))
+    for outer in range(reader.around.count):
+        graph.loops[number].may_be_skipped |= not fixed_extent(graph, reader.around.items[outer])
     add_loop(&reader.around, number)
     learn_loop(graph.context.facts, node.a, zero, extent)
     read_block(reader, node.d)
@@ -167,8 +170,11 @@ cdef int read_block(Reader* reader, NodeId block) except -1 nogil:
 cdef int read_graph(Graph* graph, Context* context, NodeId kernel) except -1 nogil:
     cdef Reader reader
     cdef size_t facts = mark(context.facts)
-    graph.context, graph.arena = context, context.arena
+    graph.context, graph.arena, graph.kernel = context, context.arena, kernel
     reader.graph, reader.around.count = graph, 0
     read_block(&reader, at(context.arena, kernel).d)
+    guard_values(graph)
     rewind(context.facts, facts)
-    return find_axes(graph)
+    find_axes(graph)
+    guard_extents(graph)
+    return 0

@@ -220,10 +220,19 @@ cdef void put_nest(Stage* stage, Value* value, Loops* loops, NodeId buffer, Node
             wrap_in_loop(stage, stage.items.size() - 1, window.counter, window.extent, line)
 
 
+cdef void guard_nest(Stage* stage, Value* value) noexcept nogil:
+    cdef NodeId nest
+    cdef int line = source_line(stage.arena, value.statement)
+    if value.guard:
+        nest = take_block(stage, stage.items.size() - 1)
+        stage.items.push_back(make_statement(stage.arena, Op.BRANCH, line, value.guard, nest, 0, 0))
+
+
 cdef void load_tile(Stage* stage, int which, NodeId home) noexcept nogil:
     cdef Value* value = begin_nest(stage, which)
     cdef NodeId load = make_load(stage.arena, value.place.buffer, argument_index(stage, &value.place))
     put_nest(stage, value, &value.dimensions, home, tile_index(stage, value), load)
+    guard_nest(stage, value)
 
 
 cdef void put_store(Stage* stage, int which) noexcept nogil:
@@ -299,3 +308,4 @@ cdef void compute_tile(Stage* stage, int which, NodeId home) noexcept nogil:
         stage, value, &loops, home, index,
         replaced(stage.arena, value.expression, keys.data(), meanings.data(), keys.size()),
     )
+    guard_nest(stage, value)

@@ -2,6 +2,7 @@
 
 from libc.string cimport memset
 
+from cce_core._ext.arith.positions cimport reads_position
 from cce_core._ext.ir.arena cimport (
     USES_ARG_EXTREME, Arena, Node, at, child, child_count, make_int, mentions, name_of, op_of,
 )
@@ -10,6 +11,7 @@ from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.passes.templates cimport reads_destination
 from cce_core._ext.pipeline cimport refuse
 from cce_core._ext.tune.graph cimport NO_VALUE, Link, Operand, Place, Value, add_loop, fixed_extent, position_of
+from cce_core._ext.tune.guards cimport may_divide_by_zero
 from cce_core._ext.tune.places cimport find_place, is_in_bounds, is_injective, may_meet, same_elements
 
 
@@ -104,16 +106,6 @@ cdef int add_operand(Graph* graph, Value* value, NodeId node, NodeId buffer, Nod
     return 0
 
 
-cdef bint tests_indices(Arena* arena, NodeId condition) noexcept nogil:
-    cdef int index
-    if op_of(arena, condition) == Op.VAR or op_of(arena, condition) == Op.LOAD:
-        return op_of(arena, condition) == Op.VAR
-    for index in range(child_count(arena, condition)):
-        if tests_indices(arena, child(arena, condition, index)):
-            return True
-    return False
-
-
 cdef bint is_let(Graph* graph, NodeId variable) noexcept nogil:
     cdef size_t index
     for index in range(graph.values.size()):
@@ -122,14 +114,52 @@ cdef bint is_let(Graph* graph, NodeId variable) noexcept nogil:
     return False
 
 
-cdef int find_operands(Graph* graph, Value* value, NodeId tree, bint guarded) except -1 nogil:
-    """A tile is loaded whole, so a load that a test on indices guards must be in bounds without it."""
+cdef inline bint is_conditional(int op, int operand) noexcept nogil:
+    return operand > 0 and op in (Op.SELECT, Op.AND, Op.OR)
+
+
+cdef bint always_evaluates(Arena* arena, NodeId tree, NodeId load) noexcept nogil:
+    cdef Node* node = at(arena, tree)
+    cdef int index
+    if tree == load or node.op == Op.LOAD:
+        return tree == load
+    if node.op == Op.SELECT and always_evaluates(arena, node.b, load) and always_evaluates(arena, node.c, load):
+        return True
+    for index in range(child_count(arena, tree)):
+        if not is_conditional(node.op, index) and always_evaluates(arena, child(arena, tree, index), load):
+            return True
+    return False
+
+
+cdef int check_load(Graph* graph, Value* value, NodeId load) except -1 nogil:
+    """A tile is loaded whole, so a load that a condition guards must be safe without it."""
+    cdef NodeId buffer = at(graph.arena, load).a
+    if not is_argument(graph.arena, buffer) or always_evaluates(graph.arena, value.expression, load):
+        return 0
+    if may_divide_by_zero(graph.arena, load):
+        refuse_use(graph, value, b"cannot tile: only a condition keeps the index of {} from dividing by 0", buffer)
+    if not is_in_bounds(graph, load):
+        refuse_use(graph, value, b"cannot tile: only a condition keeps the load of {} in bounds", buffer)
+    return 0
+
+
+cdef int check_position(Graph* graph, Value* value, NodeId load) except -1 nogil:
+    """Only the tile of the search itself holds positions."""
+    cdef Operand* operand
+    cdef int index
+    for index in range(value.first_operand, <int>graph.operands.size()):
+        operand = &graph.operands[index]
+        if operand.node == load and not is_search(graph, &graph.values[operand.source]):
+            refuse_use(graph, value, b"cannot tile: a position in {} is read with no search", operand.place.buffer)
+    return 0
+
+
+cdef int find_operands(Graph* graph, Value* value, NodeId tree) except -1 nogil:
     cdef Node node = at(graph.arena, tree)[0]
     cdef int index
     if node.op == Op.LOAD:
         add_operand(graph, value, tree, node.a, node.b)
-        if guarded and is_argument(graph.arena, node.a) and not is_in_bounds(graph, tree):
-            refuse_use(graph, value, b"cannot tile: only a condition keeps the load of {} in bounds", node.a)
+        check_load(graph, value, tree)
     elif node.op == Op.VAR:
         if is_let(graph, tree):
             add_operand(graph, value, tree, tree, make_int(graph.arena, DType.INT32, 0))
@@ -138,9 +168,10 @@ cdef int find_operands(Graph* graph, Value* value, NodeId tree, bint guarded) ex
     elif reads_destination(graph.arena, tree):
         refuse_use(graph, value, b"cannot tile: vaxpy reads {} without naming it. Write the sum", value.place.buffer)
     else:
-        guarded |= node.op in (Op.SELECT, Op.AND, Op.OR) and tests_indices(graph.arena, node.a)
         for index in range(child_count(graph.arena, tree)):
-            find_operands(graph, value, child(graph.arena, tree, index), guarded)
+            find_operands(graph, value, child(graph.arena, tree, index))
+        if reads_position(graph.arena, tree, graph.kernel):
+            check_position(graph, value, node.a)
     return 0
 
 
@@ -284,7 +315,7 @@ cdef int define_value(
     locate(graph, &value, buffer, index, &value.place)
     if not is_injective(graph, &value.place):
         refuse_use(graph, &value, b"cannot tile: several trips may store to one element of {}", buffer)
-    find_operands(graph, &value, expression, False)
+    find_operands(graph, &value, expression)
     value.end_operand = <int>graph.operands.size()
     find_reduction(graph, &value)
     if is_search(graph, &value):
