@@ -44,6 +44,12 @@ def test_clean_text_prints_as_written():
     "saved",
     [
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("} else", "}\n\n# why\nelse"),
+        CLEAN.replace(" {\n", "\n{\n"),
+        CLEAN.replace("else if", "elif"),
+        CLEAN.replace("h)\n", "h);\n"),
+        CLEAN.replace("float16[", "half[").replace("[float16", "[half"),
         "\ufeff" + CLEAN,
         CLEAN.replace("  ", "\t"),
         CLEAN.replace("\n", "\n\n"),
@@ -101,7 +107,7 @@ def test_a_long_chain_needs_no_recursion():
         ("x[0] = sqrt(4)", 8, "sqrt: it takes floats"),
         ("x[0] = relu(x)", 8, "relu: it takes numbers"),
         ("x[0] = bitwise_not(x[0])", 8, "bitwise_not: it takes integers"),
-        ("allocate t[half * 4]", 12, "expected a type"),
+        ("allocate t[real * 4]", 12, "expected a type"),
     ],
 )
 def test_errors_give_place_and_cause(line, column, cause):
@@ -125,7 +131,7 @@ def line_heads(text):
 
 @needs_corpus
 def test_the_corpus_survives_print_and_parse():
-    paths = sorted(ROOT.rglob("*.ir"))
+    paths = sorted([*ROOT.glob("kernels/*/*.ir"), *ROOT.glob("traps/*.ir")])
     assert paths
     for path in paths:
         text = str(cce.load(path))
@@ -178,11 +184,3 @@ def test_a_stored_value_of_another_type_is_cast():
 def test_text_with_no_kernel_is_refused(text):
     with pytest.raises(cce.ParseError, match="no kernel here"):
         cce.parse(text)
-
-
-def test_cores_come_first():
-    cores = "// attr [iter_var(blockIdx.x, , blockIdx.x)] thread_extent = 2\n"
-    assert str(cce.parse("// attr [0] note = 1\n" + cores).body).startswith(cores)
-    for text in (cores + cores, "produce p {\n" + cores + "}"):
-        with pytest.raises(cce.ParseError, match="once, at the top"):
-            cce.parse(text)

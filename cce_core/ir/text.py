@@ -1,5 +1,6 @@
 """Reading kernels and expressions from text."""
 
+import io
 import os
 from collections.abc import Iterable
 
@@ -13,6 +14,8 @@ from cce_core.ir.node import items_of
 def _require_text(text: str) -> str:
     if not isinstance(text, str):
         raise Error(f"expected text, not {type(text).__name__}")
+    if "\r" in text:
+        text = io.StringIO(text, newline=None).read()
     # Text copied from a web page has no-break spaces, which would turn an attribute into a comment.
     return text if text.isascii() else text.removeprefix("\ufeff").replace("\xa0", " ")
 

@@ -3,13 +3,13 @@
 from libc.string cimport memchr, strcmp, strrchr, strstr
 
 from cce_core._ext.ir.arena cimport (
-    Node, add_node, fresh_var, make_note_text, make_statement, make_string, text_of,
+    Node, add_node, at, fresh_var, make_note_text, make_statement, make_string, text_of,
 )
 from cce_core._ext.ir.dtypes cimport SCOPE_COUNT, DType, Scope, scope_name
 from cce_core._ext.ir.ops cimport Attr, Op
 from cce_core._ext.text.expressions cimport parse_condition, parse_expression, parse_integer, parse_mapping
 from cce_core._ext.text.scanner cimport (
-    Word, accept, declare, fail, fail_on, peek, scan_name, scan_string, scan_word, spells,
+    Located, Word, accept, declare, fail, fail_on, peek, scan_name, scan_string, scan_word, spells,
 )
 
 
@@ -71,10 +71,18 @@ cdef NodeId parse_cores(Parser* parser, const char* subject) except -1 nogil:
     parser.cursor = subject + 1
     if not spells(scan_word(parser), b"iter_var") or not accept(parser, c"("):
         fail(parser, subject + 1, b"expected iter_var(blockIdx.x, , blockIdx.x)")
-    cdef NodeId variable = fresh_var(parser.arena, scan_name(parser), DType.INT32)
+    cdef NodeId name = scan_name(parser)
+    # Each arm of a branch may have one, and all then count the same cores.
+    cdef NodeId variable = 0 if parser.cores.empty() else at(parser.arena, parser.cores[0].statement).a
+    if not variable:
+        variable = fresh_var(parser.arena, name, DType.INT32)
+    elif at(parser.arena, variable).a != name:
+        fail(parser, subject + 1, b"every thread_extent must name the same variable")
     declare(parser, variable)
     parser.cursor = end
-    return make_statement(parser.arena, Op.CORES, parser.line, variable, extent, 0, 0)
+    cdef NodeId statement = make_statement(parser.arena, Op.CORES, parser.line, variable, extent, 0, 0)
+    parser.cores.push_back(Located(statement, subject))
+    return statement
 
 
 cdef NodeId parse_map_attribute(Parser* parser, int kind, const char* subject) except -1 nogil:

@@ -4,16 +4,18 @@ from cce_core._ext.ir.arena cimport (
     Arena, Node, add_node, at, count_of, dtype_of, int_value, item, make_cast, make_list, make_node, make_string, op_of,
 )
 from cce_core._ext.ir.dtypes cimport DType, Rounding, find_dtype, is_float, is_integer
-from cce_core._ext.ir.forms cimport is_number, most_lanes
+from cce_core._ext.ir.forms cimport is_number, is_number_type, most_lanes
 from cce_core._ext.ir.functions cimport Fn, find_fn, fn_name
-from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.ir.ops cimport CallKind, Op
 from cce_core._ext.ir.type_rules cimport signature_fault
 from cce_core._ext.text.expressions cimport (
     coerce_literal, combine, parse_arguments, parse_condition, parse_expression, parse_integer, parse_mapping,
     parse_suffix, require_number, undeclared_buffer, unify,
 )
 from cce_core._ext.text.rich_calls cimport parse_rich_call
-from cce_core._ext.text.scanner cimport accept, expect, fail, fail_type, look_up, peek, pop_list, scan_word, spells
+from cce_core._ext.text.scanner cimport (
+    accept, dtype_spelt, expect, fail, fail_type, look_up, peek, pop_list, scan_word, spells,
+)
 
 
 cdef NodeId parse_call(Parser* parser, Word word) except -1 nogil:
@@ -33,18 +35,24 @@ cdef NodeId parse_call(Parser* parser, Word word) except -1 nogil:
     if not DType.BOOL <= dtype <= DType.FLOAT64:
         value = parse_rich_call(parser, word)
         return value if value else parse_function(parser, word, Fn.UNKNOWN)
+    cdef bint is_untyped = peek(parser) != c"("  # a float64 literal is printed as (float64)0.5
     value = parse_expression(parser)
     expect(parser, c")")
     require_number(parser, value, word.text)
+    if is_untyped and is_float(dtype) and op_of(parser.arena, value) == Op.FLOAT:
+        if dtype_of(parser.arena, value) == DType.FLOAT64:
+            return coerce_literal(parser, value, dtype)
     return make_cast(parser.arena, dtype, Rounding.PLAIN, value)
 
 
 cdef NodeId parse_pair(Parser* parser, Word word, int op) except -1 nogil:
     cdef NodeId a = parse_expression(parser)
     expect(parser, c",")
-    cdef NodeId b = parse_expression(parser)
+    a = combine(parser, op, a, parse_expression(parser), word.text)
+    while op >= Op.MIN and accept(parser, c","):
+        a = combine(parser, op, a, parse_expression(parser), word.text)
     expect(parser, c")")
-    return combine(parser, op, a, b, word.text)
+    return a
 
 
 cdef NodeId parse_select(Parser* parser, Word word) except -1 nogil:
@@ -125,6 +133,15 @@ cdef NodeId parse_written(Parser* parser) except -1 nogil:
     return make_list(parser.arena, parts, 2)
 
 
+cdef NodeId familiar_cast(Parser* parser, int dtype, NodeId value) noexcept nogil:
+    """A cast such as half(x) or int(x). To an integer it truncates, as in the languages that spell it so."""
+    cdef bint truncates = is_integer(dtype) and is_float(dtype_of(parser.arena, value))
+    value = coerce_literal(parser, value, dtype)
+    if dtype_of(parser.arena, value) == dtype:
+        return value
+    return make_cast(parser.arena, dtype, Rounding.TO_ZERO if truncates else Rounding.PLAIN, value)
+
+
 cdef NodeId parse_function(Parser* parser, Word word, int fn) except -1 nogil:
     cdef Arena* arena = parser.arena
     cdef NodeId arguments = parse_arguments(parser, c")")
@@ -140,6 +157,13 @@ cdef NodeId parse_function(Parser* parser, Word word, int fn) except -1 nogil:
             require_number(parser, first, word.text)
             return make_cast(arena, dtype, rounding_named(fn), first)
     cdef NodeId written = parse_written(parser)
+    # With a suffix, or as a statement, these names are still free for a user's own operations.
+    if fn == Fn.UNKNOWN and kind == CallKind.BARE and not written and word.text != parser.statement:
+        if count == 1 and is_number(arena, first):
+            if is_number_type(dtype_spelt(word)):
+                return familiar_cast(parser, dtype_spelt(word), first)
+            if spells(word, b"abs"):
+                fn = Fn.FABS
     cdef const char* cause = <const char*>NULL if written else signature_fault(arena, fn, dtype, arguments)
     if cause:
         fail_type(parser, word.text, b"{}: {}", fn_name(fn), cause)

@@ -1,32 +1,58 @@
 """Parses expressions. Parentheses nest on a stack of their own, so a long chain needs no recursion."""
 
+from libc.math cimport INFINITY, NAN, isfinite, isnan
+
 from cce_core._ext.ir.arena cimport (
-    Arena, Node, add_node, at, dtype_of, float_value, int_value, make_binary, make_float, make_int, make_load,
-    make_node, make_not, make_string, op_of, text_of,
+    Arena, Node, add_node, at, dtype_of, float_value, int_value, make_binary, make_float, make_int, make_list,
+    make_load, make_node, make_not, make_string, op_of, text_of, tree_size,
 )
 from cce_core._ext.ir.dtypes cimport (
     DType, Scope, dtype_name, find_dtype, highest_integer, is_float, is_integer, lowest_integer, round_literal,
 )
 from cce_core._ext.ir.forms cimport is_number, most_lanes
-from cce_core._ext.ir.ops cimport CallKind, Op
+from cce_core._ext.ir.functions cimport Fn
+from cce_core._ext.ir.ops cimport CallKind, Op, is_comparison
 from cce_core._ext.ir.type_rules cimport sum_fault
+from cce_core._ext.text.operators cimport BITWISE, precedence, scan_operator
 from cce_core._ext.text.scanner cimport (
-    Pending, accept, declare, descend, expect, fail, fail_on, fail_type, is_digit, look_up, more_items, peek, pop_list,
-    scan_dtype, scan_number, scan_string, scan_word, spells,
+    Pending, accept, at_line_end, declare, descend, expect, fail, fail_on, fail_type, is_digit, leave_scope, look_up,
+    more_items, peek, pop_list, scan_dtype, scan_number, scan_string, scan_word, spells, starts_number,
 )
+
+from cce_core.errors import ParseError
+
+cdef enum:
+    LONGEST_CONSTANT = 31  # nodes
+
+
+cdef double constant_of(Arena* arena, NodeId tree) noexcept nogil:
+    """The value of a short formula of float literals, such as 1.0/3.0; otherwise NaN."""
+    cdef Node* node = at(arena, tree)
+    if node.op == Op.FLOAT:
+        return float_value(arena, tree)
+    if not Op.ADD <= node.op <= Op.DIV or tree_size(arena, tree) > LONGEST_CONSTANT:
+        return NAN
+    cdef double a = constant_of(arena, node.a), b = constant_of(arena, node.b)
+    return a + b if node.op == Op.ADD else a - b if node.op == Op.SUB else a * b if node.op == Op.MUL else a / b
 
 
 cdef NodeId coerce_literal(Parser* parser, NodeId value, int dtype) noexcept nogil:
-    """A literal written without a type, as one of `dtype` if it fits; anything else unchanged."""
+    """A constant written without a type, or a select of two, as one of `dtype` if it fits; anything else unchanged."""
     cdef Arena* arena = parser.arena
+    cdef Node node = at(arena, value)[0]
     if op_of(arena, value) == Op.INT and dtype_of(arena, value) == DType.INT32:
         if is_float(dtype):
             return make_float(arena, dtype, round_literal(dtype, <double>int_value(arena, value)))
         if DType.BOOL <= dtype <= DType.UINT64:
             if lowest_integer(dtype) <= int_value(arena, value) <= highest_integer(dtype):
                 return make_int(arena, dtype, int_value(arena, value))
-    elif op_of(arena, value) == Op.FLOAT and dtype_of(arena, value) == DType.FLOAT64 and is_float(dtype):
-        return make_float(arena, dtype, round_literal(dtype, float_value(arena, value)))
+    elif node.dtype == DType.FLOAT64 and is_float(dtype):
+        if node.op == Op.FLOAT or (dtype != DType.FLOAT64 and not isnan(constant_of(arena, value))):
+            return make_float(arena, dtype, round_literal(dtype, constant_of(arena, value)))
+        if node.op == Op.SELECT and op_of(arena, node.b) == op_of(arena, node.c) == Op.FLOAT:
+            node.b, node.c = coerce_literal(parser, node.b, dtype), coerce_literal(parser, node.c, dtype)
+            node.dtype = dtype
+            return add_node(arena, node)
     return value
 
 
@@ -53,8 +79,25 @@ cdef inline int require_bool(Parser* parser, NodeId value, const char* place) ex
     return require_number(parser, value, place)
 
 
+cdef NodeId bit_operation(Parser* parser, int fn, NodeId a, NodeId b, const char* place) except -1 nogil:
+    """`b` is absent for `~`. On conditions these are logic, as in the builder."""
+    cdef NodeId[2] operands = [a, b]
+    cdef int dtype = dtype_of(parser.arena, a)
+    cdef int logic = Op.AND if fn == Fn.BITWISE_AND else Op.OR if fn == Fn.BITWISE_OR else Op.NE
+    if dtype == DType.BOOL and fn == Fn.BITWISE_NOT:
+        return make_not(parser.arena, a)
+    if dtype == DType.BOOL and fn <= Fn.BITWISE_XOR:
+        return make_binary(parser.arena, logic, a, b)
+    require_integer(parser, a, place)
+    cdef NodeId arguments = make_list(parser.arena, operands, 2 if b else 1)
+    cdef int lanes = most_lanes(parser.arena, arguments)
+    return add_node(parser.arena, Node(Op.CALL, dtype, fn, lanes, 0, arguments, 0, 0, CallKind.PURE, 0, 0))
+
+
 cdef NodeId combine(Parser* parser, int op, NodeId a, NodeId b, const char* place) except -1 nogil:
     unify(parser, &a, &b, place)
+    if op > BITWISE:
+        return bit_operation(parser, op - BITWISE, a, b, place)
     if op == Op.AND or op == Op.OR:
         require_bool(parser, a, place)
     cdef const char* cause = sum_fault(op, dtype_of(parser.arena, a))
@@ -63,49 +106,14 @@ cdef NodeId combine(Parser* parser, int op, NodeId a, NodeId b, const char* plac
     return make_binary(parser.arena, op, a, b)
 
 
-cdef inline int precedence(int op) noexcept nogil:
-    if op == Op.NIL:
-        return 0
-    if op <= Op.MOD:
-        return 6 if op >= Op.MUL else 5
-    if op <= Op.GE:
-        return 4 if op >= Op.LT else 3
-    return 2 if op == Op.AND else 1
-
-
-cdef inline int scan_operator(Parser* parser) noexcept nogil:
-    cdef char first = peek(parser)
-    cdef char second = parser.cursor[1] if first else 0
-    cdef int op = Op.NIL
-    if first == c"+":
-        op = Op.ADD
-    elif first == c"-":
-        op = Op.SUB
-    elif first == c"*":
-        op = Op.MUL
-    elif first == c"%":
-        op = Op.MOD
-    elif first == c"/" and second != c"/":
-        op = Op.DIV
-    elif first == c"<":
-        op = Op.LE if second == c"=" else Op.LT
-    elif first == c">":
-        op = Op.GE if second == c"=" else Op.GT
-    elif (first == c"=" or first == c"!") and second == c"=":
-        op = Op.EQ if first == c"=" else Op.NE
-    elif (first == c"&" or first == c"|") and second == first:
-        op = Op.AND if first == c"&" else Op.OR
-    if op != Op.NIL:
-        parser.cursor += 2 if op >= Op.EQ and op != Op.LT and op != Op.GT else 1
-    return op
-
-
 cdef inline NodeId reduce_above(Parser* parser, size_t mark, int floor, NodeId value) except -1 nogil:
     """Apply the waiting operators that bind at least as tightly as `floor` to `value`."""
     cdef Pending waiting
     while parser.operators.size() > mark and precedence(parser.operators.back().op) >= floor:
         waiting = parser.operators.back()
         parser.operators.pop_back()
+        if is_comparison(waiting.op) and precedence(waiting.op) == floor:
+            fail(parser, parser.cursor - 1, b"comparisons do not chain: join them with &&, or add parentheses")
         value = combine(parser, waiting.op, parser.stack.back(), value, waiting.place)
         parser.stack.pop_back()
     return value
@@ -128,14 +136,60 @@ cdef inline int typed_literal_ahead(Parser* parser) noexcept nogil:
     return DType.VOID
 
 
-cdef inline void skip_notes(Parser* parser) noexcept nogil:
-    """Skip alignment remarks such as `if -2`."""
+cdef int skip_notes(Parser* parser) except -1 nogil:
+    """Skip AKG's alignment remarks, such as `if -2`, but nothing that a person would mean as a condition."""
+    cdef const char* place
+    cdef const char* note
+    cdef Word word
+    cdef NodeId named
+    cdef bint is_test
     while peek(parser) == c"i" and parser.cursor[1] == c"f" and (parser.cursor[2] == c" " or parser.cursor[2] == c"\t"):
+        place = parser.cursor
         parser.cursor += 2
         accept(parser, c"-")
-        if not scan_word(parser).length:
-            while is_digit(parser.cursor[0]):
-                parser.cursor += 1
+        word = scan_word(parser)
+        while is_digit(parser.cursor[0]):
+            parser.cursor += 1
+        note = parser.cursor
+        is_test = note == word.text or (not parser.brackets and Op.EQ <= scan_operator(parser) <= Op.OR)
+        named = look_up(parser, make_string(parser.arena, word.text, word.length)) if word.length else 0
+        if is_test or (op_of(parser.arena, named) == Op.VAR and dtype_of(parser.arena, named) == DType.BOOL):
+            fail(parser, place, b"a condition cannot follow a value: put the statement inside if (...) {{ }}")
+        parser.cursor = note
+    return 0
+
+
+cdef bint reads_as_divisor(Parser* parser) except -1 nogil:
+    """Whether all of the comment at the cursor is a number, made of names that are in scope."""
+    cdef const char* start = parser.cursor
+    cdef size_t operands = parser.stack.size(), operators = parser.operators.size()
+    cdef size_t scope = parser.hidden.size(), missing = parser.missing.size()
+    cdef int depth = parser.depth
+    cdef NodeId value = 0
+    parser.cursor, parser.on_trial = start + 2, True
+    with gil:
+        try:
+            value = parse_expression(parser)
+        except ParseError:
+            pass
+    cdef bint is_whole = parser.missing.size() == missing and (at_line_end(parser) or peek(parser) in b";}")
+    parser.cursor, parser.on_trial, parser.depth, parser.brackets = start, False, depth, 0
+    parser.stack.resize(operands)
+    parser.operators.resize(operators)
+    parser.missing.resize(missing)
+    leave_scope(parser, scope)
+    if op_of(parser.arena, value) == Op.FLOAT and not isfinite(float_value(parser.arena, value)):
+        return False
+    return is_whole and is_number(parser.arena, value)
+
+
+cdef int refuse_ambiguous_comment(Parser* parser, NodeId value) except -1 nogil:
+    cdef Node* node = at(parser.arena, value)
+    if parser.on_trial or not is_number(parser.arena, value) or (node.op == Op.CALL and node.d == CallKind.EXTERN):
+        return 0
+    if reads_as_divisor(parser):
+        fail(parser, parser.cursor, b"this // may be a division or a comment: write floordiv(a, b), or # for a comment")
+    return 0
 
 
 cdef NodeId parse_expression(Parser* parser) except -1 nogil:
@@ -148,7 +202,7 @@ cdef NodeId parse_expression(Parser* parser) except -1 nogil:
             dtype = typed_literal_ahead(parser)
             if dtype == DType.VOID:
                 parser.operators.push_back(Pending(Op.NIL, parser.cursor))
-                parser.cursor += 1
+                accept(parser, c"(")
         value = parse_operand(parser) if dtype == DType.VOID else scan_number(parser, dtype)
         while True:
             skip_notes(parser)
@@ -157,6 +211,8 @@ cdef NodeId parse_expression(Parser* parser) except -1 nogil:
             if op != Op.NIL:
                 break
             if parser.operators.size() == mark:
+                if parser.cursor[0] == c"/" and parser.cursor[1] == c"/":
+                    refuse_ambiguous_comment(parser, value)
                 return value
             expect(parser, c")")
             parser.operators.pop_back()
@@ -201,7 +257,7 @@ cdef NodeId parse_operand(Parser* parser) except -1 nogil:
     cdef const char* place = parser.cursor
     cdef NodeId value
     cdef int dtype
-    if is_digit(first) or (first == c"-" and is_digit(place[1])):
+    if starts_number(place + (first == c"-")):
         return scan_number(parser, DType.VOID)
     descend(parser)
     if first == c'"':
@@ -209,7 +265,7 @@ cdef NodeId parse_operand(Parser* parser) except -1 nogil:
     elif first == c"(":
         dtype = typed_literal_ahead(parser)
         if dtype == DType.VOID:
-            parser.cursor += 1
+            accept(parser, c"(")
             value = parse_expression(parser)
             expect(parser, c")")
         else:
@@ -218,6 +274,8 @@ cdef NodeId parse_operand(Parser* parser) except -1 nogil:
         value = parse_operand(parser)
         require_bool(parser, value, place)
         value = make_not(parser.arena, value)
+    elif accept(parser, c"~"):
+        value = bit_operation(parser, Fn.BITWISE_NOT, parse_operand(parser), 0, place)
     elif accept(parser, c"-"):
         value = negated(parser, parse_operand(parser), place)
     else:
@@ -253,19 +311,21 @@ cdef NodeId parse_named(Parser* parser) except -1 nogil:
 
 
 cdef NodeId parse_element(Parser* parser, NodeId source) except -1 nogil:
-    """Parse from after the bracket. A buffer's index is flat unless there is a comma."""
+    """Parse from after the bracket. A buffer's index is flat unless there is a comma or a second bracket."""
     cdef Arena* arena = parser.arena
     cdef size_t mark = parser.stack.size()
     cdef NodeId index
     while not accept(parser, c"]"):
         index = parse_integer(parser)
-        if not accept(parser, c","):
-            if parser.stack.size() == mark and op_of(arena, source) == Op.BUFFER:
-                expect(parser, c"]")
-                return make_load(arena, source, index)
-            if peek(parser) != c"]":
-                expect(parser, c"]")
         parser.stack.push_back(index)
+        if not accept(parser, c","):
+            expect(parser, c"]")
+            if accept(parser, c"["):
+                continue
+            if parser.stack.size() > mark + 1 or op_of(arena, source) != Op.BUFFER:
+                break
+            parser.stack.pop_back()
+            return make_load(arena, source, index)
     index = pop_list(parser, mark)
     return add_node(
         arena, Node(Op.LOAD_ND, dtype_of(arena, source), 0, most_lanes(arena, index), 0, source, index, 0, 0, 0, 0)
@@ -316,7 +376,13 @@ cdef NodeId undeclared_scalar(Parser* parser, Word word, NodeId name) except -1 
     if is_enumerator(word):
         return make_node(parser.arena, Op.WORD, DType.HANDLE, 0, name, 0, 0, 0)
     cdef NodeId symbol = make_node(parser.arena, Op.VAR, DType.INT32, 0, name, 0, 0, 0)
-    return symbol if parser.free_names else note_missing(parser, word, symbol)
+    if parser.free_names:
+        return symbol
+    if spells(word, b"inf") or spells(word, b"INFINITY") or spells(word, b"nan") or spells(word, b"NAN"):
+        return make_float(parser.arena, DType.FLOAT64, INFINITY if word.text[0] in b"iI" else NAN)
+    if spells(word, b"true") or spells(word, b"True") or spells(word, b"false") or spells(word, b"False"):
+        return make_int(parser.arena, DType.BOOL, word.text[0] in b"tT")
+    return note_missing(parser, word, symbol)
 
 
 cdef int parse_suffix(Parser* parser, int* dtype) except -1 nogil:

@@ -11,10 +11,11 @@ from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.ir.views cimport Kernel, Owner, publish_kernel, view
 from cce_core._ext.text.calls cimport parse_call
+from cce_core._ext.text.cores cimport with_cores_first
 from cce_core._ext.text.declarations cimport parse_declared
 from cce_core._ext.text.expressions cimport parse_expression
 from cce_core._ext.text.scanner cimport (
-    Parser, Word, accept, at_line_end, fail, fail_on, look_up, peek, scan_word, spells,
+    Parser, Word, accept, at_line_end, fail, fail_on, leave_scope, look_up, peek, scan_word, spells,
 )
 from cce_core._ext.text.statements cimport finish_line, parse_statements, skip_line
 
@@ -52,6 +53,7 @@ cdef int begin(Parser* parser, Arena* arena, str text, str file) except -1:
     arena.pool.reserve(nodes // 2)
     arena.text.reserve(4 * nodes)
     parser.arena, parser.depth, parser.free_names, parser.parse_call = arena, 0, False, parse_call
+    parser.brackets, parser.on_trial, parser.statement = 0, False, parser.start
     parser.stack.reserve(64)
     parser.operators.reserve(16)
     parser.hidden.reserve(32)
@@ -120,9 +122,12 @@ cdef NodeId parse_whole_kernel(Parser* parser, Header* header) except -1 nogil:
     # Shapes use parameters that are declared below them, hence two passes.
     parse_header_lines(parser, False, header)
     parse_header_lines(parser, True, header)
+    cdef size_t scope = parser.hidden.size()
     cdef NodeId body = parse_statements(parser)
     if parser.cursor != parser.end:
         fail(parser, parser.cursor, b"this brace closes nothing")
+    leave_scope(parser, scope)
+    body = with_cores_first(parser, body)
     if not count_of(parser.arena, body) and not header.name and header.arguments.empty() and header.parameters.empty():
         fail(parser, parser.start, b"there is no kernel here: the text has no header and no statement")
     return make_statement(

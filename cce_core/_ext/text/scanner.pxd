@@ -12,7 +12,11 @@ cdef struct Hidden:
     NodeId symbol
 
 cdef struct Pending:
-    int op  # a binary operator, or Op.NIL for an open parenthesis
+    int op  # as from scan_operator, or Op.NIL for an open parenthesis
+    const char* place
+
+cdef struct Located:
+    NodeId statement
     const char* place
 
 cdef cppclass Parser:
@@ -23,6 +27,8 @@ cdef cppclass Parser:
     const char* end
     int line
     int depth
+    int brackets  # those that are open on this line
+    bint on_trial  # reading a comment, to see whether it could be code
     bint free_names  # whether an undeclared name is a free variable
     vector[NodeId] visible  # by the id of a name: the symbol that it means here
     vector[Hidden] hidden  # what each open declaration replaced in `visible`
@@ -30,6 +36,8 @@ cdef cppclass Parser:
     vector[Pending] operators
     vector[NodeId] missing  # stand-ins for the buffers and scalars that were never declared
     const char* first_missing
+    const char* statement  # where the last statement that is no keyword's starts
+    vector[Located] cores  # each thread_extent
     NodeId (*parse_call)(Parser* parser, Word word) except -1 nogil  # calls hold expressions, and expressions calls
 
 cdef int fail(Parser* parser, const char* place, const char* cause) except -1 nogil
@@ -39,6 +47,7 @@ cdef int fail_expecting(Parser* parser, char wanted) except -1 nogil
 cdef Word scan_word(Parser* parser) noexcept nogil
 cdef NodeId scan_name(Parser* parser) except -1 nogil
 cdef NodeId scan_string(Parser* parser) except -1 nogil
+cdef int dtype_spelt(Word word) noexcept nogil
 cdef int scan_dtype(Parser* parser) except -1 nogil
 cdef NodeId scan_number(Parser* parser, int dtype) except -1 nogil
 cdef void declare(Parser* parser, NodeId symbol) noexcept nogil
@@ -51,10 +60,14 @@ cdef inline bint is_digit(char character) noexcept nogil:
     return c"0" <= character <= c"9"
 
 
+cdef inline bint starts_number(const char* text) noexcept nogil:
+    return is_digit(text[0]) or (text[0] == c"." and is_digit(text[1]))
+
+
 cdef inline char peek(Parser* parser) noexcept nogil:
     """The next character that is not blank."""
     cdef const char* cursor = parser.cursor
-    while cursor[0] == c" " or cursor[0] == c"\t" or cursor[0] == c"\r":
+    while cursor[0] == c" " or cursor[0] == c"\t":
         cursor += 1
     parser.cursor = cursor
     return cursor[0]
@@ -64,6 +77,7 @@ cdef inline bint accept(Parser* parser, char wanted) noexcept nogil:
     if peek(parser) != wanted:
         return False
     parser.cursor += 1
+    parser.brackets += (wanted == c"(" or wanted == c"[") - (wanted == c")" or wanted == c"]")
     return True
 
 

@@ -3,7 +3,7 @@
 import re
 
 from libc.math cimport INFINITY, NAN, isinf
-from libc.stdint cimport INT64_MAX, UINT64_MAX, int64_t, uint64_t
+from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 from libc.stdlib cimport strtod
 from libc.string cimport memcpy, strcspn, strncmp
 
@@ -13,13 +13,28 @@ from cce_core._ext.ir.dtypes cimport (
     DType, dtype_name, find_dtype, highest_integer, is_float, lowest_integer, round_literal,
 )
 
+from cce_core._ext.text.hints import with_hint
 from cce_core.errors import ParseError
 
 cdef extern from * nogil:
     int trailing_zeros "__builtin_ctzll"(uint64_t bits)
+    bint add_overflows "__builtin_add_overflow"(uint64_t a, uint64_t b, uint64_t* result)
+    bint multiply_overflows "__builtin_mul_overflow"(uint64_t a, uint64_t b, uint64_t* result)
 
 cdef enum:
     MAX_DIGITS = 60
+    ALIAS_COUNT = 8
+
+cdef struct Alias:
+    const char* name
+    int dtype
+
+cdef Alias ALIASES[ALIAS_COUNT]
+ALIASES[:] = [
+    Alias(b"half", DType.FLOAT16), Alias(b"fp16", DType.FLOAT16), Alias(b"f16", DType.FLOAT16),
+    Alias(b"float", DType.FLOAT32), Alias(b"fp32", DType.FLOAT32), Alias(b"f32", DType.FLOAT32),
+    Alias(b"double", DType.FLOAT64), Alias(b"int", DType.INT32),
+]
 
 # Bytes above 127 belong to names, so that a name may be any UTF-8 word.
 cdef bint IN_WORD[256]
@@ -33,11 +48,13 @@ cdef int fail(Parser* parser, const char* place, const char* cause) except -1 no
 cdef int fail_on(Parser* parser, const char* place, const char* cause, const char* a, const char* b) except -1 nogil:
     """Raise a ParseError. `a` and `b` fill the braces in `cause`."""
     with gil:
+        if parser.on_trial:  # finding the line takes as long as the text is
+            raise ParseError("not an expression")
         before = parser.start[:place - parser.start].decode(errors="replace")
         after = place[:parser.end - place].decode(errors="replace")
         head = before.rpartition("\n")[2]
         text = (head + after.partition("\n")[0]).rstrip()
-        message = cause.decode().format(a.decode(errors="replace"), b.decode(errors="replace"))
+        message = with_hint(cause.decode().format(a.decode(errors="replace"), b.decode(errors="replace")), text)
         raise ParseError.at(message, <str>parser.file, before.count("\n") + 1, len(head) + 1, text)
 
 
@@ -115,9 +132,22 @@ cdef NodeId scan_string(Parser* parser) except -1 nogil:
     return make_string(parser.arena, text.data(), text.size())
 
 
+cdef int dtype_spelt(Word word) noexcept nogil:
+    """The type that has this name in the dialect, in C or for short; or -1."""
+    cdef int index, dtype = find_dtype(word.text, word.length)
+    if dtype >= 0:
+        return dtype
+    for index in range(ALIAS_COUNT):
+        if spells(word, ALIASES[index].name):
+            return ALIASES[index].dtype
+    if word.length > 2 and strncmp(word.text + word.length - 2, b"_t", 2) == 0:
+        return find_dtype(word.text, word.length - 2)
+    return -1
+
+
 cdef int scan_dtype(Parser* parser) except -1 nogil:
     cdef Word word = scan_word(parser)
-    cdef int dtype = find_dtype(word.text, word.length)
+    cdef int dtype = dtype_spelt(word)
     if dtype < 0:
         fail(parser, word.text, b"expected a type, such as float16, float32 or int32")
     return dtype
@@ -173,19 +203,26 @@ cdef NodeId scan_float(Parser* parser, int dtype, bint negative) except -1 nogil
     return make_float(parser.arena, dtype, -value if negative else value)
 
 
+cdef inline int digit_value(char character) noexcept nogil:
+    """Over 15 for what is no digit in any base."""
+    if is_digit(character):
+        return character - c"0"
+    return (character | 0x20) - c"a" + 10 if c"a" <= (character | 0x20) <= c"f" else 16
+
+
 cdef NodeId scan_number(Parser* parser, int dtype) except -1 nogil:
     """A literal of type `dtype`, or for VOID, of the type that its spelling gives."""
     cdef bint negative = accept(parser, c"-")
     cdef const char* start = parser.cursor
-    cdef const char* cursor = start
-    cdef uint64_t magnitude = 0, digit
+    cdef bint is_hex = start[0] == c"0" and (start[1] | 0x20) == c"x" and digit_value(start[2]) < 16
+    cdef const char* cursor = start + 2 * is_hex
+    cdef uint64_t magnitude = 0, base = 16 if is_hex else 10
     cdef bint too_large = False
-    while is_digit(cursor[0]):
-        digit = cursor[0] - c"0"
-        too_large |= magnitude > UINT64_MAX // 10 or magnitude * 10 > UINT64_MAX - digit
-        magnitude = magnitude * 10 + digit
+    while <uint64_t>digit_value(cursor[0]) < base:
+        too_large |= multiply_overflows(magnitude, base, &magnitude)
+        too_large |= add_overflows(magnitude, digit_value(cursor[0]), &magnitude)
         cursor += 1
-    if cursor == start and strncmp(cursor, b"inf", 3) != 0 and strncmp(cursor, b"nan", 3) != 0:
+    if not starts_number(start) and strncmp(cursor, b"inf", 3) != 0 and strncmp(cursor, b"nan", 3) != 0:
         fail(parser, start, b"expected a number")
     if IN_WORD[<unsigned char>cursor[0]] or is_float(dtype):
         return scan_float(parser, dtype, negative)

@@ -1,21 +1,23 @@
-"""Parses statements, one to a line."""
+"""Parses statements."""
 
 from libc.string cimport memchr
 
 from cce_core._ext.ir.arena cimport (
-    USES_LOAD, Arena, Node, add_fresh, add_node, at, block_of_tail, dtype_of, fresh_buffer, fresh_var, make_block,
-    make_cast, make_list, make_statement, op_of, text_of,
+    Arena, Node, add_fresh, add_node, at, block_of_tail, count_of, dtype_of, fresh_buffer, fresh_var, int_value,
+    make_block, make_cast, make_list, make_statement, make_string, op_of, text_of,
 )
 from cce_core._ext.ir.dtypes cimport DType, Rounding
-from cce_core._ext.ir.kinds cimport LOOP_KIND_BITS, MAX_LOOP_DETAIL, loop_keyword
+from cce_core._ext.ir.functions cimport Fn, find_fn, is_instruction
+from cce_core._ext.ir.kinds cimport LOOP_KIND_BITS, MAX_LOOP_DETAIL, loop_keyword, operator_named
 from cce_core._ext.ir.ops cimport LoopKind, Op
 from cce_core._ext.ir.type_rules cimport is_storable
 from cce_core._ext.text.attributes cimport Placement, parse_attribute, scope_from_name
 from cce_core._ext.text.declarations cimport parse_signature
 from cce_core._ext.text.expressions cimport (
-    coerce_literal, parse_arguments, parse_condition, parse_expression, parse_integer, parse_mapping, parse_operand,
-    require_integer, require_number,
+    coerce_literal, combine, parse_arguments, parse_condition, parse_expression, parse_integer, parse_mapping,
+    parse_operand, require_integer, require_number,
 )
+from cce_core._ext.text.operators cimport scan_update
 from cce_core._ext.text.rich_calls cimport parse_axes, parse_count, parse_list
 from cce_core._ext.text.scanner cimport (
     Word, accept, accept_word, at_line_end, declare, descend, expect, fail, leave_scope, peek, pop_list, scan_dtype,
@@ -29,6 +31,7 @@ cdef void skip_line(Parser* parser) noexcept nogil:
         newline = <const char*>memchr(newline, c"\n", parser.end - newline)
     parser.cursor = newline + 1 if newline else parser.end
     parser.line += 1
+    parser.brackets = 0
 
 
 cdef int finish_line(Parser* parser) except -1 nogil:
@@ -41,12 +44,10 @@ cdef int finish_line(Parser* parser) except -1 nogil:
 cdef NodeId parse_statements(Parser* parser) except -1 nogil:
     """A BLOCK of the statements up to a closing brace or the end of the text. Their names stay declared."""
     cdef size_t mark = parser.stack.size()
-    cdef const char* place
     cdef Placement placement = Placement(0, -1, 0)
     cdef NodeId statement
     descend(parser)
     while peek(parser) != c"}" and parser.cursor != parser.end:
-        place = parser.cursor
         if not at_line_end(parser):
             statement = parse_statement(parser, &placement)
         elif at_attribute(parser):
@@ -56,24 +57,28 @@ cdef NodeId parse_statements(Parser* parser) except -1 nogil:
             continue
         if statement:
             parser.stack.push_back(statement)
-            if op_of(parser.arena, statement) == Op.CORES:
-                move_cores_first(parser, mark, place)
-        finish_line(parser)
+        finish_statement(parser)
     statement = block_of_tail(parser.arena, &parser.stack, mark)
     parser.depth -= 1
     return statement
 
 
-cdef int move_cores_first(Parser* parser, size_t mark, const char* place) except -1 nogil:
-    cdef NodeId cores = parser.stack.back()
-    cdef size_t index
-    cdef bint movable = parser.depth == 1
-    for index in range(parser.stack.size() - 1, mark, -1):
-        parser.stack[index] = parser.stack[index - 1]
-        movable &= op_of(parser.arena, parser.stack[index]) in (Op.ATTR, Op.ASSUME, Op.ASSERT, Op.ALLOCATE)
-        movable &= not at(parser.arena, cores).uses & USES_LOAD
-    parser.stack[mark] = cores
-    return 0 if movable else fail(parser, place, b"thread_extent covers the whole kernel: give it once, at the top")
+cdef int finish_statement(Parser* parser) except -1 nogil:
+    """A statement ends with its line, with a semicolon, or at the brace that closes its block."""
+    if (accept(parser, c";") and not at_line_end(parser)) or peek(parser) == c"}":
+        return 0
+    return finish_line(parser)
+
+
+cdef void skip_empty_lines(Parser* parser) noexcept nogil:
+    """Step to the next code or attribute."""
+    cdef const char* place
+    while at_line_end(parser) and parser.cursor != parser.end:
+        place = parser.cursor
+        if at_attribute(parser):
+            parser.cursor = place
+            return
+        skip_line(parser)
 
 
 cdef inline bint at_attribute(Parser* parser) noexcept nogil:
@@ -91,9 +96,13 @@ cdef NodeId parse_body(Parser* parser) except -1 nogil:
 
 
 cdef NodeId parse_braces(Parser* parser) except -1 nogil:
-    expect(parser, c"{")
-    cdef const char* opening = parser.cursor - 1
-    finish_line(parser)
+    cdef const char* opening = parser.cursor
+    skip_empty_lines(parser)
+    if not accept(parser, c"{"):
+        fail(parser, opening, b"expected '{{'")
+    opening = parser.cursor - 1
+    if at_line_end(parser):
+        skip_line(parser)
     cdef NodeId body = parse_statements(parser)
     if not accept(parser, c"}"):
         fail(parser, opening, b"this brace is never closed")
@@ -120,27 +129,48 @@ cdef NodeId parse_statement(Parser* parser, Placement* placement) except -1 nogi
         if spells(word, b"assert"):
             expect(parser, c"(")
             first = parse_condition(parser)
-            expect(parser, c",")
-            second = scan_string(parser)
+            second = scan_string(parser) if accept(parser, c",") else make_string(arena, b"", 0)
             expect(parser, c")")
             return make_statement(arena, Op.ASSERT, line, first, second, 0, 0)
         first = parse_rare_statement(parser, word)
         if first:
             return first
-    parser.cursor = word.text
+    parser.cursor = parser.statement = word.text
     first = parse_expression(parser)
-    if not accept(parser, c"="):
-        return make_statement(arena, Op.EVALUATE, line, first, 0, 0, 0)
-    return parse_store(parser, first, word.text)
+    cdef int update = scan_update(parser)
+    if update != Op.NIL or accept(parser, c"="):
+        return parse_store(parser, first, update, word.text)
+    if not may_stand_alone(arena, first) and (at_line_end(parser) or peek(parser) in b";}"):
+        if op_of(arena, first) == Op.EQ:
+            fail(parser, word.text, b"this comparison has no effect: a store is written with one =")
+        fail(parser, word.text, b"this expression has no effect: store it, or keep a statement on one line")
+    return make_statement(arena, Op.EVALUATE, line, first, 0, 0, 0)
 
 
-cdef NodeId parse_store(Parser* parser, NodeId element, const char* place) except -1 nogil:
+cdef bint may_stand_alone(Arena* arena, NodeId expression) noexcept nogil:
+    """An instruction, a call that may be one, or a count such as the 0 by which AKG says nothing."""
+    cdef Node* node = at(arena, expression)
+    cdef NodeId name = node.a if node.op == Op.PRIMITIVE else node.b
+    cdef int fn = node.mode
+    if node.op == Op.PRIMITIVE or (node.op == Op.INTRINSIC and name):
+        if node.op == Op.PRIMITIVE and operator_named(text_of(arena, name)):
+            return False
+        fn = find_fn(text_of(arena, name), count_of(arena, name))
+    elif node.op != Op.CALL:
+        return node.op == Op.INT and int_value(arena, expression) >= 0  # -1 would continue the line above
+    return fn == Fn.UNKNOWN or is_instruction(fn) or (node.op == Op.CALL and node.c)
+
+
+cdef NodeId parse_store(Parser* parser, NodeId element, int update, const char* place) except -1 nogil:
+    """`update` is the operator of `+=` or its kin, and Op.NIL for `=`."""
     cdef Arena* arena = parser.arena
     cdef Node target = arena.nodes[element]
     if target.op != Op.LOAD and target.op != Op.LOAD_ND:
         fail(parser, place, b"only an element of a buffer can be assigned to")
     cdef NodeId value = coerce_literal(parser, parse_expression(parser), target.dtype)
     require_number(parser, value, place)
+    if update != Op.NIL:
+        value = combine(parser, update, element, value, place)
     if not is_storable(dtype_of(arena, value), target.dtype):
         value = make_cast(arena, target.dtype, Rounding.PLAIN, value)
     cdef int op = Op.STORE if target.op == Op.LOAD else Op.STORE_ND
@@ -177,21 +207,30 @@ cdef NodeId parse_loop(Parser* parser, int op, int mode) except -1 nogil:
 
 cdef NodeId parse_branch(Parser* parser) except -1 nogil:
     cdef int line = parser.line
-    cdef NodeId otherwise = 0, condition = parse_condition(parser)
+    cdef NodeId condition = parse_condition(parser)
     cdef NodeId then = parse_body(parser)
+    return make_statement(parser.arena, Op.BRANCH, line, condition, then, parse_else(parser), 0)
+
+
+cdef NodeId parse_else(Parser* parser) except -1 nogil:
+    """The block of an `else` on this line or a later one, or 0."""
+    cdef const char* start = parser.cursor
+    cdef int line = parser.line
+    skip_empty_lines(parser)
     cdef Word word = scan_word(parser)
-    if not spells(word, b"else"):
-        parser.cursor = word.text
-    elif peek(parser) == c"{":
-        otherwise = parse_body(parser)
-    elif spells(scan_word(parser), b"if"):
-        descend(parser)
-        otherwise = parse_branch(parser)
-        otherwise = make_block(parser.arena, &otherwise, 1)
-        parser.depth -= 1
-    else:
-        fail(parser, word.text + word.length, b"expected a brace or 'if' after 'else'")
-    return make_statement(parser.arena, Op.BRANCH, line, condition, then, otherwise, 0)
+    if not (spells(word, b"else") or spells(word, b"elif")) or peek(parser) == c"[":
+        parser.cursor, parser.line = start, line
+        return 0
+    if spells(word, b"else"):
+        skip_empty_lines(parser)
+        if peek(parser) == c"{":
+            return parse_body(parser)
+        if not accept_word(parser, b"if"):
+            fail(parser, word.text + word.length, b"expected a brace or 'if' after 'else'")
+    descend(parser)
+    cdef NodeId branch = parse_branch(parser)
+    parser.depth -= 1
+    return make_block(parser.arena, &branch, 1)
 
 
 cdef NodeId parse_let(Parser* parser) except -1 nogil:
