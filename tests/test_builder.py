@@ -122,7 +122,49 @@ def test_pythons_own_if_is_refused_on_a_counter():
     b = cce.Builder()
     with b.loop(4) as i, pytest.raises(cce.CheckError, match="no truth value"):
         bool(i == 0)
+    b.kernel()
     assert i != 0
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        lambda b, n, x: n == 3,
+        lambda b, n, x: n != 3,
+        lambda b, n, x: n == 3.0,
+        lambda b, n, x: n % 2 == 0,
+        lambda b, n, x: n in (1, 2),
+        lambda b, n, x: n == b.param("m"),
+        lambda b, n, x: x.shape[0] == 3,
+        lambda b, n, x: x[0][1] == 0,
+        lambda b, n, x: x[0, 0] != x[0, 0],
+        lambda b, n, x: cce.max(x[0, 0], 0).astype("int32") == 0,
+        lambda b, n, x: b.cores(2) == 0,
+        lambda b, n, x: b.let("v", 3) == 3,
+        lambda b, n, x: b.alloc("t", "int32")[()] == 0,
+        lambda b, n, x: b.when(x[0] == 0),
+        lambda b, n, x: b.when(x[0, 0] != x[1]),
+        lambda b, n, x: x,
+    ],
+)
+def test_pythons_own_if_is_refused_outside_all_blocks(test):
+    b = cce.Builder()
+    n = b.param("n")
+    x = b.arg("x", "float32", (n, 4))
+    with pytest.raises(cce.CheckError, match=r"no truth value|not a value"):
+        bool(test(b, n, x))
+
+
+def test_trees_still_compare_apart_from_an_unfinished_kernel():
+    b = cce.Builder()
+    n = b.param("n")
+    assert cce.var("n") != 3 and cce.parse_expr("n + 1") != cce.var("n") and n + 1 == cce.var("n") + 1
+    assert str(n == 3.0) == "(n == 3)"
+    b.kernel()
+    assert n != 3
+    b.require(n > 0)
+    with pytest.raises(cce.CheckError, match="no truth value"):
+        bool(n != 3)
 
 
 def check_example(kernel, inputs, expected, params=None, rtol=1e-4, atol=1e-5):

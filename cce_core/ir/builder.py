@@ -3,18 +3,19 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
 from cce_core._ext.ir.views import Kernel, check_tree
 from cce_core.errors import CheckError
 from cce_core.ir.compound import Axis
 from cce_core.ir.expressions import Expr, ExprLike, Int, Var, as_expr, inside_builder
 from cce_core.ir.memory import Buffer, Load, LoadND, Shape, Tensor
-from cce_core.ir.node import Node, TypeLike, misuse, require, user_place
+from cce_core.ir.node import Draft, Node, TypeLike, misuse, require, user_place
 from cce_core.ir.statements import Allocate, Assert, Cores, For, IfThenElse, Let, Stmt, Store, StoreND
 
 T = TypeVar("T")
 Symbol = TypeVar("Symbol", Var, Buffer)
+Owned = TypeVar("Owned", bound=Node)
 Statement = TypeVar("Statement", bound=Stmt)
 _COUNTER_NAMES = "ijklmn"
 
@@ -68,7 +69,15 @@ class Array:
     @property
     def shape(self) -> tuple[Any, ...]:
         """Python ints where the sizes are constant."""
-        return tuple(extent.value if isinstance(extent, Int) else extent for extent in self.node.shape)
+        return tuple(each.value if isinstance(each, Int) else self._builder._own(each) for each in self.node.shape)
+
+    def __bool__(self) -> NoReturn:
+        raise misuse("an array is not a value: index it down to one element")
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or bool(self)  # raises: False would quietly drop the body of an `if` or a `when`
+
+    __hash__ = object.__hash__
 
     def __getitem__(self, key: Any) -> Any:
         found = self.node[key]
@@ -128,6 +137,7 @@ class Builder:
         self._args: dict[str, Buffer] = {}
         self._params: dict[str, Var] = {}
         self._scopes = [_Scope()]
+        self._draft = Draft()
         self._unentered: dict[int, tuple[object, CheckError]] = {}
 
     def param(self, name: str, dtype: TypeLike = "int32") -> Var:
@@ -210,21 +220,28 @@ class Builder:
 
     def emit(self, statement: Stmt) -> None:
         """Add a statement made of nodes. Its scopes are checked by `kernel()`."""
+        declared = statement._parts[:1] if isinstance(statement, Let | Allocate) else ()
         if not require(statement, Stmt, "a statement").line and "line" in statement._keywords:
             statement = statement.replace(line=self._line())
         self._check_types(statement)
         self._append(statement)
-        if isinstance(statement, Let | Allocate):
-            self._scopes[-1].symbols.add(_identity(statement._parts[0]))
+        if declared:
+            self._scopes[-1].symbols.add(_identity(self._own(declared[0])))
 
     def kernel(self) -> Kernel:
         for _, fault in self._unentered.values():
             raise fault
         if len(self._scopes) > 1:
             raise misuse("kernel() comes after the end of every `with` block")
+        self._draft.is_open = False
         return Kernel(
             self._name, self._args.values(), self._params.values(), self._scopes[0].statements, file=self._file
         )
+
+    def _own(self, node: Owned) -> Owned:
+        """Until `kernel()`, Python's `if` refuses a comparison that is made of this node."""
+        node._draft = self._draft
+        return node
 
     def _line(self) -> int:
         """A kernel has one file, so a statement that a helper in another writes has no line."""
@@ -264,11 +281,12 @@ class Builder:
         if not _free_symbols(symbol) - {_identity(symbol)} <= set(map(_identity, self._params.values())):
             raise misuse("an argument's shape may use only constants and parameters")
         self._scopes[0].symbols.add(_identity(symbol))
-        return symbol
+        self._draft.is_open = True
+        return self._own(symbol)
 
     def _declare(self, symbol: Var | Buffer, statement: Stmt) -> None:
         self._append(self._checked(statement, declared=symbol))
-        self._scopes[-1].symbols.add(_identity(symbol))
+        self._scopes[-1].symbols.add(_identity(self._own(symbol)))
 
     def _check_types(self, node: Node) -> None:
         try:
@@ -285,5 +303,6 @@ class Builder:
         return statement
 
     def _append(self, statement: Stmt) -> None:
+        self._draft.is_open = True
         self._scopes[-1].statements.append(statement)
         self._scopes[-1].open_branch = None

@@ -213,6 +213,8 @@ def _equality(kind: type["Comparison"], a: Expr, b: object) -> Any:
         return kind(a, b)
     if isinstance(b, float | np.floating) and is_float(a.dtype):
         return kind.of(a, float(b))
+    if isinstance(b, float | np.floating | np.bool_) and float(b).is_integer():
+        b = int(b)
     fits = isinstance(b, int | np.integer) and (is_float(a.dtype) or int(b) in _INTEGER_RANGES.get(a.dtype, ()))
     return kind.of(a, b) if fits else NotImplemented
 
@@ -321,7 +323,9 @@ class Comparison(Binary):
 
     def _sides_match(self) -> bool:
         same = self.a.same_as(self.b)
-        if not same and inside_builder.get() and not all(isinstance(side, Int | Float) for side in self._parts):
+        is_decided = all(isinstance(side, Int | Float) for side in self._parts)
+        is_decided |= same and not is_float(self.a.dtype)  # NaN differs from itself
+        if not is_decided and (inside_builder.get() or (hasattr(self, "_draft") and self._draft.is_open)):
             raise misuse(_NO_TRUTH)
         return same
 

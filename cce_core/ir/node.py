@@ -81,10 +81,17 @@ class Mode:
         return self.spellings.what if node is None else self.spellings.names[node._header[2]]
 
 
+class Draft:
+    """Shared by a builder's symbols and all that is made of them. It is open while the kernel is being written."""
+
+    is_open = True
+
+
 class Node(View):
     """An immutable node. Equality and hashing are structural, and `match` takes the fields in constructor order."""
 
-    __slots__ = ()
+    __slots__ = ("_draft",)
+    _draft: Draft  # unset in a node that owes nothing to a builder
     __match_args__: ClassVar[tuple[str, ...]] = ()
     _keywords: ClassVar[tuple[str, ...]] = ()  # the constructor's other arguments, which hold no nodes
     _op: ClassVar[int]
@@ -98,6 +105,10 @@ class Node(View):
         if not (isinstance(lanes, int) and 1 <= lanes < 1 << 16 and isinstance(line, int) and 0 <= line < 1 << 31):
             raise misuse("lanes go from 1 to 65535, and a line is a whole number from 0")
         self._define(self._op, DTYPES.codes[dtype], mode, lanes, line, parts)
+        for part in nodes_in(parts):
+            if draft := getattr(part, "_draft", None):
+                self._draft = draft
+                break
 
     @property
     def children(self) -> tuple["Node", ...]:
