@@ -10,8 +10,8 @@ from typing import TextIO
 
 from cce_core.batching.chunks import Spread
 from cce_core.cli.options import UsageError, add_check, add_optional_building, add_settings, at_least
-from cce_core.cli.output import note, write_atomically
-from cce_core.cli.report import FORMATS, Row, heading, line_of, read_rows
+from cce_core.cli.output import is_stream, note, write_atomically
+from cce_core.cli.report import FORMATS, Row, heading, line_of, protect_other_files, read_rows
 from cce_core.cli.tasks import Task, plan
 
 SUMMARY = "lower or build many kernels, with a report row for each"
@@ -49,8 +49,7 @@ def _report_of(options: argparse.Namespace) -> tuple[Path | None, str]:
 
 def _finished_rows(tasks: list[Task], earlier: list[Row], options: argparse.Namespace) -> dict[Task, Row]:
     rows = {str(row["digest"]): row for row in earlier if row.get("status") in _FINISHED and row.get("digest")}
-    intact = (task for task in tasks if all(path.is_file() for path in task.outputs))
-    return {task: rows[digest] for task in intact if (digest := task.digest(options)) in rows}
+    return {task: rows[digest] for task in tasks if (digest := task.digest_on_disk(options)) in rows}
 
 
 @contextmanager
@@ -92,6 +91,8 @@ def run(options: argparse.Namespace) -> int:
     if path is None and options.json and form != "jsonl":
         raise UsageError("--json and a CSV report cannot share standard output: give --report")
     tasks = plan(options, path)
+    if path and not is_stream(path):
+        protect_other_files(path)
     finished = _finished_rows(tasks, read_rows(path, form), options) if path and options.resume else {}
     tally = Counter({"skipped": len(finished)})
     try:

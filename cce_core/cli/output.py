@@ -14,6 +14,7 @@ from typing import Any
 
 from cce_core import Error, Verdict
 from cce_core.cli.options import UsageError
+from cce_core.cli.sources import protect_source
 
 _STREAM_FOLDERS = (Path("/dev"), Path("/dev/fd"))  # /dev/stdout may lead to a file that the shell holds open
 
@@ -24,8 +25,13 @@ def note(message: str) -> None:
             print(message, file=sys.stderr, flush=True)
 
 
+def is_stream(path: Path) -> bool:
+    """Whether it is to be added to, and never replaced."""
+    return path.parent in _STREAM_FOLDERS or (path.exists() and not path.is_file())
+
+
 def check_output(name: str | None, inputs: Iterable[str | Path]) -> None:
-    """Refuse, before any work is done, a place that cannot take the result or that holds one of the inputs."""
+    """Refuse, before any work is done, a place that cannot take the result or that holds an input or a source."""
     if name is None or name == "-":
         return
     if not os.path.basename(name) or os.path.isdir(name):
@@ -35,6 +41,8 @@ def check_output(name: str | None, inputs: Iterable[str | Path]) -> None:
     for source in filter(os.path.isfile, inputs) if os.path.isfile(name) else ():
         if os.path.samefile(source, name):
             raise UsageError(f"writing {name} would overwrite the input {source}")
+    if not is_stream(Path(name)):
+        protect_source(Path(name))
 
 
 def _replace(final: Path, data: bytes) -> None:
@@ -52,7 +60,7 @@ def _replace(final: Path, data: bytes) -> None:
 def write_atomically(path: Path, content: str | bytes) -> None:
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:
-        if path.parent in _STREAM_FOLDERS or (path.exists() and not path.is_file()):  # these must not be replaced
+        if is_stream(path):
             with path.open("ab") as stream:
                 stream.write(data)
         else:

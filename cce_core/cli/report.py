@@ -3,10 +3,14 @@
 import csv
 import io
 import json
+import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from cce_core import Error
 
 Row = dict[str, Any]
 
@@ -15,6 +19,7 @@ COLUMNS = ("file", "kernel", "status", "cycles", "latency", "output", "error", "
 FORMATS = ("jsonl", "csv")
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_START = re.compile(rb"\W*file\W")  # of either format, even after a spreadsheet has saved it
 
 
 def _csv_line(cells: Iterable[object]) -> str:
@@ -33,6 +38,16 @@ def heading(form: str) -> str:
 def line_of(row: Row, form: str) -> str:
     cells = {name: row.get(name) for name in COLUMNS}
     return _csv_line(cells.values()) if form == "csv" else json.dumps(cells) + "\n"
+
+
+def protect_other_files(path: Path) -> None:
+    """Refuse to replace a file that is not a report, by its name or by its start."""
+    if not os.path.isfile(path) or path.suffix[1:].lower() in FORMATS:
+        return
+    with path.open("rb") as stream:
+        start = stream.read(64)
+    if start and not _START.match(start):
+        raise Error(f"the report would overwrite {path}, which is not a report: name another file, or delete this one")
 
 
 def read_rows(path: Path, form: str) -> list[Row]:

@@ -3,7 +3,7 @@
 import argparse
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from cce_core.cli.kernels import locate, lowered_or_built, read_standard_input, 
 from cce_core.cli.options import UsageError, wants_build
 from cce_core.cli.output import write_atomically
 from cce_core.cli.report import Row
+from cce_core.cli.sources import protect_source
 
 _PRICING_STEPS = 1_000_000  # one huge kernel that data steers would take longer to price than all others to lower
 _DECIDING_OPTIONS = ("target", "param", "arg", "build", "cores", "double_buffer", "check", "seed")
@@ -24,16 +25,22 @@ class Task:
     outputs: tuple[Path, ...]
     """The lowering, or the C and the launch description; empty without an output folder."""
 
-    def digest(self, options: argparse.Namespace) -> str | None:
+    def _digest_of_input(self, options: argparse.Namespace) -> str | None:
         """Changes with anything that could change the result."""
         settings = [cce.__version__, self.source, self.outputs, *(getattr(options, name) for name in _DECIDING_OPTIONS)]
-        if not os.path.isfile(self.source) or not os.access(self.source, os.R_OK):
+        if not _is_readable(self.source):
             return None
         with self.source.open("rb") as text:
             return hashlib.file_digest(text, lambda: hashlib.sha256(ascii(settings).encode())).hexdigest()[:32]
 
+    def digest_on_disk(self, options: argparse.Namespace) -> str | None:
+        """The digest of a row that has left the files as they are now."""
+        if not all(map(_is_readable, self.outputs)):
+            return None
+        return _with_outputs(self._digest_of_input(options), map(Path.read_bytes, self.outputs))
+
     def perform(self, options: argparse.Namespace) -> Row:
-        row: Row = {"file": str(self.source), "digest": self.digest(options)}
+        row: Row = {"file": str(self.source), "digest": self._digest_of_input(options)}
         try:
             kernel = cce.load(self.source, args=options.arg)
             row["kernel"] = kernel.name
@@ -43,18 +50,32 @@ class Task:
             with suppress(cce.Error):  # a kernel is no less lowered for having no price
                 cost = cce.estimate(result, dict(options.param), max_steps=_PRICING_STEPS)
                 row |= {"cycles": cost.cycles, "latency": cost.latency}
-            return row | {"status": "verified" if options.check else "ok", "output": self._save(result)}
+            if self.outputs:
+                row |= {"output": str(self.outputs[0]), "digest": _with_outputs(row["digest"], self._save(result))}
+            return row | {"status": "verified" if options.check else "ok"}
         except (cce.Error, OSError) as fault:
             return row | {"status": "error", "error": type(fault).__name__, "message": str(fault)}
 
-    def _save(self, result: cce.Kernel) -> str | None:
-        if not self.outputs:
-            return None
-        self.outputs[0].parent.mkdir(parents=True, exist_ok=True)
+    def _save(self, result: cce.Kernel) -> list[bytes]:
+        """Returns what was written, since another run may replace the files at any time."""
         texts = [result.source, result.launch_json + "\n"] if isinstance(result, cce.Built) else [str(result)]
-        for path, text in zip(self.outputs, texts, strict=True):
-            write_atomically(path, text)
-        return str(self.outputs[0])
+        contents = [text.encode() for text in texts]
+        for path in self.outputs:
+            protect_source(path)
+        self.outputs[0].parent.mkdir(parents=True, exist_ok=True)
+        for path, content in zip(self.outputs, contents, strict=True):
+            write_atomically(path, content)
+        return contents
+
+
+def _is_readable(path: Path) -> bool:
+    return os.path.isfile(path) and os.access(path, os.R_OK)
+
+
+def _with_outputs(digest: str | None, contents: Iterable[bytes]) -> str | None:
+    for content in contents:
+        digest = digest and hashlib.sha256(digest.encode() + content).hexdigest()[:32]
+    return digest
 
 
 def _named_paths(options: argparse.Namespace) -> Iterator[Path]:

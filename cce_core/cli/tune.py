@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -131,6 +132,8 @@ def run(options: argparse.Namespace) -> int:
     if options.heat_map:
         check_format(suffix)
         check_output(str(options.heat_map), [locate(options.kernel)])
+        if os.path.realpath(options.heat_map) == os.path.realpath(options.output):
+            raise UsageError(f"the table would overwrite the heat map {options.heat_map}")
     result = _sweep(kernel, options)
     reasons = dict(Counter(result.reason[~result.feasible]).most_common())
     best = [each | {"mask_rate": None} if math.isnan(each["mask_rate"]) else each for each in result.best(options.top)]
