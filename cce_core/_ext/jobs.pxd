@@ -13,7 +13,7 @@ from cce_core._ext.pipeline cimport BuiltinPass, Context, PassFunction
 cdef inline Context context_for(Kernel kernel, Owner owner, MachineData machine, Reports reports) noexcept:
     """It borrows from all four. The result will live in `owner`. The emitter fills `reports`, unless that is None."""
     cdef Context context = Context(
-        &owner.arena, NULL, &machine.machine, <void*>owner, <void*>kernel.file, NULL, False
+        &owner.arena, NULL, &machine.machine, <void*>owner, <void*>kernel.file, NULL, False, False
     )
     if reports is not None:
         context.reports, reports.owner = &reports.items, owner
