@@ -40,7 +40,7 @@ def _attempt(step: Callable[[_Item], _Result], item: _Item) -> _Result | Error:
 
 
 def _read(source: str | os.PathLike[str]) -> Kernel:
-    return parse(source) if isinstance(source, str) and "\n" in source else load(source)
+    return parse(source) if isinstance(source, str) and ("\n" in source or "\r" in source) else load(source)
 
 
 def _kernels(chunk: list[Source]) -> list[Kernel | Error]:
