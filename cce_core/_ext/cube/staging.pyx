@@ -7,9 +7,10 @@ from libc.stdint cimport int64_t
 
 from cce_core._ext.cube.state cimport in_cube
 from cce_core._ext.cube.transfers cimport emit_transfer, unit_of
-from cce_core._ext.ir.arena cimport NodeId, at, child, child_count, op_of, rounding_of
+from cce_core._ext.ir.arena cimport NodeId, at, op_of, rounding_of
 from cce_core._ext.ir.dtypes cimport DType, Rounding, Scope, byte_width
 from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.lower.dependence cimport has_choice
 from cce_core._ext.lower.geometry cimport (
     Operand, Shape, Step, copy_step, merge_axes, order_axes, scope_of, span, starts_on,
 )
@@ -108,15 +109,6 @@ cdef bint stage_destination(Emitter* em, Nest* nest) noexcept nogil:
     destination.pad_free = scope == Scope.L1 and (step.shape.rank == nest.shape.rank)
     step.operands[1].buffer, step.operands[1].base = destination.buffer, destination.base
     return destination.buffer and emit_ordered(em, nest) and emit_transfer(em, &step)
-
-
-cdef bint has_choice(Emitter* em, NodeId value) noexcept nogil:
-    """Whether it holds a select, && or ||."""
-    cdef int index, op = op_of(em.arena, value)
-    for index in range(child_count(em.arena, value) if op != Op.LOAD else 0):
-        if has_choice(em, child(em.arena, value, index)):
-            return True
-    return op == Op.SELECT or op == Op.AND or op == Op.OR
 
 
 cdef bint emit_ordered(Emitter* em, Nest* nest) noexcept nogil:

@@ -26,7 +26,7 @@ from cce_core._ext.lower.sizes cimport (
     ALWAYS, NEVER, Condition, Size, equals, fixed, node_of, normal_size, quotient, remainder,
 )
 from cce_core._ext.lower.state cimport note
-from cce_core._ext.lower.stream cimport begin_for, end, end_to, when
+from cce_core._ext.lower.stream cimport begin_for, end, end_to, split, when
 from cce_core._ext.pipeline cimport refuse
 
 
@@ -105,7 +105,7 @@ cdef int emit_whole(Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, in
             refuse(em.context, em.statement, b"pragma_im2col needs one plain nest that fills whole fractals", b"", b"")
         emit_im2col(em, cube, nest)
         return DONE
-    if cube.window and is_whole_window(em, cube) and emit_load3d(em, cube, nest):
+    if cube.window and is_whole_window(em, cube) and emit_load3d(em, cube, nest, loops):
         return DONE
     if cube.clearing.store and not clears_first(em, cube, nest, loops, &clears):
         return PEEL

@@ -4,6 +4,7 @@ from libc.math cimport fabs, frexp, isfinite, ldexp, signbit
 from libc.stdint cimport int64_t
 from libc.string cimport strcmp, strncmp, strstr
 
+from cce_core._ext.arith.analysis cimport detect_linear
 from cce_core._ext.cube.img2col cimport MAX_JUMP, X, Y, Patches, put_img2col, require, set_feature_map, set_padding
 from cce_core._ext.cube.state cimport FRACTAL_ROWS, Summed, innermost_loop, per_fractal
 from cce_core._ext.cube.transfers cimport unit_of
@@ -12,13 +13,15 @@ from cce_core._ext.ir.arena cimport (
 )
 from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width
 from cce_core._ext.ir.functions cimport Fn
-from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.ir.ops cimport Op, opposite_of
 from cce_core._ext.lower.bursts cimport emit_bursts
-from cce_core._ext.lower.geometry cimport Operand, Shape, order_axes, per_block, scope_of, starts_on
+from cce_core._ext.lower.geometry cimport (
+    MAX_LOOPS, Operand, Shape, Step, copy_step, order_axes, per_block, scope_of, starts_on,
+)
 from cce_core._ext.lower.nests cimport leaf_of
 from cce_core._ext.lower.sizes cimport (
-    ALWAYS, NEVER, Condition, Size, at_least, at_most, both, equals, fixed, minus, node_of, normal_size, not_above,
-    offset, plus, quotient, remainder, residue, same, scaled, times, units,
+    ALWAYS, NEVER, Condition, Size, at_least, at_most, both, element_count, equals, fixed, minus, node_of, normal_size,
+    not_above, offset, plus, quotient, remainder, residue, same, scaled, size_of, times, units,
 )
 from cce_core._ext.lower.state cimport describe, note
 from cce_core._ext.lower.stream cimport Parts, allocate, begin_loop, end_to, next_part, split
@@ -136,6 +139,19 @@ cdef int remember_windows(
     return 0
 
 
+cdef int check_placeholder(Emitter* em, Step* copy, Size taps) except -1 nogil:
+    """The nest reads the matrix of all windows, a run of taps for each 16 of them. The attribute must say the same."""
+    order_axes(em, &copy.shape, copy.operands, 2, 0)
+    cdef Size run = scaled(em, taps, per_fractal(copy.operands[0].dtype))
+    cdef bint agrees = copy.shape.rank <= 2 and equals(copy.operands[1].stride[0], 1)
+    if copy.shape.rank == 2:
+        agrees &= not_above(em, run, copy.shape.extent[0]) != NEVER
+        agrees &= not_above(em, copy.shape.extent[0], run) != NEVER
+    if not agrees:
+        refuse(em.context, em.statement, b"this nest does not walk the taps that its pragma_im2col names", b"", b"")
+    return 0
+
+
 cdef int emit_im2col(Emitter* em, Cube* cube, Nest* nest) except -1 nogil:
     """The nest only gives the destination: fractals in the order [windows / 16][taps], which the attribute defines."""
     cdef size_t depth = em.frames.size()
@@ -148,6 +164,8 @@ cdef int emit_im2col(Emitter* em, Cube* cube, Nest* nest) except -1 nogil:
     cdef Operand target, destination = nest.operands[0], image = nest.operands[0]
     cdef int64_t fractal = per_fractal(destination.dtype)
     image.buffer, image.base = find_image(em, at(em.arena, nest.value).a), fixed(0)
+    cdef Step copy = copy_step(&nest.shape, &destination, &destination)
+    cdef Operand* placeholder = leaf_of(em, nest, nest.value)
     order_axes(em, &nest.shape, &destination, 1, 0)
     cdef int64_t unit = unit_of(scope_of(em, &destination), destination.dtype)
     if nest.shape.rank != 1 or not starts_on(em, &nest.shape, &destination, unit):
@@ -167,6 +185,9 @@ cdef int emit_im2col(Emitter* em, Cube* cube, Nest* nest) except -1 nogil:
         em, not_above(em, nest.shape.extent[0], scaled(em, times(em, blocks, taps), fractal)),
         b"writes whole fractals, as many for each 16 windows",
     )
+    if placeholder:
+        copy.operands[1] = placeholder[0]
+        check_placeholder(em, &copy, taps)
     set_feature_map(em, &patches)
     set_padding(em, 0)
     if scope_of(em, &destination) == Scope.L0B:
@@ -175,6 +196,8 @@ cdef int emit_im2col(Emitter* em, Cube* cube, Nest* nest) except -1 nogil:
         corner[axis] = scaled(em, patches.pad_before[axis], -1)
     first_tap = quotient(em, first_tap, per_block(image.dtype))
     cdef Size image_size = elements_read(em, &patches, plus(em, first_tap, taps), image.dtype)
+    if not_above(em, image_size, element_count(em, note(em, image.buffer).extents)) == NEVER:
+        refuse(em.context, em.statement, b"pragma_im2col describes a larger image than its buffer", b"", b"")
     cdef bint by_windows = patches.mode.value and at_most(em, taps, MAX_JUMP) == ALWAYS
     patches.mode, patches.jump = fixed(by_windows), taps if by_windows else fixed(1)
     outer = begin_loop(em, taps if by_windows else blocks)
@@ -233,7 +256,76 @@ cdef bint count_windows(Emitter* em, Nest* nest, Operand* image, Patches* patche
     return axis == nest.shape.rank
 
 
-cdef bint emit_load3d(Emitter* em, Cube* cube, Nest* nest) except -1 nogil:
+cdef struct Edge:  # a window's tap lies past it where `past` plus `step` for each trip of `axis` is at least 0
+    int axis
+    Size step
+    Size past
+    bint tested
+
+
+cdef bint match_edges(
+    Emitter* em, NodeId test, bint holds, const NodeId* loops, int count, Edge* edges
+) except -1 nogil:
+    """Whether the test has the value `holds` just where a tap lies past one of some edges, which are marked."""
+    cdef Node node = at(em.arena, test)[0]
+    cdef NodeId variables[MAX_LOOPS]
+    cdef NodeId form[MAX_LOOPS + 1]
+    cdef int axis, index
+    cdef bint alike
+    if node.op == Op.NOT:
+        return match_edges(em, node.a, not holds, loops, count, edges)
+    if node.op == (Op.OR if holds else Op.AND):
+        return match_edges(em, node.a, holds, loops, count, edges) and match_edges(
+            em, node.b, holds, loops, count, edges
+        )
+    if not Op.LT <= node.op <= Op.GE or dtype_of(em.arena, node.a) != DType.INT32:
+        return False
+    node.op = node.op if holds else opposite_of(node.op)
+    if node.op == Op.LT or node.op == Op.LE:
+        node.a, node.b = node.b, node.a
+    for axis in range(count):
+        variables[axis] = at(em.arena, loops[count - 1 - axis]).a
+    if not detect_linear(em.facts, make_binary(em.arena, Op.SUB, node.a, node.b), variables, count, form):
+        return False
+    cdef Size past = offset(normal_size(em, form[count]), -(node.op == Op.LT or node.op == Op.GT))
+    for axis in range(count):
+        past = plus(em, past, times(em, size_of(em, form[axis]), size_of(em, at(em.arena, loops[count - 1 - axis]).b)))
+    for index in range(4):
+        alike = same(em, past, edges[index].past)
+        for axis in range(count):
+            alike &= same(em, size_of(em, form[axis]), edges[index].step if axis == edges[index].axis else fixed(0))
+        if alike:
+            edges[index].tested = True
+            return True
+    return False
+
+
+cdef bint pads_alike(
+    Emitter* em, Nest* nest, const NodeId* loops, Patches* patches, Size* corner, Size* counts
+) except -1 nogil:
+    """Whether the nest takes its constant for just the taps that the attribute puts outside the image."""
+    cdef Node value = at(em.arena, nest.value)[0]
+    cdef Edge edges[4]
+    cdef Size first, last, step
+    cdef int direction, index, axis = 1
+    for direction in range(2):
+        first = plus(em, corner[direction], times(em, patches.tap[direction], patches.dilation[direction]))
+        index = -1 if equals(counts[direction], 1) else axis
+        axis += index > 0
+        step = patches.stride[direction]
+        edges[2 * direction] = Edge(index, scaled(em, step, -1), minus(em, fixed(-1), first), False)
+        edges[2 * direction + 1] = Edge(index, step, minus(em, first, patches.image[direction]), False)
+    if value.op == Op.SELECT:
+        if not match_edges(em, value.a, op_of(em.arena, value.b) != Op.LOAD, loops, nest.shape.rank, edges):
+            return False
+    for index in range(4):
+        last = times(em, edges[index].step, offset(counts[index // 2], -1)) if index % 2 else fixed(0)
+        if not edges[index].tested and at_most(em, plus(em, edges[index].past, last), -1) != ALWAYS:
+            return False
+    return True
+
+
+cdef bint emit_load3d(Emitter* em, Cube* cube, Nest* nest, const NodeId* loops) except -1 nogil:
     """The nest copies one tap of every window, or the padding. False if it is not what the attribute says."""
     cdef Node value = at(em.arena, nest.value)[0]
     cdef Operand target, destination = nest.operands[0]
@@ -257,6 +349,8 @@ cdef bint emit_load3d(Emitter* em, Cube* cube, Nest* nest) except -1 nogil:
     if scope_of(em, &image) != Scope.L1 or scope_of(em, &destination) != Scope.UB:
         return False
     if not count_windows(em, nest, &image, &patches, counts) or fit_row(em, &patches, counts[X]) != ALWAYS:
+        return False
+    if not pads_alike(em, nest, loops, &patches, corner, counts):
         return False
     cdef Size first = plus(em, corner[Y], times(em, patches.tap[Y], patches.dilation[Y]))
     first = plus(em, times(em, first, patches.image[X]), corner[X])
