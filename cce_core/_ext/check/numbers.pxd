@@ -32,6 +32,8 @@ cdef enum Operation:
     LOGARITHM
     RECIPROCAL
     RECIPROCAL_ROOT
+    RECIPROCAL_ESTIMATE  # to 8 bits
+    ROOT_ESTIMATE
 
 cdef float HALF_VALUES[65536]
 

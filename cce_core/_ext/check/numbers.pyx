@@ -1,6 +1,8 @@
 """Arithmetic on single values and on columns of them. Floats of every width are held as doubles."""
 
-from libc.math cimport INFINITY, NAN, ceil, exp, floor, fmod, isfinite, ldexp, log, nearbyint, round, sqrt, trunc
+from libc.math cimport (
+    INFINITY, NAN, ceil, exp, floor, fmod, frexp, isfinite, ldexp, log, nearbyint, round, sqrt, trunc,
+)
 from libc.stdint cimport UINT64_MAX
 
 from cce_core._ext.ir.dtypes cimport Rounding, highest_integer, is_float, lowest_integer
@@ -54,9 +56,10 @@ cdef inline double combine_floats(int operation, double a, double b) noexcept no
     elif operation == Op.MOD:
         return fmod(a, b)
     elif operation == Op.FLOORDIV:
-        return floor(a / b)
+        return floor(<float>(a / b) if <float>a == a and <float>b == b else a / b)
     elif operation == Op.FLOORMOD:
-        return a - floor(a / b) * b
+        a = fmod(a, b)
+        return a + b if a != 0 and (a < 0) != (b < 0) else a
     return b if beats(operation == Op.MAX, b, a) else a
 
 
@@ -141,9 +144,23 @@ cdef Value transform(int operation, int dtype, int precision, Value a) noexcept 
         a.f = exp(a.f)
     elif operation == Operation.LOGARITHM:
         a.f = log(a.f)
+    elif operation == Operation.RECIPROCAL_ESTIMATE or operation == Operation.ROOT_ESTIMATE:
+        a.f = estimate(operation == Operation.ROOT_ESTIMATE, a.f)
     else:
         a.f = 1 / (a.f if operation == Operation.RECIPROCAL else sqrt(a.f))
     return real(rounded(dtype, precision, a.f))
+
+
+cdef double estimate(bint root, double number) noexcept nogil:
+    """As Arm's FRECPE and FRSQRTE: the result for the middle of the argument's 9-bit interval, rounded to 9 bits."""
+    cdef int exponent
+    if not (isfinite(number) and (number > 0 if root else number != 0)):
+        return 1 / (sqrt(number) if root else number)
+    cdef double fraction = frexp(fabs(number), &exponent)
+    if not root:
+        return copysign(ldexp(round(256 * 512 / (floor(512 * fraction) + 0.5)), -8 - exponent), number)
+    fraction = (floor(256 * fraction) + 0.5) / (512 if exponent % 2 else 256)
+    return ldexp(round(256 / sqrt(fraction)), -8 - (exponent + (exponent % 2 != 0)) // 2)
 
 
 cdef double whole(int rounding, double number) noexcept nogil:

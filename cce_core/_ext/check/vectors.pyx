@@ -1,11 +1,10 @@
 """The vector unit: element-wise instructions, comparisons and reductions."""
 
+from libc.math cimport isnan
 from libc.stdint cimport int64_t, uint64_t
 
 from cce_core._ext.check.chip cimport Fault, check_aligned, check_field, check_inside, check_type, fail
-from cce_core._ext.check.lanes cimport (
-    MAX_LANES, Active, Footprint, check_overlap, find_active, locate, touch_repeat,
-)
+from cce_core._ext.check.lanes cimport MAX_LANES, Active, Footprint, check_overlap, find_active, locate, touch_repeat
 from cce_core._ext.check.memory cimport (
     distance, fill_garbage, move_element, read_lanes, read_value, write_lanes, write_value,
 )
@@ -13,7 +12,7 @@ from cce_core._ext.check.numbers cimport (
     Operation, Value, beats, combine, combine_all, convert, convert_all, integer, real, transform,
 )
 from cce_core._ext.check.races cimport touch, touch_compared
-from cce_core._ext.ir.dtypes cimport DType, Rounding, byte_width, dtype_name, plain_rounding
+from cce_core._ext.ir.dtypes cimport DType, Rounding, byte_width, dtype_name, is_float, plain_rounding
 from cce_core._ext.ir.functions cimport Conversion, Fn, conversion_of, fn_name, is_conversion
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.machine cimport Limits
@@ -109,9 +108,9 @@ cdef int operation_of(int fn) noexcept nogil:
     elif fn == Fn.VABS:
         return Operation.ABSOLUTE
     elif fn == Fn.VREC:
-        return Operation.RECIPROCAL
+        return Operation.RECIPROCAL_ESTIMATE
     elif fn == Fn.VRSQRT:
-        return Operation.RECIPROCAL_ROOT
+        return Operation.ROOT_ESTIMATE
     elif fn == Fn.VEXP:
         return Operation.EXPONENTIAL
     elif fn == Fn.VLN:
@@ -263,6 +262,9 @@ cdef bint run_comparison(Chip* chip, int fn, const Operand* operands) noexcept n
             return False
         read_operand(&work, 0, repeat, values)
         read_operand(&work, 1, repeat, others)
+        for index in range(work.active.count if comparison == Op.NE and is_float(sources[0].dtype) else 0):
+            if isnan(values[index].f) or isnan(others[index].f):  # every comparison with NaN gives 0, `ne` too
+                values[index] = others[index] = real(0)
         combine_all(comparison, sources[0].dtype, chip.precision, values, others, work.active.count)
         for index in range(work.active.count):
             lane = work.active.lanes[index]
