@@ -5,11 +5,11 @@ from libc.string cimport memset, strstr
 from cce_core._ext.cube.clearing cimport find_update
 from cce_core._ext.cube.eviction cimport evict, move_evicted
 from cce_core._ext.cube.handwritten cimport expand_img2col
-from cce_core._ext.cube.state cimport Cube, start_cube
+from cce_core._ext.cube.state cimport Cube, innermost_loop, start_cube
 from cce_core._ext.cube.statements cimport lower_on_cube
 from cce_core._ext.ir.arena cimport (
-    USES_CUBE_SCOPE, Node, NodeId, at, count_of, dtype_of, item, make_binary, make_block, name_of, op_of, source_line,
-    with_slots,
+    USES_CUBE_SCOPE, USES_WIDE, Node, NodeId, at, count_of, dtype_of, item, make_binary, make_block, name_of, op_of,
+    source_line, with_slots,
 )
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width
@@ -19,15 +19,18 @@ from cce_core._ext.lower.bounds cimport know_condition, know_let, know_loop
 from cce_core._ext.lower.calls cimport expand, needs_expanding, number, refuse_unknown
 from cce_core._ext.lower.cores cimport core_count, deciding_branch, run_in_turn, run_on_first_core
 from cce_core._ext.lower.extremes cimport track_positions
+from cce_core._ext.lower.handwritten cimport respect_handwritten
 from cce_core._ext.lower.masks cimport constant_mask
 from cce_core._ext.lower.nests cimport Nest
 from cce_core._ext.lower.peeling cimport lower_in_loops
 from cce_core._ext.lower.reports cimport Report
+from cce_core._ext.lower.rereads cimport stage_rereads
 from cce_core._ext.lower.scalar cimport scalar_form
-from cce_core._ext.lower.sizes cimport UNBOUNDED, condition_of, guess, size_of, upper_bound
+from cce_core._ext.lower.sizes cimport UNBOUNDED, Condition, condition_of, equals, guess, size_of, upper_bound
 from cce_core._ext.lower.state cimport Emitter, Mask, Tally, note
 from cce_core._ext.lower.stream cimport begin_else, begin_for, begin_if, end, put, set_mask, take_block
 from cce_core._ext.lower.survey cimport survey
+from cce_core._ext.lower.widening cimport widen_indices
 from cce_core._ext.passes.tags cimport Tag, meaning_of, only_statement
 from cce_core._ext.pipeline cimport Context, builtin_pass, refuse
 
@@ -38,6 +41,7 @@ cdef cppclass Walk:
     NodeId parameters
     NodeId core_count
     NodeId deciding_branch  # the branch that is the whole kernel, if all cores take it alike
+    int guesses  # how many of the open loops and branches run an unknown number of times
     Mask own_mask  # what the kernel's own vector instructions expect
 
 
@@ -47,17 +51,24 @@ cdef NodeId scalar_value(Emitter* em, Walk* walk, NodeId value) except -1 nogil:
     return scalar_form(em, NULL, expand(em, value)) if needs_expanding(em, value) else value
 
 
+cdef bint is_one_of_many(Emitter* em, Walk* walk) noexcept nogil:
+    """Whether the store just lowered was a single element, inside a loop that has stayed."""
+    cdef int axis
+    for axis in range(<int>walk.loops.size()):
+        if not equals(size_of(em, at(em.arena, walk.loops[axis]).c), 1):
+            return False
+    return innermost_loop(em) != 0
+
+
 cdef int lower_store(Emitter* em, Walk* walk, NodeId statement) except -1 nogil:
     cdef Tally before = em.tally
     cdef Report* report = &em.tally.report
     memset(report, 0, sizeof(Report))
-    report.statement, report.pattern, report.exact = statement, b"nothing", True
+    report.statement, report.pattern, report.exact = statement, b"nothing", not walk.guesses
     em.statement, em.line = statement, source_line(em.arena, statement)
     cdef NodeId plain = lower_on_cube(em, walk.cube, &walk.nest, walk.loops.data(), <int>walk.loops.size(), statement)
     if plain:
         lower_in_loops(em, &walk.nest, walk.loops.data(), <int>walk.loops.size(), plain)
-    if em.tally.overflowed:
-        refuse(em.context, statement, b"an offset or a size does not fit 32 bits: split the buffer", b"", b"")
     if em.handwritten and em.tally.settings != before.settings:
         if not walk.own_mask.high:
             refuse(em.context, statement, b"the kernel's own mask is not known here: set it again first", b"", b"")
@@ -65,6 +76,8 @@ cdef int lower_store(Emitter* em, Walk* walk, NodeId statement) except -1 nogil:
     if em.tally.one_core != before.one_core:
         report.reason = em.tally.one_core
     report.scalar = em.tally.scalar_loops > before.scalar_loops
+    if not report.scalar and plain and is_one_of_many(em, walk):
+        report.scalar, report.reason = True, b"the loops around it hold other statements, so each trip does one element"
     report.cycles = em.tally.cycles - before.cycles
     if em.context.reports:
         (<vector[Report]*>em.context.reports).push_back(report[0])
@@ -78,7 +91,9 @@ cdef inline bint is_remark(Emitter* em, NodeId statement) noexcept nogil:
 
 cdef inline void read_tag(Emitter* em, Walk* walk, NodeId remark) noexcept nogil:
     if at(em.arena, remark).mode == Attr.EMIT_INSN:
-        walk.nest.atomic = meaning_of(em.arena, remark) == Tag.ATOMIC
+        walk.nest.atomic, em.estimate = meaning_of(em.arena, remark) == Tag.ATOMIC, 0
+        if meaning_of(em.arena, remark) == Tag.ESTIMATE:
+            em.estimate = Fn.RSQRT if strstr(name_of(em.arena, remark), b"rsqrt") else Fn.REC
     elif walk.cube.summed.buffer and strstr(name_of(em.arena, remark), b"pragma_mad_out_axis_k"):
         walk.cube.summed.is_gradient = True
 
@@ -122,7 +137,10 @@ cdef int lower_loop(Emitter* em, Walk* walk, NodeId loop) except -1 nogil:
     node = at(em.arena, loop)[0]
     node.b = scalar_value(em, walk, node.b)
     begin_for(em, node.a, node.b, scalar_value(em, walk, node.c), node.mode)
+    cdef bint guessed = size_of(em, node.c).expr != 0
+    walk.guesses += guessed
     lower_body(em, walk, node.d)
+    walk.guesses -= guessed
     end(em)
     return 0
 
@@ -149,10 +167,13 @@ cdef int lower_arm(Emitter* em, Walk* walk, NodeId branch, NodeId arm) except -1
 
 
 cdef int lower_branch(Emitter* em, Walk* walk, NodeId branch, Node* node) except -1 nogil:
-    if begin_if(em, condition_of(em, scalar_value(em, walk, node.a))):
+    cdef Condition condition = condition_of(em, scalar_value(em, walk, node.a))
+    walk.guesses += condition > 0
+    if begin_if(em, condition):
         lower_arm(em, walk, branch, node.b)
     if node.c and begin_else(em):
         lower_arm(em, walk, branch, node.c)
+    walk.guesses -= condition > 0
     end(em)
     return 0
 
@@ -192,6 +213,7 @@ cdef int lower_on_cores(Emitter* em, Walk* walk, NodeId block, int index) except
     walk.core_count = core_count(em, walk.parameters, cores.b)
     walk.deciding_branch = deciding_branch(em, block, index + 1)
     know_loop(em, cores.a, number(em, DType.INT32, 0), walk.core_count)
+    walk.guesses += size_of(em, walk.core_count).expr != 0
     em.weight *= max(guess(em, size_of(em, walk.core_count)), 0)
     if upper_bound(em, size_of(em, walk.core_count)) <= 1:
         em.core = 0
@@ -221,7 +243,7 @@ cdef int lower_items(Emitter* em, Walk* walk, NodeId block, int first) except -1
             walk.cube.window, walk.cube.window_frames = statement, em.frames.size()
             continue
         lower_item(em, walk, statement, &node)
-        walk.nest.atomic, walk.cube.window = False, 0
+        walk.nest.atomic, walk.cube.window, em.estimate = False, 0, 0
     return 0
 
 
@@ -265,20 +287,21 @@ cdef void start_emitter(Emitter* em, Context* context) noexcept nogil:
     em.context, em.arena, em.facts, em.machine = context, context.arena, context.facts, context.machine
     memset(&em.tally, 0, sizeof(Tally))
     em.weight, em.trials, em.core, em.live_bytes, em.scratch_count, em.loop_count = 1, 0, 0, 0, 0, 0
-    em.has_positions = em.core_in_lets = em.handwritten = em.sets_masks = False
+    em.has_positions = em.core_in_lets = em.handwritten = em.sets_masks = em.has_instructions = False
+    em.estimate = 0
     em.stream.reserve(64)
     em.frames.reserve(16)
 
 
 cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nogil:
     cdef Node kernel = at(context.arena, root)[0]
-    cdef NodeId body, dimensions
+    cdef NodeId body, dimensions, first_emitted = <NodeId>context.arena.nodes.size()
     cdef int argument, index
     cdef Emitter em
     cdef Walk walk
     start_emitter(&em, context)
     start_cube(cube)
-    walk.cube = cube
+    walk.cube, walk.guesses = cube, 0
     survey(&em, kernel.d)
     em.tally.mask = constant_mask(&em, -1, -1)
     walk.parameters, walk.deciding_branch, walk.own_mask, walk.nest.atomic = kernel.c, 0, em.tally.mask, False
@@ -291,7 +314,11 @@ cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nog
             assume_not_negative(&em, item(em.arena, dimensions, index))
     lower_items(&em, &walk, kernel.d, 0)
     body = take_block(&em, 0)
-    return with_slots(em.arena, root, kernel.a, kernel.b, kernel.c, body if body else make_block(em.arena, NULL, 0))
+    root = with_slots(em.arena, root, kernel.a, kernel.b, kernel.c, body if body else make_block(em.arena, NULL, 0))
+    root = stage_rereads(em.arena, root)
+    if em.has_instructions:
+        root = respect_handwritten(context, root, first_emitted, em.sets_masks)
+    return widen_indices(em.arena, root, False) if at(em.arena, root).uses & USES_WIDE else root
 
 
 cdef NodeId emit_instructions(Context* context, NodeId root) except -1 nogil:

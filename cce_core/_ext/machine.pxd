@@ -31,6 +31,7 @@ cdef struct Machine:
     int event_ids
     bint zero_repeat_stride
     bint saturates
+    bint has_modes  # a mask mode and a CTRL register
     Limits limits
     Prices prices
     int64_t capacity[SCOPE_COUNT]  # bytes

@@ -32,6 +32,7 @@ cdef class MachineData:
         machine.name = self.name
         machine.cores, machine.event_ids = target.cores, target.event_ids
         machine.zero_repeat_stride, machine.saturates = target.zero_repeat_stride, target.saturates
+        machine.has_modes = target.architecture == "dav-c220"
         machine.limits, machine.prices = vars(target.limits), vars(target.prices)
         machine.capacity[<int>Scope.UB] = target.ub_bytes
         machine.capacity[<int>Scope.L1] = target.l1_bytes

@@ -11,6 +11,7 @@ cdef struct Context:
     void* file  # the str that errors name
     void* reports  # a vector[Report] that the emitter fills for explain(), or NULL
     bint frugal  # spend no on-chip memory to save cycles: set for a second try at a kernel that did not fit
+    bint synchronises  # the result is about to be built, which replaces all flags
 
 # Takes a KERNEL node and returns one: the same id if nothing changed. It leaves `facts` as it found them.
 ctypedef NodeId (*PassFunction)(Context* context, NodeId kernel) except -1 nogil

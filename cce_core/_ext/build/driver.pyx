@@ -9,7 +9,9 @@ from cce_core._ext.build.program cimport Buffer
 from cce_core._ext.build.sinking cimport sink_buffers
 from cce_core._ext.build.survey cimport survey
 from cce_core._ext.guard cimport guarded
-from cce_core._ext.ir.arena cimport USES_RICH, Arena, Node, at, count_of, item, name_of, op_of, source_line, text_of
+from cce_core._ext.ir.arena cimport (
+    USES_RICH, USES_WIDE, Arena, Node, at, count_of, item, name_of, op_of, source_line, text_of,
+)
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport SCOPE_COUNT, Scope, scope_name
 from cce_core._ext.ir.functions cimport fn_name, is_instruction
@@ -17,6 +19,8 @@ from cce_core._ext.ir.ops cimport Attr, Op
 from cce_core._ext.ir.printer cimport headline
 from cce_core._ext.ir.views cimport Kernel, Owner, publish_kernel
 from cce_core._ext.jobs cimport collect_functions, context_for, open_copy
+from cce_core._ext.lower.rereads cimport stage_rereads
+from cce_core._ext.lower.widening cimport widen_indices
 from cce_core._ext.machine cimport MachineData
 from cce_core._ext.pipeline cimport refuse
 
@@ -77,12 +81,14 @@ cdef NodeId finish(Context* context, Workshop* workshop, NodeId lowered, bint do
     if workshop.usage.exceeded:
         return 0
     order_pipes(&workshop.program, &workshop.schedule)
-    return assemble(&workshop.program, &workshop.schedule, &checks)
+    lowered = assemble(&workshop.program, &workshop.schedule, &checks)
+    return widen_indices(context.arena, lowered, False) if at(context.arena, lowered).uses & USES_WIDE else lowered
 
 
 cdef NodeId build_kernel(Context* context, Workshop* workshop, NodeId kernel, const Options* options) except -1 nogil:
     cdef size_t index, first = 0, passes = options.pass_count if needs_lowering(context.arena, kernel) else 0
     cdef Context attempt = context[0]
+    attempt.synchronises = True
     # Loops are divided on flat indices, so the passes that expand rich nodes go first.
     while first < passes and at(context.arena, kernel).uses & USES_RICH:
         kernel = options.lowering[first](context, kernel)
@@ -100,6 +106,8 @@ cdef NodeId build_kernel(Context* context, Workshop* workshop, NodeId kernel, co
             # The emitter went back to one core. The loop lowers better whole than in its shares.
             spread = unspread
             continue
+        if not passes:
+            kernel = stage_rereads(context.arena, kernel)
         if spreads_late:
             kernel = spread_over_cores(&workshop.program, &attempt, kernel, options.cores)
         built = finish(&attempt, workshop, kernel, options.double_buffer)

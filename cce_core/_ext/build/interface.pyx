@@ -80,7 +80,7 @@ cdef object survey_launch(Arena* source, NodeId kernel, const Machine* machine, 
     cdef Arena arena
     cdef Facts facts
     cdef Program program
-    cdef Context context = Context(&arena, &facts, machine, NULL, file, NULL, False)
+    cdef Context context = Context(&arena, &facts, machine, NULL, file, NULL, False, False)
     clone_arena(&arena, source, 0)
     open_facts(&facts, &arena)
     try:

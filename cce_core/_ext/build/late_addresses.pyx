@@ -8,7 +8,7 @@ from cce_core._ext.build.program cimport CHOICE, ENDLESS
 from cce_core._ext.build.survey cimport alignment_of
 from cce_core._ext.ir.arena cimport (
     Arena, Node, at, count_of, dtype_of, fresh_var, int_value, item, make_binary, make_cast, make_int, make_not,
-    make_select, make_statement, make_string, op_of, slots, source_line, tree_size, with_slots,
+    make_select, make_statement, make_string, may_fault, op_of, slots, source_line, tree_size, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport DType, Rounding, byte_width, scope_name
 from cce_core._ext.ir.ops cimport Op, child_slots, is_binary
@@ -50,7 +50,7 @@ cdef NodeId hoisted(Hoist* hoist, NodeId expression) noexcept nogil:
     """The same value from the names that the preamble knows; 0 if there is none."""
     cdef Arena* arena = hoist.program.arena
     cdef Node node = at(arena, expression)[0]
-    cdef NodeId definition
+    cdef NodeId definition, nothing
     cdef int index
     hoist.budget -= 1
     if hoist.budget < 0 or node.op == Op.LOAD or node.op == Op.CALL:
@@ -67,6 +67,9 @@ cdef NodeId hoisted(Hoist* hoist, NodeId expression) noexcept nogil:
             slots(&node)[index] = hoisted(hoist, slots(&node)[index])
             if not slots(&node)[index]:
                 return 0
+    if Op.DIV <= node.op <= Op.FLOORMOD and not is_positive(arena, node.b):  # the kernel may never get this far
+        nothing = make_binary(arena, Op.EQ, node.b, make_int(arena, node.dtype, 0))
+        node.b = make_select(arena, nothing, make_int(arena, node.dtype, 1), node.b)
     return with_slots(arena, expression, node.a, node.b, node.c, node.d)
 
 
@@ -109,15 +112,6 @@ cdef inline NodeId wide(Arena* arena, int64_t value) noexcept nogil:
     return make_int(arena, DType.INT64, value)
 
 
-cdef bint may_trap(Arena* arena, NodeId expression) noexcept nogil:
-    cdef Node* node = at(arena, expression)
-    cdef int index
-    for index in range(child_slots(node.op)):
-        if may_trap(arena, slots(node)[index]):
-            return True
-    return Op.DIV <= node.op <= Op.FLOORMOD and not is_positive(arena, node.b)
-
-
 cdef NodeId where_needed(Hoist* hoist, int step, NodeId size) noexcept nogil:
     """The size, or 0 if a branch around the step is known from the start not to be taken."""
     cdef Program* program = hoist.program
@@ -128,7 +122,7 @@ cdef NodeId where_needed(Hoist* hoist, int step, NodeId size) noexcept nogil:
         condition = 0
         if program.steps[step].kind == CHOICE:
             condition = hoisted(hoist, at(program.arena, program.steps[step].node).a)
-        if condition and not may_trap(program.arena, condition):
+        if condition and not may_fault(program.arena, condition):
             size = make_select(
                 program.arena, condition if body == step + 1 else make_not(program.arena, condition), size, nothing
             )

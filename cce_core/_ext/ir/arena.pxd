@@ -11,15 +11,19 @@ ctypedef int32_t NodeId
 cdef enum:
     # Kernels nest no deeper, so walks over them may recurse. A free-standing expression may be deeper.
     MAX_DEPTH = 1000
+    # The mode of a CAST to int32 that loses no bits, and under which nothing wraps. Only the emitter makes one.
+    AS_INDEX = 255
 
 cdef enum Uses:
-    USES_VARIABLES = (1 << 24) - 1  # each variable sets one of these bits: a clear bit proves absence
+    USES_VARIABLES = (1 << 23) - 1  # each variable sets one of these bits: a clear bit proves absence
+    USES_GM_LOAD = 1 << 23
     USES_LOAD = 1 << 24
     USES_CALL = 1 << 25
     USES_BRANCH = 1 << 26  # BRANCH or SELECT
     USES_ARG_EXTREME = 1 << 27  # fargmax or fargmin
     USES_CUBE_SCOPE = 1 << 28  # a buffer in L1 or L0
     USES_RICH = 1 << 29
+    USES_WIDE = 1 << 30  # an int32 that holds more than 32 bits, which `widen_indices` must retype
 
 cdef struct Node:  # 32 bytes, immutable
     uint8_t op
@@ -52,6 +56,7 @@ cdef NodeId make_string(Arena* arena, const char* text, size_t length) noexcept 
 cdef NodeId make_note_text(Arena* arena, const char* text, size_t length) noexcept nogil
 cdef NodeId copy_node(Arena* arena, Arena* source, NodeId node, const NodeId* children) noexcept nogil
 cdef NodeId copy_tree(Arena* arena, Arena* source, NodeId root) noexcept nogil
+cdef bint may_fault(Arena* arena, NodeId expression) noexcept nogil
 cdef bint mentions(Arena* arena, NodeId tree, NodeId symbol) noexcept nogil
 
 

@@ -127,13 +127,17 @@ cdef inline void summarise(Arena* arena, Node* node, const NodeId* children, siz
 
 cdef inline void mark_uses(Arena* arena, Node* node) noexcept nogil:
     if node.op == Op.VAR:
-        node.uses, node.info, node.depth = 1 << (last_node(arena) % 24), 1, 1
+        node.uses, node.info, node.depth = 1 << (last_node(arena) % 23), 1, 1
     elif node.op == Op.BUFFER:
         node.uses, node.info = node.uses & USES_RICH, 1
         if node.mode != Scope.GM and node.mode != Scope.UB and node.mode != Scope.REG:
             node.uses |= USES_CUBE_SCOPE
+    elif node.op == Op.INT:
+        node.uses = USES_WIDE if node.dtype == DType.INT32 and node.b != node.a >> 31 else 0
+    elif node.op == Op.CAST and node.mode == AS_INDEX:
+        node.uses |= USES_WIDE
     elif node.op == Op.LOAD:
-        node.uses |= USES_LOAD
+        node.uses |= USES_LOAD | (USES_GM_LOAD if at(arena, node.a).mode == Scope.GM else 0)
     elif node.op == Op.SELECT or node.op == Op.BRANCH:
         node.uses |= USES_BRANCH
     elif node.op == Op.CALL:
@@ -281,5 +285,19 @@ cdef bint mentions(Arena* arena, NodeId tree, NodeId symbol) noexcept nogil:
         return tree == symbol
     for index in range(child_count(arena, tree)):
         if mentions(arena, child(arena, tree, index), symbol):
+            return True
+    return False
+
+
+cdef bint may_fault(Arena* arena, NodeId expression) noexcept nogil:
+    """Whether it is unsafe to evaluate where the kernel would not: it loads, calls, or divides by what may be 0."""
+    cdef Node* node = at(arena, expression)
+    cdef int index
+    if node.uses & (USES_LOAD | USES_CALL):
+        return True
+    if Op.DIV <= node.op <= Op.FLOORMOD and (op_of(arena, node.b) != Op.INT or int_value(arena, node.b) <= 0):
+        return True
+    for index in range(child_slots(node.op) if node.op > Op.BUFFER else 0):
+        if may_fault(arena, slots(node)[index]):
             return True
     return False

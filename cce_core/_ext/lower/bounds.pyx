@@ -4,10 +4,10 @@ Emitters ask thousands of such questions for a dynamic kernel. The general prove
 more slowly; what stays undecided here costs only a guard.
 """
 
-from libc.stdint cimport INT32_MAX, INT32_MIN, int64_t
+from libc.stdint cimport int64_t
 
 from cce_core._ext.arith.integers cimport floor_divide
-from cce_core._ext.ir.arena cimport Node, at, dtype_of, int_value, is_stable, op_of, tree_size
+from cce_core._ext.ir.arena cimport AS_INDEX, USES_LOAD, Node, at, dtype_of, int_value, is_stable, op_of, tree_size
 from cce_core._ext.ir.dtypes cimport DType, byte_width, highest_integer, is_integer, lowest_integer
 from cce_core._ext.ir.ops cimport Op, is_comparison, opposite_of
 from cce_core._ext.lower.state cimport Fact, note
@@ -19,11 +19,11 @@ cdef enum:
 
 
 cdef inline Known ranging(int64_t low, int64_t high, int64_t modulus, int64_t residue) noexcept nogil:
-    low, high = min(max(low, INT32_MIN), INT32_MAX), max(min(high, INT32_MAX), INT32_MIN)
-    if low == high:
-        return Known(low, high, ALL_BITS, low & (ALL_BITS - 1))
+    low, high = min(max(low, -FAR), FAR), max(min(high, FAR), -FAR)
+    if low == high and -FAR < low < FAR:
+        return Known(low, high, ALL_BITS, low & (ALL_BITS - 1), False)
     modulus = min(modulus, <int64_t>ALL_BITS)
-    return Known(low, high, <int>modulus, <int>(residue & (modulus - 1)))
+    return Known(low, high, <int>modulus, <int>(residue & (modulus - 1)), False)
 
 
 cdef inline Known between(int64_t low, int64_t high) noexcept nogil:
@@ -33,7 +33,9 @@ cdef inline Known between(int64_t low, int64_t high) noexcept nogil:
 cdef inline Known meet(Known a, Known b) noexcept nogil:
     if b.modulus > a.modulus:
         a.modulus, a.residue = b.modulus, b.residue
-    return ranging(max(a.low, b.low), min(a.high, b.high), a.modulus, a.residue)
+    cdef Known both = ranging(max(a.low, b.low), min(a.high, b.high), a.modulus, a.residue)
+    both.is_data = a.is_data or b.is_data
+    return both
 
 
 cdef inline int64_t lowest_bit(int64_t value) noexcept nogil:
@@ -41,7 +43,8 @@ cdef inline int64_t lowest_bit(int64_t value) noexcept nogil:
 
 
 cdef inline Known product(Known a, Known b) noexcept nogil:
-    cdef int64_t p = a.low * b.low, q = a.low * b.high, r = a.high * b.low, s = a.high * b.high
+    cdef int64_t p = saturating_product(a.low, b.low), q = saturating_product(a.low, b.high)
+    cdef int64_t r = saturating_product(a.high, b.low), s = saturating_product(a.high, b.high)
     cdef int64_t modulus = min(
         <int64_t>a.modulus * b.modulus, a.modulus * lowest_bit(b.residue), b.modulus * lowest_bit(a.residue)
     )
@@ -53,7 +56,7 @@ cdef Known division(int op, Known a, Known b) noexcept nogil:
     cdef bint floors = op == Op.FLOORDIV or op == Op.FLOORMOD or a.low >= 0
     if op == Op.MOD or op == Op.FLOORMOD:
         if d < 0:
-            return between(INT32_MIN, INT32_MAX)
+            return between(-FAR, FAR)
         if d == b.high and d > 0 and floors and floor_divide(a.low, d) == floor_divide(a.high, d):
             return between(a.low - floor_divide(a.low, d) * d, a.high - floor_divide(a.low, d) * d)
         if d == b.high and d > 0 and a.modulus % d == 0 and floors:
@@ -62,7 +65,7 @@ cdef Known division(int op, Known a, Known b) noexcept nogil:
             0 if floors else 1 - b.high, b.high - 1, min(a.modulus, lowest_bit(d)) if d == b.high else 1, a.residue
         )
     if d < 0 or b.high < 1:
-        return between(INT32_MIN, INT32_MAX)
+        return between(-FAR, FAR)
     d = max(d, 1)
     if not floors:
         return between(a.low // d, max(a.high, 0) // d)
@@ -89,7 +92,20 @@ cdef Known comparison(int op, Known a, Known b) noexcept nogil:
 
 
 cdef Known from_operands(Emitter* em, Node* node) noexcept nogil:
+    """Data that may overflow wraps as a value and does not in an index, so no range holds for both."""
     cdef Known a = known(em, node.a), b = known(em, node.b)
+    if not (a.is_data or b.is_data):
+        return from_ranges(node, a, b)
+    cdef Known result = from_ranges(node, a if fits_int32(a) else wrapping(a), b if fits_int32(b) else wrapping(b))
+    result.is_data = True
+    return result if fits_int32(result) else wrapping(result)
+
+
+cdef inline Known wrapping(Known exact) noexcept nogil:
+    return Known(-FAR, FAR, exact.modulus, exact.residue, True)
+
+
+cdef inline Known from_ranges(Node* node, Known a, Known b) noexcept nogil:
     if node.op == Op.ADD:
         return ranging(a.low + b.low, a.high + b.high, min(a.modulus, b.modulus), a.residue + b.residue)
     if node.op == Op.SUB:
@@ -106,10 +122,10 @@ cdef Known from_operands(Emitter* em, Node* node) noexcept nogil:
     return comparison(node.op, a, b)
 
 
-cdef inline Known of_type(int dtype) noexcept nogil:
-    if DType.BOOL <= dtype <= DType.UINT64 and byte_width(dtype) < 4:
-        return between(lowest_integer(dtype), highest_integer(dtype))
-    return between(INT32_MIN, INT32_MAX)
+cdef inline Known of_type(int dtype, bint is_data) noexcept nogil:
+    if DType.BOOL <= dtype <= DType.UINT64 and byte_width(dtype) <= 4:
+        return Known(lowest_integer(dtype), highest_integer(dtype), 1, 0, is_data)
+    return Known(-FAR, FAR, 1, 0, is_data)
 
 
 cdef inline bint is_tracked(Emitter* em, NodeId node) noexcept nogil:
@@ -119,7 +135,7 @@ cdef inline bint is_tracked(Emitter* em, NodeId node) noexcept nogil:
 cdef Known known(Emitter* em, NodeId node) noexcept nogil:
     """For an int32 or a condition."""
     cdef Node* top = at(em.arena, node)
-    cdef Known result
+    cdef Known result, other
     cdef int fact = em.notes[node].fact if <size_t>node < em.notes.size() else 0
     if top.op == Op.INT:
         return between(int_value(em.arena, node), int_value(em.arena, node))
@@ -127,17 +143,26 @@ cdef Known known(Emitter* em, NodeId node) noexcept nogil:
         result = em.knowledge[fact - 1].known
         node = em.knowledge[fact - 1].definition
         return meet(result, known(em, node)) if op_of(em.arena, node) == Op.VAR else result
+    cdef bint is_data = top.uses & USES_LOAD != 0
     if tree_size(em.arena, node) > MAX_NODES:
-        result = of_type(top.dtype)
+        result = of_type(DType.BOOL if top.dtype == DType.BOOL else DType.INT64, is_data)
     elif Op.ADD <= top.op <= Op.OR and is_tracked(em, top.a):
         result = from_operands(em, top)
     elif top.op == Op.NOT:
         result = known(em, top.a)
         result = between(1 - result.high, 1 - result.low)
     elif top.op == Op.CAST and top.dtype == DType.INT32 and is_integer(dtype_of(em.arena, top.a)):
-        result = of_type(dtype_of(em.arena, top.a))
+        if top.mode == AS_INDEX:
+            result = of_type(DType.INT64, False)
+        else:
+            result = of_type(dtype_of(em.arena, top.a), is_data)
+            result = result if fits_int32(result) else of_type(DType.INT32, is_data)
+    elif top.op == Op.SELECT and top.dtype == DType.INT32:
+        result, other = known(em, top.b), known(em, top.c)
+        is_data |= result.is_data or other.is_data
+        result = Known(min(result.low, other.low), max(result.high, other.high), 1, 0, is_data)
     else:
-        result = of_type(top.dtype)
+        result = of_type(top.dtype, is_data)
     return meet(result, em.knowledge[fact - 1].known) if fact else result
 
 
@@ -162,7 +187,7 @@ cdef void restrict(Emitter* em, NodeId node, Known allowed, int descent) noexcep
     if top.op == Op.INT or allowed.low > allowed.high or not is_stable(em.arena, node):
         return
     record(em, node, allowed, definition_of(em, node))
-    if descent == MAX_DESCENT:
+    if descent == MAX_DESCENT or (before.is_data and not fits_int32(before)):
         return
     if top.op == Op.VAR and definition_of(em, node):
         restrict(em, definition_of(em, node), allowed, descent + 1)
@@ -176,7 +201,7 @@ cdef void restrict(Emitter* em, NodeId node, Known allowed, int descent) noexcep
         restrict(em, top.a, difference(allowed, product(b, between(-1, -1))), descent + 1)
         restrict(em, top.b, difference(a, allowed), descent + 1)
     elif top.op == Op.MIN or top.op == Op.MAX:
-        allowed = between(allowed.low, INT32_MAX) if top.op == Op.MIN else between(INT32_MIN, allowed.high)
+        allowed = between(allowed.low, FAR) if top.op == Op.MIN else between(-FAR, allowed.high)
         restrict(em, top.a, allowed, descent + 1)
         restrict(em, top.b, allowed, descent + 1)
     elif b.low == b.high and b.low > 0:
@@ -197,11 +222,12 @@ cdef Known undone(int op, Known result, int64_t constant, bint not_negative) noe
         return between(-floor_divide(-result.low, constant), floor_divide(result.high, constant))
     if op == Op.FLOORDIV or op == Op.DIV:
         return between(
-            result.low * constant - (slack if op == Op.DIV and result.low <= 0 else 0), result.high * constant + slack
+            saturating_product(result.low, constant) - (slack if op == Op.DIV and result.low <= 0 else 0),
+            saturating_product(result.high, constant) + slack,
         )
     if result.low == result.high:
-        return ranging(result.low if not_negative else INT32_MIN, INT32_MAX, lowest_bit(constant), result.low)
-    return between(result.low if not_negative else INT32_MIN, INT32_MAX)
+        return ranging(result.low if not_negative else -FAR, FAR, lowest_bit(constant), result.low)
+    return between(result.low if not_negative else -FAR, FAR)
 
 
 cdef void know_comparison(Emitter* em, int op, NodeId left, NodeId right) noexcept nogil:
@@ -213,8 +239,8 @@ cdef void know_comparison(Emitter* em, int op, NodeId left, NodeId right) noexce
         restrict(em, left, b, 0)
         restrict(em, right, a, 0)
     elif op != Op.NE:
-        restrict(em, left, between(INT32_MIN, b.high - strict), 0)
-        restrict(em, right, between(a.low + strict, INT32_MAX), 0)
+        restrict(em, left, between(-FAR, b.high - strict), 0)
+        restrict(em, right, between(a.low + strict, FAR), 0)
     elif b.low == b.high:
         restrict(em, left, between(a.low + (a.low == b.low), a.high - (a.high == b.low)), 0)
 
@@ -237,9 +263,10 @@ cdef void know_condition(Emitter* em, NodeId condition, bint holds) noexcept nog
 cdef void know_loop(Emitter* em, NodeId variable, NodeId start, NodeId extent) noexcept nogil:
     """For the loop's body, in which the extent is at least 1."""
     if dtype_of(em.arena, start) != DType.INT32 or dtype_of(em.arena, extent) != DType.INT32:
+        record(em, variable, between(-FAR, FAR), 0)
         return
     if op_of(em.arena, extent) != Op.INT:
-        restrict(em, extent, between(1, INT32_MAX), 0)
+        restrict(em, extent, between(1, FAR), 0)
     cdef Known first = known(em, start)
     note(em, variable).counts = True
     record(em, variable, between(first.low, first.high + max(known(em, extent).high, 1) - 1), 0)

@@ -1,5 +1,7 @@
 """Expands the calls that only nests use into plain arithmetic, and refuses what the target cannot compute."""
 
+from libc.float cimport FLT_MAX
+from libc.math cimport INFINITY, copysign, fabs
 from libc.string cimport strlen
 
 from cce_core._ext.ir.arena cimport (
@@ -16,6 +18,7 @@ from cce_core._ext.pipeline cimport refuse
 
 cdef enum:
     MAX_EXPRESSION_NODES = 20000
+    HALF_OVERFLOW = 65520  # the least value that rounds past the largest float16
 
 
 cdef NodeId number(Emitter* em, int dtype, double value) noexcept nogil:
@@ -24,14 +27,23 @@ cdef NodeId number(Emitter* em, int dtype, double value) noexcept nogil:
     return make_int(em.arena, dtype, <long long>value)
 
 
+cdef NodeId narrowed_constant(Emitter* em, int dtype, double value) noexcept nogil:
+    """What the target's cast makes of it."""
+    if dtype != DType.FLOAT16 or fabs(value) < HALF_OVERFLOW:
+        return number(em, dtype, value)
+    if em.machine.saturates:
+        return number(em, dtype, copysign(HALF_OVERFLOW, value) if value == value else 0)
+    return number(em, dtype, value * INFINITY)
+
+
 cdef NodeId converted(Emitter* em, int dtype, NodeId value) noexcept nogil:
     cdef Node node = at(em.arena, value)[0]
     if node.dtype == dtype:
         return value
     if is_float(dtype) and node.op == Op.FLOAT:
-        return number(em, dtype, float_value(em.arena, value))
+        return narrowed_constant(em, dtype, float_value(em.arena, value))
     if is_float(dtype) and node.op == Op.INT and node.dtype <= DType.INT32:
-        return number(em, dtype, int_value(em.arena, value))
+        return narrowed_constant(em, dtype, int_value(em.arena, value))
     return make_cast(em.arena, dtype, Rounding.PLAIN, value)
 
 
@@ -84,6 +96,35 @@ cdef NodeId spelt_out(Emitter* em, Node* call, NodeId* x) noexcept nogil:
     return make_call(em.arena, Fn.BITWISE_NOT if fn == Fn.NOT else fn, call.dtype, call.d, x, arity(fn))
 
 
+cdef NodeId refined(Emitter* em, int fn, NodeId x) noexcept nogil:
+    """The 8-bit estimate of a float32, corrected by a series in its error. The clamps keep 0 and infinity right."""
+    cdef NodeId estimate = bitwise(em, fn, x, 0), y = clamped(em, estimate), series
+    cdef NodeId product = make_binary(em.arena, Op.MUL, clamped(em, x), y)
+    cdef bint root = fn == Fn.RSQRT
+    product = make_binary(em.arena, Op.MUL, product, y) if root else product
+    cdef NodeId error = multiply_add(em, product, number(em, DType.FLOAT32, -1), number(em, DType.FLOAT32, 1))
+    series = number(em, DType.FLOAT32, 0.3125 if root else 1)
+    series = multiply_add(em, error, series, number(em, DType.FLOAT32, 0.375 if root else 1))
+    series = multiply_add(em, error, series, number(em, DType.FLOAT32, 0.5 if root else 1))
+    return multiply_add(em, y, make_binary(em.arena, Op.MUL, error, series), estimate)
+
+
+cdef inline NodeId clamped(Emitter* em, NodeId x) noexcept nogil:
+    x = make_binary(em.arena, Op.MIN, x, number(em, DType.FLOAT32, FLT_MAX))
+    return make_binary(em.arena, Op.MAX, x, number(em, DType.FLOAT32, -FLT_MAX))
+
+
+cdef NodeId reciprocal(Emitter* em, int fn, NodeId x) except -1 nogil:
+    """`rec` or `rsqrt` within 2 ulp. Their own instructions give only 8 bits."""
+    cdef int dtype = dtype_of(em.arena, x)
+    if supports(em.machine, Fn.VDIV, dtype) and (fn == Fn.REC or supports(em.machine, Fn.VSQRT, dtype)):
+        x = bitwise(em, Fn.SQRT, x, 0) if fn == Fn.RSQRT else x
+        return make_binary(em.arena, Op.DIV, number(em, dtype, 1), x)
+    if not supports(em.machine, vector_only(fn), DType.FLOAT32):
+        lack(em, fn_name(fn), dtype)
+    return converted(em, dtype, refined(em, fn, converted(em, DType.FLOAT32, x)))
+
+
 cdef NodeId expand_call(Emitter* em, Node* call) except -1 nogil:
     cdef NodeId x[3]
     cdef int index, fn = call.mode, count = count_of(em.arena, call.a)
@@ -104,6 +145,8 @@ cdef NodeId expand_call(Emitter* em, Node* call) except -1 nogil:
         call.dtype = dtype_of(em.arena, x[0])
     for index in range(arity(fn)):
         x[index] = converted(em, call.dtype, expand(em, x[index]))
+    if (fn == Fn.REC or fn == Fn.RSQRT) and fn != em.estimate and is_float(call.dtype):
+        return converted(em, stated, reciprocal(em, fn, x[0]))
     if vector_only(fn) and not supports(em.machine, vector_only(fn), call.dtype):
         lack(em, fn_name(fn), call.dtype)
     if Fn.BITWISE_AND <= fn <= Fn.BIT_MOVE_RIGHT and is_float(call.dtype):

@@ -1,16 +1,16 @@
 """Computes a nest's value with vector instructions, one operation at a time, through scratch where it must."""
 
 from cce_core._ext.ir.arena cimport (
-    Node, at, dtype_of, float_value, int_value, item, make_binary, mentions, op_of, tree_size,
+    USES_GM_LOAD, Node, at, dtype_of, float_value, int_value, item, make_binary, mentions, op_of, tree_size,
 )
 from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_float
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op, is_comparison
 from cce_core._ext.lower.calls cimport number, stored_as, vector_only
-from cce_core._ext.lower.dependence cimport may_compute_eagerly
+from cce_core._ext.lower.dependence cimport has_choice, may_compute_eagerly
 from cce_core._ext.lower.fills cimport can_fill, fill
 from cce_core._ext.lower.geometry cimport (
-    Shape, Step, add_operand, is_aligned, is_identical, per_block, pin, scope_of, scratch, start_step,
+    Shape, Step, add_operand, is_aligned, is_identical, per_block, pin, points, scope_of, scratch, start_step,
 )
 from cce_core._ext.lower.loads cimport copy_in
 from cce_core._ext.lower.moves cimport move, runs_with
@@ -22,6 +22,7 @@ from cce_core._ext.lower.scalar cimport emit_scalar, scalar_form
 from cce_core._ext.lower.sizes cimport NEVER, Condition, condition_of, equals, fixed
 from cce_core._ext.lower.state cimport Tally
 from cce_core._ext.lower.stream cimport begin_else, begin_if, end, end_to
+from cce_core._ext.lower.survey cimport is_written
 from cce_core._ext.lower.vector cimport emit_on_halves, emit_vector, fits_halves
 from cce_core._ext.machine cimport supports
 
@@ -328,6 +329,8 @@ cdef bint compute_select(Emitter* em, Nest* nest, NodeId value, Operand* into) n
     if not is_comparison(test.op) or dtype_of(em.arena, test.a) != carrier:
         return False
     start_step(&step, Fn.VSEL, &nest.shape, into)
+    if test.op == Op.NE:  # the instruction's `ne` gives 0 for NaN
+        test.op, select.b, select.c = Op.EQ, select.c, select.b
     step.compare, step.operands[0].dtype = Fn.VCMP_EQ + test.op - Op.EQ, carrier
     if not supports(em.machine, step.compare, carrier):
         return False
@@ -353,10 +356,30 @@ cdef bint compute_directly(Emitter* em, Nest* nest, NodeId value, Operand* into)
     return compute_binary(em, nest, &node, into)
 
 
+cdef void compute_by_scalars(Emitter* em, Nest* nest, NodeId value, Operand* into, const char* why) noexcept nogil:
+    """Operands in GM that the kernel writes come by one transfer each, rather than one for each element."""
+    cdef Nest staged
+    cdef Operand* source
+    cdef Operand copy
+    cdef int index
+    if not at(em.arena, value).uses & USES_GM_LOAD or has_choice(em, value) or points(em, &nest.shape) < 2:
+        emit_scalar(em, nest, value, into, why)
+        return
+    staged.shape, staged.leaves, staged.operands = nest.shape, nest.leaves, nest.operands
+    for index in range(1, operand_count(nest)):
+        source = &staged.operands[index]
+        if source.buffer and scope_of(em, source) == Scope.GM and is_written(em, source.buffer):
+            if equals(source.stride[0], 1) and mentions(em.arena, value, nest.leaves[index]):
+                copy = scratch(em, &nest.shape, source.dtype, NULL)
+                copy_in(em, &nest.shape, &copy, source)
+                source[0] = copy
+    emit_scalar(em, &staged, value, into, why)
+
+
 cdef void compute_rewritten(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept nogil:
     cdef NodeId rewritten = rewrite(em, value)
     if not rewritten:
-        emit_scalar(em, nest, value, into, b"the target has no vector instruction for this operation and type")
+        compute_by_scalars(em, nest, value, into, b"the target has no vector instruction for this operation and type")
     elif at(em.arena, value).depth > DEEPEST_REWRITTEN:
         emit_scalar(em, nest, value, into, TOO_INTRICATE)
     else:

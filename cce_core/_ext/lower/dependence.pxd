@@ -8,3 +8,4 @@ cdef Condition any_order(Emitter* em, Nest* nest) noexcept nogil
 cdef Condition may_compute_eagerly(Emitter* em, Nest* nest, NodeId value) noexcept nogil
 cdef Condition is_injective(Emitter* em, Shape* shape, Operand* operand) noexcept nogil
 cdef int reduced_axes(Shape* shape, Operand* destination) noexcept nogil
+cdef bint has_choice(Emitter* em, NodeId value) noexcept nogil

@@ -5,7 +5,7 @@ from libc.stdlib cimport llabs
 
 from cce_core._ext.arith.integers cimport is_division
 from cce_core._ext.ir.arena cimport (
-    USES_LOAD, Node, at, child, child_count, dtype_of, int_value, item, mentions, op_of, tree_size,
+    Node, at, child, child_count, dtype_of, int_value, item, may_fault, mentions, op_of, tree_size,
 )
 from cce_core._ext.ir.dtypes cimport DType, is_float
 from cce_core._ext.ir.functions cimport Fn
@@ -150,6 +150,8 @@ cdef Condition any_order(Emitter* em, Nest* nest) noexcept nogil:
     holds = both(em, holds, steps_apart(em, shape, destination, &nest.serial_axes))
     if not nest.term and (nest.serial_axes or (reduced and nest.own)):
         return NEVER
+    if holds > 0 and has_choice(em, nest.value) and may_fault(em.arena, holds):
+        return NEVER  # the test would evaluate an index that only a chosen side may
     for axis in range(shape.rank if not nest.own else 0):
         if reduced >> axis & 1:  # each trip overwrites the one before
             narrow(em, shape, destination, operand_count(nest), axis, offset(shape.extent[axis], -1), fixed(1))
@@ -172,7 +174,7 @@ cdef Condition cannot_fault(Emitter* em, Nest* nest, NodeId value) noexcept nogi
     if node.op <= Op.BUFFER and node.op != Op.LIST:
         return ALWAYS
     if node.op == Op.LOAD:
-        if at(em.arena, node.b).uses & USES_LOAD or not leaf_of(em, nest, value):
+        if may_fault(em.arena, node.b) or not leaf_of(em, nest, value):
             return NEVER
         return lies_in_buffer(em, &nest.shape, leaf_of(em, nest, value))
     if is_division(node.op) and not is_float(node.dtype):
@@ -201,3 +203,12 @@ cdef Condition may_compute_eagerly(Emitter* em, Nest* nest, NodeId value) noexce
         return ALWAYS  # such a select becomes a branch, or scalar code
     holds = cannot_fault(em, nest, node.b)
     return both(em, holds, cannot_fault(em, nest, node.c))
+
+
+cdef bint has_choice(Emitter* em, NodeId value) noexcept nogil:
+    """Whether it holds a select, && or ||."""
+    cdef int index, op = op_of(em.arena, value)
+    for index in range(child_count(em.arena, value) if op != Op.LOAD else 0):
+        if has_choice(em, child(em.arena, value, index)):
+            return True
+    return op == Op.SELECT or op == Op.AND or op == Op.OR

@@ -2,11 +2,11 @@
 
 from cce_core._ext.arith.analysis cimport detect_linear
 from cce_core._ext.ir.arena cimport USES_LOAD, Node, at, child, child_count, dtype_of, mentions
-from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.calls cimport needs_vector_unit, stored_as
 from cce_core._ext.lower.geometry cimport MAX_LOOPS, advance
 from cce_core._ext.lower.sizes cimport equals, normal_size, size_of
+from cce_core._ext.lower.widening cimport as_index
 
 cdef struct Loops:
     int count
@@ -19,12 +19,10 @@ cdef bint add_access(Emitter* em, Nest* nest, Loops* loops, NodeId leaf, NodeId 
     """False if the index is not affine in the loops."""
     cdef NodeId form[MAX_LOOPS + 1]
     cdef int axis
-    form[0] = index
     if needs_vector_unit(em, index):
         return False
+    form[0] = index = as_index(em.arena, index)
     if loops.count:
-        if dtype_of(em.arena, index) != DType.INT32:
-            return False
         if at(em.arena, index).uses & USES_LOAD and mentions(em.arena, index, loops.written):
             return False
         if not detect_linear(em.facts, index, loops.variables, loops.count, form):
@@ -60,7 +58,7 @@ cdef bint add_leaves(Emitter* em, Nest* nest, Loops* loops, NodeId value) except
         if loops.count and node.a == loops.written:
             return False
         if loops.count > 1 and mentions(em.arena, node.b, loops.variables[0]):
-            if dtype_of(em.arena, node.b) == DType.INT32 and detect_linear(em.facts, node.b, loops.variables, 1, form):
+            if detect_linear(em.facts, as_index(em.arena, node.b), loops.variables, 1, form):
                 return False
         return add_leaves(em, nest, loops, node.b)
     for index in range(child_count(em.arena, value)):

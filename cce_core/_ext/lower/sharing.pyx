@@ -5,9 +5,10 @@ from libc.stdint cimport int64_t
 from cce_core._ext.arith.integers cimport round_up
 from cce_core._ext.ir.arena cimport USES_LOAD, Node, NodeId, at, int_value, mentions, op_of
 from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.lower.bounds cimport FAR, known, saturating_product
 from cce_core._ext.lower.geometry cimport per_block, span
-from cce_core._ext.lower.sizes cimport ALWAYS, Size, element_count, lower_bound, not_above, plus, upper_bound
-from cce_core._ext.lower.state cimport note
+from cce_core._ext.lower.sizes cimport ALWAYS, Size, element_count, node_of, not_above, plus
+from cce_core._ext.lower.state cimport Known, note
 
 cdef enum:
     MAX_TERMS = 24
@@ -84,7 +85,8 @@ cdef bint add_terms(Emitter* em, Lattice* lattice, NodeId index, int64_t scale) 
         return add_terms(em, lattice, node.a, scale) and add_terms(em, lattice, node.b, scale)
     if node.op == Op.MUL and op_of(em.arena, node.b) == Op.INT:
         return scale == <int>scale and add_terms(em, lattice, node.a, scale * int_value(em.arena, node.b))
-    return add_step(lattice, scale, upper_bound(em, Size(index, 0)) - lower_bound(em, Size(index, 0)) + 1)
+    cdef Known bounds = known(em, index)
+    return add_step(lattice, scale, bounds.high - bounds.low + 1)
 
 
 cdef bint gather_steps(Emitter* em, Lattice* lattice, Shape* shape, Operand* destination, int first) noexcept nogil:
@@ -95,7 +97,7 @@ cdef bint gather_steps(Emitter* em, Lattice* lattice, Shape* shape, Operand* des
         if destination.stride[axis].expr:
             return False
         if destination.stride[axis].value:
-            add_step(lattice, destination.stride[axis].value, upper_bound(em, shape.extent[axis]))
+            add_step(lattice, destination.stride[axis].value, known(em, node_of(em, shape.extent[axis])).high)
     return not destination.base.expr or add_terms(em, lattice, destination.base.expr, 1)
 
 
@@ -105,7 +107,7 @@ cdef bint steps_clear(Lattice* lattice, int64_t reach) noexcept nogil:
     for index in range(lattice.size):
         if lattice.step[index] < reach:
             return False
-        reach = min(reach + lattice.step[index] * (lattice.count[index] - 1), <int64_t>1 << 40)
+        reach = min(reach + saturating_product(lattice.step[index], lattice.count[index] - 1), FAR)
     return True
 
 

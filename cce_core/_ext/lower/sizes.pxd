@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t
 
 from cce_core._ext.ir.arena cimport NodeId
+from cce_core._ext.lower.bounds cimport saturating_product
 from cce_core._ext.lower.state cimport Emitter
 
 # An extent, stride or offset: `expr + value`, where a static one has no `expr`.
@@ -55,7 +56,7 @@ cdef inline Size plus(Emitter* em, Size a, Size b) noexcept nogil:
 
 
 cdef inline Size times(Emitter* em, Size a, Size b) noexcept nogil:
-    return symbolic_product(em, a, b) if a.expr or b.expr else Size(0, a.value * b.value)
+    return symbolic_product(em, a, b) if a.expr or b.expr else Size(0, saturating_product(a.value, b.value))
 
 
 cdef inline Size scaled(Emitter* em, Size size, int64_t factor) noexcept nogil:

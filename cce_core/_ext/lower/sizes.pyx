@@ -3,15 +3,18 @@
 from libc.stdlib cimport llabs
 
 from cce_core._ext.arith.integers cimport floor_divide
-from cce_core._ext.ir.arena cimport Node, at, count_of, int_value, item, make_binary, make_cast, make_int, op_of
-from cce_core._ext.ir.dtypes cimport DType, Rounding
-from cce_core._ext.ir.ops cimport Op
-from cce_core._ext.lower.bounds cimport known
+from cce_core._ext.ir.arena cimport (
+    AS_INDEX, Node, at, count_of, int_value, item, make_binary, make_cast, make_int, op_of,
+)
+from cce_core._ext.ir.dtypes cimport DType
+from cce_core._ext.ir.ops cimport Op, is_comparison
+from cce_core._ext.lower.bounds cimport FAR, fits_int32, known
 from cce_core._ext.lower.state cimport Known, note
 from cce_core._ext.lower.terms cimport (
     AS_WRITTEN, THROUGH_LETS, WITHOUT_QUOTIENTS, WITHOUT_REMAINDERS, Terms, add_terms, least_sum, monomial, start_terms,
     sum_of,
 )
+from cce_core._ext.lower.widening cimport as_index
 
 cdef enum:
     TYPICAL_SIZE = 100
@@ -20,10 +23,9 @@ cdef enum:
 cdef Size size_of(Emitter* em, NodeId node) noexcept nogil:
     cdef Node top = at(em.arena, node)[0]
     if top.op == Op.INT:
-        em.tally.overflowed |= int_value(em.arena, node) != <int>int_value(em.arena, node)
-        return fixed(<int>int_value(em.arena, node))
+        return fixed(min(max(int_value(em.arena, node), -FAR), FAR))
     if top.dtype != DType.INT32:
-        return Size(make_cast(em.arena, DType.INT32, Rounding.PLAIN, node), 0)
+        return size_of(em, as_index(em.arena, node))
     if (top.op == Op.ADD or top.op == Op.SUB) and op_of(em.arena, top.b) == Op.INT:
         return offset(size_of(em, top.a), int_value(em.arena, top.b) * (1 if top.op == Op.ADD else -1))
     return Size(node, 0)
@@ -39,7 +41,9 @@ cdef Size normal_size(Emitter* em, NodeId node) noexcept nogil:
     """As `size_of`, but spelt as the functions here would spell it, so that equal sizes are seen to be equal."""
     cdef Node top = at(em.arena, node)[0]
     cdef Size a, b
-    if top.dtype != DType.INT32 or not Op.ADD <= top.op <= Op.FLOORMOD:
+    if top.dtype != DType.INT32 and top.op != Op.INT:
+        return normal_size(em, as_index(em.arena, node))
+    if not Op.ADD <= top.op <= Op.FLOORMOD:
         a = size_of(em, node)
         return settled(em, a) if a.expr else a
     a, b = normal_size(em, top.a), normal_size(em, top.b)
@@ -60,8 +64,7 @@ cdef Size element_count(Emitter* em, NodeId extents) noexcept nogil:
 
 
 cdef inline NodeId constant(Emitter* em, int64_t value) noexcept nogil:
-    em.tally.overflowed |= value != <int>value
-    return make_int(em.arena, DType.INT32, <int>value)
+    return make_int(em.arena, DType.INT32, value)
 
 
 cdef NodeId node_of(Emitter* em, Size size) noexcept nogil:
@@ -73,8 +76,15 @@ cdef NodeId node_of(Emitter* em, Size size) noexcept nogil:
 
 
 cdef inline NodeId combined(Emitter* em, int op, Size a, Size b) noexcept nogil:
-    cdef NodeId left = node_of(em, a)
-    return make_binary(em.arena, op, left, node_of(em, b))
+    cdef NodeId left = node_of(em, a), right = node_of(em, b)
+    if is_comparison(op):  # outside an index, a sum that reads memory would wrap
+        left, right = unwrapped(em, left), unwrapped(em, right)
+    return make_binary(em.arena, op, left, right)
+
+
+cdef inline NodeId unwrapped(Emitter* em, NodeId index) noexcept nogil:
+    cdef Known bounds = known(em, index)
+    return make_cast(em.arena, DType.INT32, AS_INDEX, index) if bounds.is_data and not fits_int32(bounds) else index
 
 
 cdef Size symbolic_sum(Emitter* em, Size a, Size b) noexcept nogil:

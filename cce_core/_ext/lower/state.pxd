@@ -18,6 +18,7 @@ cdef struct Known:
     int64_t high
     int modulus
     int residue
+    bint is_data  # whether it comes from memory, and so wraps
 
 cdef struct Fact:
     NodeId subject
@@ -79,7 +80,6 @@ cdef struct Tally:
     int scalar_loops
     int64_t largest_scratch  # bytes
     int settings  # how many mask settings have been emitted
-    bint overflowed  # whether an offset did not fit 32 bits
     Mask mask
     const char* one_core  # why the kernel cannot be shared among cores, or NULL
     Report report
@@ -105,9 +105,11 @@ cdef cppclass Emitter:
     int64_t live_bytes  # of the UB allocations in scope
     int scratch_count
     int loop_count
+    int estimate  # Fn.REC or Fn.RSQRT, if the nest's tag asks for the bare instruction
     bint has_positions  # whether fargmax or fargmin updates any buffer
     bint core_in_lets  # whether a let depends on the core
     bint handwritten  # whether the kernel has vector instructions of its own, which rely on the mask
+    bint has_instructions  # of its own, of any kind
     bint sets_masks  # whether it also sets the mask
 
 

@@ -1,13 +1,13 @@
 """Emits one nest whose points may be taken in any order: as a copy, an element-wise value or a reduction."""
 
-from cce_core._ext.ir.arena cimport USES_BRANCH, Node, NodeId, at, child, child_count, op_of
+from cce_core._ext.ir.arena cimport USES_BRANCH, Node, NodeId, at, child, child_count, may_fault, op_of
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, REPEAT_BLOCKS, Scope
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.lower.across cimport reduce_rows
 from cce_core._ext.lower.calls cimport needs_vector_unit, number
-from cce_core._ext.lower.compute cimport binary_instruction, compute, fetch_in_full
-from cce_core._ext.lower.dependence cimport reduced_axes
+from cce_core._ext.lower.compute cimport binary_instruction, compute, compute_by_scalars, fetch_in_full
+from cce_core._ext.lower.dependence cimport has_choice, reduced_axes
 from cce_core._ext.lower.fills cimport fill
 from cce_core._ext.lower.folds cimport accumulate
 from cce_core._ext.lower.geometry cimport (
@@ -18,7 +18,6 @@ from cce_core._ext.lower.loads cimport copy_in
 from cce_core._ext.lower.nests cimport axes_of, leaf_of, operand_count, reads_loop_variable
 from cce_core._ext.lower.padding cimport find_free_space
 from cce_core._ext.lower.pieces cimport Pieces, begin_pieces, next_piece, take_piece
-from cce_core._ext.lower.scalar cimport emit_scalar
 from cce_core._ext.lower.sharing cimport cores_apart
 from cce_core._ext.lower.sizes cimport ALWAYS, Condition, both, equals, fixed, residue
 from cce_core._ext.lower.stores cimport add_atomically, copy_out
@@ -100,7 +99,7 @@ cdef bint emit_way(Emitter* em, Nest* nest, Operand* into, int way) noexcept nog
     cdef Operand staged
     nest.temporaries.clear()
     if way == BY_SCALARS:
-        emit_scalar(em, nest, nest.value, into, b"vector instructions would cost more, since lanes must be moved first")
+        compute_by_scalars(em, nest, nest.value, into, b"vectors would cost more, since lanes must be moved first")
     elif reduces:
         if way != IN_PLACE or not supports(em.machine, binary_instruction(op_of(em.arena, nest.value)), into.dtype):
             return False
@@ -295,7 +294,7 @@ cdef Condition rows_on_blocks(Emitter* em, Nest* nest) noexcept nogil:
     for index in range(operand_count(nest) if nest.shape.rank > 1 else 0):
         if is_vector(em, &nest.operands[index]):
             holds = both(em, holds, strides_aligned(em, &nest.shape, &nest.operands[index]))
-    return holds if holds > 0 else ALWAYS
+    return holds if holds > 0 and not (has_choice(em, nest.value) and may_fault(em.arena, holds)) else ALWAYS
 
 
 cdef void emit_nest(Emitter* em, Nest* nest) noexcept nogil:

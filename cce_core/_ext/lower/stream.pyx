@@ -4,10 +4,10 @@ from libc.stdio cimport snprintf
 
 from cce_core._ext.arith.integers cimport ceil_div
 from cce_core._ext.ir.arena cimport (
-    Node, add_node, at, dtype_of, fresh_buffer, fresh_var, make_block, make_call, make_list, make_not, make_statement,
-    make_string, op_of, with_slots,
+    USES_GM_LOAD, Node, add_node, at, child, child_count, dtype_of, fresh_buffer, fresh_var, make_block, make_call,
+    make_list, make_not, make_statement, make_string, op_of, with_slots,
 )
-from cce_core._ext.ir.dtypes cimport DType, byte_width
+from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport CallKind, LoopKind, Op
 from cce_core._ext.lower.bounds cimport forget, know_condition, know_loop
@@ -16,6 +16,8 @@ from cce_core._ext.lower.sizes cimport (
     scaled, size_of, upper_bound,
 )
 from cce_core._ext.lower.state cimport Frame, note
+from cce_core._ext.lower.survey cimport is_written
+from cce_core._ext.machine cimport dma_cycles
 
 cdef enum:
     BEFORE_PARTS
@@ -41,8 +43,19 @@ cdef void put_typed_call(
         em.stream.push_back(make_statement(em.arena, Op.EVALUATE, em.line, call, 0, 0, 0))
 
 
+cdef int rereads_in(Emitter* em, NodeId value) noexcept nogil:
+    """How many of its loads `stage_rereads` will turn into transfers."""
+    cdef Node* node = at(em.arena, value)
+    if not node.uses & USES_GM_LOAD:
+        return 0
+    cdef int index, count = node.op == Op.LOAD and at(em.arena, node.a).mode == Scope.GM and is_written(em, node.a)
+    for index in range(child_count(em.arena, value)):
+        count += rereads_in(em, child(em.arena, value, index))
+    return count
+
+
 cdef void put_store(Emitter* em, NodeId buffer, NodeId index, NodeId value) noexcept nogil:
-    em.tally.cycles += em.weight * em.machine.prices.scalar
+    em.tally.cycles += em.weight * (em.machine.prices.scalar + rereads_in(em, value) * dma_cycles(em.machine, 1, 1))
     if not em.trials:
         em.stream.push_back(make_statement(em.arena, Op.STORE, em.line, buffer, index, value, 0))
 

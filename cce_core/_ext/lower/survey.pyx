@@ -4,7 +4,7 @@ from cce_core._ext.ir.arena cimport (
     USES_ARG_EXTREME, USES_CALL, Node, at, count_of, float_value, int_value, item, mentions, op_of, tree_size,
 )
 from cce_core._ext.ir.dtypes cimport DType, Scope, is_unsigned
-from cce_core._ext.ir.functions cimport Fn, uses_vector_mask
+from cce_core._ext.ir.functions cimport Fn, is_instruction, uses_vector_mask
 from cce_core._ext.ir.ops cimport Access, Op
 from cce_core._ext.lower.state cimport Region, Site, note
 
@@ -46,6 +46,7 @@ cdef void survey_call(Emitter* em, NodeId call) noexcept nogil:
     cdef NodeId argument, arguments = at(em.arena, call).a
     cdef int index, fn = at(em.arena, call).mode
     em.handwritten |= uses_vector_mask(fn) or fn == Fn.SET_VECTOR_MASK
+    em.has_instructions |= is_instruction(fn)
     em.sets_masks |= fn == Fn.SET_VECTOR_MASK
     for index in range(count_of(em.arena, arguments)):
         argument = item(em.arena, arguments, index)

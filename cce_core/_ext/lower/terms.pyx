@@ -5,7 +5,7 @@ from libc.stdint cimport INT32_MAX, INT32_MIN
 from cce_core._ext.ir.arena cimport Node, at, int_value, make_binary, make_int, op_of
 from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.ops cimport Op
-from cce_core._ext.lower.bounds cimport definition_of, known
+from cce_core._ext.lower.bounds cimport FAR, definition_of, known
 from cce_core._ext.lower.state cimport Known
 
 cdef enum:
@@ -116,4 +116,4 @@ cdef int64_t least_sum(Emitter* em, Terms* terms) noexcept nogil:
     for index in range(terms.count):
         each = known(em, terms.nodes[index])
         total += <double>terms.factors[index] * (each.low if terms.factors[index] > 0 else each.high)
-    return <int64_t>min(max(total, <double>INT32_MIN), <double>INT32_MAX) if terms.valid else INT32_MIN
+    return <int64_t>min(max(total, <double>-FAR), <double>FAR) if terms.valid else -FAR

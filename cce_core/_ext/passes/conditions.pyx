@@ -1,8 +1,8 @@
 """The pass that takes conditions and divisions on loop variables out of loops, by cutting the loops into ranges."""
 
-from libc.stdint cimport INT32_MAX, int64_t
+from libc.stdint cimport int64_t
 
-from cce_core._ext.arith.analysis cimport detect_linear, learn_loop, mark, rewind, simplify, substitute
+from cce_core._ext.arith.analysis cimport detect_linear, learn_loop, mark, rewind, simplify
 from cce_core._ext.ir.arena cimport (
     USES_BRANCH, USES_CALL, USES_CUBE_SCOPE, USES_LOAD, USES_RICH, USES_VARIABLES, Arena, Node, NodeId, add_node, at,
     count_of, dtype_of, fresh_var, int_value, item, make_binary, make_int, make_statement, mentions, op_of, slots,
@@ -24,12 +24,10 @@ cdef enum:
     LARGEST_BODY_WITH_LETS = 48  # statements
     MOST_UNROLLED = 4
     SPARE_NODES = 20000  # the kernel may grow by these, and by twice its size
-    HEADROOM = 1 << 16  # kept between a parameter and the ends of int32, for the sums that a cut makes of it
 
 cdef cppclass Cutter:
     Rewriter rewriter
     Arena* arena
-    NodeId parameters  # the kernel's LIST
     size_t node_limit
     bint divides  # some variable is divided by a constant
     vector[NodeId] tests  # the comparisons, minima and maxima in the body at hand that do not depend on data
@@ -166,20 +164,6 @@ cdef NodeId turning_point(Cutter* cutter, NodeId test, NodeId variable, bint* ho
     return folded(cutter, Op.ADD, make_binary(arena, Op.FLOORDIV, rest, integer(cutter, -slope)), integer(cutter, 1))
 
 
-cdef NodeId with_headroom(Cutter* cutter, NodeId test, NodeId point) except -1 nogil:
-    """A parameter that is compared as it is may be the largest int32, for "no limit", and adding to that overflows."""
-    cdef Arena* arena = cutter.arena
-    cdef NodeId parameter, clamped
-    cdef int index
-    for index in range(count_of(arena, cutter.parameters) if op_of(arena, point) != Op.VAR else 0):
-        parameter = item(arena, cutter.parameters, index)
-        if parameter == at(arena, test).a or parameter == at(arena, test).b:
-            clamped = make_binary(arena, Op.MIN, parameter, integer(cutter, INT32_MAX - HEADROOM))
-            clamped = folded(cutter, Op.MAX, clamped, integer(cutter, HEADROOM - INT32_MAX))
-            return substitute(cutter.rewriter.facts, point, &parameter, &clamped, 1)
-    return point
-
-
 cdef int append_range(
     Cutter* cutter, Node loop, NodeId low, NodeId high, NodeId test, bint holds, int cuts
 ) except -1 nogil:
@@ -279,7 +263,7 @@ cdef bint try_cuts(Cutter* cutter, Node loop, int cuts) except -1 nogil:
             continue
         point = turning_point(cutter, test, loop.a, &holds_before)
         if point and (may_vary or is_constant(cutter, point)):
-            cut_at(cutter, loop, test, with_headroom(cutter, test, point), holds_before, cuts)
+            cut_at(cutter, loop, test, point, holds_before, cuts)
             return True
     if invariant:
         unswitch(cutter, loop, invariant, cuts)
@@ -359,7 +343,7 @@ cdef NodeId cut_loops(Context* context, NodeId kernel) except -1 nogil:
     if not (promising or cutter.divides):
         return kernel
     cutter.arena, cutter.rewriter.arena, cutter.rewriter.facts = arena, arena, context.facts
-    cutter.parameters, cutter.node_limit = root.c, 3 * arena.nodes.size() + SPARE_NODES
+    cutter.node_limit = 3 * arena.nodes.size() + SPARE_NODES
     return with_slots(arena, kernel, root.a, root.b, root.c, visit_block(&cutter, root.d))
 
 

@@ -1,7 +1,7 @@
 """Reads values where they first were, in one scan: through fills, copies and broadcasts, products and repeats."""
 
 from cce_core._ext.ir.arena cimport Node, at, is_literal, op_of
-from cce_core._ext.ir.dtypes cimport DType, Scope
+from cce_core._ext.ir.dtypes cimport DType, Scope, is_float
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.passes.definitions cimport (
     Scan, definition_of, follow_partners, forget_writes, inline_definition, is_ordinary, merge_buffers, record,
@@ -54,6 +54,9 @@ cdef bint forward_operand(Scan* scan, Nest* nest, int k) noexcept nogil:
         return False
     if writer.operands == 1:
         if not is_literal(scan.arena, writer.value) or not is_plain(nest) or nest.operand[0].buffer.positional:
+            return False
+        # A comparison of constants alone is exact, where one of data wraps first.
+        if nest.operands == 2 and not is_float(nest.operand[k].buffer.dtype) and at(scan.arena, nest.value).depth > 2:
             return False
     elif writer.operands != 2 or not operand_of(scan.arena, writer.value) or in_gm(&writer.operand[1]):
         return False

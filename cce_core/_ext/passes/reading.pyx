@@ -49,7 +49,7 @@ cdef bint read_nest(Reader* reader, Nest* nest, NodeId statement, NodeId tag) no
         statement = only_statement(arena, node.d if node.op == Op.FOR else node.b, &inner_tag)
         node = at(arena, statement)[0]
     cdef int meaning = meaning_of(arena, inner_tag)
-    if meaning == Tag.BINDING or not read_store(reader, nest, statement, guard, axes):
+    if meaning == Tag.BINDING or meaning == Tag.ESTIMATE or not read_store(reader, nest, statement, guard, axes):
         return False
     if guard and (nest.symbolic or loop_in_guard and mentions(arena, guard, node.a)):
         return False

@@ -5,6 +5,7 @@ from cce_core._ext.ir.containers cimport vector
 cdef cppclass Rewriter:
     Arena* arena
     Facts* facts
+    bint wraps  # what is being copied is a stored value, and no index or condition in it
     vector[NodeId] statements  # of the blocks being built, innermost last
     vector[NodeId] replacement  # by node id
     vector[NodeId] replaced  # the ids that have one

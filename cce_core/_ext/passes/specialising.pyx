@@ -1,9 +1,10 @@
 """Copies a block with one expression replaced, and folds the conditions and ranges that this decides."""
 
-from cce_core._ext.arith.analysis cimport simplify
+from cce_core._ext.arith.analysis cimport Interval, interval_of, simplify
+from cce_core._ext.arith.integers cimport fits
 from cce_core._ext.ir.arena cimport (
-    USES_ARG_EXTREME, USES_CALL, USES_LOAD, Node, at, block_of_tail, count_of, fresh_buffer, fresh_var, int_value, item,
-    list_of_tail, make_int, mentions, op_of, slots, with_slots,
+    USES_ARG_EXTREME, USES_CALL, USES_LOAD, Node, at, block_of_tail, child, child_count, count_of, dtype_of,
+    fresh_buffer, fresh_var, int_value, item, list_of_tail, make_int, mentions, op_of, slots, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.ops cimport Op, child_slots, is_comparison
@@ -35,6 +36,21 @@ cdef NodeId fold_logic(Arena* arena, Node* node) noexcept nogil:
     return 0
 
 
+cdef bint divides_overflow(Rewriter* rewriter, NodeId expression, bint is_divided) noexcept nogil:
+    """Whether a product that may overflow is divided or ranked, which gives one result as an index and one as data."""
+    cdef Node node = at(rewriter.arena, expression)[0]
+    cdef Interval bounds
+    cdef int index
+    if is_divided and node.op == Op.MUL and node.dtype == DType.INT32:
+        bounds = interval_of(rewriter.facts, expression)
+        if not fits(DType.INT32, bounds.low) or not fits(DType.INT32, bounds.high):
+            return True
+    for index in range(child_count(rewriter.arena, expression) if node.op != Op.LOAD else 0):
+        if divides_overflow(rewriter, child(rewriter.arena, expression, index), is_divided or node.op > Op.MUL):
+            return True
+    return False
+
+
 cdef NodeId copy_list(Rewriter* rewriter, NodeId sequence) except -1 nogil:
     cdef size_t start = rewriter.statements.size()
     cdef NodeId copied
@@ -56,14 +72,19 @@ cdef NodeId copy_expression(Rewriter* rewriter, NodeId expression) except -1 nog
         return copy_list(rewriter, expression)
     if node.op <= Op.BUFFER:
         return expression
+    cdef bint wraps = rewriter.wraps
+    rewriter.wraps &= node.op != Op.LOAD and not is_comparison(node.op)
     for index in range(child_slots(node.op)):
         result = copy_expression(rewriter, slots(&node)[index])
         slots(&node)[index] = result
+    rewriter.wraps, wraps = wraps, rewriter.wraps
     result = fold_logic(arena, &node) if Op.AND <= node.op <= Op.NOT or node.op == Op.SELECT else 0
     if result:
         return result
     result = with_slots(arena, expression, node.a, node.b, node.c, node.d)
     if result == expression or node.uses & (USES_LOAD | USES_CALL) or at(arena, node.a).dtype != DType.INT32:
+        return result
+    if wraps and divides_overflow(rewriter, result, False):
         return result
     return simplify(rewriter.facts, result) if Op.DIV <= node.op <= Op.MAX or is_comparison(node.op) else result
 
@@ -78,6 +99,7 @@ cdef void clear_replacements(Rewriter* rewriter) noexcept nogil:
     while not rewriter.replaced.empty():
         rewriter.replacement[rewriter.replaced.back()] = 0
         rewriter.replaced.pop_back()
+    rewriter.wraps = False
     rewriter.replacement.resize(rewriter.arena.nodes.size(), 0)
 
 
@@ -108,6 +130,7 @@ cdef int copy_statement(Rewriter* rewriter, NodeId statement) except -1 nogil:
         replace(rewriter, node.a, fresh_var(arena, declared.a, declared.dtype))
     for index in range(node.op == Op.FOR, 4):
         child = slots(&node)[index]
+        rewriter.wraps = node.op == Op.STORE and index == 2
         child = copy_block(rewriter, child) if op_of(arena, child) == Op.BLOCK else copy_expression(rewriter, child)
         slots(&node)[index] = child
         if node.op == Op.BRANCH and truth_of(arena, node.a) >= 0:
@@ -157,6 +180,8 @@ cdef NodeId without_last_let(Rewriter* rewriter, NodeId block) except -1 nogil:
         return 0
     cdef Node let = at(arena, item(arena, block, last))[0]
     if at(arena, let.b).uses & USES_ARG_EXTREME or may_change(arena, block, last + 1, let.b):
+        return 0
+    if dtype_of(arena, let.b) == DType.INT32 and divides_overflow(rewriter, let.b, False):
         return 0
     clear_replacements(rewriter)
     for index in range(count_of(arena, block)):

@@ -3,6 +3,7 @@ from cce_core._ext.ir.arena cimport Arena, NodeId
 cdef enum Tag:
     HINT  # the statement says all that the tag does
     ATOMIC
+    ESTIMATE  # asks for the bare vrec or vrsqrt, so it must stay with its nest
     BINDING  # names an emitter that has to see the statement as it is
 
 cdef int meaning_of(Arena* arena, NodeId tag) noexcept nogil

@@ -15,6 +15,8 @@ cdef int meaning_of(Arena* arena, NodeId tag) noexcept nogil:
     cdef const char* text = text_of(arena, at(arena, tag).a)
     if strcmp(text, "dma_atomic_add") == 0:
         return Tag.ATOMIC
+    if strcmp(text, "vec_single_rec") == 0 or strcmp(text, "vec_single_rsqrt") == 0:
+        return Tag.ESTIMATE
     if strncmp(text, "vec_", 4) == 0 or strcmp(text, "dma_copy") == 0 or strcmp(text, "vector_dup") == 0:
         return Tag.HINT
     if strcmp(text, "broadcast") == 0 or strcmp(text, "opt_broadcast") == 0:

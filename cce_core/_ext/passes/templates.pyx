@@ -2,8 +2,8 @@
 
 from cce_core._ext.arith.integers cimport fits, magnitude
 from cce_core._ext.ir.arena cimport (
-    USES_CALL, USES_LOAD, USES_VARIABLES, at, child, child_count, dtype_of, int_value, item, make_list, mentions,
-    op_of, slots, tree_size, with_slots,
+    USES_CALL, USES_LOAD, USES_VARIABLES, at, child, child_count, dtype_of, int_value, item, make_list, mentions, op_of,
+    slots, tree_size, with_slots,
 )
 from cce_core._ext.ir.dtypes cimport DType
 from cce_core._ext.ir.functions cimport Fn
@@ -139,5 +139,7 @@ cdef bint is_axis(Arena* arena, Node* loop) noexcept nogil:
     if dtype_of(arena, loop.a) != DType.INT32 or dtype_of(arena, loop.c) != DType.INT32:
         return False
     if (at(arena, loop.b).uses | at(arena, loop.c).uses) & (USES_LOAD | USES_CALL):
+        return False
+    if op_of(arena, loop.c) == Op.INT and int_value(arena, loop.c) > MAX_EXTENT:
         return False
     return max(tree_size(arena, loop.b), tree_size(arena, loop.c)) <= MAX_TREE and count_bound(arena, loop.c) > 0
