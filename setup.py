@@ -3,6 +3,8 @@
 import gc
 import os
 import shlex
+import sys
+import types
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -25,6 +27,18 @@ DIRECTIVES = {
     "embedsignature": True,
     "embedsignature.format": "clinic",
 }
+
+
+def generate() -> None:
+    """Write the files that follow from the tables in cce_core/isa."""
+    # The package itself cannot be imported before it is compiled, but its tables can.
+    package = sys.modules["cce_core"] = types.ModuleType("cce_core")
+    package.__path__ = ["cce_core"]
+    from cce_core.isa.declarations import standard_declarations
+
+    for path, text in {Path("cce_core/building/cce_intrinsics.h"): standard_declarations()}.items():
+        if not path.exists() or path.read_text() != text:
+            path.write_text(text)
 
 
 def extension(source: Path) -> Extension:
@@ -57,6 +71,7 @@ class BuildExtensions(build_ext):
 
 
 if __name__ == "__main__":
+    generate()
     setup(
         ext_modules=[extension(source) for source in sorted(Path("cce_core/_ext").rglob("*.pyx"))],
         cmdclass={"build_ext": BuildExtensions},

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, partial
 from operator import index
 from typing import Any, SupportsIndex
 
 from cce_core._ext.machine import MachineData
 from cce_core.errors import Error
+from cce_core.isa.instructions import types_on
+from cce_core.isa.schema import ARCHITECTURES
 
 KIB = 1024
 _MAX_CORES = 65535
@@ -16,7 +18,6 @@ _MAX_BYTES = 1 << 30
 _MAX_REGISTER_BYTES = 1 << 20  # they are arrays on the stack
 _MAX_FIELD = 65535
 _MAX_PRICE = 1 << 24
-_ARCHITECTURES = ("dav-c100", "dav-m100", "dav-c220")
 
 
 def check_count(name: str, value: object, low: int, high: int) -> int:
@@ -110,52 +111,10 @@ def _each(names: str, types: str) -> dict[str, tuple[str, ...]]:
 _COMPARES = " ".join(f"{form}_{test}" for form in ("vcmp", "vcmpv") for test in ("eq", "ne", "lt", "le", "gt", "ge"))
 
 
-def _ascend910_instructions() -> dict[str, tuple[str, ...]]:
-    narrowing = " ".join(f"vconv_f162{result}{mode}" for result in ("s8", "u8") for mode in ("", *"afcz"))
-    return (
-        _each("vadd vsub vmul vmax vmin", "float16 float32 int32")
-        | _each("vdiv vadds vmuls vaxpy vmla vmadd vmaddrelu vabs vrec vrsqrt vexp vln vsqrt", "float16 float32")
-        | _each(f"vsel vcadd {_COMPARES}", "float16 float32")
-        | _each("vrelu vcmax vcmin vcgadd vcgmax vcgmin vcpadd", "float16")
-        | _each("vand vor vnot", "int16 uint16")
-        | _each("vector_dup", "float16 float32 int16 uint16 int32 uint32")
-        | _each("vtranspose scatter_vnchwconv_b16", "float16 int16 uint16")
-        | _each(f"vconv_f162f32 {narrowing} " + " ".join(f"vconv_f162s32{mode}" for mode in "rafcz"), "float16")
-        | _each("vconv_f322f16 vconv_f322f16o " + " ".join(f"vconv_f322s32{mode}" for mode in "rafcz"), "float32")
-        | _each("vconv_deq vconv_s322f32", "int32")
-        | _each("vconv_s82f16", "int8")
-        | _each("vconv_u82f16", "uint8")
-        | _each("set_atomic_add_open", "float32")
-        | _each("mad", "float16 int8 uint8")
-    )
-
-
-def _ascend310_instructions() -> dict[str, tuple[str, ...]]:
-    table = _ascend910_instructions()
-    directed = [f"vconv_f162{result}{mode}" for result in ("s8", "u8") for mode in "afcz"]
-    from_float32 = [f"vconv_f322s32{mode}" for mode in "rafcz"]
-    others = "vdiv vsqrt vconv_f322f16o vconv_f162s32a vconv_f162s32z vconv_s322f32 set_atomic_add_open"
-    for name in (*directed, *from_float32, *others.split()):
-        del table[name]
-    return table | _each(f"vexp vln vsel {_COMPARES}", "float16")
-
-
-def _ascend910b_instructions() -> dict[str, tuple[str, ...]]:
-    table = _ascend910_instructions()
-    # Its cube is a core of its own, which meets the vector cores only in GM.
-    del table["mad"]
-    return (
-        table
-        | _each("vadd vsub vmul vmax vmin vadds vmuls", "float16 float32 int16 int32")
-        | _each("vrelu", "float16 float32 int32")
-        | _each("vcmax vcmin vcgadd vcgmax vcgmin vcpadd", "float16 float32")
-    )
-
-
 # The types for which an instruction has a meaning, whether or not a chip has it.
 _POSSIBLE_TYPES = (
-    _ascend910_instructions()
-    | _ascend910b_instructions()
+    types_on("dav-c100")
+    | types_on("dav-c220")
     | _each("vand vor vnot", "int16 uint16 int32 uint32")
     | _each(
         "vadd vsub vmul vdiv vmax vmin vadds vmuls vaxpy vmla vmadd vmaddrelu vabs vrelu vsel set_atomic_add_open "
@@ -184,7 +143,7 @@ class Target(_Checked):
     """Whether successive repeats may accumulate into one destination."""
     saturates: bool = True
     """Whether float16 overflow gives the largest finite value."""
-    instructions: Mapping[str, tuple[str, ...]] = field(default_factory=_ascend910_instructions, hash=False, repr=False)
+    instructions: Mapping[str, tuple[str, ...]] = field(default_factory=partial(types_on, "dav-c100"), hash=False, repr=False)
     """The source types of each vector and cube instruction; `set_atomic_add_open` lists those of atomic add."""
     extra_arguments: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False, repr=False)
     """C expressions that follow an instruction's usual arguments on this chip."""
@@ -197,8 +156,8 @@ class Target(_Checked):
             _check_type(self, name, kind)
         if not self.name or not self.name.isprintable():
             raise Error(f"Target.name must be printable text, not {self.name!r}")
-        if self.architecture not in _ARCHITECTURES:
-            raise Error(f"Target.architecture must be one of {', '.join(_ARCHITECTURES)}, not {self.architecture!r}")
+        if self.architecture not in ARCHITECTURES:
+            raise Error(f"Target.architecture must be one of {', '.join(ARCHITECTURES)}, not {self.architecture!r}")
         _check_fields(self, ("cores",), 1, _MAX_CORES)
         _check_fields(self, ("event_ids",), 1, _MAX_EVENT_IDS)
         _check_fields(self, (name for name in vars(self) if name.endswith("_bytes")), 0, _MAX_BYTES)
@@ -223,7 +182,7 @@ _ASCEND310 = Target(
     cores=2,
     ub_bytes=248 * KIB,
     zero_repeat_stride=False,
-    instructions=_ascend310_instructions(),
+    instructions=types_on("dav-m100"),
 )
 _ASCEND910B = Target(
     name="ascend910b",
@@ -234,7 +193,7 @@ _ASCEND910B = Target(
     l1_bytes=512 * KIB,
     l0c_bytes=128 * KIB,
     saturates=False,
-    instructions=_ascend910b_instructions(),
+    instructions=types_on("dav-c220"),
     extra_arguments={"vcadd": ("0",), "vcmax": ("Order_t::VALUE_INDEX",), "vcmin": ("Order_t::VALUE_INDEX",)},
 )
 TARGETS = {target.name: target for target in (Target(), _ASCEND310, _ASCEND910B)}

@@ -5,6 +5,9 @@
 
 enum { CCE_UB, CCE_L1, CCE_L0A, CCE_L0B, CCE_L0C, CCE_SCOPES };
 
+#define CCE_USUAL_MODES (1ll << 48)
+#define CCE_MODE_BITS (1ll << 48 | 1ll << 53 | 1ll << 59)
+
 struct cce_operand {  // a word, a pointer, or a number in `integer` or `real`
   const char* type;
   uint8_t* pointer;
@@ -18,7 +21,9 @@ struct cce_bridge {
   int64_t core;
   uint8_t* scopes[CCE_SCOPES];
   const float* from_half;
-  uint16_t (*to_half)(void* chip, double value, int is_cast);
+  uint16_t (*to_half)(void* chip, double value);
+  int64_t control;  // the 910B's CTRL register
+  int mask_is_normal;
   // Returns what is wrong with the instruction, or null.
   const char* (*execute)(void* chip, const char* instruction, const cce_operand* operands, int count);
 };

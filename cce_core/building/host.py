@@ -1,10 +1,13 @@
 """Compiles a built kernel's C with the host's compiler, and runs it."""
 
+import _ctypes
 import ctypes
 import os
 import shlex
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,25 +17,34 @@ from cce_core._ext.check.session import MAX_STEPS
 from cce_core.building.built import Built
 from cce_core.checking.binding import Array, Bound, Inputs, Params
 from cce_core.errors import Error
+from cce_core.isa.declarations import declarations
 
 HOST_HEADER = Path(__file__).with_name("cce_host.h")
-_FLAGS = "-std=c++17 -Wall -Werror -fwrapv -fno-strict-aliasing -ffp-contract=off -fPIC -shared"
+_FLAGS = "-std=c++17 -Wall -Werror -fno-strict-aliasing -ffp-contract=off -fvisibility=hidden -fPIC -shared"
 _SLACK = bytes(32)
 
 
-def _load(built: Built) -> ctypes.CDLL:
+@contextmanager
+def _loaded(built: Built) -> Iterator[int]:
+    """The address of the compiled kernel's entry."""
     compiler = shlex.split(os.environ.get("CXX") or "g++")
     with tempfile.TemporaryDirectory() as folder:
         source, library = Path(folder, "kernel.cpp"), Path(folder, "kernel.so")
         source.write_text(f"{built.source}\nCCE_EXPORT({built.launch['function']})\n")
-        command = [*compiler, *_FLAGS.split(), "-include", str(HOST_HEADER), str(source), "-o", str(library)]
+        Path(folder, "chip.h").write_text(declarations(built.target.architecture, built.target.instructions))
+        headers = ["-I", folder, '-DCCE_INTRINSICS="chip.h"', "-include", str(HOST_HEADER)]
+        command = [*compiler, *_FLAGS.split(), *headers, str(source), "-o", str(library)]
         try:
             result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         except OSError as cause:
             raise Error(f"cannot run the compiler {compiler[0]}: {cause.strerror}. Name another in CXX") from None
         if result.returncode:
             raise Error(f"{compiler[0]} rejected the C of {built.name}:\n{result.stderr[:4000]}")
-        return ctypes.CDLL(str(library))
+        loaded = ctypes.CDLL(str(library))
+    try:
+        yield ctypes.cast(loaded.cce_main, ctypes.c_void_p).value or 0
+    finally:
+        _ctypes.dlclose(loaded._handle)
 
 
 def run_on_host(built: Built, inputs: Inputs | None = None, params: Params | None = None) -> dict[str, Array]:
@@ -47,8 +59,9 @@ def run_on_host(built: Built, inputs: Inputs | None = None, params: Params | Non
     values = [
         np.array([value], dtype) for value, (_, dtype) in zip(bound.values, bound.session.parameters, strict=True)
     ]
-    entry = ctypes.cast(_load(built).cce_main, ctypes.c_void_p).value or 0
-    if why := run_cores(built.target._machine, entry, bound.session.blocks(), memory, values):
+    with _loaded(built) as entry:
+        why = run_cores(built.target._machine, entry, bound.session.blocks(), memory, values)
+    if why:
         raise Error(f"{built.name} stopped on the host: {why}")
     return {
         each.name: np.frombuffer(contents, each.dtype, each.size).reshape(each.shape)

@@ -1,91 +1,75 @@
-"""The CCE C file around a printed kernel: its macros, and the helper functions that it calls."""
+"""The CCE C file around a printed kernel: its macros, the state that it starts from, and its helper functions."""
+
+from dataclasses import dataclass
 
 from cce_core._ext.build.c_printer import print_c
 from cce_core._ext.ir.views import Kernel
+from cce_core.building.helpers import helpers_for
+from cce_core.isa.declarations import namespace_of
 from cce_core.target import Target
 
 _PREAMBLE = """\
 // Printed by cce_core. Compile it with
-//   ccec -c -O2 kernel.cce --cce-aicore-arch={architecture} --cce-aicore-only -o kernel.o
+//   {command}
 // or on a host with g++ -x c++ -include cce_host.h.
 #ifdef __CCE_KT_TEST__
 #define __aicore__
 #else
 #define __aicore__ [aicore]
 #endif
+#ifdef CCE_HOST_CHIP
+CCE_HOST_CHIP({namespace})
+#endif
 #ifndef CCE_ADDRESS
 #define CCE_ADDRESS(scope, bytes) (bytes)
 #define CCE_OFFSET(pointer) ((uint64_t)(pointer))
-#define CCE_FAIL(message) trap()
+#endif
+#ifndef CCE_FAIL
+#define CCE_FAIL(message) {failure}
 #endif
 """
+# The next block of work may start on this core at once, and it knows nothing of what is still in flight.
+_DRAIN = "pipe_barrier(PIPE_ALL);"
 
 
-def _function(name: str, parameters: str, *body: str, types: str = "typename T") -> tuple[str, str]:
-    lines = "".join(f"  {line}\n" for line in body)
-    return name, f"template <{types}>\ninline __aicore__ T cce_{name}({parameters}) {{\n{lines}}}\n"
+@dataclass(frozen=True)
+class _Convention:
+    command: str
+    failure: str
+    opening: tuple[str, ...]
+    """A kernel starts in whatever state the one before it left."""
+    closing: tuple[str, ...]
+    atomic_add: str = "set_atomic_f32();"
 
 
-def _rounding(name: str, up: str, down: str) -> tuple[str, str]:
-    """A saturating conversion that moves the truncated value by one if the fraction `rest` meets a condition."""
-    return _function(
-        name,
-        "F x",
-        "T whole = cce_trunc<T>(x);",
-        "F rest = x - (F)whole;",
-        f"if ({up}) return cce_trunc<T>((F)whole + 1);",
-        f"if ({down}) return cce_trunc<T>((F)whole - 1);",
-        "return whole;",
-        types="typename T, typename F",
-    )
+def _older(architecture: str, *opening: str) -> _Convention:
+    command = f"ccec -c -O2 kernel.cce --cce-aicore-arch={architecture} --cce-aicore-only -o kernel.o"
+    return _Convention(command, f"{{ {_DRAIN} return; }}", opening, (_DRAIN,))
 
 
-# In the order that they are printed: each may call those before it.
-_HELPERS = dict(
-    [
-        ("check", "inline __aicore__ void cce_check(bool holds, const char* why) {\n  if (!holds) CCE_FAIL(why);\n}\n"),
-        _function("min", "T a, T b", "return b < a || b != b ? b : a;"),
-        _function("max", "T a, T b", "return b > a || b != b ? b : a;"),
-        _function("floordiv", "T a, T b", "return a / b - (a % b != 0 && (a < 0) != (b < 0));"),
-        _function("floormod", "T a, T b", "return a % b != 0 && (a < 0) != (b < 0) ? a % b + b : a % b;"),
-        _function("float_mod", "double a, double b", "return (T)__builtin_fmod(a, b);"),
-        _function("float_floordiv", "double a, double b", "return (T)__builtin_floor(a / b);"),
-        _function("float_floormod", "double a, double b", "return (T)(a - __builtin_floor(a / b) * b);"),
-        _function(
-            "round_odd",
-            "double x",
-            "int exponent = __builtin_ilogb(x), last_place = (exponent < -14 ? -14 : exponent) - 10;",
-            "double scaled = __builtin_ldexp(x, -last_place), below = __builtin_floor(scaled);",
-            "return (T)__builtin_ldexp(__builtin_fmod(below, 2) != 0 ? below : __builtin_ceil(scaled), last_place);",
+_CONVENTIONS = {
+    "dav-m100": _older("dav-m100"),
+    "dav-c100": _older("dav-c100", "set_atomic_none();"),
+    "dav-c220": _Convention(
+        "bisheng -xcce -O2 -std=c++17 -fPIC -shared --cce-aicore-arch=dav-c220-vec kernel.cce -o kernel.so",
+        "trap()",
+        (
+            "const int64_t cce_entry_ctrl = get_ctrl();",
+            "// IEEE float16, full float32 products, integers that wrap, and casts that saturate",
+            "set_ctrl(sbitset1(sbitset0(sbitset0(sbitset0(cce_entry_ctrl, 46), 53), 59), 48));",
+            "set_atomic_none();",
+            "set_mask_norm();",
         ),
-        _function("fabs", "T x", "return x <= (T)0 ? (T)0 - x : x;"),
-        _function("relu", "T x", "return x < (T)0 ? (T)0 : x;"),
-        _function("shift_left", "T x, uint64_t bits", "return bits < 64 ? (T)((uint64_t)x << bits) : 0;"),
-        _function("shift_right", "T x, uint64_t bits", "return bits < 8 * sizeof(T) ? x >> bits : -(T)(x < 0);"),
-        _function(
-            "trunc",
-            "F x",
-            "const T highest = (T)(~0ull >> (64 - 8 * sizeof(T) + ((T)-1 < 0))), lowest = (T)~highest;",
-            "return x >= (F)highest ? highest : x > (F)lowest ? (T)x : x <= (F)lowest ? lowest : 0;",
-            types="typename T, typename F",
-        ),
-        _rounding("floor", "false", "rest < 0"),
-        _rounding("ceil", "rest > 0", "false"),
-        _rounding("round_away", "rest >= 0.5f", "rest <= -0.5f"),
-        _rounding(
-            "round", "rest > 0.5f || (rest == 0.5f && whole % 2)", "rest < -0.5f || (rest == -0.5f && whole % 2)"
-        ),
-    ]
-)
+        (_DRAIN, "set_vector_mask(0xffffffffffffffffull, 0xffffffffffffffffull);", "set_ctrl(cce_entry_ctrl);"),
+        "set_atomic_add(); set_atomic_f32();",
+    ),
+}
 
 
 def print_source(kernel: Kernel, target: Target) -> tuple[str, str]:
     """The name of the kernel's function, and the whole file."""
-    newer = target.architecture == "dav-c220"
-    spellings = {
-        "set_atomic_add_open": "set_atomic_add(); set_atomic_f32();" if newer else "set_atomic_f32();",
-        "set_atomic_add_close": "set_atomic_none();",
-    }
-    entry, function, called = print_c(kernel, ["set_mask_norm();"] if newer else [], spellings, target.extra_arguments)
-    helpers = [text for name, text in _HELPERS.items() if name in called]
-    return entry, "\n".join([_PREAMBLE.format(architecture=target.architecture), *helpers, function])
+    chip = _CONVENTIONS[target.architecture]
+    spellings = {"set_atomic_add_open": chip.atomic_add, "set_atomic_add_close": "set_atomic_none();"}
+    entry, function = print_c(kernel, chip.opening, chip.closing, spellings, target.extra_arguments)
+    preamble = _PREAMBLE.format(command=chip.command, failure=chip.failure, namespace=namespace_of(target.architecture))
+    return entry, "\n".join([preamble, *helpers_for(function), function])

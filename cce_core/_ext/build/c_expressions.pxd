@@ -1,5 +1,6 @@
 from cce_core._ext.build.c_names cimport Names
 from cce_core._ext.ir.arena cimport Arena, Node, NodeId
+from cce_core._ext.lower.geometry cimport pointer
 
 cdef enum Binding:  # how tightly C holds an expression together
     LOOSE
@@ -17,7 +18,6 @@ cdef class Expressions:
     cdef str file
     cdef NodeId statement  # the one being printed, for errors
     cdef set read  # the symbols that have been read
-    cdef set helpers  # the helper functions that have been called
 
     cdef str text(self, NodeId expression, int binding)
     cdef str typed(self, NodeId expression, int dtype, int binding)
@@ -25,10 +25,15 @@ cdef class Expressions:
     cdef str name(self, NodeId symbol)
     cdef object refusal(self, str what)
     cdef tuple spell(self, NodeId expression)
-    cdef tuple binary(self, Node* node)
+    cdef str as_float(self, NodeId expression, int binding)
+    cdef str operand(self, NodeId expression, bint is_promoted, int binding)
+    cdef tuple rounded(self, int dtype, str text, int binding)
+    cdef str saturated(self, NodeId value, int dtype, int rounding)
+    cdef tuple binary(self, Node node)
     cdef tuple cast(self, NodeId expression)
-    cdef tuple call(self, Node* node)
-    cdef tuple helper(self, str name, int dtype, list arguments)
+    cdef tuple call(self, Node node)
+    cdef tuple helper(self, str name, int dtype, NodeId a, NodeId b)
+
 
 cdef str c_type(int dtype)
 cdef str pointer_type(int scope, int dtype)

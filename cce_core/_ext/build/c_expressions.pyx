@@ -1,16 +1,15 @@
 """Prints expressions in C, with the parentheses that C or its compilers' warnings ask for and no others."""
 
 import re
+import struct
 
 from libc.math cimport isinf, isnan
-from libc.stdint cimport INT32_MIN, INT64_MIN, int64_t, uint64_t
+from libc.stdint cimport INT32_MAX, INT32_MIN, INT64_MIN, int64_t, uint64_t
 
-from cce_core._ext.build.c_names cimport quoted, text_at
-from cce_core._ext.ir.arena cimport (
-    at, count_of, dtype_of, float_value, int_value, item, op_of, rounding_of, tree_size,
-)
+from cce_core._ext.build.c_names cimport text_at
+from cce_core._ext.ir.arena cimport at, count_of, dtype_of, float_value, int_value, item, op_of, rounding_of, tree_size
 from cce_core._ext.ir.dtypes cimport (
-    DType, Rounding, byte_width, dtype_name, is_float, is_integer, round_literal,
+    DType, Rounding, byte_width, dtype_name, is_float, is_integer, is_signed, plain_rounding, round_literal,
 )
 from cce_core._ext.ir.functions cimport Fn, fn_name
 from cce_core._ext.ir.ops cimport Op, is_binary
@@ -24,14 +23,15 @@ cdef enum:
 cdef list OPERATORS = "+ - * / % floordiv floormod min max == != < <= > >= && ||".split()
 cdef list BIT_OPERATORS = ["&", "|", "^"]  # from Fn.BITWISE_AND on
 cdef list ROUNDINGS = ["", "round", "round_away", "floor", "ceil", "trunc"]
-cdef list WHOLE = ["floor", "ceil", "trunc", "nearbyint", "round"]  # from Fn.FLOOR on
+cdef list WHOLE = ["floor", "ceil", "trunc", "round", "round_away"]  # from Fn.FLOOR on
 cdef list QUALIFIERS = ["__gm__ ", "__ubuf__ ", "__cbuf__ ", "__ca__ ", "__cb__ ", "__cc__ ", ""]
 cdef object ENUMERATOR = re.compile(r"(PIPE|PAD|CRMODE)_\w+|EVENT_ID\d|VA\d|true|false", re.ASCII)
 
 
 cdef str c_type(int dtype):
+    """Scalar code has no double, so a float64 is only ever moved, as its bits."""
     if is_float(dtype):
-        return "half" if dtype == DType.FLOAT16 else "float" if dtype == DType.FLOAT32 else "double"
+        return "half" if dtype == DType.FLOAT16 else "float" if dtype == DType.FLOAT32 else "uint64_t"
     return "bool" if dtype == DType.BOOL else f"{dtype_name(dtype).decode()}_t"
 
 
@@ -51,12 +51,14 @@ cdef tuple integer_literal(int dtype, int64_t value):
 
 
 cdef tuple float_literal(int dtype, double value):
+    if dtype == DType.FLOAT64:
+        return integer_literal(DType.UINT64, struct.unpack("q", struct.pack("d", value))[0])
+    if dtype == DType.FLOAT16 and (isnan(value) or isinf(value)):  # a cast may saturate
+        return f"cce_bits<half>((uint16_t)0x{struct.pack('>e', value).hex()})", PRIMARY
     if isnan(value):
         digits = '__builtin_nanf("")'
     elif isinf(value):
         digits = "-__builtin_inff()" if value < 0 else "__builtin_inff()"
-    elif dtype == DType.FLOAT64:
-        digits = repr(value)
     else:
         for precision in range(1, 10):
             shortest = float(format(value, f".{precision}g"))
@@ -71,6 +73,14 @@ cdef inline tuple narrowed(int dtype, str text, int binding):
     if byte_width(dtype) < 4 and not is_float(dtype):
         return f"({c_type(dtype)})({text})", PREFIX
     return text, binding
+
+
+cdef bint is_narrow(Arena* arena, NodeId value) noexcept:
+    """Whether it is an int32 that has only been retyped as an int64."""
+    cdef Node* node = at(arena, value)
+    if node.dtype == DType.INT64 and node.op == Op.INT:
+        return INT32_MIN < int_value(arena, value) <= INT32_MAX
+    return node.dtype == DType.INT64 and node.op == Op.CAST and dtype_of(arena, node.a) == DType.INT32
 
 
 cdef class Expressions:
@@ -93,7 +103,42 @@ cdef class Expressions:
     cdef str typed(self, NodeId expression, int dtype, int binding):
         if dtype_of(self.arena, expression) == dtype:
             return self.text(expression, binding)
+        if is_float(dtype):
+            return self.rounded(dtype, self.as_float(expression, PREFIX), PREFIX)[0]
+        if is_float(dtype_of(self.arena, expression)):
+            return self.saturated(expression, dtype, plain_rounding(dtype_of(self.arena, expression), dtype))
         return f"({c_type(dtype)}){self.text(expression, PREFIX)}"
+
+    cdef str as_float(self, NodeId expression, int binding):
+        """Scalar code computes in float alone, and converts to it only from half and signed integers."""
+        cdef int dtype = dtype_of(self.arena, expression)
+        if dtype == DType.FLOAT64:
+            raise self.refusal("arithmetic on float64")
+        if dtype == DType.FLOAT32:
+            return self.text(expression, binding)
+        if op_of(self.arena, expression) == Op.FLOAT:
+            return float_literal(DType.FLOAT32, float_value(self.arena, expression))[0]
+        if dtype == DType.UINT64:
+            return f"cce_from_uint64({self.text(expression, LOOSE)})"
+        signed = "" if is_float(dtype) or is_signed(dtype) else "(int64_t)" if dtype == DType.UINT32 else "(int32_t)"
+        return f"(float){signed}{self.text(expression, PREFIX)}"
+
+    cdef tuple rounded(self, int dtype, str text, int binding):
+        """A float in a float type. Rounding twice changes no sum, product, quotient or root."""
+        if dtype == DType.FLOAT64:
+            raise self.refusal("arithmetic on float64")
+        if dtype == DType.FLOAT32:
+            return text, binding
+        return f"(half){text}" if binding >= PREFIX else f"(half)({text})", PREFIX
+
+    cdef str operand(self, NodeId expression, bint is_promoted, int binding):
+        """`is_promoted` says that C will widen an int32 to an int64 by itself here."""
+        cdef Node* node = at(self.arena, expression)
+        if is_float(node.dtype):
+            return self.as_float(expression, binding)
+        if is_promoted and is_narrow(self.arena, expression):
+            return self.text(node.a, binding) if node.op == Op.CAST else str(int_value(self.arena, expression))
+        return self.text(expression, binding)
 
     cdef str pointer(self, NodeId pointer, int binding):
         cdef Node* node = at(self.arena, pointer)
@@ -105,10 +150,13 @@ cdef class Expressions:
         text = f"{text} + {self.text(node.b, PRODUCT)}"
         return text if binding <= SUM else f"({text})"
 
-    cdef tuple helper(self, str name, int dtype, list arguments):
-        self.helpers.add(name)
-        kind = "" if dtype == DType.INT32 and name not in ROUNDINGS else f"<{c_type(dtype)}>"
-        return f"cce_{name}{kind}({', '.join(arguments)})", PRIMARY
+    cdef tuple helper(self, str name, int dtype, NodeId a, NodeId b):
+        """A call of a helper that is a template, or that takes floats."""
+        arguments = ", ".join([self.operand(each, dtype == DType.INT64, LOOSE) for each in (a, b) if each])
+        if is_float(dtype):
+            kind = "<float>" if name in ("min", "max", "relu") else ""
+            return self.rounded(dtype, f"cce_{name}{kind}({arguments})", PRIMARY)
+        return f"cce_{name}{'' if dtype == DType.INT32 else f'<{c_type(dtype)}>'}({arguments})", PRIMARY
 
     cdef tuple spell(self, NodeId expression):
         """The text, and how tightly it binds."""
@@ -121,9 +169,11 @@ cdef class Expressions:
             return self.name(expression), PRIMARY
         if node.op == Op.WORD or node.op == Op.STRING:
             word = text_at(self.arena, node.a if node.op == Op.WORD else expression)
-            return word if ENUMERATOR.fullmatch(word) else quoted(word), PRIMARY
+            if not ENUMERATOR.fullmatch(word):
+                raise self.refusal(f"the word {word!r}")
+            return word, PRIMARY
         if is_binary(node.op):
-            return self.binary(node)
+            return self.binary(node[0])
         if node.op == Op.NOT:
             return f"!{self.text(node.a, PREFIX)}", COMPARISON
         if node.op == Op.CAST:
@@ -135,55 +185,60 @@ cdef class Expressions:
         if node.op == Op.POINTER:
             return self.pointer(expression, SUM), SUM
         if node.op == Op.CALL:
-            return self.call(node)
+            return self.call(node[0])
         raise self.refusal("an expression that was not lowered")
 
-    cdef tuple binary(self, Node* node):
+    cdef tuple binary(self, Node node):
         cdef int binding, op = node.op
         symbol = OPERATORS[op - Op.ADD]
         if is_float(node.dtype) and Op.MOD <= op <= Op.FLOORMOD:
-            symbol = "float_mod" if op == Op.MOD else f"float_{symbol}"
-            return self.helper(symbol, node.dtype, [self.text(node.a, LOOSE), self.text(node.b, LOOSE)])
+            return self.helper("float_mod" if op == Op.MOD else f"float_{symbol}", node.dtype, node.a, node.b)
         if Op.FLOORDIV <= op <= Op.MAX:
-            return self.helper(symbol, node.dtype, [self.text(node.a, LOOSE), self.text(node.b, LOOSE)])
+            return self.helper(symbol, node.dtype, node.a, node.b)
         if op >= Op.AND:
             left = self.text(node.a, LOGICAL if op_of(self.arena, node.a) == op else COMPARISON)
             return f"{left} {symbol} {self.text(node.b, COMPARISON)}", LOGICAL
+        binding = SUM if op <= Op.SUB or op >= Op.EQ else PRODUCT
+        left = self.operand(node.a, not is_narrow(self.arena, node.b), binding)
+        right = self.operand(node.b, True, SUM if op >= Op.EQ else binding + 1)
         if op >= Op.EQ:
             # Compilers warn when a value is compared with itself, which is a way to find a NaN.
-            left = self.text(node.a, SUM) if node.a != node.b else f"+{self.text(node.a, PRIMARY)} * 1"
-            return f"{left} {symbol} {self.text(node.b, SUM)}", COMPARISON
-        binding = SUM if op <= Op.SUB else PRODUCT
-        return narrowed(node.dtype, f"{self.text(node.a, binding)} {symbol} {self.text(node.b, binding + 1)}", binding)
+            return f"{left if node.a != node.b else f'+({left}) * 1'} {symbol} {right}", COMPARISON
+        if is_float(node.dtype):
+            return self.rounded(node.dtype, f"{left} {symbol} {right}", binding)
+        return narrowed(node.dtype, f"{left} {symbol} {right}", binding)
+
+    cdef str saturated(self, NodeId value, int dtype, int rounding):
+        return f"cce_saturate<{c_type(dtype)}>(cce_{ROUNDINGS[rounding]}({self.as_float(value, LOOSE)}))"
 
     cdef tuple cast(self, NodeId expression):
-        cdef Node* node = at(self.arena, expression)
+        cdef Node node = at(self.arena, expression)[0]
         cdef int source = dtype_of(self.arena, node.a), rounding = rounding_of(self.arena, expression)
-        cdef int widened = DType.FLOAT32 if source == DType.FLOAT16 else source
         if node.dtype == DType.BOOL and source != DType.BOOL:
-            return f"{self.typed(node.a, widened, SUM)} != 0", COMPARISON
+            return f"{self.operand(node.a, False, SUM)} != 0", COMPARISON
         if is_float(source) and is_integer(node.dtype) and rounding != Rounding.TO_ODD:
-            self.helpers.add("trunc")
-            return self.helper(ROUNDINGS[rounding], node.dtype, [self.typed(node.a, widened, LOOSE)])
+            return self.saturated(node.a, node.dtype, rounding), PRIMARY
         if is_float(source) and rounding == Rounding.TO_ODD and node.dtype == DType.FLOAT16:
-            return self.helper("round_odd", node.dtype, [self.text(node.a, LOOSE)])
+            return f"cce_round_odd({self.as_float(node.a, LOOSE)})", PRIMARY
         if is_float(source) and rounding != Rounding.NEAREST and byte_width(node.dtype) < byte_width(source):
             raise self.refusal("a scalar cast between floats with this rounding")
-        return f"({c_type(node.dtype)}){self.text(node.a, PREFIX)}", PREFIX
+        return self.typed(node.a, node.dtype, PREFIX), PREFIX
 
-    cdef tuple call(self, Node* node):
+    cdef tuple call(self, Node node):
         cdef int fn = node.mode, count = count_of(self.arena, node.a)
         cdef NodeId first = item(self.arena, node.a, 0) if count else 0
         cdef NodeId second = item(self.arena, node.a, 1) if count == 2 else 0
         if count == 1:
             if fn == Fn.REG or fn == Fn.TVM_CCE_STRING_PRINT:
                 return self.spell(first)
-            if fn == Fn.FABS or fn == Fn.RELU:
-                return self.helper(fn_name(fn).decode(), node.dtype, [self.text(first, LOOSE)])
+            if fn == Fn.FABS:
+                return self.helper("fabs" if is_float(node.dtype) else "abs", node.dtype, first, 0)
+            if fn == Fn.RELU:
+                return self.helper("relu", node.dtype, first, 0)
             if Fn.FLOOR <= fn <= Fn.ROUND_AWAY and is_float(node.dtype):
-                return f"({c_type(node.dtype)})__builtin_{WHOLE[fn - Fn.FLOOR]}({self.text(first, LOOSE)})", PREFIX
+                return self.helper(WHOLE[fn - Fn.FLOOR], node.dtype, first, 0)
             if fn == Fn.SQRT:
-                return f"({c_type(node.dtype)})sqrt({self.typed(first, max(node.dtype, DType.FLOAT32), LOOSE)})", PREFIX
+                return self.rounded(node.dtype, f"sqrt({self.as_float(first, LOOSE)})", PRIMARY)
             if (fn == Fn.BITWISE_NOT or fn == Fn.NOT) and not is_float(node.dtype):
                 if node.dtype == DType.BOOL:
                     return f"!{self.text(first, PREFIX)}", COMPARISON
@@ -194,5 +249,5 @@ cdef class Expressions:
                 return narrowed(node.dtype, f"{self.text(first, PREFIX)} {symbol} {self.text(second, PREFIX)}", LOOSE)
             if Fn.SHIFT_LEFT <= fn <= Fn.BIT_MOVE_RIGHT:
                 name = "shift_left" if fn == Fn.SHIFT_LEFT or fn == Fn.BIT_MOVE_LEFT else "shift_right"
-                return self.helper(name, node.dtype, [self.text(first, LOOSE), self.text(second, LOOSE)])
+                return self.helper(name, node.dtype, first, second)
         raise self.refusal(f"a scalar {text_at(self.arena, node.b) if node.b else fn_name(fn).decode()}")

@@ -17,7 +17,7 @@ cdef frozenset RESERVED = frozenset(
     return short signed sizeof static static_assert static_cast struct switch template this thread_local throw true try
     typedef typeid typename typeof union unsigned using virtual void volatile while xor xor_eq
     NULL aicore block_idx block_num half i386 linux set_atomic_add set_atomic_f32 set_atomic_none set_mask_norm sqrt
-    trap unix
+    trap unix get_ctrl set_ctrl sbitset0 sbitset1 std dav_c100 dav_c220 dav_m100
     """.split()
     + [fn_name(fn).decode() for fn in range(<int>Fn.VADD, FN_COUNT)]
 )

@@ -1,13 +1,23 @@
 """Prints a built kernel as a CCE C function."""
 
-from cce_core._ext.build.c_expressions cimport LOOSE, PREFIX, PRODUCT, SUM, Expressions, c_type, pointer_type
+from cce_core._ext.build.c_expressions cimport LOOSE, PREFIX, PRIMARY, PRODUCT, SUM, Expressions, c_type, pointer_type
 from cce_core._ext.build.c_names cimport Names, identifier, names_in, quoted, text_at
-from cce_core._ext.ir.arena cimport USES_LOAD, Arena, Node, NodeId, at, count_of, dtype_of, int_value, item, op_of
-from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, is_float, scope_name
+from cce_core._ext.guard cimport guarded_object
+from cce_core._ext.ir.arena cimport (
+    USES_LOAD, Arena, Node, NodeId, at, clone_arena, count_of, dtype_of, int_value, item, op_of,
+)
+from cce_core._ext.ir.dtypes cimport DType, Scope, byte_width, dtype_name, find_dtype, is_float, scope_name
 from cce_core._ext.ir.forms cimport is_number_type
 from cce_core._ext.ir.functions cimport Fn, fn_name, is_instruction
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.ir.views cimport Kernel
+from cce_core._ext.lower.geometry cimport element
+from cce_core._ext.lower.moves cimport move
+from cce_core._ext.lower.stream cimport put
+from cce_core._ext.lower.widening cimport widen_indices
+
+from cce_core.isa.instructions import BY_NAME
+from cce_core.isa.schema import ANY, SAME
 
 
 cdef class Printer:
@@ -63,16 +73,15 @@ cdef class Printer:
             self.put(f"{c_type(dtype_of(self.arena, node.a))} {self.names.declare(node.a)} = {value};")
         elif node.op == Op.ASSERT or node.op == Op.ASSUME:
             message = text_at(self.arena, node.b) if op_of(self.arena, node.b) == Op.STRING else ""
-            self.values.helpers.add("check")
-            self.put(f"cce_check({self.values.text(node.a, LOOSE)}, {quoted(message)});")
+            self.put(f"if (!{self.values.text(node.a, PRIMARY)}) CCE_FAIL({quoted(message)});")
         return 0
 
     cdef int loop(self, Node* node) except -1:
         cdef Py_ssize_t mark = len(self.names.declared)
         cdef int dtype = dtype_of(self.arena, node.a)
         cdef bint from_zero = op_of(self.arena, node.b) == Op.INT and int_value(self.arena, node.b) == 0
-        start = self.values.typed(node.b, dtype, SUM)
-        extent = self.values.typed(node.c, dtype, SUM if from_zero else PRODUCT)
+        start = self.values.text(node.b, SUM) if from_zero else self.values.typed(node.b, dtype, SUM)
+        extent = self.values.text(node.c, SUM if from_zero else PRODUCT)
         name = self.names.declare(node.a)
         if (at(self.arena, node.b).uses | at(self.arena, node.c).uses) & USES_LOAD:
             # The bounds are read once, though the body may change what they are read from.
@@ -151,7 +160,7 @@ cdef class Printer:
         if call.mode == Fn.PRINTER_CAST:
             value = f"CCE_OFFSET({self.values.text(source, LOOSE)})"
         elif call.mode == Fn.ARGMAX_CAST:
-            value = f"({c_type(dtype)}){self.element(source, DType.UINT16, 0)}"
+            value = f"({c_type(dtype)}){'(float)(int32_t)' * is_float(dtype)}{self.element(source, DType.UINT16, 0)}"
         else:
             value = self.element(source, dtype, item(self.arena, call.a, 2) if count_of(self.arena, call.a) > 2 else 0)
         return self.put(f"{self.element(item(self.arena, call.a, 0), dtype, 0)} = {value};")
@@ -173,8 +182,26 @@ cdef class Printer:
         if position >= 0:
             arguments[position] = self.scalar(self.operand(call, position), dtype)
         name = fn_name(call.mode).decode()
+        self.retype_pointers(call, BY_NAME.get(name), arguments)
+        if call.mode == Fn.SET_PADDING and count_of(self.arena, call.a):
+            if is_float(dtype_of(self.arena, item(self.arena, call.a, 0))):
+                arguments[0] = f"cce_bits<uint16_t>({self.scalar(item(self.arena, call.a, 0), DType.FLOAT16)})"
         arguments += self.extra_arguments.get(name, ())
         return self.put(self.spellings.get(name) or f"{name}({', '.join(arguments)});")
+
+    cdef int retype_pointers(self, Node* call, object row, list arguments) except -1:
+        """Cast each pointer that the C function takes as another type of the same width."""
+        cdef Node* pointer
+        cdef int index
+        for index in range(min(len(row.operands), len(arguments)) if row else 0):
+            pointer = at(self.arena, item(self.arena, call.a, index))
+            if pointer.op == Op.POINTER:
+                given, wanted = dtype_name(pointer.dtype).decode(), row.operands[index].dtype
+                wanted = row.c_types.get(given, given) if wanted == SAME else given if wanted == ANY else wanted
+                if wanted != given:
+                    kind = pointer_type(at(self.arena, pointer.a).mode, find_dtype(wanted.encode(), len(wanted)))
+                    arguments[index] = f"({kind}){self.values.pointer(item(self.arena, call.a, index), PREFIX)}"
+        return 0
 
     cdef str scalar(self, NodeId value, int dtype):
         """A narrow integer literal is an int in C, so it needs its cast too."""
@@ -196,20 +223,23 @@ cdef class Printer:
         return found
 
 
-def print_c(Kernel kernel not None, opening, spellings, extra_arguments):
-    """The function's name, its text, and the helpers that it calls. `spellings` replaces whole instructions."""
-    cdef Printer printer = Printer.__new__(Printer)
+cdef tuple printed(Printer printer, Kernel kernel, opening, closing):
+    cdef Arena arena
     cdef Expressions values = Expressions.__new__(Expressions)
-    cdef Arena* arena = &kernel.owner.arena
-    values.arena, values.names, values.file = arena, names_in(arena), kernel.file
-    values.read, values.helpers = set(), set()
-    printer.arena, printer.names, printer.values, printer.indent = arena, values.names, values, ""
-    printer.spellings, printer.extra_arguments = spellings, extra_arguments
-    name = identifier(text_at(arena, at(arena, kernel.root).a) + "_kernel0", True)
-    parameters = ",".join([f"\n    {each}" for each in printer.parameters(at(arena, kernel.root))])
+    clone_arena(&arena, &kernel.owner.arena, 0)
+    cdef NodeId root = widen_indices(&arena, kernel.root, True)
+    values.arena, values.names, values.file, values.read = &arena, names_in(&arena), kernel.file, set()
+    printer.arena, printer.names, printer.values, printer.indent = &arena, values.names, values, ""
+    name = identifier(text_at(&arena, at(&arena, root).a) + "_kernel0", True)
+    parameters = ",".join([f"\n    {each}" for each in printer.parameters(at(&arena, root))])
     printer.lines = [f'extern "C" __global__ __aicore__ void {name}({parameters}) {{']
     printer.lines += [f"  {line}" for line in opening]
-    printer.statements(at(arena, kernel.root).d)
-    # The next block of work may start on this core at once, and it knows nothing of what is still in flight.
-    printer.lines.append("  pipe_barrier(PIPE_ALL);\n}\n")
-    return name, "\n".join(printer.lines), values.helpers
+    printer.statements(at(&arena, root).d)
+    return name, "\n".join([*printer.lines, *[f"  {line}" for line in closing], "}\n"])
+
+
+def print_c(Kernel kernel not None, opening, closing, spellings, extra_arguments):
+    """The function's name and its text. `spellings` replaces whole instructions."""
+    cdef Printer printer = Printer.__new__(Printer)
+    printer.spellings, printer.extra_arguments = spellings, extra_arguments
+    return guarded_object(printed, <void*>printer, <void*>kernel, <void*>opening, <void*>closing)

@@ -1,6 +1,5 @@
 """Binds a kernel that was compiled for the host to the simulator's instructions."""
 
-from libc.math cimport isfinite
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uintptr_t
 from libc.string cimport memset, strlen
 
@@ -10,7 +9,7 @@ from cce_core._ext.check.chip cimport (
 )
 from cce_core._ext.check.instructions cimport execute
 from cce_core._ext.check.memory cimport Region
-from cce_core._ext.check.numbers cimport HALF_VALUES, Precision, half_bits, integer, real, rounded
+from cce_core._ext.check.numbers cimport HALF_VALUES, half_bits, integer, real, rounded
 from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport BLOCK_BYTES, DType, Scope, find_dtype, is_float, scope_name
@@ -20,6 +19,7 @@ from cce_core._ext.machine cimport MachineData
 cdef extern from "cce_core/building/cce_bridge.h" nogil:
     enum:
         CCE_SCOPES
+    const int64_t CCE_USUAL_MODES
 
     struct cce_operand:
         const char* type
@@ -33,7 +33,9 @@ cdef extern from "cce_core/building/cce_bridge.h" nogil:
         int64_t core
         uint8_t* scopes[CCE_SCOPES]
         const float* from_half
-        uint16_t (*to_half)(void*, double, int) noexcept nogil
+        uint16_t (*to_half)(void*, double) noexcept nogil
+        int64_t control
+        int mask_is_normal
         const char* (*execute)(void*, const char*, const cce_operand*, int) noexcept nogil
 
     ctypedef const char* (*cce_entry)(cce_bridge*, void**) noexcept nogil
@@ -55,10 +57,7 @@ cdef Region* region_at(Chip* chip, const uint8_t* pointer) noexcept nogil:
     return NULL
 
 
-cdef uint16_t to_half(void* chip, double value, int is_cast) noexcept nogil:
-    """An infinite literal stays so; a finite value never becomes infinite in a cast."""
-    if is_cast:
-        return half_bits(rounded(DType.FLOAT16, Precision.SATURATING, value) if isfinite(value) else value)
+cdef uint16_t to_half(void* chip, double value) noexcept nogil:
     return half_bits(rounded(DType.FLOAT16, (<Chip*>chip).precision, value))
 
 
@@ -97,11 +96,15 @@ cdef void make_room(vector[Region]* regions, vector[void*]* values, size_t count
 
 
 cdef void run_each(cce_entry entry, cce_bridge* bridge, void** values, int64_t cores, const char** why) noexcept nogil:
+    """Each core starts in the worst state that an earlier kernel could leave."""
     cdef Chip* chip = <Chip*>bridge.chip
     cdef int index
     bridge.core = 0
     while bridge.core < cores and not why[0]:
         reset_registers(chip)
+        chip.registers.atomic = chip.machine.types[<int>Fn.SET_ATOMIC_ADD_OPEN] != 0
+        bridge.mask_is_normal = not chip.machine.has_modes
+        bridge.control = ~CCE_USUAL_MODES if chip.machine.has_modes else CCE_USUAL_MODES
         for index in range(CCE_SCOPES):
             bridge.scopes[index] = chip.regions[index].bytes
             if bridge.core:

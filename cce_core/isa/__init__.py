@@ -1,0 +1,1 @@
+"""The chips as data. These modules import nothing compiled, since the build reads them too."""
