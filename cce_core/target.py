@@ -87,6 +87,9 @@ class Prices(_Checked):
     mad_issue: int = 6
     mad_step: int = 1
     scalar: int = 8
+    scalar_load: int = 11
+    """This and the next count in an estimate's `latency`, and not in its `cycles`."""
+    scalar_operation: int = 1
 
     def __post_init__(self) -> None:
         _check_fields(self, ("dma_bytes_per_cycle",), 1, _MAX_PRICE)

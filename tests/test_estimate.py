@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import cce_core as cce
+from cce_core.target import Prices
 from tests.shorthand import kernel, staged
 
 ARGUMENTS = "x: float16[128]; z: float16[128]"
@@ -16,20 +17,47 @@ FLAGS = ("flag(PIPE_V, PIPE_MTE2, {})", "flag(PIPE_MTE3, PIPE_V, {})")
 def test_prices_by_class():
     estimate = cce.estimate(staged("lanes(3); vexp(c@0, a@0, 2, 1, 1, 8, 8); vcadd(c@0, a@0, 2, 1, 1, 8); c[0] = a[0]"))
     assert estimate.by_class == {"vector": 28 + 38, "dma": 4 * (60 + 2 + 8), "cube": 0, "scalar": 8, "setting": 1}
-    assert estimate.cycles == estimate.latency == 355
+    assert (estimate.cycles, estimate.latency) == (355, 355 + 11)
 
 
 def test_latency_is_the_slowest_core():
     program = kernel(ARGUMENTS, "cores(n); for (i, 0, blockIdx.x + 1) {z[0] = x[0]; }", "n")
     assert cce.estimate(program, {"n": 3}).cycles == 8 * 6
-    assert cce.estimate(program, {"n": 3}).latency == 8 * 3
-    assert cce.estimate(program, {"n": 3}, target=cce.Target(cores=2)).latency == 8 * (1 + 3)
+    assert cce.estimate(program, {"n": 3}).latency == (11 + 8) * 3
+    assert cce.estimate(program, {"n": 3}, target=cce.Target(cores=2)).latency == (11 + 8) * (1 + 3)
 
 
 def test_data_is_used_only_where_it_steers():
     program = kernel(ARGUMENTS, "for (i, 0, 128) {if (x[i] > 0h) {z[i] = x[i]; }; }")
     assert cce.estimate(program, inputs={"x": np.arange(128) - 117}).cycles == 80
     assert cce.estimate(kernel("z: int8[n, n]", "z[0] = z[1]", "n"), {"n": 10**9}).cycles == 8
+
+
+@pytest.mark.parametrize(
+    ("statement", "loads", "operations"),
+    [
+        ("z[i] = 0h", 0, 0),
+        ("if (i % 2 < 2) {z[i*2/2] = x[127 - i]; }", 1, 0),
+        ("z[i] = float16(float32(x[i]) + float32(x[0]))", 2, 4),
+        ("z[i] = select(x[i] > 0h, x[0], 1h)", 2, 2),
+        ("let t = x[i]; z[i] = t*t", 1, 1),
+        ("if (x[i] > x[0]) {0; }", 2, 1),
+        ("for (j, 0, min(int32(x[i]), 0)) {0; }", 1, 2),
+        ("z[min(int32(fabs(x[i])), 127)] = 0h", 1, 3),
+        ("vmuls(a@0, a@0, x[i], 0, 1, 1, 8, 8)", 1, 0),
+        ("z[i] = r.REG[0] + x[i]", 1, 1),
+    ],
+)
+@pytest.mark.parametrize("steered", ["0", "if (x[0] > 0h) {0; }"], ids=["metered", "executed"])
+def test_scalar_work_takes_time_but_adds_no_cycles(statement, loads, operations, steered):
+    buffers = "allocate a[float16 * 128]; allocate r.REG[float16 * 1]"
+    program = kernel(ARGUMENTS, f"{buffers}; {steered}; for (i, 0, 128) {{{statement}; }}")
+    target = cce.Target(prices=Prices(scalar_load=1000, scalar_operation=10))
+    estimate = cce.estimate(program, target=target)
+    assert estimate.latency - estimate.cycles == 128 * (1000 * loads + 10 * operations) + 1010 * (steered != "0")
+    assert estimate.cycles == cce.estimate(program).cycles
+    bars = [event for event in cce.timeline(program, target=target)["traceEvents"] if event["ph"] == "X"]
+    assert estimate.latency == sum(bar["dur"] for bar in bars)
 
 
 def pipeline(slots, load, compute, store, inner="0"):
@@ -84,6 +112,17 @@ def test_skipping_agrees_with_stepping(seed):
     estimate = cce.estimate(program, params)
     assert estimate.cycles == sum(bar["dur"] for bar in bars)
     assert estimate.latency == pytest.approx(max((bar["ts"] + bar["dur"] for bar in bars), default=0), rel=0.01)
+
+
+@pytest.mark.parametrize("n", [1, 50, 300])
+def test_metered_and_executed_runs_agree_on_overlapping_pipes(n):
+    inner = "sync(V, S); for (j, 0, 30) {a[j] = max(a[j], a[j + 1]); }; sync(S, V)"
+    metered, executed = (
+        cce.estimate(pipeline(2, 8, 1, 8, f"{inner}; if ({condition}) {{0; }}"), {"n": n})
+        for condition in ("i < 0", "a[0] < 0h")
+    )
+    assert metered.cycles == executed.cycles
+    assert executed.latency == metered.latency + n * (11 + 1) > n * 30 * (2 * 11 + 1 + 8)
 
 
 def test_timeline_is_a_chrome_trace():

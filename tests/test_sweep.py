@@ -9,6 +9,7 @@ import pytest
 
 import cce_core as cce
 from cce_core.cli import main
+from cce_core.target import Prices
 from tests.command import saved
 from tests.tuning_kernels import layer_norm, softmax, text
 
@@ -105,7 +106,9 @@ def test_skipping_alike_cores_changes_no_figure(rows, cores):
     built = cce.build(cce.tile(softmax("n", 100), (3, 48)), cores=cores, double_buffer=True)
     events = [each for each in cce.timeline(built, {"n": rows})["traceEvents"] if each["ph"] == "X"]
     cost = cce.estimate(built, {"n": rows})
-    assert cost.cycles == sum(each["dur"] for each in events)
+    free_loads = cce.Target(prices=Prices(scalar_load=0, scalar_operation=0))
+    bars = cce.timeline(built, {"n": rows}, target=free_loads)["traceEvents"]
+    assert cost.cycles == sum(each.get("dur", 0) for each in bars)
     assert cost.latency == max(each["ts"] + each["dur"] for each in events)
 
 

@@ -106,7 +106,8 @@ def test_a_short_tail_of_row_results_does_not_keep_to_one_core(rows, params):
     kernel = softmax(rows, 64)
     built = cce.build(cce.tile(kernel, {"i": 8}), cores=8)
     assert cce.verify(kernel, built, params).ok
-    assert cce.estimate(built, params).latency * 6 < cce.estimate(built, params).cycles
+    on_one_core = cce.estimate(built, params, target=cce.Target(cores=1))
+    assert cce.estimate(built, params).latency * 6 < on_one_core.latency
 
 
 def test_axes_are_named_by_the_deepest_nest():

@@ -24,6 +24,8 @@ cdef struct Prices:
     int64_t mad_issue
     int64_t mad_step
     int64_t scalar
+    int64_t scalar_load
+    int64_t scalar_operation
 
 cdef struct Machine:
     const char* name

@@ -9,8 +9,8 @@ from cce_core._ext.check.evaluator cimport (
 )
 from cce_core._ext.check.instructions cimport check_arity, check_operand
 from cce_core._ext.check.meter cimport (
-    UNIT_COUNT, Charge, Meter, Reading, apply_charge, charge_for, charge_stores, check_cycles, finish_block, is_priced,
-    reset_meter, start_block, total_cycles, total_latency,
+    UNIT_COUNT, Charge, Meter, Reading, apply_charge, charge_for, charge_stores, charge_work, check_cycles,
+    finish_block, is_priced, reset_meter, start_block, total_cycles, total_latency,
 )
 from cce_core._ext.check.program cimport Code, Kind
 from cce_core._ext.check.statements cimport translate_kernel
@@ -117,6 +117,7 @@ cdef bint meter_statement(Run* run, int32_t number) noexcept nogil:
     cdef const Code* code = &run.program.codes[number]
     cdef int index
     run.chip.statement = code.node or run.chip.statement
+    charge_work(&run.meter, &run.chip, code.work, 1)
     if code.kind == Kind.SEQUENCE:
         for index in range(code.b):
             if not meter_statement(run, run.program.items[code.a + index]):

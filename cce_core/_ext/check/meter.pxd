@@ -1,6 +1,7 @@
 from libc.stdint cimport INT64_MAX, int16_t, int32_t, int64_t, uint16_t
 
 from cce_core._ext.check.chip cimport FLAG_COUNT, PIPE_COUNT, Chip, Fault, Operand, fail
+from cce_core._ext.check.program cimport ScalarWork
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.functions cimport Fn
 
@@ -51,6 +52,7 @@ cdef void reset_meter(Meter* meter, int cores, bint overlaps, bint traces) noexc
 cdef void start_block(Meter* meter, int64_t block) noexcept nogil
 cdef int64_t finish_block(Meter* meter) noexcept nogil
 cdef void charge_stores(Meter* meter, Chip* chip, int64_t count) noexcept nogil
+cdef void spend_scalar_time(Meter* meter, Chip* chip, ScalarWork work, int64_t count) noexcept nogil
 cdef Charge charge_for(Meter* meter, Chip* chip, int fn, const Operand* operands) noexcept nogil
 cdef void apply_charge(Meter* meter, Chip* chip, const Charge* due) noexcept nogil
 cdef int64_t total_cycles(const Meter* meter) noexcept nogil
@@ -60,6 +62,12 @@ cdef int64_t total_latency(Meter* meter) noexcept nogil
 cdef inline bint check_cycles(Chip* chip, double cycles) noexcept nogil:
     """Whether one unit's total leaves room to add up all of them."""
     return cycles < INT64_MAX >> 4 or fail(chip, Fault.OVER_LIMIT, b"too many cycles to count")
+
+
+cdef inline void charge_work(Meter* meter, Chip* chip, ScalarWork work, int64_t count) noexcept nogil:
+    """A statement's loads, and its operations on them, hold up the scalar pipe. They are no part of `cycles`."""
+    if work.loads or work.operations:
+        spend_scalar_time(meter, chip, work, count)
 
 
 cdef inline int repeat_position(int fn) noexcept nogil:

@@ -5,7 +5,7 @@ from libc.string cimport memset
 from cce_core._ext.check.chip cimport Pipe, flag_index
 from cce_core._ext.check.instructions cimport Signal, decode_signal, pipe_of
 from cce_core._ext.ir.dtypes cimport byte_width
-from cce_core._ext.machine cimport Machine, dma_cycles, vector_cycles
+from cce_core._ext.machine cimport Machine, Prices, dma_cycles, vector_cycles
 
 cdef enum:
     ISSUE_STEPS = 24  # to decode a vector, transfer or cube instruction
@@ -87,6 +87,17 @@ cdef void trace(Meter* meter, Chip* chip, Event event) noexcept nogil:
 cdef void charge_stores(Meter* meter, Chip* chip, int64_t count) noexcept nogil:
     meter.now.steps += count
     charge(meter, chip, Unit.SCALAR_UNIT, Pipe.SCALAR_PIPE, count * chip.machine.prices.scalar)
+
+
+cdef void spend_scalar_time(Meter* meter, Chip* chip, ScalarWork work, int64_t count) noexcept nogil:
+    cdef const Prices* prices = &chip.machine.prices
+    cdef int64_t start = meter.now.clocks[<int>Pipe.SCALAR_PIPE]
+    cdef int64_t time = count * (work.loads * prices.scalar_load + work.operations * prices.scalar_operation)
+    if not time or not check_cycles(chip, start + time):
+        return
+    meter.now.clocks[<int>Pipe.SCALAR_PIPE] = start + time
+    if meter.traces:
+        trace(meter, chip, Event(meter.busy[meter.core] + start, time, chip.statement, meter.core, Pipe.SCALAR_PIPE))
 
 
 cdef Charge signal_charge(Meter* meter, Chip* chip, int fn, const Operand* operands) noexcept nogil:

@@ -40,6 +40,10 @@ cdef enum:
     MAX_PERIOD = 256
     MAX_WEIGHT = 1 << 24
 
+cdef struct ScalarWork:  # of one evaluation, on both sides of any choice. A statement's leaves out those inside it
+    int32_t loads
+    int32_t operations  # on what was loaded
+
 cdef struct Code:  # number 0 is "nothing", and is INVALID
     uint8_t kind
     uint8_t dtype
@@ -53,6 +57,7 @@ cdef struct Code:  # number 0 is "nothing", and is INVALID
     Value constant
     const char* text
     int32_t weight  # steps that one evaluation counts for
+    ScalarWork work
     # For a statement, the last four cover just the expressions in it on which its cost depends.
     int32_t period  # loop variables this far apart give the same remainders; 0 if too long
     uint64_t variables  # a bit for each loop variable that it may depend on
@@ -106,6 +111,7 @@ cdef int32_t add_cast(Program* program, int dtype, int rounding, int32_t a) noex
 cdef int32_t add_choice(Program* program, int32_t condition, int32_t then, int32_t otherwise) noexcept nogil
 cdef int32_t add_slot(Program* program, int dtype, int32_t origin, bint counts) noexcept nogil
 cdef void depend(Program* program, int32_t code, int32_t on) noexcept nogil
+cdef void add_work(Program* program, int32_t code, int32_t expression) noexcept nogil
 cdef int32_t bind_variable(Program* program, NodeId variable, int32_t origin, bint counts) noexcept nogil
 cdef int32_t bind_buffer(Program* program, NodeId buffer) noexcept nogil
 

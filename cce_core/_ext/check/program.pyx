@@ -2,8 +2,8 @@
 
 from libc.string cimport memset
 
-from cce_core._ext.ir.arena cimport dtype_of
-from cce_core._ext.ir.dtypes cimport DType, is_float, plain_rounding
+from cce_core._ext.ir.arena cimport at, dtype_of
+from cce_core._ext.ir.dtypes cimport DType, Scope, is_float, plain_rounding
 from cce_core._ext.ir.ops cimport Op, is_comparison
 
 
@@ -52,6 +52,19 @@ cdef inline int32_t common_period(int64_t a, int64_t b) noexcept nogil:
     return <int32_t>(product // a) if product // a <= 16 * MAX_PERIOD else 0
 
 
+cdef void add_work(Program* program, int32_t code, int32_t expression) noexcept nogil:
+    """Count, as work of `code`, what the scalar unit does to evaluate `expression`."""
+    cdef ScalarWork* work = &program.codes[code].work
+    cdef const Code* used = &program.codes[expression]
+    cdef bint reads = used.kind == Kind.LOAD or used.kind == Kind.POSITION
+    cdef bint operates = used.loads and Kind.LINEAR <= used.kind <= Kind.CHOICE
+    if used.kind == Kind.VARIABLE:  # its definition has paid
+        return
+    reads = reads and at(program.arena, program.buffers[used.a].node).mode != Scope.REG
+    work.loads = min(work.loads + used.work.loads + reads, <int32_t>MAX_WEIGHT)
+    work.operations = min(work.operations + used.work.operations + operates, <int32_t>MAX_WEIGHT)
+
+
 cdef void depend(Program* program, int32_t code, int32_t on) noexcept nogil:
     cdef Code* user = &program.codes[code]
     cdef Code* used = &program.codes[on]
@@ -61,6 +74,7 @@ cdef void depend(Program* program, int32_t code, int32_t on) noexcept nogil:
     user.period = common_period(user.period, used.period)
     if used.kind < Kind.SEQUENCE:
         user.weight = min(user.weight + used.weight, <int32_t>MAX_WEIGHT)
+        add_work(program, code, on)
 
 
 cdef int32_t add_cast(Program* program, int dtype, int rounding, int32_t a) noexcept nogil:

@@ -8,8 +8,8 @@ from cce_core._ext.check.expressions cimport translate_element, translate_intege
 from cce_core._ext.check.meter cimport is_priced
 from cce_core._ext.check.numbers cimport integer
 from cce_core._ext.check.program cimport (
-    Code, Kind, Storing, add_binary, add_cast, add_code, add_constant, add_invalid, add_slot, bind_buffer,
-    bind_variable, depend, start_program,
+    Code, Kind, Storing, add_binary, add_cast, add_code, add_constant, add_invalid, add_slot, add_work,
+    bind_buffer, bind_variable, depend, start_program,
 )
 from cce_core._ext.check.windows cimport translate_window
 from cce_core._ext.ir.arena cimport (
@@ -37,7 +37,8 @@ cdef int32_t keep_items(Program* program, const int32_t* items, size_t count) no
 
 
 cdef int32_t weigh(Program* program, int32_t statement, int32_t expression) noexcept nogil:
-    """Count the steps of an expression that has no bearing on the statement's cost."""
+    """Count the steps and the work of an expression whose value has no bearing on the statement's cost."""
+    add_work(program, statement, expression)
     program.codes[statement].weight += program.codes[expression].weight
     return statement
 
@@ -122,6 +123,8 @@ cdef int32_t translate_store(Program* program, Node* store, Enclosing* loop) noe
     cdef Code* code = &program.codes[number]
     code.mode, code.source = mode, program.codes[value].dtype
     code.weight = 1 + (target.weight + program.codes[value].weight) // 32
+    add_work(program, number, target.b)
+    add_work(program, number, value)
     return number
 
 

@@ -10,7 +10,7 @@ from cce_core._ext.check.evaluator cimport evaluate, tick
 from cce_core._ext.check.memory cimport (
     Region, is_watched, move_bytes, move_element, read_lanes, read_value, write_lanes, write_value,
 )
-from cce_core._ext.check.meter cimport charge_stores
+from cce_core._ext.check.meter cimport charge_stores, charge_work
 from cce_core._ext.check.numbers cimport Value, combine, combine_all, convert_all, is_defined, transform, wrapped
 from cce_core._ext.check.program cimport Kind, Program, Storing, Term, variable_bit
 from cce_core._ext.ir.dtypes cimport byte_width, is_float
@@ -258,6 +258,7 @@ cdef int64_t run_strips(Run* run, const Code* loop, int64_t start, int64_t exten
         done += strip.count
         if strip.store:
             run.chip.statement = strip.store.node
+            charge_work(&run.meter, &run.chip, strip.store.work, strip.count)
             charge_stores(&run.meter, &run.chip, strip.count)
         if not tick(run, strip.count):
             break

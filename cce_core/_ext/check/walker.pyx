@@ -10,7 +10,7 @@ from cce_core._ext.check.evaluator cimport (
 from cce_core._ext.check.instructions cimport check_arity, execute
 from cce_core._ext.check.memory cimport Extreme, Region, move_element, read_value, write_value
 from cce_core._ext.check.meter cimport (
-    Charge, apply_charge, charge_for, charge_stores, finish_block, reset_meter, start_block,
+    Charge, apply_charge, charge_for, charge_stores, charge_work, finish_block, reset_meter, start_block,
 )
 from cce_core._ext.check.numbers cimport Value, beats
 from cce_core._ext.check.program cimport Code, Kind, Storing, variable_bit
@@ -101,6 +101,7 @@ cdef bint run_statement(Run* run, Storage* storage, int32_t number) noexcept nog
                 return False
         return tick(run, 1)
     run.chip.statement = code.node
+    charge_work(&run.meter, &run.chip, code.work, 1)
     if code.kind == Kind.STORE:
         run_store(run, code)
     elif code.kind == Kind.INSTRUCTION:
