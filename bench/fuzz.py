@@ -11,9 +11,8 @@ import os
 import signal
 import sys
 import time
-from collections import Counter
 
-from tests.fuzzing import exercise, mutant
+from tests.fuzzing import LEAST_VERIFIED, OUTCOMES, exercise, mutant
 
 HANG_SECONDS = 4  # of CPU, in one stage
 
@@ -21,7 +20,12 @@ HANG_SECONDS = 4  # of CPU, in one stage
 class Progress(ctypes.Structure):
     """Shared with the child, so that it can be read after a crash."""
 
-    _fields_ = (("seed", ctypes.c_int64), ("stage", ctypes.c_char * 16), ("faults", ctypes.c_int64))
+    _fields_ = (
+        ("seed", ctypes.c_int64),
+        ("stage", ctypes.c_char * 16),
+        ("faults", ctypes.c_int64),
+        ("outcomes", ctypes.c_int64 * len(OUTCOMES)),
+    )
 
 
 def report(progress: Progress, fault: str) -> None:
@@ -30,25 +34,24 @@ def report(progress: Progress, fault: str) -> None:
 
 
 def work(progress: Progress, deadline: float) -> None:
-    reached: Counter[str] = Counter()
-
     def enter(stage: str) -> None:
         progress.stage = stage.encode()
-        reached[stage] += 1
         signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)  # unhandled, so it ends compiled code too
 
     while time.monotonic() < deadline:
         try:
             enter("mutate")
-            if wrong := exercise(mutant(progress.seed), progress.seed, enter):
-                report(progress, wrong)
+            outcome = exercise(mutant(progress.seed), progress.seed, enter)
+            progress.outcomes[OUTCOMES.index(outcome.kind)] += 1
+            if outcome.kind == "wrong":
+                report(progress, outcome.message)
         except Exception as error:
             report(progress, repr(error))
         progress.seed += 1
-    print("stages reached since the last restart:", dict(reached))
 
 
-def fuzz(first: int, minutes: float) -> int:
+def fuzz(first: int, minutes: float) -> bool:
+    """Whether there was no fault, and enough was verified for that to mean something."""
     context = multiprocessing.get_context("fork")
     progress = context.RawValue(Progress, first)
     deadline = time.monotonic() + 60 * minutes
@@ -60,7 +63,11 @@ def fuzz(first: int, minutes: float) -> int:
             report(progress, "hang" if child.exitcode == -signal.SIGPROF else f"crash, exit code {child.exitcode}")
             progress.seed += 1
     print(f"{progress.seed - first} mutants, {os.times().children_user:.0f} s of CPU, {progress.faults} faults")
-    return int(progress.faults)
+    counts = dict(zip(OUTCOMES, progress.outcomes, strict=True))
+    print(", ".join(f"{kind}: {count}" for kind, count in counts.items()))
+    if too_few := counts["verified"] < LEAST_VERIFIED * (progress.seed - first):
+        print(f"fewer than {LEAST_VERIFIED:.0%} of the mutants were verified")
+    return not (progress.faults or too_few)
 
 
 def main() -> None:
@@ -70,9 +77,11 @@ def main() -> None:
     parser.add_argument("--show", type=int, metavar="SEED")
     options = parser.parse_args()
     if options.show is None:
-        sys.exit(fuzz(options.first, options.minutes) > 0)
+        sys.exit(not fuzz(options.first, options.minutes))
     print(text := mutant(options.show), flush=True)
-    sys.exit(exercise(text, options.show, lambda stage: print(f"// {stage}", flush=True)))
+    outcome = exercise(text, options.show, lambda stage: print(f"// {stage}", flush=True))
+    print(f"// {outcome.kind}", outcome.message)
+    sys.exit(outcome.kind == "wrong")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
 import cce_core as cce
 from cce_core._ext.check.session import MAX_STEPS
 from cce_core.checking.binding import Bound
-from cce_core.checking.samples import Recipe, Sampler
+from cce_core.checking.recipes import Recipe
+from cce_core.checking.samples import Sampler
 
 
 def syncs(built):

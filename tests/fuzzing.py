@@ -5,21 +5,22 @@ import random
 import re
 from contextlib import suppress
 from pathlib import Path
-
-import numpy as np
+from typing import NamedTuple
 
 import cce_core as cce
-from cce_core import ir
 from cce_core.checking.binding import Bound, target_of
-from cce_core.checking.samples import Sampler
-from cce_core.checking.trials import differs, trials
+from cce_core.target import TARGETS
 from tests.corpus import ROOT
+from tests.excuses import STEPS, cores_meet, is_undefined
 from tests.random_chains import Chain
 from tests.random_kernels import random_kernel
 from tests.random_layouts import random_copies, random_product
 from tests.random_nests import Nest
 
-STEPS = 300_000
+# A mutant counts as the last of these that applies to it.
+OUTCOMES = ("verified", "cannot run", "not judged", "excused", "refused at launch", "refused by parse")
+OUTCOMES += ("refused by lower", "refused by build", "wrong")
+LEAST_VERIFIED = 0.25  # of all mutants. Below this the fuzzer tests little, however few faults it finds
 LARGEST_FILE = 9000  # bytes of text
 LARGEST_ARGUMENT = 1 << 17  # elements, in a kernel that is run
 EDGES = [0, 0, 1, 1, -1, 2, 3, 7, 8, 15, 16, 17, 31, 32, 33, 127, 128, 129, 255, 256, 4095, 4096, 65535, 65536]
@@ -35,6 +36,11 @@ FAMILIES = [
 NUMBER = r"(?<![\w.])(?<! if )(?<! if -)\d+(?![\w.])"
 VARIABLE = r"(?<=for \()\w+|(?<=param )\w+"
 BUFFER = r"\w+(?=\[)"
+
+
+class Outcome(NamedTuple):
+    kind: str
+    message: str = ""
 
 
 def _replace(rng, text, pattern, change):
@@ -137,95 +143,44 @@ def mutant(seed):
 
 
 def _is_small(kernel, params):
+    arguments = Bound(kernel, params, target_of(kernel, None), STEPS).arguments
+    return all(argument.size <= LARGEST_ARGUMENT for argument in arguments)
+
+
+def _can_run(kernel, params, target):
     with suppress(cce.Error):
-        arguments = Bound(kernel, params, target_of(kernel, None), STEPS).arguments
-        return all(argument.size <= LARGEST_ARGUMENT for argument in arguments)
+        return _is_small(kernel, params) and cce.verify(kernel, kernel, params, target=target, max_steps=STEPS).ok
     return False
 
 
-def _depends_on_core_order(kernel, params):
-    """Cores run in no order, so such a nest has no one meaning."""
-    head, found, body = re.split(r"(thread_extent = .*)|\Z", str(kernel), maxsplit=1)
-    if not found:
-        return False
-    mirrored = body.replace("blockIdx.x", f"(({found.partition('= ')[2]} - 1) - blockIdx.x)")
-    return not cce.verify(kernel, cce.parse(head + found + mirrored), params, max_steps=STEPS)
-
-
-def _cores_meet(kernel, params, target):
-    """Whether two cores store one element. They may agree in either order, and yet not when interleaved."""
-    source = Bound(kernel, params, target_of(kernel, target), STEPS)
-    arrays, _ = next(trials(Sampler(source, {}, 0), list(source.session.written)))
-    source.run(arrays, watches_cores=True)
-    return source.session.cores_share_writes
-
-
-def _with_fresh_memory(kernel):
-    """The kernel with no two buffers at one address, and with new buffers filled in several ways."""
-    text = re.sub(r".* storage_address = .*", "", str(kernel))
-    yield from ((text, garbage) for garbage in (0, 3, 5, 7))
-    for value in (1, -1) if "tvm_access_ptr" not in text else ():
-        fill = rf"\g<0>\nfor (fresh, 0, \3) {{\n\1[fresh] = \2({value})\n}}"
-        yield re.sub(r"allocate (\w+)\[(\w+) \* (.*)\]", fill, text), 1
-
-
-def _depends_on_fresh_memory(kernel, params, target):
-    chip = target_of(kernel, target)
-    # The position of an element that was never stored is as unset as its value, but the reference run gives 0.
-    kernel = cce.parse(re.sub(r"\bfargm..\(", "vadds(", str(kernel)))
-    source = Bound(kernel, params, chip, STEPS)
-    outputs = list(source.session.written)
-    runs = list(trials(Sampler(source, {}, 0), outputs))
-    for text, garbage in _with_fresh_memory(kernel):
-        other = Bound(cce.parse(text), params, chip, 10 * STEPS)
-        for arrays, expected in runs:
-            other.run(arrays, unrounded=True, garbage=garbage)
-            if any(differs(expected[index], other.exact_result(index)).any() for index in outputs):
-                return True
-    return False
-
-
-def _may_overflow(node, ranges):
-    """Whether a signed sum or product may leave its type, by the ranges of the loops and lets around it."""
-    match node:
-        case ir.For(variable, start, extent):
-            last = cce.max(start, start + extent - 1)
-            ranges[variable] = cce.bounds(start, ranges)[0], cce.bounds(last, ranges)[1]
-            if _may_overflow(start + extent, ranges):
-                return True
-        case ir.Cores(variable, extent):
-            ranges[variable] = 0, cce.bounds(cce.max(extent - 1, 0), ranges)[1]
-        case ir.Let(variable, value) if "int" in value.dtype:
-            ranges[variable] = cce.bounds(value, ranges)
-        case ir.Add() | ir.Sub() | ir.Mul() if node.dtype.startswith("int"):
-            limits = np.iinfo(node.dtype)
-            if any(end is not None and not limits.min <= end <= limits.max for end in cce.bounds(node, ranges)):
-                return True
-    return any(_may_overflow(child, ranges) for child in node.children)
-
-
-def is_undefined(kernel, params, target):
-    """Whether the source kernel is seen to have more than one result, or none."""
-    if _may_overflow(kernel.function, {each: (params[each.name],) * 2 for each in kernel.params}):
-        return True
+def judge(kernel, result, params, target):
+    """The outcome for what was made of a kernel that can run."""
     try:
-        return _depends_on_fresh_memory(kernel, params, target) or _depends_on_core_order(kernel, params)
-    except cce.SimulationError:  # it has run once, so an index or a divisor came from fresh memory
-        return True
+        verdict = cce.verify(kernel, result, params, target=target, max_steps=STEPS)
+        if verdict.ok:
+            return Outcome("verified")
+        if "the buffers must fit" in verdict.message:  # a CapacityError, for sizes known only now
+            return Outcome("refused at launch")
+        is_between_cores = isinstance(verdict.error, cce.RaceError) and "between cores" in verdict.message
+        if (is_between_cores and cores_meet(kernel, params, target)) or is_undefined(kernel, params, target):
+            return Outcome("excused", verdict.message)
+    except cce.Error as error:
+        return Outcome("not judged", str(error))
+    return Outcome("wrong", f"{verdict.message} (on {target}, with {params})")
 
 
 def exercise(text, seed, enter=lambda stage: None):
-    """Take `text` through every stage, naming each to `enter`. Returns how a result was wrong, or None."""
+    """Take `text` through every stage, naming each to `enter`, and return the one outcome that it counts as."""
     rng = random.Random(seed)
-    results = []
+    results, refusal = [], None
     try:
         enter("parse")
         kernel = cce.parse(text)
-    except cce.Error:
-        return None
+    except cce.Error as error:
+        return Outcome("refused by parse", str(error))
     params = {each.name: rng.choice([0, 1, 2, 3, 5, 16, 33]) for each in kernel.params}
-    target = rng.choice(["ascend910", "ascend910", "ascend310"])
-    with suppress(cce.Error):
+    target = rng.choice(sorted(TARGETS))
+    try:
         enter("lower")
         results.append(cce.lower(kernel, target, passes=rng.choice([None, None, cce.default_passes()[-1:]])))
         enter("explain")
@@ -234,22 +189,17 @@ def exercise(text, seed, enter=lambda stage: None):
         results.append(cce.build(results[0], double_buffer=rng.random() < 0.3, cores=rng.choice([None, None, 2])))
         enter("print")
         assert results[1].source and results[1].launch
-    if not _is_small(kernel, params):
-        return None
-    with suppress(cce.Error):
+    except cce.Error as error:
+        refusal = Outcome("refused by build" if results else "refused by lower", str(error))
+    with suppress(cce.Error):  # a kernel that cannot be priced cannot run either, and is counted as that
         enter("estimate")
-        cce.estimate(results[-1] if results else kernel, params, max_steps=STEPS)
-    with suppress(cce.Error):
-        enter("run")
-        if not cce.verify(kernel, kernel, params, target=target, max_steps=STEPS):
-            return None
-        for stage, result in zip(("verify lowered", "verify built"), results, strict=False):
-            enter(stage)
-            verdict = cce.verify(kernel, result, params, max_steps=STEPS)
-            source_races = isinstance(verdict.error, cce.RaceError) and (
-                "tvm_access_ptr" in text or ("between cores" in verdict.message and _cores_meet(kernel, params, target))
-            )
-            is_refused = "the buffers must fit" in verdict.message  # a CapacityError, for sizes known only now
-            if not (verdict or source_races or is_refused or is_undefined(kernel, params, target)):
-                return f"{verdict.message} (on {target}, with {params})"
-    return None
+        if _is_small(kernel, params):
+            cce.estimate(results[-1] if results else kernel, params, max_steps=STEPS)
+    enter("run")
+    if not _can_run(kernel, params, target):
+        return refusal or Outcome("cannot run")
+    outcomes = [refusal] if refusal else []
+    for stage, result in zip(("verify lowered", "verify built"), results, strict=False):
+        enter(stage)
+        outcomes.append(judge(kernel, result, params, target))
+    return max(outcomes, key=lambda outcome: OUTCOMES.index(outcome.kind))

@@ -6,7 +6,7 @@ _VECTOR = re.compile(r"\s*(v(?:add|sub|mul|div|max|min|adds|muls|abs|exp|ln|sqrt
 KINDS = ("repeat", "stride", "mask", "offset", "operand order")
 
 
-def _split(text):
+def split_operands(text):
     pieces, depth = [""], 0
     for character in text:
         depth += (character == "(") - (character == ")")
@@ -28,7 +28,7 @@ def _mutate(kind, name, operands):
         at = len(operands) + 1 - columns
         return [*operands[:at], str(int(operands[at]) - 1), *operands[at + 1 :]]
     if kind == "offset" and repeat:
-        head, buffer, offset, *rest = _split(operands[0].removeprefix("tvm_access_ptr("))
+        head, buffer, offset, *rest = split_operands(operands[0].removeprefix("tvm_access_ptr("))
         return [f"tvm_access_ptr({head}, {buffer}, ({offset} + 32), {', '.join(rest)}", *operands[1:]]
     if kind == "operand order" and name in ("vsub", "vdiv") and operands[1] != operands[2]:
         return [operands[position] for position in (0, 2, 1, 3, 4, 6, 5, 7, 9, 8)]
@@ -44,7 +44,7 @@ def mutants(text, kind):
         mask = re.match(r"\s*set_vector_mask\((.*), \(uint64\)(\d+)\)", lines[number - 1])
         if kind == "mask" and mask and (low := int(mask[2])) > 1:
             yield number, f"set_vector_mask({mask[1]}, (uint64){low & (low - 1)})\n{line}\n{lines[number - 1]}"
-        elif operands := _mutate(kind, call[1], _split(call[2])):
+        elif operands := _mutate(kind, call[1], split_operands(call[2])):
             yield number, f"{call[1]}({', '.join(operands)})"
 
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from cce_core._ext.check.session import Session
 from cce_core._ext.ir.views import Kernel
 from cce_core._ext.rich.expand import core_form
+from cce_core.checking.dtypes import is_float
 from cce_core.errors import Error, LimitError
 from cce_core.target import Target, check_count, resolve_target
 
@@ -45,11 +46,11 @@ class Argument:
             raise Error(f"argument {self.name} is not an array: {cause}") from None
         if array.shape != self.shape and (array.ndim > 1 or array.size != self.size):
             raise Error(f"argument {self.name} has shape {self.shape}, not {array.shape}")
-        if array.dtype.kind not in ("biuf" if self.dtype.kind == "f" else "biu"):
+        if not (array.dtype.kind in "biu" or (is_float(array.dtype) and is_float(self.dtype))):
             raise Error(f"argument {self.name} holds {self.dtype}, not {array.dtype}")
         with np.errstate(all="ignore"):
             converted = np.ascontiguousarray(array, self.dtype).reshape(self.shape)
-        if self.dtype.kind != "f" and array.dtype != self.dtype and (converted.ravel() != array.ravel()).any():
+        if not is_float(self.dtype) and array.dtype != self.dtype and (converted.ravel() != array.ravel()).any():
             raise Error(f"argument {self.name} holds {self.dtype}, and some of the values given do not fit")
         return converted
 
@@ -105,6 +106,12 @@ class Bound:
             for (name, dtype), shape in zip(self.session.arguments, shapes, strict=True)
         ]
 
+    def lengths(self) -> list[int]:
+        """Every number in the kernel that could be the length of a row, a tile or a table, in order."""
+        shapes = {extent for argument in self.arguments for extent in (*argument.shape, argument.size)}
+        given = {value for value in self.values if isinstance(value, int)}
+        return sorted(length for length in shapes | given | self.session.integer_constants if length > 1)
+
     def accept(self, inputs: Inputs | None) -> Arrays:
         if not isinstance(inputs, Mapping | None):
             raise Error(f"inputs maps names to arrays, and cannot be {type(inputs).__name__}")
@@ -140,7 +147,7 @@ class Bound:
     def exact_result(self, index: int) -> Array:
         """Flat, with floats as doubles that are unrounded if the run was, and bools as their bytes."""
         result = self.result(index).reshape(-1)
-        if result.dtype.kind != "f":
+        if not is_float(result.dtype):
             return result.view(np.uint8) if result.dtype.kind == "b" else result
         values = np.empty(result.size)
         self.session.result_floats(index, values)

@@ -34,6 +34,8 @@ cdef void start_run(Run* run, const Machine* machine, int precision, const Value
         )
     run.chip.regions, run.chip.region_count = run.regions.data(), <int>run.regions.size()
     run.steps, run.only_prices = 0, False
+    run.tallies.clear()
+    run.perturbation = NULL
     run.next_pause = min(<int64_t>STEPS_BETWEEN_PAUSES, run.max_steps + 1)
 
 
@@ -107,7 +109,7 @@ cdef Value evaluate(Run* run, int32_t number) noexcept nogil:
         a = fetch(run, code.a)
         b = fetch(run, code.b)
         if code.mode <= Op.MUL or (is_defined(code.mode, code.source, b) and not traps(run, code, a, b)):
-            return combine(code.mode, code.source, run.chip.precision, a, b)
+            return observe(run, code, a, b, combine(code.mode, code.source, run.chip.precision, a, b))
         if code.mode <= Op.FLOORMOD:
             fail(
                 &run.chip, Fault.ILLEGAL, b"division %s", <const char*>b"overflows" if b.i else <const char*>b"by zero"
@@ -119,9 +121,12 @@ cdef Value evaluate(Run* run, int32_t number) noexcept nogil:
     elif code.kind == Kind.CAST:
         return convert(code.source, code.dtype, code.mode, run.chip.precision, fetch(run, code.a))
     elif code.kind == Kind.UNARY:
-        return transform(code.mode, code.dtype, run.chip.precision, fetch(run, code.a))
+        a = fetch(run, code.a)
+        return observe(run, code, a, a, transform(code.mode, code.dtype, run.chip.precision, a))
     elif code.kind == Kind.CHOICE:
-        return fetch(run, code.b if fetch(run, code.a).i else code.c)
+        a = fetch(run, code.a)
+        count_decision(run, code, a, a, a)
+        return fetch(run, code.b if a.i else code.c)
     elif code.kind == Kind.POSITION:
         offset = find_element(run, code, code.source, False)
         if offset >= 0:

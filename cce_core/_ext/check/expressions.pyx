@@ -9,7 +9,7 @@ from cce_core._ext.check.program cimport (
 )
 from cce_core._ext.ir.arena cimport Arena, Node, at, count_of, dtype_of, int_value, item, op_of, text_of, tree_size
 from cce_core._ext.ir.containers cimport vector
-from cce_core._ext.ir.dtypes cimport DType, Scope, is_float, is_integer
+from cce_core._ext.ir.dtypes cimport DType, Scope, is_float, is_integer, is_unsigned
 from cce_core._ext.ir.forms cimport is_number_type
 from cce_core._ext.ir.functions cimport Fn
 from cce_core._ext.ir.ops cimport Op, is_binary
@@ -116,6 +116,7 @@ cdef int32_t add_unary(Program* program, int operation, int32_t a) noexcept nogi
         return add_invalid(program, b"exp, log, rsqrt and rec have no scalar form")
     cdef int32_t code = add_code(program, Kind.UNARY, dtype, a, 0, 0)
     program.codes[code].mode = operation
+    program.codes[code].decides = operation == Operation.ABSOLUTE and program.codes[a].loads and not is_unsigned(dtype)
     depend(program, code, a)
     return code
 
@@ -204,6 +205,8 @@ cdef int32_t translate_call(Program* program, Node* call, int32_t stored) noexce
         code = translate_call_of_three(program, fn, arguments[0], arguments[1], arguments[2])
     if not code:
         return add_invalid(program, b"the checker knows no meaning for this call")
+    if code != arguments[0] and Kind.BINARY <= program.codes[code].kind <= Kind.UNARY:
+        program.codes[code].function = fn
     if is_number_type(call.dtype) and call.dtype != program.codes[code].dtype and not Fn.BITWISE_AND <= fn <= Fn.NOT:
         return add_cast(program, call.dtype, 0, code)
     return code
@@ -275,4 +278,6 @@ cdef int32_t translate_value(Program* program, NodeId expression, int32_t stored
     if known < program.oldest_valid:
         known = translate_afresh(program, expression, 0)
         program.known[expression] = known
+        if program.codes[known].decides and not program.codes[known].node:
+            program.codes[known].node = expression
     return known

@@ -58,6 +58,9 @@ cdef struct Code:  # number 0 is "nothing", and is INVALID
     const char* text
     int32_t weight  # steps that one evaluation counts for
     ScalarWork work
+    uint8_t function  # the Fn of the call whose result this is, or 0
+    uint8_t decides  # it goes one of two ways, by the data
+    uint8_t accumulates  # it is the step of a float reduction
     # For a statement, the last four cover just the expressions in it on which its cost depends.
     int32_t period  # loop variables this far apart give the same remainders; 0 if too long
     uint64_t variables  # a bit for each loop variable that it may depend on
@@ -93,6 +96,7 @@ cdef cppclass Program:
     bint has_addresses
     bint reduces
     bint compares
+    bint searches  # it keeps an extreme by fargmax, fargmin or an instruction
     bint may_overflow  # it adds or multiplies integer data
 
     # While translating: by node, a symbol's slot or region plus one, or an expression's code.
@@ -109,6 +113,7 @@ cdef int32_t add_constant(Program* program, int dtype, Value value) noexcept nog
 cdef int32_t add_binary(Program* program, int operation, int32_t a, int32_t b) noexcept nogil
 cdef int32_t add_cast(Program* program, int dtype, int rounding, int32_t a) noexcept nogil
 cdef int32_t add_choice(Program* program, int32_t condition, int32_t then, int32_t otherwise) noexcept nogil
+cdef bint hides_decision(const Code* condition) noexcept nogil
 cdef int32_t add_slot(Program* program, int dtype, int32_t origin, bint counts) noexcept nogil
 cdef void depend(Program* program, int32_t code, int32_t on) noexcept nogil
 cdef void add_work(Program* program, int32_t code, int32_t expression) noexcept nogil

@@ -19,6 +19,7 @@ cdef void start_program(Program* program, Arena* arena, NodeId kernel, bint lowe
     program.oldest_valid = 1
     program.core_slot = program.core_count = program.im2col = 0
     program.has_instructions = program.has_addresses = program.reduces = program.compares = program.may_overflow = False
+    program.searches = False
     add_invalid(program, b"an operand is missing")
 
 
@@ -98,6 +99,7 @@ cdef int32_t add_binary(Program* program, int operation, int32_t a, int32_t b) n
     cdef Code* code = &program.codes[number]
     cdef Code* divisor = &program.codes[b]
     code.source, code.mode = dtype, operation
+    code.decides = code.loads and Op.MIN <= operation <= Op.GE
     program.compares |= code.loads and is_comparison(operation)
     program.may_overflow |= code.loads and operation <= Op.MUL and not is_float(dtype)
     if Op.DIV <= operation <= Op.FLOORMOD and code.variables and divisor.kind == Kind.CONSTANT and not is_float(dtype):
@@ -107,11 +109,17 @@ cdef int32_t add_binary(Program* program, int operation, int32_t a, int32_t b) n
     return number
 
 
+cdef bint hides_decision(const Code* condition) noexcept nogil:
+    """Whether it depends on data, and is not a comparison that is counted already."""
+    return condition.loads and not (condition.kind == Kind.BINARY and condition.decides)
+
+
 cdef int32_t add_choice(Program* program, int32_t condition, int32_t then, int32_t otherwise) noexcept nogil:
     cdef int dtype = program.codes[then].dtype
     if program.codes[otherwise].dtype != dtype:
         otherwise = add_cast(program, dtype, 0, otherwise)
     cdef int32_t code = add_code(program, Kind.CHOICE, dtype, condition, then, otherwise)
+    program.codes[code].decides = hides_decision(&program.codes[condition])
     depend(program, code, condition)
     depend(program, code, then)
     depend(program, code, otherwise)

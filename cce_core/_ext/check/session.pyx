@@ -2,24 +2,29 @@
 
 cimport cython
 from libc.stdint cimport int64_t, uint8_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from cce_core._ext.check.chip cimport Fault, pipe_name, precision_of, raise_if_interrupted
 from cce_core._ext.check.cost cimport meter_kernel, needs_data
+from cce_core._ext.check.decisions cimport Tally
 from cce_core._ext.check.evaluator cimport DEFAULT_MAX_STEPS, Run, count_blocks, evaluate, start_run, too_many_steps
 from cce_core._ext.check.memory cimport Region, read_value
 from cce_core._ext.check.meter cimport UNIT_COUNT, Event, total_latency
 from cce_core._ext.check.numbers cimport Precision, Value, integer, real
+from cce_core._ext.check.perturbation cimport Perturbation
 from cce_core._ext.check.program cimport Code, Kind
 from cce_core._ext.check.races cimport start_race_checks
 from cce_core._ext.check.statements cimport translate_kernel
 from cce_core._ext.check.storage cimport Storage, allocate_arguments, check_arguments, release
+from cce_core._ext.check.thresholds cimport Threshold, find_thresholds
 from cce_core._ext.check.walker cimport run_kernel
 from cce_core._ext.guard cimport guarded
 from cce_core._ext.ir.arena cimport Arena, NodeId, at, count_of, dtype_of, item, name_of, source_line
 from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport byte_width, dtype_name, is_float
-from cce_core._ext.ir.printer cimport headline
+from cce_core._ext.ir.functions cimport find_fn, fn_name
+from cce_core._ext.ir.ops cimport Op
+from cce_core._ext.ir.printer cimport headline, to_text
 from cce_core._ext.ir.views cimport Kernel, statement_error
 from cce_core._ext.machine cimport MachineData
 
@@ -29,10 +34,15 @@ MAX_STEPS = DEFAULT_MAX_STEPS
 
 cdef enum:
     QUICK_COUNT_STEPS = 20000
+    HEAVIEST_QUOTED = 1000
 
 
 cdef void clear_values(vector[Value]* values, int count) noexcept nogil:
     values.assign(count, integer(0))
+
+
+cdef void clear_tallies(Run* run) noexcept nogil:
+    run.tallies.assign(run.program.codes.size(), Tally([0, 0], 0))
 
 
 @cython.final
@@ -43,6 +53,7 @@ cdef class Session:
     cdef Run run
     cdef Storage storage
     cdef vector[Value] values
+    cdef Perturbation perturbation
 
     def __cinit__(self, Kernel kernel not None, MachineData machine not None, bint lowered, int64_t max_steps):
         self.kernel, self.machine, self.arena = kernel, machine, &kernel.owner.arena
@@ -85,10 +96,63 @@ cdef class Session:
     @property
     def float_constants(self):
         cdef Code* codes = self.run.program.codes.data()
-        return [
+        return {
             codes[index].constant.f for index in range(self.run.program.codes.size())
             if codes[index].kind == Kind.CONSTANT and is_float(codes[index].dtype)
+        }
+
+    @property
+    def integer_constants(self):
+        """Extents and strides among them."""
+        cdef Code* codes = self.run.program.codes.data()
+        return {self.run.program.terms[index].factor for index in range(self.run.program.terms.size())} | {
+            codes[index].constant.i for index in range(self.run.program.codes.size())
+            if codes[index].kind == Kind.CONSTANT and not is_float(codes[index].dtype)
+        }
+
+    @property
+    def functions(self):
+        cdef Code* codes = self.run.program.codes.data()
+        return {
+            fn_name(codes[index].function).decode() for index in range(self.run.program.codes.size())
+            if codes[index].function
+        }
+
+    def thresholds(self):
+        """Arguments, each with a value at which a decision may turn."""
+        cdef vector[Threshold] found
+        guarded(find_thresholds, &self.run.program, self.values.data(), &found)
+        return [(found[index].argument, found[index].value) for index in range(found.size())]
+
+    def decisions(self):
+        """Of each that the last run counted: its number, how often it went each way, and whether data meets data."""
+        cdef Code* codes = self.run.program.codes.data()
+        cdef Tally* tallies = self.run.tallies.data()
+        return [
+            (
+                index, tallies[index].sides[0], tallies[index].sides[1],
+                codes[index].kind == Kind.BINARY and codes[codes[index].a].loads and codes[codes[index].b].loads,
+            )
+            for index in range(self.run.tallies.size()) if tallies[index].statement
         ]
+
+    def describe_decision(self, size_t number):
+        """Its line, its text and the names of its two sides. The last run must have counted it."""
+        if number >= self.run.tallies.size() or not self.run.tallies[number].statement:
+            raise IndexError(number)
+        cdef Code* code = &self.run.program.codes[number]
+        cdef NodeId statement = self.run.tallies[number].statement
+        if code.kind == Kind.BRANCH:
+            text = headline(self.arena, statement).removesuffix(" {")
+        else:
+            text = to_text(self.arena, code.node) if code.node and code.weight <= HEAVIEST_QUOTED else "a decision"
+        if code.kind == Kind.UNARY:
+            sides = "meets a positive value", "meets a negative value"
+        elif code.kind == Kind.BINARY and code.mode <= Op.MAX:
+            sides = "gives its first operand", "gives its second operand"
+        else:
+            sides = "finds its condition false", "finds its condition true"
+        return source_line(self.arena, statement), text, sides
 
     @property
     def has_instructions(self):
@@ -105,6 +169,14 @@ cdef class Session:
     @property
     def compares(self):
         return self.run.program.compares
+
+    @property
+    def searches(self):
+        return self.run.program.searches
+
+    @property
+    def order_may_overflow(self):
+        return self.perturbation.order_may_overflow
 
     @property
     def may_overflow(self):
@@ -200,10 +272,23 @@ cdef class Session:
             self.raise_fault()
         return 0
 
+    def set_perturbation(self, dict function_errors, double rounding_ulps, seed, int ignored_bits, double direction):
+        """For the runs that ask for it. `function_errors` maps names to errors in ulps, and absolute ones."""
+        cdef Perturbation* errors = &self.perturbation
+        cdef bytes text
+        cdef int fn
+        memset(errors, 0, sizeof(Perturbation))
+        errors.rounding_ulps, errors.seed, errors.direction = rounding_ulps, seed, direction
+        errors.ignored_bits = ignored_bits & 63
+        for name, (ulps, absolute) in function_errors.items():
+            text = name.encode()
+            fn = find_fn(text, len(text))
+            errors.ulps[fn], errors.absolute[fn] = ulps, absolute
+
     def execute(
         self, list contents, *, bint unrounded=False, bint races=False, bint watches_cores=False,
         bint allows_shared_writes=True, bint backwards=False, bint traces=False, bint only_prices=False,
-        unsigned garbage=1,
+        unsigned garbage=1, bint counts_decisions=False, bint perturbed=False,
     ):
         """Run on a copy of `contents`, the bytes of each argument."""
         cdef const uint8_t[::1] content
@@ -212,6 +297,10 @@ cdef class Session:
         self.start(unrounded)
         self.run.chip.garbage, self.run.chip.allows_shared_writes = garbage, allows_shared_writes
         self.run.only_prices = only_prices
+        if counts_decisions:
+            guarded(clear_tallies, &self.run)
+        if perturbed:
+            self.run.perturbation = &self.perturbation
         if races:
             guarded(start_race_checks, &self.run.chip)
         guarded(allocate_arguments, &self.storage, &self.run, count_blocks(&self.run) > 1 and watches_cores)

@@ -9,7 +9,7 @@ from cce_core._ext.check.meter cimport is_priced
 from cce_core._ext.check.numbers cimport integer
 from cce_core._ext.check.program cimport (
     Code, Kind, Storing, add_binary, add_cast, add_code, add_constant, add_invalid, add_slot, add_work,
-    bind_buffer, bind_variable, depend, start_program,
+    bind_buffer, bind_variable, depend, hides_decision, start_program,
 )
 from cce_core._ext.check.windows cimport translate_window
 from cce_core._ext.ir.arena cimport (
@@ -107,7 +107,7 @@ cdef int32_t translate_store(Program* program, Node* store, Enclosing* loop) noe
             return add_invalid(program, b"only a loop nest over floats may use fargmax and fargmin")
         mode = Storing.GREATEST if call.mode == Fn.FARGMAX else Storing.LEAST
         value = add_cast(program, target.dtype, 0, translate_value(program, item(program.arena, call.a, 1), 0))
-        program.compares = True
+        program.compares = program.searches = True
     elif program.im2col and call.op == Op.LOAD:
         value = add_binary(program, Op.SUB, target.b, program.im2col_start)
         value = add_cast(program, target.dtype, 0, translate_window(program, program.im2col, call.a, value))
@@ -117,7 +117,8 @@ cdef int32_t translate_store(Program* program, Node* store, Enclosing* loop) noe
             value = add_cast(program, target.dtype, 0, value)
         elif program.codes[value].kind == Kind.LOAD:
             mode = Storing.MOVED
-    program.reduces = program.reduces or is_reduction(program, store, target.a, loop)
+    if is_reduction(program, store, target.a, loop):
+        program.reduces = program.codes[value].accumulates = True
     program.buffers[target.a].written = True
     cdef int32_t number = add_code(program, Kind.STORE, target.dtype, target.a, target.b, value)
     cdef Code* code = &program.codes[number]
@@ -149,6 +150,7 @@ cdef int32_t translate_instruction(Program* program, Node* call) noexcept nogil:
     program.has_instructions = True
     program.reduces |= fn == Fn.VCADD or fn == Fn.VCGADD or fn == Fn.MAD or fn == Fn.SET_ATOMIC_ADD_OPEN
     program.compares |= Fn.VCMPV_EQ <= fn <= Fn.VCMP_GE or fn == Fn.VCMAX or fn == Fn.VCMIN
+    program.searches |= fn == Fn.VCMAX or fn == Fn.VCMIN or fn == Fn.VCGMAX or fn == Fn.VCGMIN
     return code
 
 
@@ -168,6 +170,7 @@ cdef int32_t translate_branch(Program* program, Node* node, Enclosing* loop) noe
     cdef int32_t condition = translate_integer(program, node.a), then = translate_block(program, node.b, loop)
     cdef int32_t otherwise = translate_block(program, node.c, loop)
     cdef int32_t code = add_code(program, Kind.BRANCH, DType.VOID, condition, then, otherwise)
+    program.codes[code].decides = hides_decision(&program.codes[condition])
     depend(program, code, condition)
     depend(program, code, then)
     depend(program, code, otherwise)

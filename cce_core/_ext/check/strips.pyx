@@ -6,7 +6,7 @@ A strip that meets anything unusual, such as an index out of bounds, stores noth
 from libc.stdint cimport int32_t, uint64_t
 
 from cce_core._ext.check.chip cimport Fault
-from cce_core._ext.check.evaluator cimport evaluate, tick
+from cce_core._ext.check.evaluator cimport count_decision, evaluate, is_observed, observe, tick
 from cce_core._ext.check.memory cimport (
     Region, is_watched, move_bytes, move_element, read_lanes, read_value, write_lanes, write_value,
 )
@@ -26,6 +26,7 @@ cdef struct Strip:
     int count
     const Code* store
     bint may_read_stored  # the element that each iteration replaces, and no other of its buffer
+    uint64_t unchosen[2]  # a bit for each lane whose value a select around it will drop
 
 
 cdef inline bint varies(const Strip* strip, const Code* code) noexcept nogil:
@@ -119,11 +120,45 @@ cdef inline bint is_uniform(const Value* values, int count) noexcept nogil:
     return True
 
 
+cdef inline bint is_chosen(const Strip* strip, int lane) noexcept nogil:
+    return not strip.unchosen[lane >> 6] >> (lane & 63) & 1
+
+
+cdef void observe_all(const Strip* strip, const Code* code, Value* values, const Value* others) noexcept nogil:
+    """A unary or binary operation, lane by lane."""
+    cdef int lane, precision = strip.run.chip.precision
+    cdef Value result
+    for lane in range(strip.count):
+        if code.kind == Kind.UNARY:
+            result = transform(code.mode, code.dtype, precision, values[lane])
+        else:
+            result = combine(code.mode, code.source, precision, values[lane], others[lane])
+        values[lane] = observe(strip.run, code, values[lane], others[lane], result) if is_chosen(strip, lane) else result
+
+
+cdef bint choose_all(const Strip* strip, const Code* code, Value* values, Value* then) noexcept nogil:
+    """`values` holds the conditions, and `then` is scratch."""
+    cdef Value otherwise[STRIP]
+    cdef Strip sides[2]
+    cdef int lane
+    sides[0] = sides[1] = strip[0]
+    for lane in range(0 if strip.run.tallies.empty() else strip.count):
+        sides[values[lane].i == 0].unchosen[lane >> 6] |= 1ULL << (lane & 63)
+        if is_chosen(strip, lane):
+            count_decision(strip.run, code, values[lane], values[lane], values[lane])
+    if is_uniform(values, strip.count):
+        return evaluate_all(strip, code.b if values[0].i else code.c, values)
+    if not (evaluate_all(&sides[1], code.b, then) and evaluate_all(&sides[0], code.c, otherwise)):
+        return False
+    for lane in range(strip.count):
+        values[lane] = then[lane] if values[lane].i else otherwise[lane]
+    return True
+
+
 cdef bint evaluate_all(const Strip* strip, int32_t number, Value* values) noexcept nogil:
     cdef const Code* code = &strip.run.program.codes[number]
     cdef int lane, count = strip.count, precision = strip.run.chip.precision
     cdef Value others[STRIP]
-    cdef Value otherwise[STRIP]
     if code.kind == Kind.VARIABLE or not (code.loads or varies(strip, code)):
         if not evaluate_once(strip, number, values):
             return False
@@ -135,27 +170,27 @@ cdef bint evaluate_all(const Strip* strip, int32_t number, Value* values) noexce
         return sum_all(strip, code, values)
     elif not Kind.BINARY <= code.kind <= Kind.CHOICE or not evaluate_all(strip, code.a, values):
         return False
-    elif code.kind == Kind.CHOICE and is_uniform(values, count):
-        return evaluate_all(strip, code.b if values[0].i else code.c, values)
+    elif code.kind == Kind.CHOICE:
+        return choose_all(strip, code, values, others)
     elif code.kind == Kind.CAST:
         convert_all(code.source, code.dtype, code.mode, precision, values, count)
+    elif code.kind == Kind.UNARY and is_observed(strip.run, code):
+        observe_all(strip, code, values, values)
     elif code.kind == Kind.UNARY:
         for lane in range(count):
             values[lane] = transform(code.mode, code.dtype, precision, values[lane])
     elif not evaluate_all(strip, code.b, others):
         return False
-    elif code.kind == Kind.BINARY:
+    else:
         for lane in range(0 if code.mode <= Op.MUL or is_float(code.source) else count):
             if not is_defined(code.mode, code.source, others[lane]):
                 return False
             if code.mode <= Op.FLOORMOD and others[lane].i == -1:  # it may overflow
                 return False
-        combine_all(code.mode, code.source, precision, values, others, count)
-    elif evaluate_all(strip, code.c, otherwise):
-        for lane in range(count):
-            values[lane] = others[lane] if values[lane].i else otherwise[lane]
-    else:
-        return False
+        if is_observed(strip.run, code):
+            observe_all(strip, code, values, others)
+        else:
+            combine_all(code.mode, code.source, precision, values, others, count)
     return True
 
 
@@ -181,15 +216,13 @@ cdef bint fold_strip(const Strip* strip, const Code* value, int64_t offset) noex
     cdef Region* region = &strip.run.regions[strip.store.a]
     cdef bint on_left = is_stored(strip, &strip.run.program.codes[value.a])
     cdef Value values[STRIP]
-    cdef Value total = read_value(region, value.dtype, offset)
+    cdef Value a, b, total = read_value(region, value.dtype, offset)
     cdef int lane
     if not evaluate_all(strip, value.b if on_left else value.a, values):
         return False
     for lane in range(strip.count):
-        total = combine(
-            value.mode, value.dtype, strip.run.chip.precision, total if on_left else values[lane],
-            values[lane] if on_left else total,
-        )
+        a, b = (total, values[lane]) if on_left else (values[lane], total)
+        total = observe(strip.run, value, a, b, combine(value.mode, value.dtype, strip.run.chip.precision, a, b))
     write_value(region, value.dtype, offset, total)
     return True
 
@@ -235,6 +268,7 @@ cdef bint run_store(Strip* strip) noexcept nogil:
         return False
     cdef bint regular = find_stride(strip, store.b, &stride)
     strip.may_read_stored = regular and stride != 0
+    run.chip.statement = store.node
     if not find_offsets(strip, store, offsets):
         return False
     if store.mode == Storing.MOVED:
@@ -252,12 +286,11 @@ cdef int64_t run_strips(Run* run, const Code* loop, int64_t start, int64_t exten
     cdef Strip strip
     while done < extent and not run.program.has_addresses:
         run.variables[loop.a].i = start + done
-        strip = Strip(run, loop.a, min(extent - done, <int64_t>STRIP), NULL, False)
+        strip = Strip(run, loop.a, min(extent - done, <int64_t>STRIP), NULL, False, [0, 0])
         if not find_store(&strip, loop.d) or (strip.store != NULL and not run_store(&strip)):
             break
         done += strip.count
         if strip.store:
-            run.chip.statement = strip.store.node
             charge_work(&run.meter, &run.chip, strip.store.work, strip.count)
             charge_stores(&run.meter, &run.chip, strip.count)
         if not tick(run, strip.count):

@@ -5,7 +5,7 @@ from libc.string cimport memset
 
 from cce_core._ext.check.chip cimport MAX_OPERANDS, Fault, Operand, reset_registers
 from cce_core._ext.check.evaluator cimport (
-    check_requirement, count_blocks, evaluate, evaluate_operand, find_element, tick, too_many_steps,
+    check_requirement, count_blocks, count_decision, evaluate, evaluate_operand, find_element, tick, too_many_steps,
 )
 from cce_core._ext.check.instructions cimport check_arity, execute
 from cce_core._ext.check.memory cimport Extreme, Region, move_element, read_value, write_value
@@ -95,6 +95,7 @@ cdef void run_loop(Run* run, Storage* storage, const Code* loop) noexcept nogil:
 cdef bint run_statement(Run* run, Storage* storage, int32_t number) noexcept nogil:
     cdef const Code* code = &run.program.codes[number]
     cdef int index
+    cdef Value condition
     if code.kind == Kind.SEQUENCE:
         for index in range(code.b):
             if not run_statement(run, storage, run.program.items[code.a + index]):
@@ -109,8 +110,9 @@ cdef bint run_statement(Run* run, Storage* storage, int32_t number) noexcept nog
     elif code.kind == Kind.LOOP:
         run_loop(run, storage, code)
     elif code.kind == Kind.BRANCH:
-        index = code.b if evaluate(run, code.a).i else code.c
-        return tick(run, code.weight) and run_statement(run, storage, index)
+        condition = evaluate(run, code.a)
+        count_decision(run, code, condition, condition, condition)
+        return tick(run, code.weight) and run_statement(run, storage, code.b if condition.i else code.c)
     elif code.kind == Kind.ALLOCATE:
         allocate(storage, run, code)
     elif code.kind == Kind.LET:

@@ -1,0 +1,19 @@
+"""What the checker asks of an element type."""
+
+from typing import Any
+
+import numpy as np
+
+DType = np.dtype[Any]
+
+
+def is_float(dtype: DType) -> bool:
+    return dtype.kind == "f"
+
+
+def is_integer(dtype: DType) -> bool:
+    return dtype.kind in "iu"
+
+
+def float_info(dtype: DType) -> "np.finfo[Any]":
+    return np.finfo(dtype)
