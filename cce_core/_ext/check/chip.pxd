@@ -71,6 +71,7 @@ cdef struct Registers:
 cdef cppclass Chip:
     const Machine* machine
     int precision
+    int cast_precision  # never UNROUNDED
     Registers registers
     uint32_t garbage  # the seed
     vector[uint32_t] written  # scratch for the overlap rules: a byte mask for each block

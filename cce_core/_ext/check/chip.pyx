@@ -37,6 +37,9 @@ cdef const char* pipe_name(int pipe) noexcept nogil:
 cdef void reset_chip(Chip* chip, const Machine* machine, int precision) noexcept nogil:
     """Ready a chip with every check of order switched off."""
     chip.machine, chip.precision, chip.garbage = machine, precision, 1
+    chip.cast_precision = precision_of(machine)
+    if precision == Precision.UNROUNDED and machine.saturates:
+        chip.cast_precision = Precision.CLAMPING
     chip.regions = NULL
     chip.whole_ub = NULL
     chip.region_count = chip.next_poll = 0

@@ -40,7 +40,7 @@ cdef void convert_run(
         return
     for index in range(count):
         value = read_value(source.region, source.dtype, start + index * byte_width(source.dtype))
-        value = convert(source.dtype, to.dtype, Rounding.NEAREST, chip.precision, value)
+        value = convert(source.dtype, to.dtype, Rounding.NEAREST, chip.cast_precision, value)
         write_value(to.region, to.dtype, at + index * byte_width(to.dtype), value)
 
 

@@ -58,7 +58,7 @@ cdef inline int64_t evaluate_linear(Run* run, const Code* code) noexcept nogil:
         total += <uint64_t>term[index].factor * <uint64_t>(
             run.variables[term[index].slot].i if term[index].slot >= 0 else evaluate(run, -term[index].slot).i
         )
-    return wrapped(code.dtype, total)
+    return wrapped(code.source, total)
 
 
 cdef inline Value fetch(Run* run, int32_t number) noexcept nogil:
@@ -67,7 +67,7 @@ cdef inline Value fetch(Run* run, int32_t number) noexcept nogil:
     if code.kind == Kind.CONSTANT:
         return code.constant
     if code.kind == Kind.VARIABLE:
-        return run.variables[code.a]
+        return integer(<int32_t>run.variables[code.a].i) if code.source == DType.INT32 else run.variables[code.a]
     return integer(evaluate_linear(run, code)) if code.kind == Kind.LINEAR else evaluate(run, number)
 
 
@@ -119,7 +119,7 @@ cdef Value evaluate(Run* run, int32_t number) noexcept nogil:
     elif code.kind == Kind.CONSTANT or code.kind == Kind.VARIABLE or code.kind == Kind.LINEAR:
         return fetch(run, number)
     elif code.kind == Kind.CAST:
-        return convert(code.source, code.dtype, code.mode, run.chip.precision, fetch(run, code.a))
+        return convert(code.source, code.dtype, code.mode, run.chip.cast_precision, fetch(run, code.a))
     elif code.kind == Kind.UNARY:
         a = fetch(run, code.a)
         return observe(run, code, a, a, transform(code.mode, code.dtype, run.chip.precision, a))

@@ -5,7 +5,7 @@ from libc.string cimport strcmp
 
 from cce_core._ext.check.numbers cimport Operation, integer
 from cce_core._ext.check.program cimport (
-    Code, Kind, Term, add_binary, add_cast, add_choice, add_code, add_constant, add_invalid, depend,
+    Code, Kind, Term, add_binary, add_cast, add_choice, add_code, add_constant, add_invalid, depend, exactly,
 )
 from cce_core._ext.ir.arena cimport Arena, Node, at, count_of, dtype_of, int_value, item, op_of, text_of, tree_size
 from cce_core._ext.ir.containers cimport vector
@@ -23,6 +23,10 @@ cdef int32_t translate_integer(Program* program, NodeId expression) noexcept nog
     return add_invalid(program, b"expected an integer") if is_float(program.codes[code].dtype) else code
 
 
+cdef int32_t translate_index(Program* program, NodeId expression) noexcept nogil:
+    return exactly(program, translate_integer(program, expression))
+
+
 cdef int32_t translate_element(Program* program, int kind, NodeId buffer, NodeId index) noexcept nogil:
     """A LOAD or POINTER in elements of the buffer's type."""
     cdef Node* node = at(program.arena, buffer)
@@ -30,9 +34,7 @@ cdef int32_t translate_element(Program* program, int kind, NodeId buffer, NodeId
         return add_invalid(program, b"a buffer is used that is neither an argument nor allocated")
     if program.lowered and kind == Kind.LOAD and Scope.L1 <= node.mode <= Scope.L0C:
         return add_invalid(program, b"scalar code reaches only UB, REG and GM")
-    cdef int32_t position = (
-        translate_integer(program, index) if index else add_constant(program, DType.INT32, integer(0))
-    )
+    cdef int32_t position = translate_index(program, index) if index else add_constant(program, DType.INT32, integer(0))
     cdef int32_t code = add_code(program, kind, node.dtype, program.known[buffer] - 1, position, 0)
     depend(program, code, position)
     program.codes[code].loads |= kind != Kind.POINTER
@@ -99,6 +101,7 @@ cdef int32_t translate_linear(Program* program, NodeId expression) noexcept nogi
     )
     cdef size_t index
     program.codes[code].constant.i = <int64_t>constant
+    program.codes[code].source = program.codes[code].dtype
     for index in range(terms.size()):
         term = terms[index].slot
         depend(program, code, term)
@@ -136,6 +139,8 @@ cdef int32_t translate_call_of_one(Program* program, int fn, int32_t a) noexcept
         return add_unary(program, Operation.LOGARITHM, a)
     elif fn == Fn.SQRT:
         return add_unary(program, Operation.SQUARE_ROOT, a)
+    elif fn == program.estimated != 0:
+        return add_unary(program, Operation.RECIPROCAL_ESTIMATE if fn == Fn.REC else Operation.ROOT_ESTIMATE, a)
     elif fn == Fn.RSQRT:
         return add_unary(program, Operation.RECIPROCAL_ROOT, a)
     elif fn == Fn.REC:
@@ -227,7 +232,7 @@ cdef int32_t translate_cast(Program* program, Node* cast) noexcept nogil:
     cdef int32_t code = translate_value(program, cast.a, 0)
     cdef Code value = program.codes[code]
     if value.kind == Kind.LOAD and is_integer(cast.dtype) and program.buffers[value.a].tracks_extremes:
-        value.kind, value.source, value.dtype = Kind.POSITION, value.dtype, DType.INT64
+        value.kind, value.source, value.dtype, value.exact = Kind.POSITION, value.dtype, DType.INT64, 0
         code = <int32_t>program.codes.size()
         program.codes.push_back(value)
     program.compares |= program.codes[code].loads and not is_float(cast.dtype)

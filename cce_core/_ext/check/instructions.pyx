@@ -164,7 +164,7 @@ cdef bint set_register(Chip* chip, int fn, const Operand* operands) noexcept nog
         return move_compared(chip, operands, fn == Fn.GET_CMPMASK)
     elif fn == Fn.SET_DEQSCALE:
         chip.registers.scale = convert(
-            operands[0].dtype, DType.FLOAT16, Rounding.NEAREST, chip.precision, operands[0].value
+            operands[0].dtype, DType.FLOAT16, Rounding.NEAREST, chip.cast_precision, operands[0].value
         ).f
     elif fn == Fn.SET_VA_REG_SB:
         return set_addresses(chip, operands)

@@ -241,5 +241,6 @@ cdef bint run_scalar_move(Chip* chip, int fn, int dtype, const Operand* operands
     if fn == Fn.REG_MOV and source.kind == OperandKind.ADDRESS:
         move_bytes(to.region, to.offset, source.region, source.offset, width)
     else:
-        write_value(to.region, dtype, to.offset, convert(source.dtype, dtype, Rounding.NEAREST, chip.precision, value))
+        value = convert(source.dtype, dtype, Rounding.NEAREST, chip.cast_precision, value)
+        write_value(to.region, dtype, to.offset, value)
     return True

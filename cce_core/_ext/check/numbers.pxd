@@ -11,6 +11,7 @@ cdef enum Precision:
     UNROUNDED  # double arithmetic, rounded only by casts
     IEEE
     SATURATING  # float16 overflow gives the largest finite value, and NaN gives 0
+    CLAMPING  # as SATURATING for finite values only. For the casts of an unrounded run, which must not hide a NaN
 
 # Operations beside the binary members of Op.
 cdef enum Operation:

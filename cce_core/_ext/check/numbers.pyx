@@ -1,5 +1,6 @@
 """Arithmetic on single values and on columns of them. Floats of every width are held as doubles."""
 
+from libc.float cimport FLT_MAX
 from libc.math cimport (
     INFINITY, NAN, ceil, exp, floor, fmod, frexp, isfinite, ldexp, log, nearbyint, round, sqrt, trunc,
 )
@@ -179,13 +180,16 @@ cdef double whole(int rounding, double number) noexcept nogil:
 
 cdef inline double narrowed(int result, int rounding, int precision, double number) noexcept nogil:
     cdef int64_t exponent = (real(fabs(number)).i >> 52) - 1023
+    cdef double largest = 65504 if result == DType.FLOAT16 else FLT_MAX
     cdef int last_place
     if rounding != Rounding.NEAREST and result != DType.FLOAT64 and isfinite(number):
         last_place = max(exponent, -14) - 10 if result == DType.FLOAT16 else max(exponent, -126) - 23
         number = ldexp(whole(rounding, ldexp(number, -last_place)), last_place)
-    if result == DType.FLOAT16 and isfinite(number):
-        precision = Precision.SATURATING
-    return rounded(result, max(precision, <int>Precision.IEEE), number)
+        if rounding != Rounding.AWAY and rounding != (Rounding.UP if number > 0 else Rounding.DOWN):
+            number = min(max(number, -largest), largest)  # these never round away from zero to infinity
+    if precision == Precision.CLAMPING:
+        precision = Precision.SATURATING if isfinite(number) else Precision.IEEE
+    return rounded(result, precision, number)
 
 
 cdef inline int64_t saturated(int result, double number) noexcept nogil:

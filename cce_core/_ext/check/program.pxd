@@ -9,8 +9,8 @@ from cce_core._ext.ir.containers cimport vector
 cdef enum Kind:  # each comment gives a, b, c, d
     INVALID  # `text` says why, should it ever be reached
     CONSTANT
-    VARIABLE  # slot, the code that it starts as or nothing
-    LINEAR  # first term, count of terms. `constant` is added
+    VARIABLE  # slot, the code that it starts as or nothing. The slot is exact, and an int32 `source` wraps it
+    LINEAR  # first term, count of terms. `constant` is added, and the sum wraps to type `source`
     BINARY  # left, right. mode is the operation, on type `source`; c marks a division that `period` covers
     UNARY  # operand. mode is the operation
     CAST  # operand, of type `source`. mode is the Rounding
@@ -53,6 +53,7 @@ cdef struct Code:  # number 0 is "nothing", and is INVALID
     int32_t b
     int32_t c
     int32_t d
+    int32_t exact  # the code that does the same without wrapping an int32, once there is one
     NodeId node
     Value constant
     const char* text
@@ -103,6 +104,7 @@ cdef cppclass Program:
     vector[int32_t] known
     vector[char] searched  # by node: whether fargmax or fargmin updates the buffer, anywhere in the kernel
     int32_t oldest_valid
+    int estimated  # the Fn, REC or RSQRT, that the tag of this nest asks to be the bare instruction, or 0
     NodeId im2col  # the attribute whose nest is being translated, or nothing
     int32_t im2col_start  # the code for the index of its first store
 
@@ -113,6 +115,8 @@ cdef int32_t add_constant(Program* program, int dtype, Value value) noexcept nog
 cdef int32_t add_binary(Program* program, int operation, int32_t a, int32_t b) noexcept nogil
 cdef int32_t add_cast(Program* program, int dtype, int rounding, int32_t a) noexcept nogil
 cdef int32_t add_choice(Program* program, int32_t condition, int32_t then, int32_t otherwise) noexcept nogil
+cdef int32_t exactly(Program* program, int32_t number) noexcept nogil
+cdef int32_t exact_sum(Program* program, int32_t number) noexcept nogil
 cdef bint hides_decision(const Code* condition) noexcept nogil
 cdef int32_t add_slot(Program* program, int dtype, int32_t origin, bint counts) noexcept nogil
 cdef void depend(Program* program, int32_t code, int32_t on) noexcept nogil

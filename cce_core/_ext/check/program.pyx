@@ -3,6 +3,7 @@
 from libc.string cimport memset
 
 from cce_core._ext.ir.arena cimport at, dtype_of
+from cce_core._ext.ir.containers cimport vector
 from cce_core._ext.ir.dtypes cimport DType, Scope, is_float, plain_rounding
 from cce_core._ext.ir.ops cimport Op, is_comparison
 
@@ -17,7 +18,7 @@ cdef void start_program(Program* program, Arena* arena, NodeId kernel, bint lowe
     program.known.assign(kernel + 1, 0)
     program.searched.assign(kernel + 1, False)
     program.oldest_valid = 1
-    program.core_slot = program.core_count = program.im2col = 0
+    program.core_slot = program.core_count = program.im2col = program.estimated = 0
     program.has_instructions = program.has_addresses = program.reduces = program.compares = program.may_overflow = False
     program.searches = False
     add_invalid(program, b"an operand is missing")
@@ -93,6 +94,8 @@ cdef int32_t add_binary(Program* program, int operation, int32_t a, int32_t b) n
     cdef int dtype = program.codes[a].dtype
     if program.codes[b].dtype != dtype:
         b = add_cast(program, dtype, 0, b)
+    if is_comparison(operation) and dtype == DType.INT32 and not (program.codes[a].loads or program.codes[b].loads):
+        a, b = exactly(program, a), exactly(program, b)
     cdef int32_t number = add_code(program, Kind.BINARY, DType.BOOL if is_comparison(operation) else dtype, a, b, 0)
     depend(program, number, a)
     depend(program, number, b)
@@ -106,6 +109,60 @@ cdef int32_t add_binary(Program* program, int operation, int32_t a, int32_t b) n
         if code.period and 0 < divisor.constant.i <= MAX_PERIOD // code.period:
             code.period *= <int32_t>divisor.constant.i
             code.c = True  # its remainder repeats with the period
+    return number
+
+
+cdef int32_t without_wrapping(Program* program, int32_t number, bint only_sums) noexcept nogil:
+    cdef Code code = program.codes[number]
+    cdef vector[Term] terms
+    cdef int index
+    if code.kind == Kind.LINEAR:
+        for index in range(code.b):
+            terms.push_back(program.terms[code.a + index])
+            if terms[index].slot < 0:
+                terms[index].slot = -exact_part(program, -terms[index].slot, only_sums)
+        code.a = <int32_t>program.terms.size()
+        for index in range(code.b):
+            program.terms.push_back(terms[index])
+    elif code.kind == Kind.BINARY or code.kind == Kind.CAST:
+        code.a = exact_part(program, code.a, only_sums)
+    if code.kind == Kind.BINARY or code.kind == Kind.CHOICE:
+        code.b = exact_part(program, code.b, only_sums)
+    if code.kind == Kind.CHOICE:
+        code.c = exact_part(program, code.c, only_sums)
+    if code.source == DType.INT32 and code.kind != Kind.CAST:
+        code.source = DType.INT64
+    code.exact = 0 if only_sums else <int32_t>program.codes.size()
+    program.codes.push_back(code)
+    return <int32_t>program.codes.size() - 1
+
+
+cdef inline int32_t exact_part(Program* program, int32_t number, bint only_sums) noexcept nogil:
+    return exact_sum(program, number) if only_sums else exactly(program, number)
+
+
+cdef int32_t exactly(Program* program, int32_t number) noexcept nogil:
+    """The code as an index, whose int32 arithmetic does not wrap. The operands of a function stay data."""
+    cdef Code code = program.codes[number]
+    if not code.exact:
+        code.exact = number
+        if code.kind in (Kind.VARIABLE, Kind.LINEAR, Kind.CAST, Kind.CHOICE):
+            code.exact = without_wrapping(program, number, False)
+        elif code.kind == Kind.BINARY and code.mode <= Op.MAX and not code.function:
+            code.exact = without_wrapping(program, number, False)
+        program.codes[number].exact = code.exact
+    return code.exact
+
+
+cdef int32_t exact_sum(Program* program, int32_t number) noexcept nogil:
+    """The value of a let. Where data enters it, only the outer sums and products are exact."""
+    cdef const Code* code = &program.codes[number]
+    if code.dtype != DType.INT32:
+        return number
+    if not code.loads or code.kind == Kind.VARIABLE:
+        return exactly(program, number)
+    if code.kind == Kind.LINEAR or (code.kind == Kind.BINARY and code.mode <= Op.MUL and not code.function):
+        return without_wrapping(program, number, True)
     return number
 
 
@@ -131,7 +188,7 @@ cdef int32_t add_slot(Program* program, int dtype, int32_t origin, bint counts) 
     cdef int32_t slot = <int32_t>program.definitions.size()
     cdef int32_t code = add_code(program, Kind.VARIABLE, dtype, slot, origin, 0)
     depend(program, code, origin)
-    program.codes[code].weight = 1
+    program.codes[code].weight, program.codes[code].source = 1, dtype
     if counts:
         program.codes[code].variables |= variable_bit(slot)
     program.definitions.push_back(code)

@@ -4,12 +4,14 @@ from libc.stdint cimport INT32_MAX, int32_t
 from libc.string cimport strcmp
 
 from cce_core._ext.check.chip cimport MAX_OPERANDS
-from cce_core._ext.check.expressions cimport translate_element, translate_integer, translate_operand, translate_value
+from cce_core._ext.check.expressions cimport (
+    translate_element, translate_index, translate_integer, translate_operand, translate_value,
+)
 from cce_core._ext.check.meter cimport is_priced
 from cce_core._ext.check.numbers cimport integer
 from cce_core._ext.check.program cimport (
     Code, Kind, Storing, add_binary, add_cast, add_code, add_constant, add_invalid, add_slot, add_work,
-    bind_buffer, bind_variable, depend, hides_decision, start_program,
+    bind_buffer, bind_variable, depend, exact_sum, exactly, hides_decision, start_program,
 )
 from cce_core._ext.check.windows cimport translate_window
 from cce_core._ext.ir.arena cimport (
@@ -55,7 +57,7 @@ cdef int32_t translate_count(Program* program, NodeId extents) noexcept nogil:
     if count_of(program.arena, extents) > 64:
         return add_invalid(program, b"a buffer has at most 64 dimensions")
     for index in range(count_of(program.arena, extents)):
-        extent = translate_integer(program, item(program.arena, extents, index))
+        extent = translate_index(program, item(program.arena, extents, index))
         product = add_binary(program, Op.MUL, product, add_binary(program, Op.MAX, zero, extent))
     return product
 
@@ -138,6 +140,8 @@ cdef int32_t translate_instruction(Program* program, Node* call) noexcept nogil:
         operands[position] = translate_operand(
             program, item(program.arena, call.a, position), Fn.REG_MOV <= fn <= Fn.PRINTER_CAST and position < 2
         )
+        if position != (1 if fn == Fn.VECTOR_DUP else 2 if Fn.VADDS <= fn <= Fn.VAXPY else -1):
+            operands[position] = exactly(program, operands[position])
     if count and program.codes[operands[0]].kind == Kind.POINTER:
         program.buffers[program.codes[operands[0]].a].written = True
     cdef int32_t code = add_code(program, Kind.INSTRUCTION, call.dtype, keep_items(program, operands, count), count, fn)
@@ -156,7 +160,7 @@ cdef int32_t translate_instruction(Program* program, Node* call) noexcept nogil:
 
 cdef int32_t translate_loop(Program* program, Node* node, Enclosing* outer) noexcept nogil:
     cdef Enclosing loop = Enclosing(outer, node.a, program.buffers.size())
-    cdef int32_t start = translate_integer(program, node.b), extent = translate_integer(program, node.c)
+    cdef int32_t start = translate_index(program, node.b), extent = translate_index(program, node.c)
     cdef int32_t slot = bind_variable(program, node.a, start, True), body = translate_block(program, node.d, &loop)
     cdef int32_t code = add_code(program, Kind.LOOP, DType.VOID, slot, start, extent)
     program.codes[code].d = body
@@ -178,7 +182,7 @@ cdef int32_t translate_branch(Program* program, Node* node, Enclosing* loop) noe
 
 
 cdef int32_t translate_allocation(Program* program, Node* node) noexcept nogil:
-    cdef int32_t count = translate_count(program, node.b), address = translate_integer(program, node.c) if node.c else 0
+    cdef int32_t count = translate_count(program, node.b), address = translate_index(program, node.c) if node.c else 0
     program.has_addresses |= address != 0
     if at(program.arena, node.a).mode == Scope.L1_TMP:  # a placeholder holds nothing
         count = add_constant(program, DType.FLOAT64, integer(0))
@@ -206,6 +210,7 @@ cdef int32_t translate_statement(Program* program, NodeId statement, Enclosing* 
         value = translate_value(program, node.b, 0)
         if program.codes[value].dtype != first.dtype:
             value = add_cast(program, first.dtype, 0, value)
+        value = exact_sum(program, value)
         return add_let(program, bind_variable(program, node.a, value, False), value)
     elif node.op == Op.ASSERT or node.op == Op.ASSUME:
         value = translate_integer(program, node.a)
@@ -233,7 +238,7 @@ cdef int32_t translate_cores(Program* program, NodeId extent) noexcept nogil:
         for index in range(program.parameter_count):
             if strcmp(name_of(arena, item(arena, at(arena, program.kernel).c, index)), b"blockDim") == 0:
                 return program.definitions[index]
-    return translate_integer(program, extent)
+    return translate_index(program, extent)
 
 
 cdef void start_im2col(Program* program, NodeId attribute, NodeId nest, vector[int32_t]* items) noexcept nogil:
@@ -253,11 +258,36 @@ cdef void start_im2col(Program* program, NodeId attribute, NodeId nest, vector[i
     program.im2col, program.im2col_start = attribute, program.definitions[slot]
 
 
+cdef void set_estimated(Program* program, const char* tag) noexcept nogil:
+    cdef int fn = Fn.REC if strcmp(tag, b"vec_single_rec") == 0 else 0
+    if strcmp(tag, b"vec_single_rsqrt") == 0:
+        fn = Fn.RSQRT
+    if fn != program.estimated:
+        program.estimated, program.oldest_valid = fn, <int32_t>program.codes.size()
+
+
+cdef void forbid_stale_reads(Program* program) noexcept nogil:
+    """The scalar unit's cache of GM sees no DMA."""
+    cdef int32_t fault = add_invalid(program, b"scalar code reads GM that the kernel writes: copy it to UB first")
+    cdef Code* code
+    cdef size_t index
+    for index in range(program.codes.size()):
+        code = &program.codes[index]
+        if code.kind == Kind.INSTRUCTION and code.b > 1 and (code.c == Fn.REG_MOV or code.c == Fn.ARGMAX_CAST):
+            code = &program.codes[program.items[code.a + 1]]
+        elif code.kind != Kind.LOAD:
+            continue
+        if (code.kind == Kind.LOAD or code.kind == Kind.POINTER) and program.buffers[code.a].written:
+            if at(program.arena, program.buffers[code.a].node).mode == Scope.GM:
+                code.b = fault
+
+
 cdef int32_t translate_block(Program* program, NodeId block, Enclosing* loop) noexcept nogil:
     cdef vector[int32_t] items
     cdef NodeId statement, im2col = 0
     cdef Node* node
     cdef int32_t code
+    cdef int outer_estimate = program.estimated
     cdef size_t index
     if program.codes.size() > MAX_CODES:
         return add_invalid(program, b"the kernel is too large to run")
@@ -268,7 +298,11 @@ cdef int32_t translate_block(Program* program, NodeId block, Enclosing* loop) no
             im2col = statement
         elif im2col and (node.op == Op.FOR or node.op == Op.STORE):
             start_im2col(program, im2col, statement, &items)
+        if node.op == Op.ATTR and node.mode == Attr.EMIT_INSN:
+            set_estimated(program, name_of(program.arena, statement))
         code = translate_statement(program, statement, loop)
+        if node.op != Op.ATTR and program.estimated != outer_estimate:
+            program.estimated, program.oldest_valid = outer_estimate, <int32_t>program.codes.size()
         if im2col and program.im2col:
             im2col = program.im2col = 0
         if code:
@@ -300,7 +334,9 @@ cdef void translate_kernel(Program* program, Arena* arena, NodeId kernel, bint l
         shape = at(arena, item(arena, node.b, index)).b
         extents.clear()
         for axis in range(count_of(arena, shape)):
-            extents.push_back(translate_integer(program, item(arena, shape, axis)))
+            extents.push_back(translate_index(program, item(arena, shape, axis)))
         program.buffers[index].first_extent = keep_items(program, extents.data(), extents.size())
         program.buffers[index].count = translate_count(program, shape)
     program.body = translate_block(program, node.d, NULL)
+    if lowered:
+        forbid_stale_reads(program)

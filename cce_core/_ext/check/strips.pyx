@@ -105,10 +105,13 @@ cdef bint sum_all(const Strip* strip, const Code* code, Value* values) noexcept 
         values[lane] = code.constant
     for index in range(code.b):
         term = &strip.run.program.terms[code.a + index]
-        if not evaluate_all(strip, strip.run.program.definitions[term.slot] if term.slot >= 0 else -term.slot, others):
+        if term.slot >= 0:
+            for lane in range(strip.count):
+                others[lane].i = strip.run.variables[term.slot].i + lane * (term.slot == strip.slot)
+        elif not evaluate_all(strip, -term.slot, others):
             return False
         for lane in range(strip.count):
-            values[lane].i = wrapped(code.dtype, values[lane].i + <uint64_t>term.factor * <uint64_t>others[lane].i)
+            values[lane].i = wrapped(code.source, values[lane].i + <uint64_t>term.factor * <uint64_t>others[lane].i)
     return True
 
 
@@ -159,11 +162,14 @@ cdef bint evaluate_all(const Strip* strip, int32_t number, Value* values) noexce
     cdef const Code* code = &strip.run.program.codes[number]
     cdef int lane, count = strip.count, precision = strip.run.chip.precision
     cdef Value others[STRIP]
-    if code.kind == Kind.VARIABLE or not (code.loads or varies(strip, code)):
+    if code.kind == Kind.VARIABLE and code.a == strip.slot:
+        for lane in range(count):
+            values[lane].i = wrapped(code.source, strip.run.variables[code.a].i + lane)
+    elif code.kind == Kind.VARIABLE or not (code.loads or varies(strip, code)):
         if not evaluate_once(strip, number, values):
             return False
         for lane in range(1, count):
-            values[lane].i = values[0].i + (lane if code.kind == Kind.VARIABLE and code.a == strip.slot else 0)
+            values[lane] = values[0]
     elif code.kind == Kind.LOAD:
         return load_all(strip, code, values)
     elif code.kind == Kind.LINEAR:
@@ -173,7 +179,7 @@ cdef bint evaluate_all(const Strip* strip, int32_t number, Value* values) noexce
     elif code.kind == Kind.CHOICE:
         return choose_all(strip, code, values, others)
     elif code.kind == Kind.CAST:
-        convert_all(code.source, code.dtype, code.mode, precision, values, count)
+        convert_all(code.source, code.dtype, code.mode, strip.run.chip.cast_precision, values, count)
     elif code.kind == Kind.UNARY and is_observed(strip.run, code):
         observe_all(strip, code, values, values)
     elif code.kind == Kind.UNARY:

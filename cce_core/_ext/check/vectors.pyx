@@ -135,7 +135,7 @@ cdef void compute_repeat(Chip* chip, const Work* work, int64_t repeat) noexcept 
     cdef bint scales_result = fn == Fn.VMADD or fn == Fn.VMADDRELU
     if work.scalar:
         fill(others, count, convert(
-            work.scalar.dtype, source, plain_rounding(work.scalar.dtype, source), precision, work.scalar.value
+            work.scalar.dtype, source, plain_rounding(work.scalar.dtype, source), chip.cast_precision, work.scalar.value
         ))
     if fn == Fn.VECTOR_DUP:
         write_lanes(result.region, dtype, result.start + repeat * result.step, result.offsets, count, others)
@@ -144,9 +144,9 @@ cdef void compute_repeat(Chip* chip, const Work* work, int64_t repeat) noexcept 
     if fn == Fn.VCONV_DEQ:
         for lane in range(count):
             values[lane].f = <double>values[lane].i * chip.registers.scale
-        convert_all(DType.FLOAT64, dtype, Rounding.NEAREST, precision, values, count)
+        convert_all(DType.FLOAT64, dtype, Rounding.NEAREST, chip.cast_precision, values, count)
     elif is_conversion(fn):
-        convert_all(source, conversion_of(fn).result, conversion_of(fn).rounding, precision, values, count)
+        convert_all(source, conversion_of(fn).result, conversion_of(fn).rounding, chip.cast_precision, values, count)
     elif operation >= Operation.BIT_NOT:
         for lane in range(count):
             values[lane] = transform(operation, dtype, precision, values[lane])
