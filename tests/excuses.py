@@ -66,7 +66,7 @@ def _depends_on_fresh_memory(kernel, params, target):
 def _is_index(node, ranges):
     """Data wraps, so only what is made of loop variables, parameters and constants is taken not to overflow."""
     is_data = (isinstance(each, ir.Load) or (isinstance(each, ir.Var) and each not in ranges) for each in ir.walk(node))
-    return node.dtype in ("int32", "int64") and not any(is_data)
+    return node.dtype == "int64" and not any(is_data)
 
 
 def _may_overflow(node, ranges):

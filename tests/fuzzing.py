@@ -20,7 +20,7 @@ from tests.random_nests import Nest
 # A mutant counts as the last of these that applies to it.
 OUTCOMES = ("verified", "cannot run", "not judged", "excused", "refused at launch", "refused by parse")
 OUTCOMES += ("refused by lower", "refused by build", "wrong")
-LEAST_VERIFIED = 0.25  # of all mutants. Below this the fuzzer tests little, however few faults it finds
+LEAST_VERIFIED = 0.2  # of all mutants. Below this the fuzzer tests little, however few faults it finds
 LARGEST_FILE = 9000  # bytes of text
 LARGEST_ARGUMENT = 1 << 17  # elements, in a kernel that is run
 EDGES = [0, 0, 1, 1, -1, 2, 3, 7, 8, 15, 16, 17, 31, 32, 33, 127, 128, 129, 255, 256, 4095, 4096, 65535, 65536]

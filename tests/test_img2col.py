@@ -87,6 +87,27 @@ def test_what_img2col_cannot_do_is_refused(settings, cause):
         cce.lower(im2col(6, **settings))
 
 
+@pytest.mark.parametrize(
+    ("changes", "cause"), [({"image": 16}, "a larger image than its buffer"), ({"h": 90, "idx_k": 288}, "larger image")]
+)
+def test_an_attribute_that_disagrees_with_its_image_is_refused(changes, cause):
+    with pytest.raises(cce.LoweringError, match=cause):
+        cce.lower(im2col(6, **changes))
+
+
+def test_an_attribute_that_disagrees_with_its_nest_is_refused():
+    settings = {"h": 9, "w": 10, "win_w": 5, "filter_h": 3, "filter_w": 3, "stride_w": 2, "pad_left": 1}
+    nest = block("for (m, 0, 3)", block("for (i, 0, 512)", "t[m*512 + i] = x_fractal_L1[m*2304 + i]"))
+
+    def source(taps):
+        lines = [allocate("x_fractal_L1", 6912, "L1_tmp"), attribute("im2col", settings | {"jump_offset": taps}), nest]
+        return windows_kernel(*lines, image=1440, result=1536)
+
+    assert_right(source(2))
+    with pytest.raises(cce.LoweringError, match="does not walk the taps"):
+        cce.lower(source(3))
+
+
 def test_a_placeholder_without_its_attribute_is_refused():
     source = windows_kernel(
         allocate("x_fractal_L1", 256, "L1_tmp"), copy("t", "x_fractal_L1", 256), image=16, result=256
@@ -139,6 +160,11 @@ def test_the_nest_wins_over_a_load3d_attribute_with_other_strides():
     source = load3d(3, "1h", stride=1)
     assert "img2col" not in str(cce.lower(source))
     assert cce.verify(source, cce.lower(source)).ok
+
+
+def test_the_nest_wins_over_a_load3d_attribute_that_pads_elsewhere():
+    source = cce.parse(str(load3d(3, "1h")).replace('"pad_left": 1', '"pad_left": 0'))
+    assert str(source) != str(load3d(3, "1h")) and cce.verify(source, cce.build(source)).ok
 
 
 def test_the_hand_written_spellings_are_the_same_instruction():

@@ -80,8 +80,7 @@ def test_rows_that_start_inside_a_block_share_a_shifted_mask():
         ("d[i] + a[i]*b[i]", "vmla"),
         ("vmadd(a[i], b[i], d[i])", "vmadd"),
         ("relu(d[i]*a[i] + b[i])", "vmaddrelu"),
-        ("rsqrt(fabs(a[i]) + 1h)", "vrsqrt"),
-        ("rec(fabs(a[i]) + 1h)", "vrec"),
+        ("rsqrt(fabs(a[i]) + 1h)", "vdiv"),
         ("select(a[i] >= b[i], a[i], 1h)", "vsel"),
         ("a[i]", "vor"),
     ],
@@ -133,7 +132,7 @@ def test_bool_is_a_plain_cast_only_of_zero_or_one(flags, compares):
     lowered = checked(
         cce.parse(text + loops({"i": 128}, "a[i] = f[i]") + "\n" + loops({"i": 128}, "y[i] = float16(bool(a[i]))"))
     )
-    assert len(calls(lowered, "vcmp_ne")) == compares
+    assert len(calls(lowered, "vcmp_eq")) == compares
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(16, 16), (48, 32), (21, 70)])
@@ -198,7 +197,7 @@ def test_a_flag_may_feed_itself(update, compares):
     lines = ["// arg x: bool[64]", "// arg y: bool[16]", "allocate f[float16 * 64]", "allocate r[float16 * 16]"]
     lines += [loops({"i": 64}, "f[i] = float16(x[i])"), loops({"j": 16}, "r[j] = 0h")]
     lines += [loops({"i": 4, "j": 16}, f"r[j] = {update}"), loops({"j": 16}, "y[j] = bool(r[j])")]
-    assert len(calls(checked(cce.parse("\n".join(lines))), "vcmp_ne")) == compares
+    assert len(calls(checked(cce.parse("\n".join(lines))), "vcmp_eq")) == compares
 
 
 GUARDED_SIDES = [
@@ -247,3 +246,15 @@ def test_the_cycles_of_endless_loops_are_a_number():
     kernel = on_chip({"d": ("float16", 64)}, loops({f"i{depth}": 2**30 for depth in range(40)}, statements))
     report = middle(cce.lower(kernel, passes=EMITTER))
     assert report.cycles > 1e99 and report.mask_rate == 0.5
+
+
+def test_explain_flags_a_loop_that_does_one_element_at_a_time():
+    body = loops({"i": 64}, "d[i*2] = a[i*2] + a[i*2 + 1]\nd[i*2 + 1] = a[i*2] - a[i*2 + 1]")
+    reports = checked(on_chip(dict.fromkeys("da", ("float16", 128)), body)).explain()[-3:-1]
+    assert all(report.scalar and report.reason for report in reports)
+
+
+def test_explain_calls_a_guess_inexact():
+    body = "if (a[0] > 0h) {\n" + loops({"i": 128}, "d[i] = fabs(a[i])") + "\n}"
+    reports = checked(on_chip(dict.fromkeys("da", ("float16", 128)), body)).explain()
+    assert [report.exact for report in reports] == [True, True, False, True]

@@ -64,10 +64,24 @@ def test_long_kernels_verify(shape):
 
 def test_mutants_give_a_result_or_an_error(monkeypatch):
     monkeypatch.setattr(fuzzing, "_files", lambda: [Path(cce.__file__).parent / "examples" / "add_relu.ir"])
-    stages = []
-    for seed in range(150):
-        fuzzing.exercise(fuzzing.mutant(seed), seed, stages.append)
-    assert stages.count("verify built") > 20
+    outcomes = [fuzzing.exercise(fuzzing.mutant(seed), seed) for seed in range(150)]
+    assert [outcome for outcome in outcomes if outcome.kind == "wrong"] == []
+    assert sum(outcome.kind == "verified" for outcome in outcomes) >= fuzzing.LEAST_VERIFIED * len(outcomes)
+
+
+def test_a_long_sum_builds_on_a_small_stack():
+    script = """if True:
+        import sys, threading, cce_core as cce
+        def work():
+            kernel = cce.parse(sys.argv[1])
+            built = cce.build(kernel)
+            print(bool(built.source), cce.verify(kernel, built).ok)
+        threading.stack_size(128 * 1024)
+        threading.Thread(target=work).start()
+    """
+    value = " + ".join(f"x[i + {16 * tap}]" for tap in range(250))
+    text = f"// arg x: float16[4096]\n// arg y: float16[64]\n{loops({'i': 64}, f'y[i] = {value}')}"
+    assert subprocess.run([sys.executable, "-c", script, text], capture_output=True, text=True).stdout == "True True\n"
 
 
 def test_a_buffer_that_is_only_read_is_waited_for_before_its_bytes_are_used_again():

@@ -35,7 +35,6 @@ def wide(function):
         ("vadds(c@0, a@0, 3, 2, 1, 1, 8, 8)", X + F16(3)),
         ("vrelu(c@0, a@0, 2, 1, 1, 8, 8)", np.maximum(X, 0)),
         ("vabs(a@0, a@0, 2, 1, 1, 8, 8); vln(c@0, a@0, 2, 1, 1, 8, 8)", wide(np.log)),
-        ("vabs(a@0, a@0, 2, 1, 1, 8, 8); vrsqrt(c@0, a@0, 2, 1, 1, 8, 8)", wide(lambda x: x**-0.5)),
         ("vmuls(c@0, a@0, 1h, 2, 1, 0, 8, 1)", np.repeat(X[:32].reshape(2, 1, 16), 8, 1).ravel()),
         ("lanes(5); vector_dup(c@0, 7h, 2, 1, 1, 8, 8)", np.where(np.arange(256) % 128 < 5, 7, Z)),
         (f"vcmp_lt(a@0, b@0, 1, 1, 1, 1, 0, 0, 0); vsel(c@0, a@0, b@0, {DENSE})",

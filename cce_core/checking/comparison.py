@@ -118,7 +118,10 @@ class Comparison:
             if is_float(dtype):
                 places = places[np.isfinite(trial.expected[index][places])] if trial.only_finite else places
                 sizes = np.abs(values[places])
-                tolerated = sizes * _RELATIVE + _ABSOLUTE if unrounded else 0 if reduces else _ULPS * _ulp(sizes, dtype)
+                if unrounded:
+                    tolerated = sizes * _RELATIVE + _ABSOLUTE
+                elif not (reduces or self.allowance.function_errors):
+                    tolerated = _ULPS * _ulp(sizes, dtype)
             found[index] = differences(values, actual[index], places, tolerated)
         found = self._defined(trial, expected, found, unrounded)
         rounding = unrounded and reduces
