@@ -119,7 +119,7 @@ class Comparison:
                 places = places[np.isfinite(trial.expected[index][places])] if trial.only_finite else places
                 sizes = np.abs(values[places])
                 if unrounded:
-                    tolerated = sizes * _RELATIVE + _ABSOLUTE
+                    tolerated = sizes * _RELATIVE + _ABSOLUTE * reduces
                 elif not (reduces or self.allowance.function_errors):
                     tolerated = _ULPS * _ulp(sizes, dtype)
             found[index] = differences(values, actual[index], places, tolerated)

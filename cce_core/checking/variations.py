@@ -18,6 +18,7 @@ _VECTOR_LENGTHS = (8, 16, 64, 128)  # of a block and of a repeat
 _MOST_MIXTURES = 8
 _MOST_CLUSTERS = 8
 _MOST_ROWS = 6
+_INDEX_DRAWS = 4  # one draw tries each element against just one of the values that it is compared with
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,16 @@ class Variations:
                 recipes = self._with(bold=True, magnitudes=(abs(value), abs(value) * 1.1), sign=1 if value > 0 else -1)
                 yield Variation(self.ranges | {name: recipes[name]}, rounds=True)
 
+    def _outermost_constants(self) -> Iterator[Variation]:
+        """All the data near the value that a maximum starts from, or below the one that guards a division."""
+        lowest, highest = min(self.constants, default=0), max(self.constants, default=0)
+        for sign, size in ((-1, -lowest), (1, highest)):
+            if size > _LARGE[1] and self.coverage.has_contest:
+                recipes = self._with(bold=True, magnitudes=(size * 0.97, size), sign=sign)
+                yield Variation(recipes, essential=True, rounds=True)
+        if (least := min((abs(value) for value in self.constants if value), default=1)) < _TINY[1] ** 2:
+            yield Variation(self._with(bold=True, magnitudes=(least / 100, least)))
+
     def _peaks(self) -> Iterator[Variation]:
         """At the ends of tiles, which any extent or stride in either kernel may stand for."""
         lengths = {*self.reference.lengths(), *self.candidate.lengths()}
@@ -136,7 +147,8 @@ class Variations:
                 yield Variation(self._with(peaks=Peaks(tall=True), sign=sign), coverage.seeks_extremes, rounds=True)
         if self.narrowed and self.has_floats:
             yield Variation(self._with(bold=True, magnitudes=_WIDE, aimed=0.2), essential=bool(coverage.unreached))
-        if self.has_integers:
+        yield from self._outermost_constants()
+        for _ in range(self.has_integers * (_INDEX_DRAWS if decides else 1)):
             yield Variation(self._with(integers=INDICES.integers))
         if decides:
             yield Variation(self._with(aimed=0.6, ties=0.5), essential=bool(coverage.unreached))
@@ -152,7 +164,7 @@ class Variations:
         for sign in (1, -1):
             if self.has_floats and (coverage.unreached or (decides and session.reduces)):
                 yield Variation(self._with(bold=True, magnitudes=_LARGE, sign=sign), essential=bool(coverage.unreached))
-        peaks = self._peaks() if coverage.seeks_extremes else iter(())
+        peaks = self._peaks() if coverage.seeks_extremes or (coverage.has_contest and session.reduces) else iter(())
         for _ in range(_MOST_MIXTURES * (4 if self.is_blunt else 1) if decides else 1):
             yield Variation(self._mixture())
             yield from itertools.islice(peaks, 4)
