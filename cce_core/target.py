@@ -146,7 +146,9 @@ class Target(_Checked):
     """Whether successive repeats may accumulate into one destination."""
     saturates: bool = True
     """Whether float16 overflow gives the largest finite value."""
-    instructions: Mapping[str, tuple[str, ...]] = field(default_factory=partial(types_on, "dav-c100"), hash=False, repr=False)
+    instructions: Mapping[str, tuple[str, ...]] = field(
+        default_factory=partial(types_on, "dav-c100"), hash=False, repr=False
+    )
     """The source types of each vector and cube instruction; `set_atomic_add_open` lists those of atomic add."""
     extra_arguments: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False, repr=False)
     """C expressions that follow an instruction's usual arguments on this chip."""

@@ -39,7 +39,9 @@ def test_a_maximum_that_drops_an_end_fails(start, extent):
 
 def test_nan_where_the_reference_is_finite_fails():
     shifted = "z[0] = -60000h; for (i, 0, 256) {z[0] = max(z[0], x[i]); }; let top = z[0]"
-    softmax = shifted + "; z[1] = 0h; for (i, 0, 256) {z[1] = z[1] + exp(x[i] - SHIFT); }; z[1] = exp(x[0] - SHIFT)/z[1]"
+    softmax = (
+        shifted + "; z[1] = 0h; for (i, 0, 256) {z[1] = z[1] + exp(x[i] - SHIFT); }; z[1] = exp(x[0] - SHIFT)/z[1]"
+    )
     stable, naive = (nest(softmax.replace("SHIFT", shift)) for shift in ("top", "0h"))
     assert "is nan, not" in cce.verify(stable, naive, target="ascend910b").message
 

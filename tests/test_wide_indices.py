@@ -98,7 +98,9 @@ def test_what_is_exact_and_what_wraps(body, expected, target):
 
 
 def test_an_int64_index_is_not_cut_to_32_bits():
-    source = kernel("x: float16[8, 16]; k: int64[4]; y: float16[4, 16]", loops({"i": 4, "j": 16}, "y[i, j] = x[k[i], j]"))
+    source = kernel(
+        "x: float16[8, 16]; k: int64[4]; y: float16[4, 16]", loops({"i": 4, "j": 16}, "y[i, j] = x[k[i], j]")
+    )
     built = cce.build(source)
     assert cce.verify(source, built).ok and not (shutil.which("g++") and host_differences(built))
     with pytest.raises(cce.SimulationError, match="out of bounds"):

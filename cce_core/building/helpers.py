@@ -26,7 +26,9 @@ def _whole(name: str, up: str, down: str) -> tuple[str, str]:
 # In the order that they are printed: each may call those before it.
 HELPERS = dict(
     [
-        _function("bits", "F x", "union { F from; T to; } both = {x};", "return both.to;", types="typename T, typename F"),
+        _function(
+            "bits", "F x", "union { F from; T to; } both = {x};", "return both.to;", types="typename T, typename F"
+        ),
         _function("min", "T a, T b", "return b < a || b != b ? b : a;"),
         _function("max", "T a, T b", "return b > a || b != b ? b : a;"),
         _function("floordiv", "T a, T b", "return a / b - (a % b != 0 && (a < 0) != (b < 0));"),
@@ -59,7 +61,7 @@ HELPERS = dict(
             "float_mod",
             "float a, float b",
             "float rest = cce_fabs(a), unit = cce_fabs(b), step = unit;",
-            "if (!(unit > 0.0f) || !(rest - rest == 0.0f)) return __builtin_nanf(\"\");",
+            'if (!(unit > 0.0f) || !(rest - rest == 0.0f)) return __builtin_nanf("");',
             "if (rest < unit) return a;",
             "while (step * 2.0f <= rest) step *= 2.0f;",
             "for (; step > unit; step *= 0.5f) rest -= rest >= step ? step : 0.0f;",

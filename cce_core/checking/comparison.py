@@ -30,7 +30,7 @@ def _half_the_digits(exact: Array, dtype: DType) -> Array:
         return np.zeros(exact.size)
     info, sizes = float_info(dtype), np.abs(exact)
     fits = sizes <= float(info.max)
-    average = max(float(np.sum(sizes, where=fits)) / max(1, np.count_nonzero(fits)), float(info.tiny))
+    average = max(float(np.sum(sizes, where=fits)) / max(1, int(np.count_nonzero(fits))), float(info.tiny))
     return np.where(fits, np.maximum(sizes, average) * math.sqrt(info.eps), np.inf)
 
 
@@ -129,7 +129,7 @@ class Comparison:
         return self._verdict(expected, actual, found, "")
 
     def _spoilt_by_rounding(self, trial: Trial, actual: Results) -> Verdict | None:
-        """Right in exact arithmetic is not enough, if the candidate overflows or cancels where the reference does not."""
+        """Right in exact arithmetic is not enough, if only the candidate overflows or cancels."""
         suspects = {}
         for index, exact in trial.expected.items():
             tolerated = _half_the_digits(exact, self.reference.arguments[index].dtype)

@@ -66,10 +66,7 @@ INSTRUCTIONS = (
     *(Instruction(name, BINARY, on(BITS), c_types={"int8": "uint16", "uint8": "uint16"}) for name in ("vand", "vor")),
     *(Instruction(name, BINARY, on(FLOATS)) for name in ("vmla", "vmadd", "vmaddrelu")),
     Instruction("vsel", BINARY, on(HALF, FLOATS)),
-    *(
-        Instruction(f"vcmpv_{test}", pointers("dst", "uint8") + BINARY[1:], on(HALF, FLOATS))
-        for test in TESTS
-    ),
+    *(Instruction(f"vcmpv_{test}", pointers("dst", "uint8") + BINARY[1:], on(HALF, FLOATS)) for test in TESTS),
     *(Instruction(f"vcmp_{test}", BINARY[1:], on(HALF, FLOATS)) for test in TESTS),
     Instruction("vector_dup", pointers("dst") + SCALAR + UNARY_FIELDS, on(f"{FLOATS} {BITS} int32 uint32")),
     *(Instruction(name, WITH_SCALAR, on(FLOATS, c220=f"{FLOATS} int16 int32")) for name in ("vadds", "vmuls")),

@@ -11,9 +11,6 @@ from cce_core._ext.ir.forms cimport is_number_type
 from cce_core._ext.ir.functions cimport Fn, fn_name, is_instruction
 from cce_core._ext.ir.ops cimport Op
 from cce_core._ext.ir.views cimport Kernel
-from cce_core._ext.lower.geometry cimport element
-from cce_core._ext.lower.moves cimport move
-from cce_core._ext.lower.stream cimport put
 from cce_core._ext.lower.widening cimport widen_indices
 
 from cce_core.isa.instructions import BY_NAME

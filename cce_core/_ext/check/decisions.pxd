@@ -1,4 +1,4 @@
-# Counts which way each decision on data goes, so that `verify` can aim at the other way, or say that it never got there.
+# Counts which way each decision on data goes, so that `verify` can aim at the other way or say that it missed it.
 
 from libc.stdint cimport int32_t, int64_t
 

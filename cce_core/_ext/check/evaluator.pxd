@@ -56,7 +56,7 @@ cdef inline void count_decision(Run* run, const Code* code, Value a, Value b, Va
 
 
 cdef inline Value observe(Run* run, const Code* code, Value a, Value b, Value result) noexcept nogil:
-    """What a binary or unary operation gives in this run, if `result` is the right answer. A unary one has `a` twice."""
+    """What an operation gives in this run, if `result` is the right answer. A unary one has `a` twice."""
     count_decision(run, code, a, b, result)
     if run.perturbation != NULL and is_float(code.dtype):
         result.f = perturbed(run.perturbation, code, run.chip.precision, a.f, b.f, result.f)

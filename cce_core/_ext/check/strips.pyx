@@ -136,7 +136,9 @@ cdef void observe_all(const Strip* strip, const Code* code, Value* values, const
             result = transform(code.mode, code.dtype, precision, values[lane])
         else:
             result = combine(code.mode, code.source, precision, values[lane], others[lane])
-        values[lane] = observe(strip.run, code, values[lane], others[lane], result) if is_chosen(strip, lane) else result
+        if is_chosen(strip, lane):
+            result = observe(strip.run, code, values[lane], others[lane], result)
+        values[lane] = result
 
 
 cdef bint choose_all(const Strip* strip, const Code* code, Value* values, Value* then) noexcept nogil:

@@ -26,7 +26,7 @@ from cce_core._ext.lower.sizes cimport (
     ALWAYS, NEVER, Condition, Size, equals, fixed, node_of, normal_size, quotient, remainder,
 )
 from cce_core._ext.lower.state cimport note
-from cce_core._ext.lower.stream cimport begin_for, end, end_to, split, when
+from cce_core._ext.lower.stream cimport begin_for, end, end_to, when
 from cce_core._ext.pipeline cimport refuse
 
 

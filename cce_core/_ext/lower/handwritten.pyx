@@ -81,7 +81,7 @@ cdef int follow(Review* review, NodeId statement, Registers* state, int laps) ex
         for index in range(count_of(arena, statement)):
             follow(review, item(arena, statement, index), state, laps)
     elif node.op == Op.FOR:
-        for index in range(2 if laps < MOST_DOUBLED_LOOPS else 1):
+        for _ in range(2 if laps < MOST_DOUBLED_LOOPS else 1):
             follow(review, node.d, state, laps + 1)
             state.own, state.lost = state.own | other.own, state.lost | other.lost
     elif node.op == Op.BRANCH:

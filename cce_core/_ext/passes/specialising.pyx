@@ -121,18 +121,18 @@ cdef int copy_statement(Rewriter* rewriter, NodeId statement) except -1 nogil:
     cdef Arena* arena = rewriter.arena
     cdef Node node = at(arena, statement)[0]
     cdef Node declared = at(arena, node.a)[0]
-    cdef NodeId child
+    cdef NodeId part
     cdef int index
     if node.op == Op.ALLOCATE:
-        child = copy_expression(rewriter, node.b)
-        replace(rewriter, node.a, fresh_buffer(arena, declared.a, declared.dtype, declared.mode, child))
+        part = copy_expression(rewriter, node.b)
+        replace(rewriter, node.a, fresh_buffer(arena, declared.a, declared.dtype, declared.mode, part))
     elif node.op == Op.LET:
         replace(rewriter, node.a, fresh_var(arena, declared.a, declared.dtype))
     for index in range(node.op == Op.FOR, 4):
-        child = slots(&node)[index]
+        part = slots(&node)[index]
         rewriter.wraps = node.op == Op.STORE and index == 2
-        child = copy_block(rewriter, child) if op_of(arena, child) == Op.BLOCK else copy_expression(rewriter, child)
-        slots(&node)[index] = child
+        part = copy_block(rewriter, part) if op_of(arena, part) == Op.BLOCK else copy_expression(rewriter, part)
+        slots(&node)[index] = part
         if node.op == Op.BRANCH and truth_of(arena, node.a) >= 0:
             return copy_items(rewriter, node.b if truth_of(arena, node.a) else node.c)
     if node.op == Op.FOR:
