@@ -34,9 +34,10 @@ def generate() -> None:
     # The package itself cannot be imported before it is compiled, but its tables can.
     package = sys.modules["cce_core"] = types.ModuleType("cce_core")
     package.__path__ = ["cce_core"]
-    from cce_core.isa.declarations import standard_declarations
+    from cce_core.isa.generation import generated_files
 
-    for path, text in {Path("cce_core/building/cce_intrinsics.h"): standard_declarations()}.items():
+    for name, text in generated_files().items():
+        path = Path("cce_core", name)
         if not path.exists() or path.read_text() != text:
             path.write_text(text)
 
@@ -73,7 +74,7 @@ class BuildExtensions(build_ext):
 if __name__ == "__main__":
     generate()
     setup(
-        ext_modules=[extension(source) for source in sorted(Path("cce_core/_ext").rglob("*.pyx"))],
+        ext_modules=[extension(source) for source in sorted(Path("cce_core/_ext").glob("*.pyx"))],
         cmdclass={"build_ext": BuildExtensions},
         options={"build_ext": {"parallel": JOBS}},
     )

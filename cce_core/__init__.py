@@ -1,7 +1,7 @@
 """Lowers tensor loop nests to the CCE intrinsics of Ascend chips, and checks the result without one."""
 
 from cce_core import ir
-from cce_core._ext.ir.views import Kernel
+from cce_core._ext.ir import Kernel
 from cce_core.arithmetic import (
     bounds,
     can_prove,

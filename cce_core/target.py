@@ -6,9 +6,9 @@ from functools import cached_property, partial
 from operator import index
 from typing import Any, SupportsIndex
 
-from cce_core._ext.machine import MachineData
+from cce_core._ext.ir import MachineData
 from cce_core.errors import Error
-from cce_core.isa.instructions import types_on
+from cce_core.isa.instructions import BY_NAME, INSTRUCTIONS, types_on
 from cce_core.isa.schema import ARCHITECTURES
 
 KIB = 1024
@@ -70,7 +70,7 @@ class Limits(_Checked):
 
 
 def _slow_repeats() -> dict[str, int]:
-    return dict.fromkeys(("vcadd", "vcmax", "vcmin"), 7) | dict.fromkeys(("vexp", "vln", "vsqrt", "vdiv"), 2)
+    return {row.name: row.repeat_cycles for row in INSTRUCTIONS if row.repeat_cycles}
 
 
 @dataclass(frozen=True)
@@ -105,26 +105,6 @@ def _words(name: str, words: object) -> tuple[str, ...]:
     if not isinstance(words, tuple | list | set | frozenset) or not all(isinstance(word, str) for word in words):
         raise Error(f"{name} must be a tuple of strings, not {words!r}")
     return tuple(words)
-
-
-def _each(names: str, types: str) -> dict[str, tuple[str, ...]]:
-    return dict.fromkeys(names.split(), tuple(types.split()))
-
-
-_COMPARES = " ".join(f"{form}_{test}" for form in ("vcmp", "vcmpv") for test in ("eq", "ne", "lt", "le", "gt", "ge"))
-
-
-# The types for which an instruction has a meaning, whether or not a chip has it.
-_POSSIBLE_TYPES = (
-    types_on("dav-c100")
-    | types_on("dav-c220")
-    | _each("vand vor vnot", "int16 uint16 int32 uint32")
-    | _each(
-        "vadd vsub vmul vdiv vmax vmin vadds vmuls vaxpy vmla vmadd vmaddrelu vabs vrelu vsel set_atomic_add_open "
-        + _COMPARES,
-        "float16 float32 int16 uint16 int32 uint32",
-    )
-)
 
 
 @dataclass(frozen=True)
@@ -173,7 +153,7 @@ class Target(_Checked):
             object.__setattr__(self, name, table)
         _ = self._machine  # rejects unknown instructions and types now, and not at the first use
         for name, types in self.instructions.items():
-            if unfit := sorted(set(types).difference(_POSSIBLE_TYPES.get(name, ()))):
+            if unfit := sorted(set(types).difference(BY_NAME[name].all_types)):
                 raise Error(f"Target.instructions: {name} cannot take {unfit[0]} on any target")
 
     @cached_property
@@ -199,7 +179,7 @@ _ASCEND910B = Target(
     l0c_bytes=128 * KIB,
     saturates=False,
     instructions=types_on("dav-c220"),
-    extra_arguments={"vcadd": ("0",), "vcmax": ("Order_t::VALUE_INDEX",), "vcmin": ("Order_t::VALUE_INDEX",)},
+    extra_arguments={row.name: row.c_extra["dav-c220"][1:] for row in INSTRUCTIONS if row.c_extra},
 )
 TARGETS = {target.name: target for target in (Target(), _ASCEND310, _ASCEND910B)}
 

@@ -1,7 +1,7 @@
 """Checks of built kernels that the tests run on a sample and the benchmark runs on everything."""
 
 import cce_core as cce
-from cce_core._ext.check.session import MAX_STEPS
+from cce_core._ext.check import MAX_STEPS
 from cce_core.checking.binding import Bound
 from cce_core.checking.recipes import Recipe
 from cce_core.checking.samples import Sampler

@@ -29,8 +29,8 @@ def test_static_rows_on_blocks_take_no_scalar_loop():
         (loops({"i": 16}, "a[i] = x[i]"), "a[i]", False),
         (loops({"i": 15}, "a[i] = x[i]"), "min(a[i], x[i])", True),
         (loops({"i": 15}, "a[i] = x[i]"), "int32(bool(a[i] + 1))", True),
-        (loops({"i": 16}, "a[i] = x[i]"), f"a[i] + i*{2**27}", False),
-        (loops({"i": 16}, "a[i] = x[i]"), f"a[i] + i*{2**28}", True),
+        (loops({"i": 16}, "a[i] = x[i]"), f"a[i] + i*{2**28}", False),
+        (loops({"i": 16}, "a[i] = x[i]"), f"a[i] + int32(int64(i)*(int64){2**60})", True),
         ("// attr [b] storage_address = 0\nallocate b[int32 * 16]\n" + loops({"i": 16}, "b[i] = x[i]"), "a[i]", True),
     ],
 )

@@ -7,7 +7,7 @@ import pytest
 
 import cce_core as cce
 from cce_core import ir
-from cce_core._ext.rich.expand import core_form
+from cce_core._ext.rich import core_form
 
 HEADER = """\
 // kernel rich

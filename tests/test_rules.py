@@ -13,7 +13,7 @@ import z3
 
 import cce_core as cce
 from cce_core import ir
-from cce_core._ext.arith.rule_table import SIGNED_RULES, WRAPPING_RULES
+from cce_core._ext.rule_table import SIGNED_RULES, WRAPPING_RULES
 from tests.algebra import OPERATIONS
 
 FACTORS = range(-5, 6)

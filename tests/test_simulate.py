@@ -148,7 +148,7 @@ def test_a_position_is_found_through_a_call_that_changes_nothing(extreme):
     ("body", "message"),
     [
         ("vabs(c@0, a@0, 256, 1, 1, 8, 8)", "repeat is 256"),
-        ("vadd(c@0, a@0, b@0, 1, 256, 1, 1, 8, 8, 8)", "block stride is 256"),
+        ("vadd(c@0, a@0, b@0, 1, 256, 1, 1, 8, 8, 8)", "dst_block_stride is 256"),
         ("vabs(c@8, a@0, 1, 1, 1, 8, 8)", "misaligned"),
         ("vcmax(c@1, a@0, 1, 1, 1, 8)", "misaligned"),
         ("vabs(c@0, a@16, 2, 1, 1, 8, 8)", "reads bytes 32..544 of a"),
@@ -159,7 +159,7 @@ def test_a_position_is_found_through_a_call_that_changes_nothing(extreme):
         ("vcadd(a@128, a@0, 2, 1, 1, 8)", "reads what an earlier repeat wrote"),
         ("vabs(c@0, a@0, 2, 1, 1, 0, 8)", "two repeats write one address"),
         ("copy_ubuf_to_ubuf(c@0, c@16, 0, 1, 2, 0, 0)", "its own source"),
-        ("copy_gm_to_ubuf(c@0, x@0, 0, 0, 1, 0, 0)", "burst count is 0"),
+        ("copy_gm_to_ubuf(c@0, x@0, 0, 0, 1, 0, 0)", "bursts is 0"),
         ("copy_gm_to_ubuf(c@0, x@256, 0, 1, 1, 0, 0)", "out of bounds"),
         ("copy_ubuf_to_gm(z@250, a@0, 0, 1, 1, 0, 0)", "past the end of z"),
         ("vrelu(c:float32@0, a:float32@0, 1, 1, 1, 8, 8)", "no vrelu for float32"),

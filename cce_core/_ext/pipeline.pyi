@@ -1,4 +1,19 @@
+from collections.abc import Iterator
+from typing import Any, final
 from typing import final
+from collections.abc import Iterable
+from typing import TypeVar
+from cce_core._ext.ir import Kernel
+from cce_core._ext.ir import MachineData
+from cce_core.errors import Error
+from cce_core.target import Target
+
+RATE_NAMES: tuple[str, ...]
+
+@final
+class Reports:
+    def __iter__(self) -> Iterator[dict[str, Any]]: ...
+
 
 @final
 class BuiltinPass:
@@ -6,3 +21,24 @@ class BuiltinPass:
     def name(self) -> str: ...
 
 def builtin_pass_named(name: str) -> BuiltinPass: ...
+
+
+
+_Result = TypeVar("_Result", bound=Kernel)
+
+def run_passes(
+    kernel: Kernel,
+    passes: Iterable[BuiltinPass],
+    machine: MachineData,
+    result_type: type[_Result],
+    frugal: bool = ...,
+    reports: Reports | None = ...,
+) -> _Result: ...
+
+
+
+_Result = TypeVar("_Result", bound=Kernel)
+
+def lower_chunk(
+    kernels: tuple[Kernel, ...], passes: Iterable[BuiltinPass], target: Target, result_type: type[_Result]
+) -> list[_Result | Error]: ...

@@ -1,6 +1,6 @@
 """Index arithmetic and mask rates, for use on their own."""
 
-from cce_core._ext.arith.library import bounds, can_prove, detect_linear_equation, simplify
+from cce_core._ext.arith import bounds, can_prove, detect_linear_equation, simplify
 from cce_core.arithmetic.masks import mask_patterns, mask_rates
 from cce_core.arithmetic.substitution import substitute
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from cce_core._ext.arith.rates import choose_patterns, rate_nests
-from cce_core._ext.ir.dtypes import DType
+from cce_core._ext.arith import choose_patterns, rate_nests
+from cce_core.isa.elements import DType
 from cce_core.errors import Error
 
 _PATTERNS = np.array(["3d", "2d_block", "2d", "1d"])

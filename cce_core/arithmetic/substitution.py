@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
-from cce_core._ext.arith.library import free_variables, replace
+from cce_core._ext.arith import free_variables, replace
 from cce_core.errors import Error
 from cce_core.ir.expressions import Expr, ExprLike, Var, as_expr
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cce_core._ext.build.host import run_cores
-from cce_core._ext.check.session import MAX_STEPS
+from cce_core._ext.check import run_cores
+from cce_core._ext.check import MAX_STEPS
 from cce_core.building.built import Built
 from cce_core.checking.binding import Array, Bound, Inputs, Params
 from cce_core.errors import Error

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from cce_core._ext.build.c_printer import print_c
-from cce_core._ext.ir.views import Kernel
+from cce_core._ext.codegen import print_c
+from cce_core._ext.ir import Kernel
 from cce_core.building.helpers import helpers_for
 from cce_core.isa.declarations import namespace_of
+from cce_core.isa.instructions import INSTRUCTIONS
 from cce_core.target import Target
 
 _PREAMBLE = """\
@@ -39,7 +40,6 @@ class _Convention:
     opening: tuple[str, ...]
     """A kernel starts in whatever state the one before it left."""
     closing: tuple[str, ...]
-    atomic_add: str = "set_atomic_f32();"
 
 
 def _older(architecture: str, *opening: str) -> _Convention:
@@ -61,7 +61,6 @@ _CONVENTIONS = {
             "set_mask_norm();",
         ),
         (_DRAIN, "set_vector_mask(0xffffffffffffffffull, 0xffffffffffffffffull);", "set_ctrl(cce_entry_ctrl);"),
-        "set_atomic_add(); set_atomic_f32();",
     ),
 }
 
@@ -69,7 +68,7 @@ _CONVENTIONS = {
 def print_source(kernel: Kernel, target: Target) -> tuple[str, str]:
     """The name of the kernel's function, and the whole file."""
     chip = _CONVENTIONS[target.architecture]
-    spellings = {"set_atomic_add_open": chip.atomic_add, "set_atomic_add_close": "set_atomic_none();"}
+    spellings = {row.name: row.c_text[target.architecture] for row in INSTRUCTIONS if row.c_text}
     entry, function = print_c(kernel, chip.opening, chip.closing, spellings, target.extra_arguments)
     preamble = _PREAMBLE.format(command=chip.command, failure=chip.failure, namespace=namespace_of(target.architecture))
     return entry, "\n".join([preamble, *helpers_for(function), function])

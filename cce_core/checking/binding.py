@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cce_core._ext.check.session import Session
-from cce_core._ext.ir.views import Kernel
-from cce_core._ext.rich.expand import core_form
+from cce_core._ext.check import Session
+from cce_core._ext.ir import Kernel
+from cce_core._ext.rich import core_form
 from cce_core.checking.dtypes import is_float
 from cce_core.errors import Error, LimitError
 from cce_core.target import Target, check_count, resolve_target

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cce_core._ext.check.session import MAX_STEPS
-from cce_core._ext.ir.views import Kernel
+from cce_core._ext.check import MAX_STEPS
+from cce_core._ext.ir import Kernel
 from cce_core.checking.binding import Bound, Inputs, Params, target_of
 from cce_core.checking.samples import INDICES, Sampler
 from cce_core.target import Target

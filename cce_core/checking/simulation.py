@@ -1,7 +1,7 @@
 """Runs a kernel on the caller's arrays."""
 
-from cce_core._ext.check.session import MAX_STEPS
-from cce_core._ext.ir.views import Kernel
+from cce_core._ext.check import MAX_STEPS
+from cce_core._ext.ir import Kernel
 from cce_core.checking.binding import Array, Bound, Inputs, Params, is_lowered, target_of
 from cce_core.target import Target
 

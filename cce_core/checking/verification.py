@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cce_core._ext.check.session import MAX_STEPS
-from cce_core._ext.ir.views import Kernel
+from cce_core._ext.check import MAX_STEPS
+from cce_core._ext.ir import Kernel
 from cce_core.checking.binding import Bound, Inputs, Params, is_lowered, target_of
 from cce_core.checking.comparison import Comparison
 from cce_core.checking.coverage import Coverage

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Generic, NoReturn, TypeVar
 
-from cce_core._ext.ir.views import Kernel, check_tree
+from cce_core._ext.ir import Kernel, check_tree
 from cce_core.errors import CheckError
 from cce_core.ir.compound import Axis
 from cce_core.ir.expressions import Expr, ExprLike, Int, Var, as_expr, inside_builder

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cce_core._ext.ir.kinds import IntrinsicKind, ReduceKind
-from cce_core._ext.ir.ops import Op
+from cce_core._ext.ir import IntrinsicKind, ReduceKind
+from cce_core._ext.node_kinds import Op
 from cce_core.ir.expressions import (
     Attributes,
     Expr,

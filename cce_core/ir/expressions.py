@@ -9,9 +9,9 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from cce_core._ext.ir.dtypes import Rounding
-from cce_core._ext.ir.functions import Fn
-from cce_core._ext.ir.ops import CallKind, Op
+from cce_core.isa.elements import Rounding
+from cce_core.isa.functions import Fn
+from cce_core._ext.node_kinds import CallKind, Op
 from cce_core.ir.node import Mode, Node, Part, Spellings, Typed, TypeLike, items_of, misuse, require, type_name
 
 ExprLike: TypeAlias = "Expr | int | float"

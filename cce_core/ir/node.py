@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from cce_core._ext.ir.dtypes import DType
-from cce_core._ext.ir.views import View, register_class
+from cce_core.isa.elements import DType
+from cce_core._ext.ir import View, register_class
 from cce_core.errors import CheckError
 
 T = TypeVar("T")

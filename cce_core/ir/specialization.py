@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from cce_core._ext.ir.views import Kernel
-from cce_core._ext.rich.specialize import with_constants
+from cce_core._ext.ir import Kernel
+from cce_core._ext.rich import with_constants
 from cce_core.errors import CheckError, Error
 from cce_core.ir.expressions import Expr, Var, as_expr
 

@@ -4,8 +4,8 @@ import io
 import os
 from collections.abc import Iterable
 
-from cce_core._ext.ir.views import Kernel
-from cce_core._ext.text.parser import MAX_TEXT_LENGTH, parse_free_expression, parse_kernel
+from cce_core._ext.ir import Kernel
+from cce_core._ext.text import MAX_TEXT_LENGTH, parse_free_expression, parse_kernel
 from cce_core.errors import Error
 from cce_core.ir.expressions import Expr
 from cce_core.ir.node import items_of

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from cce_core._ext.ir.views import Kernel, check_tree
+from cce_core._ext.ir import Kernel, check_tree
 from cce_core.errors import LimitError
 from cce_core.ir.node import Node, misuse, nodes_in, require
 from cce_core.ir.statements import Block, Function, Stmt

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 
+from cce_core.isa.elements import TYPE_BY_NAME
 from cce_core.isa.instructions import INSTRUCTIONS, types_on
-from cce_core.isa.schema import ANY, ARCHITECTURES, SAME, Instruction, Operand
+from cce_core.isa.schema import ANY, ARCHITECTURES, SAME, Instruction, Operand, Role, Unit
 
 Types = Mapping[str, tuple[str, ...]]
 
-_LAST_PARAMETERS = {"dav-c220": {"vcadd": "bool", "vcmax": "Order_t", "vcmin": "Order_t"}}
 _OWN_FUNCTIONS = {"dav-m100": "", "dav-c100": "CCE_OLD_ATOMICS", "dav-c220": "CCE_A2_FUNCTIONS"}
 
 
 def c_type(dtype: str) -> str:
-    return {"float16": "half", "float32": "float", "bool": "bool"}.get(dtype, f"{dtype}_t")
+    return TYPE_BY_NAME[dtype].c_name
 
 
 def namespace_of(architecture: str) -> str:
@@ -24,16 +24,17 @@ def pointer_types(row: Instruction, dtype: str) -> list[list[str]]:
     if dtype in row.mixed:
         return [choice.split() for choice in row.mixed[dtype]]
     own = row.c_types.get(dtype, dtype)
-    return [[own if each.dtype == SAME else each.dtype for each in row.operands if each.kind == "pointer"]]
+    return [[own if each.dtype == SAME else each.dtype for each in row.operands if each.role == Role.POINTER]]
 
 
 def _parameter(operand: Operand, dtype: str, pointers: Iterator[str]) -> str:
-    if operand.kind == "pointer":
+    if operand.role == Role.POINTER:
         element = next(pointers)
         return f"{'cce_any_pointer' if element == ANY else c_type(element) + '*'} {operand.name}"
-    if operand.kind == "scalar":
+    if operand.role == Role.DATUM:
         return f"{c_type(dtype if operand.dtype == SAME else operand.dtype)} {operand.name}"
-    return f"cce_{operand.kind} {operand.name}"
+    is_word = operand.role == Role.WORD or (operand.role == Role.WORD_OR_FIELD and not operand.optional)
+    return f"cce_{'word' if is_word else 'field'} {operand.name}"
 
 
 def _overloads(row: Instruction, types: tuple[str, ...], last: str | None) -> Iterator[str]:
@@ -51,13 +52,12 @@ def declarations(architecture: str, types: Types) -> str:
     """A namespace, of which a kernel's source chooses one by CCE_HOST_CHIP."""
     lines: list[str] = []
     for row in INSTRUCTIONS:
-        if row.operands:
-            last = _LAST_PARAMETERS.get(architecture, {}).get(row.name)
+        if not row.c_text and row.unit != Unit.SCALAR:
+            last = row.c_extra.get(architecture, (None,))[0]
             lines += _overloads(row, types.get(row.name, ()) if row.types else (ANY,), last)
     own = _OWN_FUNCTIONS[architecture]
     return "\n".join([f"namespace {namespace_of(architecture)} {{", own, *dict.fromkeys(lines), "}\n"])
 
 
 def standard_declarations() -> str:
-    notice = "// Written from cce_core/isa by the build.\n"
-    return notice + "".join(declarations(architecture, types_on(architecture)) for architecture in ARCHITECTURES)
+    return "".join(declarations(architecture, types_on(architecture)) for architecture in ARCHITECTURES)

@@ -1,135 +1,250 @@
 """The instruction table."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from cce_core.isa.schema import ANY, ARCHITECTURES, SAME, Instruction, Operand
+from cce_core.isa.elements import ELEMENT_TYPES, Pipe, Rounding
+from cce_core.isa.operands import (
+    BINARY_FIELDS, REPEAT, SCALAR, SOURCES, UNARY_FIELDS, Operands, binary, copy, fields, fixed, fractal_load, img2col,
+    lanes, optional, reduction, result, scalar_move, source, unary, unranged, with_scalar,
+)  # fmt: skip
+from cce_core.isa.schema import (
+    ANY, ARCHITECTURES, NO_REGISTER, Core, Footprint, Instruction, Layout, Operand, Register, Role, Trait, Unit,
+)  # fmt: skip
+
+Types = dict[str, tuple[str, ...]]
 
 HALF = "float16"
 FLOATS = "float16 float32"
 ARITHMETIC = "float16 float32 int32"
 BITS = "int16 uint16"
 TESTS = ("eq", "ne", "lt", "le", "gt", "ge")
+NUMBERS = ("float16", "float32", "int16", "uint16", "int32", "uint32")
+_BYTES_IN_PAIRS = {"c_types": {"int8": "uint16", "uint8": "uint16"}, "possible": ("int32", "uint32")}
+_VALUE_THEN_INDEX = {"dav-c220": ("Order_t", "Order_t::VALUE_INDEX")}
+_SUFFIXES = {"a": Rounding.AWAY, "f": Rounding.DOWN, "c": Rounding.UP, "z": Rounding.TO_ZERO, "o": Rounding.TO_ODD}
 
 
-def on(m100: str, c100: str | None = None, c220: str | None = None) -> dict[str, tuple[str, ...]]:
+def on(m100: str, c100: str | None = None, c220: str | None = None) -> Types:
     """The types on each architecture. One that is not given has those of the one before."""
     c100 = m100 if c100 is None else c100
     given = (m100, c100, c100 if c220 is None else c220)
     return {name: tuple(types.split()) for name, types in zip(ARCHITECTURES, given, strict=True)}
 
 
-def pointers(names: str, dtype: str = SAME) -> tuple[Operand, ...]:
-    return tuple(Operand(name, "pointer", dtype) for name in names.split())
+def rows(names: str, operands: Operands, pipe: Pipe, unit: Unit, **more: Any) -> list[Instruction]:
+    return [Instruction(name, operands, pipe, unit, **more) for name in names.split()]
 
 
-def fields(names: str) -> tuple[Operand, ...]:
-    return tuple(Operand(name, "field") for name in names.split())
+def vector(
+    names: str, operands: Operands, types: Types, masked: bool = True, reads: Register = NO_REGISTER, **more: Any
+) -> list[Instruction]:
+    reads |= Register.VECTOR_MASK if masked else NO_REGISTER
+    return rows(names, operands, Pipe.V, Unit.VECTOR, types=types, core=Core.VECTOR_CORE, reads=reads, **more)
 
 
-def words(names: str, optional: bool = False) -> tuple[Operand, ...]:
-    return tuple(Operand(name, "word", optional=optional) for name in names.split())
+def transfer(name: str, operands: Operands, pipe: Pipe, core: Core = Core.CUBE_CORE, **more: Any) -> Instruction:
+    return Instruction(name, operands, pipe, Unit.DMA, core=core, **more)
 
 
-SCALAR = (Operand("scalar", "scalar"),)
-UNARY_FIELDS = fields("repeat dst_block_stride src_block_stride dst_repeat_stride src_repeat_stride")
-BINARY_FIELDS = fields(
-    "repeat dst_block_stride src0_block_stride src1_block_stride dst_repeat_stride src0_repeat_stride "
-    "src1_repeat_stride"
-)
-UNARY = pointers("dst src") + UNARY_FIELDS
-BINARY = pointers("dst src0 src1") + BINARY_FIELDS
-WITH_SCALAR = pointers("dst src") + SCALAR + UNARY_FIELDS
-REDUCTION = pointers("dst src") + fields("repeat dst_repeat_stride src_block_stride src_repeat_stride")
-COPY = pointers("dst src", ANY) + fields("sid bursts length src_gap dst_gap")
-LOAD = pointers("dst src", ANY) + fields("base repeat src_stride sid") + (Operand("transpose", "field", optional=True),)
-IMG2COL = pointers("dst src", ANY) + fields(
-    "tap_x tap_y origin_x origin_y channel_block stride_x stride_y taps_x taps_y dilation_x dilation_y jump mode "
-    "repeat csize"
-)
-_SHORT_NAMES = {"f16": "float16", "f32": "float32", "s8": "int8", "u8": "uint8", "s32": "int32"}
+def setting(name: str, operands: Operands, pipe: Pipe, writes: Register, **more: Any) -> Instruction:
+    return Instruction(name, operands, pipe, Unit.SETTING, writes=writes, **more)
 
 
-def conversions(source: str, result: str, m100: str, c100: str) -> Iterator[Instruction]:
+def conversions(pair: str, m100: str, c100: str) -> Iterator[Instruction]:
     """The suffixes are those on each chip, with `-` for the bare name."""
-    operands = pointers("dst", _SHORT_NAMES[result]) + pointers("src") + UNARY_FIELDS
+    origin, to = ({row.short_name: row.name for row in ELEMENT_TYPES}[each] for each in pair.split())
     for suffix in c100:
-        types = on(_SHORT_NAMES[source] if suffix in m100 else "", _SHORT_NAMES[source])
-        yield Instruction(f"vconv_{source}2{result}{suffix.strip('-')}", operands, types)
+        name, rounding = f"vconv_{pair.replace(' ', '2')}{suffix.strip('-')}", _SUFFIXES.get(suffix, Rounding.NEAREST)
+        types = on(origin if suffix in m100 else "", origin)
+        yield from vector(name, unary(to), types, traits=Trait.CONVERTS, rounding=rounding)
 
 
-INSTRUCTIONS = (
-    *(
-        Instruction(name, BINARY, on(ARITHMETIC, c220=f"{ARITHMETIC} int16"))
-        for name in ("vadd", "vsub", "vmul", "vmax", "vmin")
+_ELEMENTWISE = (
+    *vector(
+        "vadd vsub vmul vmax vmin",
+        binary(),
+        on(ARITHMETIC, c220=f"{ARITHMETIC} int16"),
+        traits=Trait.ACCUMULATES,
+        possible=NUMBERS,
     ),
-    Instruction("vdiv", BINARY, on("", FLOATS)),
-    *(Instruction(name, BINARY, on(BITS), c_types={"int8": "uint16", "uint8": "uint16"}) for name in ("vand", "vor")),
-    *(Instruction(name, BINARY, on(FLOATS)) for name in ("vmla", "vmadd", "vmaddrelu")),
-    Instruction("vsel", BINARY, on(HALF, FLOATS)),
-    *(Instruction(f"vcmpv_{test}", pointers("dst", "uint8") + BINARY[1:], on(HALF, FLOATS)) for test in TESTS),
-    *(Instruction(f"vcmp_{test}", BINARY[1:], on(HALF, FLOATS)) for test in TESTS),
-    Instruction("vector_dup", pointers("dst") + SCALAR + UNARY_FIELDS, on(f"{FLOATS} {BITS} int32 uint32")),
-    *(Instruction(name, WITH_SCALAR, on(FLOATS, c220=f"{FLOATS} int16 int32")) for name in ("vadds", "vmuls")),
-    Instruction("vaxpy", WITH_SCALAR, on(FLOATS), mixed={HALF: ("float16 float16", "float32 float16")}),
-    *(Instruction(name, UNARY, on(FLOATS)) for name in ("vabs", "vrec", "vrsqrt")),
-    *(Instruction(name, UNARY, on(HALF, FLOATS)) for name in ("vexp", "vln")),
-    Instruction("vsqrt", UNARY, on("", FLOATS)),
-    Instruction("vrelu", UNARY, on(HALF, c220=ARITHMETIC)),
-    Instruction("vnot", UNARY, on(BITS), c_types={"int8": "uint16", "uint8": "uint16"}),
-    Instruction("vconv_deq", pointers("dst", HALF) + UNARY[1:], on("int32")),
-    *conversions("f16", "f32", "-", "-"),
-    *conversions("f32", "f16", "-", "-o"),
-    *conversions("s8", "f16", "-", "-"),
-    *conversions("u8", "f16", "-", "-"),
-    *conversions("s32", "f32", "", "-"),
-    *conversions("f16", "s8", "-", "-afcz"),
-    *conversions("f16", "u8", "-", "-afcz"),
-    *conversions("f16", "s32", "rfc", "rafcz"),
-    *conversions("f32", "s32", "", "rafcz"),
-    Instruction("vcadd", REDUCTION, on(FLOATS)),
-    *(
-        Instruction(name, REDUCTION, on(HALF, c220=FLOATS))
-        for name in ("vcmax", "vcmin", "vcgadd", "vcgmax", "vcgmin", "vcpadd")
+    *vector("vdiv", binary(), on("", FLOATS), repeat_cycles=2, possible=NUMBERS),
+    *vector("vand vor", binary(), on(BITS), **_BYTES_IN_PAIRS),
+    *vector("vnot", unary(), on(BITS), **_BYTES_IN_PAIRS),
+    *vector("vmla vmadd vmaddrelu", binary(reads=True), on(FLOATS), arity=3, possible=NUMBERS),
+    *vector("vsel", binary(), on(HALF, FLOATS), reads=Register.COMPARE_MASK, possible=NUMBERS),
+    *vector(
+        " ".join(f"vcmpv_{test}" for test in TESTS),
+        result(Footprint(Layout.LANE_BITS), dtype="uint8") + SOURCES + BINARY_FIELDS,
+        on(HALF, FLOATS),
+        masked=False,
+        possible=NUMBERS,
     ),
-    Instruction("vtranspose", pointers("dst src"), on(f"{HALF} {BITS}"), c_types={HALF: "uint16", "int16": "uint16"}),
-    Instruction(
-        "scatter_vnchwconv_b16",
-        words("dst src") + fields("repeat dst_repeat_stride src_repeat_stride"),
-        on(f"{HALF} {BITS}"),
+    *vector(
+        " ".join(f"vcmp_{test}" for test in TESTS),
+        SOURCES + BINARY_FIELDS,
+        on(HALF, FLOATS),
+        writes=Register.COMPARE_MASK,
+        possible=NUMBERS,
     ),
-    *(Instruction(f"copy_{path}", COPY) for path in ("gm_to_ubuf", "ubuf_to_gm", "ubuf_to_ubuf")),
-    *(Instruction(f"copy_{path}", COPY) for path in ("ubuf_to_cbuf", "cbuf_to_ubuf")),
-    *(
-        Instruction(f"copy_{path}", COPY + words("mode", optional=True))
-        for path in ("gm_to_cbuf", "matrix_cc_to_ubuf", "matrix_ubuf_to_cc")
+    *vector("vector_dup", result(lanes("dst")) + SCALAR + UNARY_FIELDS, on(f"{FLOATS} {BITS} int32 uint32"), arity=1),
+    *vector("vadds vmuls", with_scalar(), on(FLOATS, c220=f"{FLOATS} int16 int32"), arity=2, possible=NUMBERS),
+    *vector(
+        "vaxpy",
+        with_scalar(reads=True),
+        on(FLOATS),
+        arity=3,
+        possible=NUMBERS,
+        mixed={HALF: ("float16 float16", "float32 float16")},
     ),
-    *(Instruction(f"load_{path}", LOAD) for path in ("cbuf_to_ca", "cbuf_to_cb", "gm_to_ca", "gm_to_cb")),
-    *(Instruction(f"img2col_cbuf_to_{scope}", IMG2COL) for scope in ("ca", "cb", "ub")),
-    Instruction("broadcast_ub_to_cc", pointers("dst src", ANY) + fields("bursts length src_gap dst_gap")),
-    Instruction(
-        "mad",
-        pointers("c a b") + fields("m k n init"),
-        on("float16 int8 uint8", c220=""),
-        mixed={
-            HALF: ("float32 float16 float16", "float16 float16 float16"),
-            "int8": ("int32 int8 int8",),
-            "uint8": ("int32 uint8 int8", "uint32 uint8 uint8"),
-        },
-    ),
-    Instruction("set_vector_mask", fields("high low")),
-    Instruction("set_cmpmask", pointers("src", ANY)),
-    Instruction("get_cmpmask", pointers("dst", ANY)),
-    Instruction("set_deqscale", (Operand("scale", "scalar", HALF),)),
-    Instruction("set_va_reg_sb", words("which") + pointers("addresses", "uint64")),
-    Instruction("set_fmatrix", fields("geometry")),
-    Instruction("set_padding", fields("bits")),
-    Instruction("set_atomic_add_open", (), on("", "float32")),
-    *(Instruction(name, words("setter waiter event")) for name in ("set_flag", "wait_flag")),
-    Instruction("pipe_barrier", words("pipe")),
+    *vector("vabs", unary(), on(FLOATS), possible=NUMBERS),
+    *vector("vrec vrsqrt", unary(), on(FLOATS)),
+    *vector("vexp vln", unary(), on(HALF, FLOATS), repeat_cycles=2),
+    *vector("vsqrt", unary(), on("", FLOATS), repeat_cycles=2),
+    *vector("vrelu", unary(), on(HALF, c220=ARITHMETIC), possible=NUMBERS),
 )
+
+_CONVERSIONS = (
+    *vector(
+        "vconv_deq", unary(HALF), on("int32"), reads=Register.SCALE, traits=Trait.CONVERTS, rounding=Rounding.NEAREST
+    ),
+    *conversions("f16 f32", "-", "-"),
+    *conversions("f32 f16", "-", "-o"),
+    *conversions("s8 f16", "-", "-"),
+    *conversions("u8 f16", "-", "-"),
+    *conversions("s32 f32", "", "-"),
+    *conversions("f16 s8", "-", "-afcz"),
+    *conversions("f16 u8", "-", "-afcz"),
+    *conversions("f16 s32", "rfc", "rafcz"),
+    *conversions("f32 s32", "", "rafcz"),
+)
+
+_ACROSS_LANES = (
+    *vector("vcadd", reduction(1), on(FLOATS), repeat_cycles=7, c_extra={"dav-c220": ("bool", "0")}),
+    *vector("vcmax vcmin", reduction(2), on(HALF, c220=FLOATS), repeat_cycles=7, c_extra=_VALUE_THEN_INDEX),
+    *vector("vcgadd vcgmax vcgmin", reduction(8), on(HALF, c220=FLOATS)),
+    *vector("vcpadd", reduction(0), on(HALF, c220=FLOATS)),
+    *vector(
+        "vtranspose",
+        result(fixed(512)) + source("src", fixed(512)),
+        on(f"{HALF} {BITS}"),
+        masked=False,
+        c_types={HALF: "uint16", "int16": "uint16"},
+    ),
+    *vector(
+        "scatter_vnchwconv_b16",
+        (
+            Operand("dst", Role.WORD, writes=True, footprint=Footprint(Layout.LISTED)),
+            *unranged("src", Role.WORD),
+            *REPEAT,
+            *fields("dst_repeat_stride src_repeat_stride", 65535),
+        ),
+        on(f"{HALF} {BITS}"),
+        masked=False,
+        reads=Register.ADDRESS_LISTS,
+    ),
+)
+
+_SCALAR_MOVES = (
+    *rows(
+        "reg_mov",
+        scalar_move(0, Footprint(Layout.ELEMENT, "offset"), Role.PLACE_OR_DATUM)
+        + optional(fields("offset", 2**31, -(2**31))),
+        Pipe.S,
+        Unit.SCALAR,
+    ),
+    *rows("argmax_cast", scalar_move(0, Footprint(Layout.ELEMENT, size=2)), Pipe.S, Unit.SCALAR),
+    *rows("printer_cast", scalar_move(8, Footprint(Layout.ADDRESS)), Pipe.S, Unit.SCALAR),
+)
+
+_MODE = optional(unranged("mode", Role.WORD))
+_TRANSFERS = (
+    transfer("copy_gm_to_ubuf", copy("GM", "UB"), Pipe.MTE2, Core.VECTOR_CORE),
+    transfer("copy_ubuf_to_gm", copy("UB", "GM"), Pipe.MTE3, Core.VECTOR_CORE, reads=Register.ATOMIC_MODE),
+    transfer("copy_ubuf_to_ubuf", copy("UB", "UB"), Pipe.V, Core.VECTOR_CORE),
+    transfer("copy_ubuf_to_cbuf", copy("UB", "L1"), Pipe.MTE3),
+    transfer("copy_cbuf_to_ubuf", copy("L1", "UB"), Pipe.MTE1),
+    transfer("copy_gm_to_cbuf", copy("GM", "L1") + _MODE, Pipe.MTE2),
+    transfer("copy_matrix_cc_to_ubuf", copy("L0C", "UB", Layout.MATRIX_BURSTS) + _MODE, Pipe.V),
+    transfer("copy_matrix_ubuf_to_cc", copy("UB", "L0C", Layout.MATRIX_BURSTS) + _MODE, Pipe.V),
+    transfer("load_cbuf_to_ca", fractal_load("L1", "L0A"), Pipe.MTE1),
+    transfer("load_cbuf_to_cb", fractal_load("L1", "L0B"), Pipe.MTE1),
+    transfer("load_gm_to_ca", fractal_load("GM", "L0A"), Pipe.MTE2),
+    transfer("load_gm_to_cb", fractal_load("GM", "L0B"), Pipe.MTE2),
+    *(
+        transfer(f"img2col_cbuf_to_{name}", img2col(scope), Pipe.MTE1, reads=Register.FEATURE_MAP | Register.PADDING)
+        for name, scope in (("ca", "L0A"), ("cb", "L0B"), ("ub", "UB"))
+    ),
+    transfer(
+        "broadcast_ub_to_cc",
+        result(Footprint(Layout.WHOLE), "L0C", ANY)
+        + source("src", Footprint(Layout.WHOLE), "UB", ANY)
+        + fields("bursts length", 255, 1)
+        + fields("src_gap dst_gap", 255),
+        Pipe.V,
+    ),
+)
+
+_MAD = Instruction(
+    "mad",
+    result(Footprint(Layout.PRODUCT, "m", "n"), "L0C", reads=True)
+    + source("a", Footprint(Layout.FACTOR, "m", "k"), "L0A")
+    + source("b", Footprint(Layout.FACTOR, "n", "k"), "L0B")
+    + fields("m k n", 4095)
+    + fields("init", 1),
+    Pipe.M,
+    Unit.CUBE,
+    on("float16 int8 uint8", c220=""),
+    Core.CUBE_CORE,
+    arity=2,
+    mixed={
+        HALF: ("float32 float16 float16", "float16 float16 float16"),
+        "int8": ("int32 int8 int8",),
+        "uint8": ("int32 uint8 int8", "uint32 uint8 uint8"),
+    },
+)
+
+_SETTINGS = (
+    setting("set_vector_mask", unranged("high low", Role.FIELD), Pipe.V, Register.VECTOR_MASK),
+    setting("set_cmpmask", source("src", fixed(16), dtype=ANY), Pipe.V, Register.COMPARE_MASK),
+    setting("get_cmpmask", result(fixed(16), dtype=ANY), Pipe.V, NO_REGISTER, reads=Register.COMPARE_MASK),
+    setting("set_deqscale", unranged("scalar", Role.DATUM, HALF), Pipe.V, Register.SCALE),
+    setting(
+        "set_va_reg_sb",
+        unranged("which", Role.WORD) + source("addresses", Footprint(Layout.ELEMENT, size=64), "REG", "uint64"),
+        Pipe.V,
+        Register.ADDRESS_LISTS,
+    ),
+    setting("set_fmatrix", unranged("geometry", Role.FIELD), Pipe.MTE1, Register.FEATURE_MAP),
+    setting("set_padding", unranged("bits", Role.DATUM, "int64"), Pipe.MTE1, Register.PADDING),
+    setting(
+        "set_atomic_add_open",
+        (),
+        Pipe.MTE3,
+        Register.ATOMIC_MODE,
+        types=on("", "float32"),
+        possible=NUMBERS,
+        c_text=dict.fromkeys(ARCHITECTURES, "set_atomic_f32();") | {"dav-c220": "set_atomic_add(); set_atomic_f32();"},
+    ),
+    setting(
+        "set_atomic_add_close",
+        (),
+        Pipe.MTE3,
+        Register.ATOMIC_MODE,
+        c_text=dict.fromkeys(ARCHITECTURES, "set_atomic_none();"),
+    ),
+)
+
+_FLAG = unranged("setter waiter", Role.WORD) + unranged("event", Role.WORD_OR_FIELD)
+_SIGNALS = (
+    *rows("set_flag wait_flag", _FLAG, Pipe.S, Unit.SIGNAL),
+    *rows("pipe_barrier", unranged("pipe", Role.WORD), Pipe.S, Unit.SIGNAL),
+)
+
+INSTRUCTIONS = (*_ELEMENTWISE, *_CONVERSIONS, *_ACROSS_LANES, *_SCALAR_MOVES, *_TRANSFERS, _MAD, *_SETTINGS, *_SIGNALS)
 BY_NAME = {row.name: row for row in INSTRUCTIONS}
 
 
-def types_on(architecture: str) -> dict[str, tuple[str, ...]]:
+def types_on(architecture: str) -> Types:
     """The source types of each instruction that has any on this architecture."""
     return {row.name: row.types[architecture] for row in INSTRUCTIONS if row.types and row.types[architecture]}

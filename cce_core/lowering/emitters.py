@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from cce_core._ext.ir.views import Kernel
+from cce_core._ext.ir import Kernel
 from cce_core.errors import Error
 from cce_core.ir import Attribute, Block, Call, Evaluate, For, Stmt, Store, walk
 from cce_core.ir.visitors import Mutator

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from cce_core._ext.emit import emit
-from cce_core._ext.ir.views import Kernel
-from cce_core._ext.jobs import run_passes
-from cce_core._ext.lower.reports import Reports
+from cce_core._ext.lower import emit
+from cce_core._ext.ir import Kernel
+from cce_core._ext.pipeline import run_passes
+from cce_core._ext.pipeline import Reports
 from cce_core._ext.pipeline import BuiltinPass
-from cce_core._ext.rich.expand import expand
+from cce_core._ext.rich import expand
 from cce_core.errors import Error
 from cce_core.lowering.emitters import ApplyEmitters, Emitter
 from cce_core.lowering.explanation import Explanation, explain

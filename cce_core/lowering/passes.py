@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from cce_core._ext.emit import emit
-from cce_core._ext.ir.views import Kernel
-from cce_core._ext.passes.conditions import split_conditions
-from cce_core._ext.passes.restructuring import restructure_nests
+from cce_core._ext.lower import emit
+from cce_core._ext.ir import Kernel
+from cce_core._ext.passes import split_conditions
+from cce_core._ext.passes import restructure_nests
 from cce_core._ext.pipeline import BuiltinPass
-from cce_core._ext.rich.expand import expand
+from cce_core._ext.rich import expand
 
 Pass = BuiltinPass | Callable[[Kernel], Kernel]
 

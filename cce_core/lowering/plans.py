@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cce_core._ext.emit import emit
+from cce_core._ext.lower import emit
 from cce_core.errors import Error
 from cce_core.ir import Block, Call, Evaluate, For, IfThenElse, Int, Pointer
 from cce_core.ir.text import parse

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cce_core._ext.ir.views import Kernel
-from cce_core._ext.tune.tiling import Nests
+from cce_core._ext.ir import Kernel
+from cce_core._ext.tune import Nests
 from cce_core.errors import Error, LimitError
 from cce_core.target import Target
 from cce_core.tuning.tiling import MAX_SIZE, size_by_axis

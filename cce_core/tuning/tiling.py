@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cce_core._ext.ir.views import Kernel
-from cce_core._ext.rich.expand import core_form
-from cce_core._ext.tune.tiling import Nests
+from cce_core._ext.ir import Kernel
+from cce_core._ext.rich import core_form
+from cce_core._ext.tune import Nests
 from cce_core.errors import Error
 from cce_core.target import check_count
 

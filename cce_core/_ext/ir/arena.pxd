@@ -1,10 +1,3 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy
-
-from cce_core._ext.ir.containers cimport vector
-from cce_core._ext.ir.dtypes cimport DType, Rounding, plain_rounding
-from cce_core._ext.ir.ops cimport Op, child_slots, is_pooled
-
 # A position in an arena. 0 is "absent" and -1 is reserved for errors. A child's id is below its parent's.
 ctypedef int32_t NodeId
 
@@ -148,6 +141,7 @@ cdef inline uint64_t mix_hash(uint64_t seed, uint64_t word) noexcept nogil:
 
 
 # The constructors below build exactly what they are given: no folding and no type checks.
+
 
 cdef inline NodeId make_node(
     Arena* arena, int op, int dtype, int mode, NodeId a, NodeId b, NodeId c, NodeId d

@@ -1,9 +1,3 @@
-from libcpp.string cimport string
-
-from cce_core._ext.ir.arena cimport Arena, Node, NodeId
-from cce_core._ext.ir.containers cimport vector
-
-
 cdef class ExpressionPrinter:
     cdef Arena* arena
     cdef string out

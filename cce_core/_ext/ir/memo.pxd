@@ -1,8 +1,4 @@
 # A map from nonzero words to ids, for walks that must cost what they visit and not what the arena holds.
-from libc.stdint cimport uint64_t
-
-from cce_core._ext.ir.arena cimport NodeId, mix_hash
-from cce_core._ext.ir.containers cimport vector
 
 cdef struct Remembered:
     uint64_t key

@@ -1,9 +1,3 @@
-from cce_core._ext.ir.arena cimport Arena, NodeId, at, op_of
-from cce_core._ext.ir.dtypes cimport DType
-from cce_core._ext.ir.ops cimport Op
-
-# Each returns the cause of a fault, or NULL.
-cdef const char* type_fault(Arena* arena, NodeId node) noexcept nogil
 cdef const char* signature_fault(Arena* arena, int fn, int dtype, NodeId arguments) noexcept nogil
 
 

@@ -1,6 +1,3 @@
-from cce_core._ext.ir.arena cimport Arena, NodeId
-
-
 cdef class Owner:
     cdef Arena arena
 
@@ -17,6 +14,7 @@ cdef class Kernel:
     cdef Owner owner
     cdef NodeId root
     cdef readonly str file
+
 
 cdef View view(Owner owner, NodeId node)
 cdef NodeId adopt(Arena* arena, View tree) except -1

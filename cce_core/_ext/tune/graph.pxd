@@ -1,10 +1,4 @@
 # A kernel as a graph of tensor values. Each store defines a new value, so any of them can be computed again at will.
-from libc.stdint cimport int64_t, uint64_t
-
-from cce_core._ext.ir.arena cimport Arena, NodeId, dtype_of, int_value, op_of
-from cce_core._ext.ir.containers cimport vector
-from cce_core._ext.ir.ops cimport Op
-from cce_core._ext.pipeline cimport Context
 
 ctypedef uint64_t AxisSet
 
@@ -37,7 +31,7 @@ cdef struct Operand:
     int reader
     Place place
 
-cdef struct Value:
+cdef struct TensorValue:
     NodeId statement
     NodeId expression  # absent for an input: what GM held at the start
     NodeId accumulator  # the load by which a reduction reads itself. That operand is its initial value
@@ -69,40 +63,8 @@ cdef cppclass Graph:
     NodeId kernel
     vector[NodeId] preamble
     vector[Loop] loops
-    vector[Value] values  # operands come before their readers
+    vector[TensorValue] values  # operands come before their readers
     vector[Operand] operands
     vector[Link] links
     vector[Axis] axes
     vector[NodeId] knobs  # names
-
-
-cdef inline AxisSet only(int axis) noexcept nogil:
-    return <AxisSet>1 << axis
-
-
-cdef inline int position_of(const Loops* loops, int loop) noexcept nogil:
-    """-1 if it is not among them."""
-    cdef int index
-    for index in range(loops.count):
-        if loops.items[index] == loop:
-            return index
-    return -1
-
-
-cdef inline void add_loop(Loops* loops, int loop) noexcept nogil:
-    loops.items[loops.count] = loop
-    loops.count += 1
-
-
-cdef inline int64_t fixed_extent(Graph* graph, int loop) noexcept nogil:
-    """0 if the parameters decide."""
-    cdef NodeId extent = graph.loops[loop].extent
-    return int_value(graph.arena, extent) if op_of(graph.arena, extent) == Op.INT else 0
-
-
-cdef inline bint is_literal(Graph* graph, int value) noexcept nogil:
-    """Whether readers can use a constant in its place. One of another type than its buffer's changes when stored."""
-    cdef NodeId expression = graph.values[value].expression
-    if op_of(graph.arena, expression) != Op.INT and op_of(graph.arena, expression) != Op.FLOAT:
-        return False
-    return dtype_of(graph.arena, expression) == dtype_of(graph.arena, graph.values[value].place.buffer)

@@ -1,1 +1,0 @@
-"""Integer analysis: simplification, bounds, linear forms."""

@@ -1,0 +1,1 @@
+cdef bint reads_position(Arena* arena, NodeId expression, NodeId scope) noexcept nogil

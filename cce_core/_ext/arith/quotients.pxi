@@ -1,0 +1,290 @@
+# Quotients and remainders of signed sums, for floor and truncating division alike.
+
+cdef struct Split:  # a sum as high*unit + low
+    Sum high
+    Sum low
+    int64_t unit
+
+cdef enum:
+    MAX_DIVIDEND_TERMS = 24  # in a dividend that is taken apart
+    MAX_QUOTIENT_NESTING = 8
+
+
+cdef inline Sum constant_like(Analyzer* state, Sum other, int64_t value) noexcept nogil:
+    return open_sum(state, other.dtype, value)
+
+
+cdef Split split_by(Analyzer* state, Sum total, int64_t unit, bint partial) noexcept nogil:
+    """Multiples of `unit` go to the high part. With `partial`, so does as much of each other term as can."""
+    cdef Split split
+    cdef Term* high = room_for(state, 2 * total.count)
+    cdef Term* low = high + total.count
+    cdef Term term
+    cdef int index
+    split.unit, split.high = unit, constant_like(state, total, floor_divide(total.constant, unit))
+    split.low = Sum(state.top + total.count, 0, floor_modulo(total.constant, unit), total.dtype, total.valid)
+    for index in range(total.count):
+        term = term_at(state, total, index)
+        if magnitude(term.coefficient) >= unit and (partial or term.coefficient % unit == 0):
+            high[split.high.count] = Term(term.atom, term.coefficient // unit)
+            split.high.count += 1
+            term.coefficient %= unit
+        low[split.low.count] = term
+        split.low.count += term.coefficient != 0
+    state.top = split.low.first + split.low.count
+    return split
+
+
+cdef bint settle(Analyzer* state, Split* split) noexcept nogil:
+    """If the low part always carries the same amount, move that over, leaving 0 <= low < unit."""
+    cdef Range bounds = bounds_of_sum(state, split.low)
+    if is_infinite(bounds.low) or is_infinite(bounds.high):
+        return False
+    cdef int64_t carry = floor_divide(bounds.low, split.unit)
+    if carry != floor_divide(bounds.high, split.unit):
+        return False
+    if carry:
+        split.high = shifted(split.high, carry)
+        split.low = combine(state, split.low, 1, constant_like(state, split.low, carry), -split.unit)
+    return split.high.valid and split.low.valid
+
+
+cdef bint split_off_digit(Analyzer* state, Sum total, int64_t multiple, Split* split) noexcept nogil:
+    """Find a unit above 1 that divides `multiple`, for which 0 <= low < unit. The largest one is tried first."""
+    cdef int64_t unit, below = 0, candidate
+    cdef int index, other
+    cdef Term term
+    while True:
+        unit = 1
+        for index in range(total.count):
+            term = term_at(state, total, index)
+            candidate = gcd(multiple, term.coefficient)
+            for other in range(total.count if candidate > unit else 0):
+                if magnitude(term_at(state, total, other).coefficient) > magnitude(term.coefficient):
+                    candidate = gcd(candidate, term_at(state, total, other).coefficient)
+            if candidate > unit and (not below or candidate < below):
+                unit = candidate
+        if unit == 1:
+            return False
+        split[0] = split_by(state, total, unit, False)
+        if settle(state, split):
+            return True
+        below = unit
+
+
+cdef inline int64_t constant_divisor(Analyzer* state, Node node) noexcept nogil:
+    """The divisor of a division node if it is a constant that can be negated, else 0."""
+    cdef int64_t value = int_value(state.arena, node.b) if op_of(state.arena, node.b) == Op.INT else 0
+    return 0 if is_infinite(value) else value
+
+
+cdef inline bint rounds_down(Analyzer* state, Node node) noexcept nogil:
+    return not truncates(node.op) or range_of(state, node.a).low >= 0
+
+
+cdef Sum congruent_sum(Analyzer* state, Sum total, int64_t modulus) noexcept nogil:
+    """A sum with the same residue: without inner remainders that make no difference, and with small coefficients."""
+    cdef Sum result = total
+    cdef int64_t step = 0, reduced
+    cdef Term term
+    cdef Node node
+    cdef int index
+    for index in range(total.count):
+        term = term_at(state, total, index)
+        node = at(state.arena, term.atom)[0]
+        if is_remainder(node.op) and not multiply_overflows(constant_divisor(state, node), term.coefficient, &step):
+            if step and step % modulus == 0:
+                result = combine(state, result, 1, one_term(state, total.dtype, term.atom, 1), -term.coefficient)
+                result = combine(state, result, 1, sum_of(state, node.a, False), term.coefficient)
+    total, result = result, constant_like(state, total, floor_modulo(result.constant, modulus))
+    result.valid = total.valid
+    for index in range(total.count):
+        term = term_at(state, total, index)
+        reduced = term.coefficient % modulus
+        add_term(state, &result, term.atom, 1 if reduced == 1 - modulus else reduced)
+    return result
+
+
+cdef Sum through_two_points(Analyzer* state, int op, Sum dividend, int64_t divisor) noexcept nogil:
+    """Any function of an atom that is 0 or 1 is linear in it. Invalid for any other dividend."""
+    if dividend.count != 1:
+        return no_sum(dividend.dtype)
+    cdef Term term = term_at(state, dividend, 0)
+    cdef Range known = range_of(state, term.atom)
+    cdef Sum at_one = shifted(dividend, term.coefficient)
+    if known.low != 0 or known.high != 1 or not at_one.valid:
+        return no_sum(dividend.dtype)
+    cdef int64_t first = floor_divide(dividend.constant, divisor), second = floor_divide(at_one.constant, divisor)
+    cdef Sum quotient = shifted(one_term(state, dividend.dtype, term.atom, second - first), first)
+    return quotient if is_quotient(op) else combine(state, dividend, 1, quotient, -divisor)
+
+
+cdef Sum plain_division(Analyzer* state, int op, Sum dividend, int64_t divisor) noexcept nogil:
+    """A floor division, spelt as `op` if that means the same."""
+    cdef Sum result = through_two_points(state, op, dividend, divisor)
+    if result.valid:
+        return result
+    result = operation(state, op, dividend, constant_like(state, dividend, divisor))
+    result.valid &= not truncates(op) or never_negative(state, dividend)
+    return result
+
+
+cdef Sum floor_remainder(Analyzer* state, int op, Sum dividend, int64_t divisor, int nesting) noexcept nogil:
+    cdef Split split = split_by(state, dividend, divisor, False)
+    if settle(state, &split):
+        return split.low
+    cdef Sum reduced = congruent_sum(state, split.low, divisor)
+    if not reduced.valid or (truncates(op) and bounds_of_sum(state, reduced).low < 0):
+        reduced = split.low
+    split = Split(constant_like(state, dividend, 0), reduced, divisor)
+    if settle(state, &split):
+        return split.low
+    cdef Range known = range_of_sum(state, reduced)
+    if known.modulus % divisor == 0:
+        return constant_like(state, dividend, floor_modulo(known.remainder, divisor))
+    if nesting and split_off_digit(state, reduced, divisor, &split):
+        reduced = floor_remainder(state, op, split.high, divisor // split.unit, nesting - 1)
+        return combine(state, reduced, split.unit, split.low, 1)
+    return plain_division(state, op, reduced, divisor)
+
+
+cdef Sum nested_quotient(Analyzer* state, int op, Sum dividend, int64_t divisor, int nesting) noexcept nogil:
+    """The quotient of a dividend that has no multiple of the divisor left in it."""
+    cdef Term term = term_at(state, dividend, dividend.count - 1)
+    cdef Node node = at(state.arena, term.atom)[0]
+    cdef int64_t inner = constant_divisor(state, node) if is_quotient(node.op) or is_remainder(node.op) else 0
+    cdef int64_t both = 0
+    cdef Sum merged
+    if nesting and inner > 0 and term.coefficient == 1 and dividend.count == 1 and rounds_down(state, node):
+        merged = sum_of(state, node.a, False)
+        if is_quotient(node.op) and not multiply_overflows(inner, divisor, &both):
+            merged = combine(state, merged, 1, without_term(state, dividend, 0), inner)
+            merged = floor_quotient(state, op, merged, both, nesting - 1)
+            if merged.valid:
+                return merged
+        elif is_remainder(node.op) and inner % divisor == 0 and not dividend.constant:
+            merged = floor_quotient(state, partner_of(node.op), merged, divisor, nesting - 1)
+            merged = floor_remainder(state, node.op, merged, inner // divisor, nesting - 1)
+            if merged.valid:
+                return merged
+    return plain_division(state, op, dividend, divisor)
+
+
+cdef inline int64_t largest_coefficient(Analyzer* state, Sum total) noexcept nogil:
+    cdef int64_t largest = 0
+    cdef int index
+    for index in range(total.count):
+        largest = max(largest, magnitude(term_at(state, total, index).coefficient))
+    return largest
+
+
+cdef Sum floor_quotient(Analyzer* state, int op, Sum dividend, int64_t divisor, int nesting) noexcept nogil:
+    cdef Split split = split_by(state, dividend, divisor, False), digit
+    if not split.low.valid:
+        return split.low
+    if settle(state, &split):
+        return split.high
+    cdef int64_t widest = largest_coefficient(state, split.low)
+    if widest > divisor:
+        digit = split_by(state, split.low, divisor, True)
+        if settle(state, &digit):
+            return combine(state, split.high, 1, digit.high, 1)
+    cdef Sum rest
+    if nesting and widest > 1 and split_off_digit(state, split.low, divisor, &digit):
+        rest = floor_quotient(state, op, digit.high, divisor // digit.unit, nesting - 1)
+    else:
+        rest = nested_quotient(state, op, split.low, divisor, nesting)
+    return combine(state, split.high, 1, rest, 1)
+
+
+cdef Sum floor_division(Analyzer* state, int op, Sum dividend, int64_t divisor) noexcept nogil:
+    if is_quotient(op):
+        return floor_quotient(state, op, dividend, divisor, MAX_QUOTIENT_NESTING)
+    return floor_remainder(state, op, dividend, divisor, MAX_QUOTIENT_NESTING)
+
+
+cdef Sum divide_by_constant(Analyzer* state, int op, Sum dividend, Sum divisor) noexcept nogil:
+    """Invalid if nothing applies."""
+    cdef int64_t size = magnitude(divisor.constant), sign = divisor.constant // size, side = sign
+    cdef Sum result = dividend
+    state.unsettled |= sign < 0
+    if truncates(op):
+        side = 1 if never_negative(state, dividend) else -1 if bounds_of_sum(state, dividend).high <= 0 else 0
+    if side:
+        result = floor_division(state, op, scaled(state, dividend, side), size)
+        result = scaled(state, result, side * sign if is_quotient(op) else side)
+        # Negating both sides pays only if something then cancels.
+        if min(side, sign) > 0 or size_of(state, result) <= size_of(state, dividend) + 2:
+            return result
+    cdef Range known = range_of_sum(state, dividend)
+    if is_remainder(op) and known.modulus % size == 0 and known.remainder % size == 0:
+        return constant_like(state, dividend, 0)
+    if truncates(op) and -size < known.low and known.high < size:
+        return dividend if op == Op.MOD else constant_like(state, dividend, 0)
+    result.valid = False
+    return result
+
+
+cdef Sum divide_by_sum(Analyzer* state, int op, Sum dividend, Sum divisor) noexcept nogil:
+    """Invalid if nothing applies."""
+    cdef Sum rest, times = extract_multiple(state, dividend, divisor, &rest)
+    cdef bint exact = rest.valid and not rest.count and not rest.constant
+    if not exact and (not rest.valid or (truncates(op) and not both_never_negative(state, dividend, rest))):
+        times, rest = constant_like(state, dividend, 0), dividend
+    if exact or both_never_negative(state, rest, shifted(combine(state, divisor, 1, rest, -1), -1)):
+        return times if is_quotient(op) else rest
+    if not times.count and not times.constant:
+        rest.valid = False
+        return rest
+    rest = operation(state, op, rest, divisor)
+    return combine(state, times, 1, rest, 1) if is_quotient(op) else rest
+
+
+cdef inline bint both_never_negative(Analyzer* state, Sum a, Sum b) noexcept nogil:
+    return never_negative(state, a) and never_negative(state, b)
+
+
+cdef bint is_multiple(Analyzer* state, Sum total, NodeId factor) noexcept nogil:
+    cdef int index
+    for index in range(total.count):
+        if without_factors(state.arena, term_at(state, total, index).atom, factor) < 0:
+            return False
+    return total.constant == 0
+
+
+cdef Sum cancel_common(Analyzer* state, Sum* dividend, Sum* divisor) noexcept nogil:
+    """Divide both by the term that they share, and return it."""
+    cdef int64_t content = gcd(content_of(state, divisor[0]), content_of(state, dividend[0]))
+    cdef Sum shared = constant_like(state, divisor[0], content), factor, rest
+    cdef Factors factors = factors_of(state.arena, term_at(state, divisor[0], 0).atom if divisor.count else 0)
+    cdef int link
+    if content != 1:
+        dividend[0] = divide_exactly(state, dividend[0], content)
+        divisor[0] = divide_exactly(state, divisor[0], content)
+    for link in range(factors.count):
+        if is_multiple(state, dividend[0], factors.atoms[link]) and is_multiple(state, divisor[0], factors.atoms[link]):
+            factor = one_term(state, divisor.dtype, factors.atoms[link], 1)
+            dividend[0] = extract_multiple(state, dividend[0], factor, &rest)
+            divisor[0] = extract_multiple(state, divisor[0], factor, &rest)
+            shared = multiply(state, shared, factor)
+    return shared
+
+
+cdef Sum divide(Analyzer* state, int op, Sum dividend, Sum divisor) noexcept nogil:
+    """A divisor is taken not to be zero; a constant zero is left for the run to meet."""
+    if not dividend.valid or not divisor.valid or not (divisor.count or divisor.constant):
+        return operation(state, op, dividend, divisor)
+    if dividend.count > MAX_DIVIDEND_TERMS or divisor.count > MAX_DIVIDEND_TERMS:
+        return operation(state, op, dividend, divisor)
+    cdef Sum result, shared = cancel_common(state, &dividend, &divisor)
+    if divisor.count:
+        result = divide_by_sum(state, op, dividend, divisor)
+    else:
+        result = divide_by_constant(state, op, dividend, divisor)
+    if not result.valid:
+        if op == Op.MOD and not divisor.count:
+            divisor.constant = magnitude(divisor.constant)
+        result = operation(state, op, dividend, divisor)
+    if is_quotient(op) or (not shared.count and shared.constant == 1):
+        return result
+    return multiply(state, result, shared)

@@ -1,5 +1,0 @@
-from cce_core._ext.arith.analysis cimport Facts
-from cce_core._ext.ir.arena cimport NodeId
-
-# Takes a statement no deeper than MAX_DEPTH. One that disappears or becomes several comes back as a BLOCK.
-cdef NodeId simplify_statement(Facts* facts, NodeId statement) except -1 nogil

@@ -1,1 +1,0 @@
-"""What turns instructions into a whole kernel: cores, addresses, synchronisation and C."""

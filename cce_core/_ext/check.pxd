@@ -1,0 +1,15 @@
+# What the later stages may use.
+
+from libc.stdint cimport int16_t, int32_t, int64_t, uint16_t, uint32_t, uint64_t, uint8_t
+
+from cce_core._ext.ir cimport *
+
+include "check/numbers.pxd"
+include "check/regions.pxd"
+include "check/bytecode.pxd"
+include "check/chip.pxd"
+include "check/decisions.pxd"
+include "check/perturbation.pxd"
+include "check/meter.pxd"
+include "check/evaluator.pxd"
+include "check/loop_metering.pxd"

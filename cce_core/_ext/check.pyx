@@ -1,0 +1,46 @@
+"""The reference run, the simulator, the race checker and the cost model. It uses nothing of the compiler."""
+
+cimport cython
+from cpython.ref cimport PyObject, Py_XDECREF
+from libc.float cimport FLT_MAX
+from libc.math cimport (
+    INFINITY, NAN, ceil, copysign, exp, fabs, floor, fmod, frexp, isfinite, isnan, ldexp, log, nearbyint, round, sqrt,
+    trunc,
+)
+from libc.stdint cimport INT32_MAX, INT64_MAX, INT64_MIN, UINT64_MAX, uintptr_t
+from libc.stdio cimport snprintf
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcmp, memcpy, memmove, memset, strchr, strcmp, strlen, strncmp, strstr
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+
+from cce_core._ext.ir cimport *
+
+from cce_core.errors import LimitError, RaceError, SimulationError
+from cce_core.threads import check_stop
+
+include "check/numbers.pxi"
+include "check/regions.pxi"
+include "check/bytecode.pxi"
+include "check/chip.pxi"
+include "check/decisions.pxi"
+include "check/expression_codes.pxi"
+include "check/perturbation.pxi"
+include "check/races.pxi"
+include "check/thresholds.pxi"
+include "check/lanes.pxi"
+include "check/transfer_unit.pxi"
+include "check/cube_unit.pxi"
+include "check/vector_unit.pxi"
+include "check/control_unit.pxi"
+include "check/dispatch.pxi"
+include "check/meter.pxi"
+include "check/im2col_reference.pxi"
+include "check/host_bridge.pxi"
+include "check/evaluator.pxi"
+include "check/stretches.pxi"
+include "check/storage.pxi"
+include "check/statement_codes.pxi"
+include "check/strips.pxi"
+include "check/walker.pxi"
+include "check/loop_metering.pxi"
+include "check/session.pxi"

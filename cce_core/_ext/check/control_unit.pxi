@@ -1,0 +1,85 @@
+# Instructions that set a register, and flags and barriers.
+
+cdef struct Signal:  # the operands of set_flag and wait_flag. A barrier has only `source`
+    int source
+    int waiter
+    int event
+
+
+cdef int pipe_named(Chip* chip, const char* name, int first, int last) noexcept nogil:
+    cdef int pipe
+    for pipe in range(first, last + 1):
+        if strcmp(name, pipe_name(pipe)) == 0:
+            return pipe
+    return fail(chip, Fault.ILLEGAL, b"%.40s is not a pipe that can be named here", name)
+
+
+cdef bint decode_signal(Chip* chip, int fn, const Operand* operands, Signal* signal) noexcept nogil:
+    if fn == Fn.PIPE_BARRIER:
+        signal.source = pipe_named(chip, operands[0].name, Pipe.V, Pipe.ALL)
+        return not chip.fault
+    cdef const Operand* event = operands + 2
+    cdef long number = event.value.i
+    signal.source = pipe_named(chip, operands[0].name, 0, PIPE_COUNT - 1)
+    signal.waiter = pipe_named(chip, operands[1].name, 0, PIPE_COUNT - 1)
+    if event.kind == OperandKind.NAME:
+        if strncmp(event.name, b"EVENT_ID", 8) or strlen(event.name) != 9:
+            return fail(chip, Fault.ILLEGAL, b"%.40s is not an event id", event.name)
+        number = event.name[8] - c"0"
+    signal.event = <int>number
+    if signal.source == signal.waiter:
+        fail(chip, Fault.ILLEGAL, b"a flag joins two different pipes")
+    check_field(chip, b"the event id", number, 0, min(chip.machine.event_ids, <int>EVENT_COUNT) - 1)
+    return not chip.fault
+
+
+cdef bint synchronise(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
+    cdef Signal signal
+    if not decode_signal(chip, call.fn, operands, &signal) or not chip.checks_races:
+        return not chip.fault
+    if call.fn == Fn.SET_FLAG:
+        return raise_flag(chip, signal.source, signal.waiter, signal.event)
+    if call.fn == Fn.WAIT_FLAG:
+        return await_flag(chip, signal.source, signal.waiter, signal.event)
+    drain(chip, signal.source)
+    return True
+
+
+cdef bint move_compare_mask(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
+    cdef Region* region = operands[0].region
+    cdef bint to_memory = call.fn == Fn.GET_CMPMASK
+    if not (check_aligned(chip, operands, 32) and reach(chip, region, operands[0].offset, 16, to_memory)):
+        return False
+    if to_memory:
+        memcpy(region.bytes + operands[0].offset, chip.registers.compared, 16)
+        forget_exact(region, operands[0].offset, 16)
+    else:
+        memcpy(chip.registers.compared, region.bytes + operands[0].offset, 16)
+    return touch_compared(chip, not to_memory)
+
+
+cdef bint set_vector_mask(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
+    chip.registers.mask[1], chip.registers.mask[0] = operands[0].value.i, operands[1].value.i
+    return True
+
+
+cdef bint set_scale(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
+    cdef Value scale = convert(operands[0].dtype, DType.FLOAT16, Rounding.NEAREST, chip.cast_precision, operands[0].value)
+    chip.registers.scale = scale.f
+    return True
+
+
+cdef bint set_feature_map(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
+    chip.registers.feature_map = operands[0].value.i
+    return True
+
+
+cdef bint set_padding(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
+    cdef Value value = operands[0].value
+    chip.registers.padding = half_bits(value.f) if is_float(operands[0].dtype) else <uint64_t>value.i
+    return True
+
+
+cdef bint set_atomic(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
+    chip.registers.atomic = call.operation == Op.ADD
+    return True

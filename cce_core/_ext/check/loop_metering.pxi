@@ -1,0 +1,186 @@
+# Meters a kernel without moving data, and steps over the iterations of a loop that are all alike.
+
+
+cdef inline bint needs_data(Run* run) noexcept nogil:
+    return run.program.codes[run.program.body].loads
+
+
+cdef void meter_instruction(Run* run, const Code* code, Charge* known) noexcept nogil:
+    cdef Operand operands[MAX_OPERANDS]
+    cdef int32_t number
+    cdef int position
+    if not check_arity(&run.chip, code.c, code.b):
+        return
+    for position in range(code.b):
+        number = run.program.items[code.a + position]
+        operands[position].dtype = run.program.codes[number].dtype
+        if is_priced(code.c, position):
+            evaluate_operand(run, number, operands + position)
+            if not check_operand(&run.chip, code.c, position, operands + position):
+                return
+    cdef Charge due = charge_for(&run.meter, &run.chip, code.c, operands)
+    if not code.variables:
+        known[0] = due
+    apply_charge(&run.meter, &run.chip, &due)
+
+
+cdef int64_t step_through(Run* run, const Code* loop, int64_t first, int64_t count) noexcept nogil:
+    """Meter `count` iterations, and return the value of the variable after them."""
+    cdef int64_t done
+    for done in range(count):
+        run.variables[loop.a].i = first + done
+        if not meter_statement(run, loop.d):
+            break
+    return first + count
+
+
+cdef bint is_steady(const Reading* before, const Reading* now) noexcept nogil:
+    """Whether all the clocks that moved did so by the same amount, as they then will for ever."""
+    cdef int64_t change, common = 0
+    cdef int clock
+    for clock in range(before.clock_count):
+        change = now.clocks[clock] - before.clocks[clock]
+        if change and common and change != common:
+            return False
+        common = change or common
+    return before.clock_count == now.clock_count
+
+
+cdef inline void repeat_gain(Run* run, int64_t* now, int64_t before, int64_t times) noexcept nogil:
+    if check_cycles(&run.chip, now[0] + <double>(now[0] - before) * times):
+        now[0] += (now[0] - before) * times
+
+
+cdef void extrapolate(Run* run, const Reading* before, int64_t times) noexcept nogil:
+    """Repeat what has happened since `before`."""
+    cdef Reading* now = &run.meter.now
+    cdef int index
+    now.steps += (now.steps - before.steps) * times
+    for index in range(UNIT_COUNT):
+        repeat_gain(run, &now.cycles[index], before.cycles[index], times)
+    for index in range(before.clock_count):
+        repeat_gain(run, &now.clocks[index], before.clocks[index], times)
+
+
+cdef inline void take_reading(const Meter* meter, Reading* reading) noexcept nogil:
+    memcpy(reading, &meter.now, <const char*>(meter.now.clocks + meter.now.clock_count) - <const char*>&meter.now)
+
+
+cdef void meter_stretch(Run* run, const Code* loop, int64_t first, Stretch stretch) noexcept nogil:
+    """Cycles repeat exactly. Clocks may take a while to settle, so until they have, no jump outruns the evidence."""
+    cdef bint synchronises = run.program.codes[loop.d].synchronises
+    cdef int64_t jumps, window = stretch.period * (2 if synchronises else 1), stop = first + stretch.length
+    cdef int64_t at = step_through(run, loop, first, stretch.period if run.meter.overlaps else 0)
+    cdef int tries = 0
+    cdef Reading before
+    while stop - at > 2 * window and not run.chip.fault:
+        take_reading(&run.meter, &before)
+        at = step_through(run, loop, at, window)
+        jumps = (stop - at - run.meter.overlaps) // window
+        tries += 1
+        if not is_steady(&before, &run.meter.now):
+            jumps = min(jumps, 2 * (at - first) // window) if tries > 4 else 0
+        extrapolate(run, &before, jumps)
+        at += jumps * window
+        if tries == 4:
+            window = 12 * stretch.period
+    step_through(run, loop, at, stop - at)
+
+
+cdef void meter_loop(Run* run, const Code* loop) noexcept nogil:
+    cdef int64_t at = evaluate(run, loop.b).i, stop = at + evaluate(run, loop.c).i
+    cdef Stretch stretch = Stretch(0, 0)
+    while at < stop and not run.chip.fault:
+        stretch = Stretch(stop - at, 0) if run.meter.traces else next_stretch(run, loop, at, stop, stretch)
+        if stretch.period:
+            meter_stretch(run, loop, at, stretch)
+        else:
+            step_through(run, loop, at, stretch.length)
+        at += stretch.length
+
+
+cdef bint meter_statement(Run* run, int32_t number) noexcept nogil:
+    cdef const Code* code = &run.program.codes[number]
+    cdef int index
+    run.chip.statement = code.node or run.chip.statement
+    charge_work(&run.meter, &run.chip, code.work, 1)
+    if code.kind == Kind.SEQUENCE:
+        for index in range(code.b):
+            if not meter_statement(run, run.program.items[code.a + index]):
+                return False
+    elif code.kind == Kind.INSTRUCTION:
+        if run.meter.known[number].fn:
+            apply_charge(&run.meter, &run.chip, &run.meter.known[number])
+        else:
+            meter_instruction(run, code, &run.meter.known[number])
+    elif code.kind == Kind.STORE:
+        charge_stores(&run.meter, &run.chip, 1)
+    elif code.kind == Kind.LOOP:
+        meter_loop(run, code)
+    elif code.kind == Kind.BRANCH:
+        meter_statement(run, code.b if evaluate(run, code.a).i else code.c)
+    elif code.kind == Kind.LET:
+        if not run.program.codes[code.b].loads:
+            run.variables[code.a] = evaluate(run, code.b)
+    elif code.kind == Kind.REQUIRE:
+        if not run.program.codes[code.a].loads:
+            check_requirement(run, code)
+    elif code.kind == Kind.INVALID:
+        evaluate(run, number)
+    return tick(run, code.weight)
+
+
+cdef void meter_alike_blocks(Run* run, int64_t first, int64_t stop, int64_t period) noexcept nogil:
+    """Meter one block, and charge as much for every `period`-th after it."""
+    cdef Reading before
+    cdef int64_t time, block = first + period
+    take_reading(&run.meter, &before)
+    before.clock_count = 0  # each block's clocks start from nothing
+    start_block(&run.meter, first)
+    if run.program.core_count:
+        run.variables[run.program.core_slot].i = first
+    if not meter_statement(run, run.program.body):
+        return
+    time = finish_block(&run.meter)
+    extrapolate(run, &before, (stop - 1 - first) // period)
+    while block < stop and not run.chip.fault:
+        start_block(&run.meter, block)
+        run.meter.busy[run.meter.core] += time
+        block += period
+
+
+cdef bint meter_kernel(Run* run, bint traces) noexcept nogil:
+    """The blocks are searched for stretches as if they were the iterations of a loop."""
+    cdef int64_t block, period, at = 0, blocks = count_blocks(run)
+    cdef Stretch stretch = Stretch(0, 0)
+    cdef Code cores
+    cores.a, cores.d = run.program.core_slot, run.program.body
+    reset_meter(&run.meter, run.chip.machine.cores, run.program.codes[cores.d].synchronises, traces)
+    run.meter.known.assign(run.program.codes.size(), Charge(0, 0, 0, 0, 0, 0))
+    while at < blocks and not run.chip.fault:
+        stretch = Stretch(blocks, 0) if traces or blocks == 1 else next_stretch(run, &cores, at, blocks, stretch)
+        period = stretch.period or stretch.length
+        for block in range(at, at + period):
+            if not run.chip.fault:
+                meter_alike_blocks(run, block, at + stretch.length, period)
+        at += stretch.length
+    return not run.chip.fault
+
+
+cdef int estimate_cost(
+    Run* run, Arena* arena, NodeId kernel, const Machine* machine, const Value* parameters, Cost* cost
+) except -1 nogil:
+    cdef Storage storage
+    translate_kernel(&run.program, arena, kernel, False)
+    run.max_steps = DEFAULT_MAX_STEPS
+    start_run(run, machine, precision_of(machine), parameters)
+    if not needs_data(run):
+        meter_kernel(run, False)
+    elif allocate_arguments(&storage, run, False):
+        run.only_prices = True
+        run_kernel(run, &storage, False, False)
+    release(&storage)
+    if run.chip.fault:
+        return raise_if_interrupted(&run.chip)
+    cost[0] = Cost(total_cycles(&run.meter), total_latency(&run.meter))
+    return 1

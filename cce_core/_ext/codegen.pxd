@@ -1,0 +1,14 @@
+# What the later stages may use.
+
+from libc.stdint cimport int64_t, uint8_t
+
+from cce_core._ext.ir cimport *
+from cce_core._ext.lower cimport Emitter, pointer
+from cce_core._ext.pipeline cimport *
+
+include "codegen/c_names.pxd"
+include "codegen/access_program.pxd"
+include "codegen/c_expressions.pxd"
+include "codegen/hazards.pxd"
+include "codegen/addresses.pxd"
+include "codegen/build_driver.pxd"

@@ -1,0 +1,27 @@
+from collections.abc import Mapping, Sequence
+from cce_core._ext.ir import Kernel
+from typing import Any
+from cce_core._ext.ir import MachineData
+from collections.abc import Iterable
+from typing import TypeVar
+
+
+def print_c(
+    kernel: Kernel,
+    opening: Sequence[str],
+    closing: Sequence[str],
+    spellings: Mapping[str, str],
+    extra_arguments: Mapping[str, Sequence[str]],
+) -> tuple[str, str]: ...
+
+
+
+def describe_launch(kernel: Kernel, machine: MachineData) -> dict[str, Any]: ...
+
+
+
+_K = TypeVar("_K", bound=Kernel)
+
+def run_build(
+    kernel: Kernel, passes: Iterable[object], machine: MachineData, result_type: type[_K], cores: int, doubled: bool
+) -> tuple[_K, dict[str, int | None]]: ...

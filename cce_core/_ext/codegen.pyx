@@ -1,0 +1,38 @@
+"""Addresses, synchronisation and C."""
+
+import re
+import struct
+from libc.math cimport fabs, isinf, isnan
+from libc.stdint cimport INT32_MAX, INT32_MIN, INT64_MIN, UINT64_MAX, uint64_t
+from libc.stdio cimport snprintf
+from libc.string cimport memset, strlen
+from libcpp.algorithm cimport sort
+
+from cce_core._ext.arith cimport (
+    Congruence, Facts, Interval, close_facts, congruence_of, floor_divide, gcd, open_facts, round_up, simplify_exactly,
+)
+from cce_core._ext.ir cimport *
+from cce_core._ext.lower cimport Known, forget, know_condition, know_let, know_loop, known, stage_rereads, widen_indices
+from cce_core._ext.pipeline cimport *
+
+from cce_core.errors import CapacityError, LoweringError
+from cce_core.isa.instructions import BY_NAME
+
+include "codegen/c_names.pxi"
+include "codegen/packing.pxi"
+include "codegen/access_program.pxi"
+include "codegen/c_expressions.pxi"
+include "codegen/footprints.pxi"
+include "codegen/overlap.pxi"
+include "codegen/event_reuse.pxi"
+include "codegen/c_printer.pxi"
+include "codegen/hazards.pxi"
+include "codegen/instruction_accesses.pxi"
+include "codegen/access_survey.pxi"
+include "codegen/sinking.pxi"
+include "codegen/late_addresses.pxi"
+include "codegen/addresses.pxi"
+include "codegen/core_spreading.pxi"
+include "codegen/launch_record.pxi"
+include "codegen/assembly.pxi"
+include "codegen/build_driver.pxi"

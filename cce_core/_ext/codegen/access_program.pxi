@@ -1,0 +1,26 @@
+cdef enum:
+    MAX_TERMS = 12
+    VOLATILE = 1 << 20  # the level of a value that may differ each time it is evaluated
+    COMPARE_MASK = 0  # two registers that are ordered like memory, and so come first among the buffers
+    ATOMIC_MODE = 1
+    FIRST_ARGUMENT = 2
+
+cdef enum StepKind:
+    LEAF
+    LOOP  # followed by its BODY
+    CHOICE  # followed by one BODY or two
+    BODY  # followed by its statements. It repeats the reads of its loop's bounds or its branch's condition
+
+cdef enum Mask:
+    FULL_MASK = 0
+    UNKNOWN_MASK = -1
+
+
+cdef inline int accesses_end(Program* program, int step) noexcept nogil:
+    """The access after all those of a step and of what it contains."""
+    return program.steps[program.steps[step].end - 1].end_access
+
+
+cdef inline int64_t capped_product(int64_t a, int64_t b) noexcept nogil:
+    """The product of two sizes, no more than ENDLESS."""
+    return ENDLESS if <double>a * <double>b >= ENDLESS else a * b

@@ -1,0 +1,13 @@
+cdef struct Options:
+    const PassFunction* lowering
+    size_t pass_count
+    int cores  # 0 leaves it to the kernel's pragmas
+    bint double_buffer
+
+cdef cppclass BuildState:  # working memory, which may serve one kernel after another
+    Program program
+    Schedule schedule
+    Usage usage
+
+# Returns the built KERNEL, or 0 if it does not fit. Either way `state.usage` has the bytes.
+cdef NodeId build_kernel(Context* context, BuildState* state, NodeId kernel, const Options* options) except -1 nogil

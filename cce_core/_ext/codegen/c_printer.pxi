@@ -1,0 +1,223 @@
+# Prints a built kernel as a CCE C function.
+
+
+cdef class Printer:
+    cdef Arena* arena
+    cdef Names names
+    cdef Expressions values
+    cdef list lines
+    cdef str indent
+    cdef object spellings
+    cdef object extra_arguments
+
+    cdef int put(self, str line) except -1:
+        self.lines.append(self.indent + line)
+        return 0
+
+    cdef int statements(self, NodeId block) except -1:
+        cdef Py_ssize_t mark = len(self.names.declared)
+        cdef NodeId statement
+        cdef int index
+        declarations = []
+        self.indent += "  "
+        for index in range(count_of(self.arena, block)):
+            self.values.statement = statement = item(self.arena, block, index)
+            self.statement(statement)
+            if op_of(self.arena, statement) in (Op.ALLOCATE, Op.LET, Op.CORES):
+                symbol = at(self.arena, statement).a
+                self.values.read.discard(symbol)
+                declarations.append((symbol, self.names.given[symbol], len(self.lines) - 1))
+        for symbol, name, line in declarations:
+            if symbol not in self.values.read:
+                self.lines[line] += f" (void){name};"
+        self.indent = self.indent[2:]
+        return self.names.forget_since(mark)
+
+    cdef int statement(self, NodeId statement) except -1:
+        cdef Node* node = at(self.arena, statement)
+        if node.op == Op.FOR:
+            self.loop(node)
+        elif node.op == Op.BRANCH:
+            self.branch(node, "if")
+        elif node.op == Op.PRODUCE:
+            self.put(f"{{  // {identifier(text_at(self.arena, node.a), False)}")
+            self.statements(node.b)
+            self.put("}")
+        elif node.op == Op.STORE:
+            self.store(node)
+        elif node.op == Op.EVALUATE:
+            self.instruction(at(self.arena, node.a))
+        elif node.op == Op.ALLOCATE:
+            self.allocation(node)
+        elif node.op == Op.LET or node.op == Op.CORES:
+            value = self.values.text(node.b, LOOSE) if node.op == Op.LET else "(int32_t)block_idx"
+            self.put(f"{c_type(dtype_of(self.arena, node.a))} {self.names.declare(node.a)} = {value};")
+        elif node.op == Op.ASSERT or node.op == Op.ASSUME:
+            message = text_at(self.arena, node.b) if op_of(self.arena, node.b) == Op.STRING else ""
+            self.put(f"if (!{self.values.text(node.a, PRIMARY)}) CCE_FAIL({quoted(message)});")
+        return 0
+
+    cdef int loop(self, Node* node) except -1:
+        cdef Py_ssize_t mark = len(self.names.declared)
+        cdef int dtype = dtype_of(self.arena, node.a)
+        cdef bint from_zero = op_of(self.arena, node.b) == Op.INT and int_value(self.arena, node.b) == 0
+        start = self.values.text(node.b, ADDITIVE) if from_zero else self.values.typed(node.b, dtype, ADDITIVE)
+        extent = self.values.text(node.c, ADDITIVE if from_zero else MULTIPLICATIVE)
+        name = self.names.declare(node.a)
+        if (at(self.arena, node.b).uses | at(self.arena, node.c).uses) & USES_LOAD:
+            # The bounds are read once, though the body may change what they are read from.
+            end = self.names.claim(f"{name.rstrip('_')}_end")
+            start = f"{start}, {end} = {name} + {extent}"
+        elif op_of(self.arena, node.b) == op_of(self.arena, node.c) == Op.INT and dtype == DType.INT32:
+            end = str(int_value(self.arena, node.b) + int_value(self.arena, node.c))
+        else:
+            end = extent if from_zero else f"{start} + {extent}"
+        self.put(f"for ({c_type(dtype)} {name} = {start}; {name} < {end}; ++{name}) {{")
+        self.statements(node.d)
+        self.put("}")
+        return self.names.forget_since(mark)
+
+    cdef int branch(self, Node* node, str keyword) except -1:
+        self.put(f"{keyword} ({self.values.text(node.a, LOOSE)}) {{")
+        self.statements(node.b)
+        if count_of(self.arena, node.c) == 1 and op_of(self.arena, item(self.arena, node.c, 0)) == Op.BRANCH:
+            return self.branch(at(self.arena, item(self.arena, node.c, 0)), "} else if")
+        if count_of(self.arena, node.c):
+            self.put("} else {")
+            self.statements(node.c)
+        return self.put("}")
+
+    cdef int allocation(self, Node* node) except -1:
+        cdef Node* buffer = at(self.arena, node.a)
+        if buffer.mode == Scope.REG and count_of(self.arena, node.b) == 1:
+            count = self.values.text(item(self.arena, node.b, 0), LOOSE)
+            return self.put(f"{c_type(buffer.dtype)} {self.names.declare(node.a)}[{count}] = {{}};")
+        if not node.c or not is_addressed(buffer.mode):
+            raise self.values.refusal("a buffer that was not planned")
+        kind, scope = pointer_type(buffer.mode, buffer.dtype), scope_name(buffer.mode).decode().removeprefix("local.")
+        address = self.values.text(node.c, LOOSE)
+        return self.put(f"{kind} {self.names.declare(node.a)} = ({kind})CCE_ADDRESS({scope}, {address});")
+
+    cdef int store(self, Node* node) except -1:
+        cdef Node* buffer = at(self.arena, node.a)
+        cdef int dtype = dtype_of(self.arena, node.c)
+        place = f"{self.names.given[node.a]}[{self.values.text(node.b, LOOSE)}]"
+        is_byte_in_bool = buffer.dtype == DType.BOOL and dtype in (DType.INT8, DType.UINT8)
+        if is_byte_in_bool or {dtype, buffer.dtype} == {DType.FLOAT16, DType.UINT16}:
+            self.values.read.add(node.a)
+            return self.put(f"*({pointer_type(buffer.mode, dtype)})&{place} = {self.values.text(node.c, LOOSE)};")
+        if buffer.mode != Scope.REG:
+            self.values.read.add(node.a)
+        return self.put(f"{place} = {self.values.typed(node.c, buffer.dtype, LOOSE)};")
+
+    cdef str element(self, NodeId place, int dtype, NodeId shift):
+        """A pointer or a register as an element of the type, bit for bit."""
+        cdef Node* node = at(self.arena, place)
+        if node.op == Op.CALL and node.mode == Fn.REG and count_of(self.arena, node.a) == 1:
+            place = item(self.arena, node.a, 0)
+            node = at(self.arena, place)
+        if node.op == Op.POINTER:
+            address = self.values.pointer(place, PREFIX)
+        elif node.op == Op.LOAD:
+            address = f"&{self.values.text(place, PREFIX)}"
+        else:
+            return self.values.typed(place, dtype, LOOSE)
+        if shift:
+            address = f"({address} + {self.values.text(shift, MULTIPLICATIVE)})"
+        if node.dtype == dtype:
+            return address[1:] if address.startswith("&") else f"*{address}"
+        return f"*({pointer_type(at(self.arena, node.a).mode, dtype)}){address}"
+
+    cdef NodeId operand(self, Node* call, int position) except -1:
+        if position >= count_of(self.arena, call.a):
+            raise self.values.refusal("an instruction with too few operands")
+        return item(self.arena, call.a, position)
+
+    cdef int move(self, Node* call) except -1:
+        cdef NodeId source = self.operand(call, 1)
+        cdef int dtype = DType.UINT64 if call.mode == Fn.PRINTER_CAST else call.dtype
+        if not is_number_type(dtype):
+            dtype = dtype_of(self.arena, item(self.arena, call.a, 0))
+        if call.mode == Fn.PRINTER_CAST:
+            value = f"CCE_OFFSET({self.values.text(source, LOOSE)})"
+        elif call.mode == Fn.ARGMAX_CAST:
+            value = f"({c_type(dtype)}){'(float)(int32_t)' * is_float(dtype)}{self.element(source, DType.UINT16, 0)}"
+        else:
+            value = self.element(source, dtype, item(self.arena, call.a, 2) if count_of(self.arena, call.a) > 2 else 0)
+        return self.put(f"{self.element(item(self.arena, call.a, 0), dtype, 0)} = {value};")
+
+    cdef int instruction(self, Node* call) except -1:
+        cdef int index, position = row_of(call.mode).scalar, dtype
+        if call.op != Op.CALL or not is_instruction(call.mode):
+            raise self.values.refusal("a statement that was not lowered")
+        if is_scalar_move(call.mode):
+            return self.move(call)
+        arguments = [
+            self.values.text(item(self.arena, call.a, index), LOOSE) for index in range(count_of(self.arena, call.a))
+        ]
+        if position >= 0 and call.mode != Fn.SET_PADDING:
+            dtype = operand_row(call.mode, position).dtype or dtype_of(self.arena, self.operand(call, position - 1))
+            arguments[position] = self.scalar(self.operand(call, position), dtype)
+        name = fn_name(call.mode).decode()
+        self.retype_pointers(call, BY_NAME[name].c_types, arguments)
+        if call.mode == Fn.SET_PADDING and count_of(self.arena, call.a):
+            if is_float(dtype_of(self.arena, item(self.arena, call.a, 0))):
+                arguments[0] = f"cce_bits<uint16_t>({self.scalar(item(self.arena, call.a, 0), DType.FLOAT16)})"
+        arguments += self.extra_arguments.get(name, ())
+        return self.put(self.spellings.get(name) or f"{name}({', '.join(arguments)});")
+
+    cdef int retype_pointers(self, Node* call, object c_types, list arguments) except -1:
+        """Cast each pointer that the C function takes as another type of the same width."""
+        cdef Node* pointer
+        cdef int index
+        for index in range(min(row_of(call.mode).count, len(arguments))):
+            pointer = at(self.arena, item(self.arena, call.a, index))
+            if pointer.op == Op.POINTER:
+                name = dtype_name(pointer.dtype).decode()
+                name = c_types.get(name, name).encode()
+                wanted = operand_row(call.mode, index).dtype or find_dtype(name, len(name))
+                if wanted != pointer.dtype:
+                    kind = pointer_type(at(self.arena, pointer.a).mode, wanted)
+                    arguments[index] = f"({kind}){self.values.pointer(item(self.arena, call.a, index), PREFIX)}"
+        return 0
+
+    cdef str scalar(self, NodeId value, int dtype):
+        """A narrow integer literal is an int in C, so it needs its cast too."""
+        if byte_width(dtype) < 4 and not is_float(dtype):
+            return f"({c_type(dtype)}){self.values.text(value, PREFIX)}"
+        return self.values.typed(value, dtype, LOOSE)
+
+    cdef list parameters(self, Node* kernel):
+        cdef NodeId symbol
+        cdef int index
+        found = []
+        for index in range(count_of(self.arena, kernel.b)):
+            symbol = item(self.arena, kernel.b, index)
+            kind = pointer_type(Scope.GM, dtype_of(self.arena, symbol))
+            found.append(f"{kind} __restrict__ {self.names.declare(symbol)}")
+        for index in range(count_of(self.arena, kernel.c)):
+            symbol = item(self.arena, kernel.c, index)
+            found.append(f"{c_type(dtype_of(self.arena, symbol))} {self.names.declare(symbol)}")
+        return found
+
+
+cdef tuple printed(Printer printer, Kernel kernel, opening, closing):
+    cdef Arena arena
+    cdef Expressions values = Expressions.__new__(Expressions)
+    clone_arena(&arena, &kernel.owner.arena, 0)
+    cdef NodeId root = widen_indices(&arena, kernel.root, True)
+    values.arena, values.names, values.file, values.read = &arena, names_in(&arena), kernel.file, set()
+    printer.arena, printer.names, printer.values, printer.indent = &arena, values.names, values, ""
+    name = identifier(text_at(&arena, at(&arena, root).a) + "_kernel0", True)
+    parameters = ",".join([f"\n    {each}" for each in printer.parameters(at(&arena, root))])
+    printer.lines = [f'extern "C" __global__ __aicore__ void {name}({parameters}) {{']
+    printer.lines += [f"  {line}" for line in opening]
+    printer.statements(at(&arena, root).d)
+    return name, "\n".join([*printer.lines, *[f"  {line}" for line in closing], "}\n"])
+
+
+def print_c(Kernel kernel not None, opening, closing, spellings, extra_arguments):
+    """The function's name and its text. `spellings` replaces whole instructions."""
+    cdef Printer printer = Printer.__new__(Printer)
+    printer.spellings, printer.extra_arguments = spellings, extra_arguments
+    return guarded_object(printed, <void*>printer, <void*>kernel, <void*>opening, <void*>closing)

@@ -1,0 +1,210 @@
+# Records the bytes that a statement touches, as a run of bytes displaced by a sum of strided terms.
+
+cdef enum:
+    LARGEST_INDEX = 200  # nodes; a larger index is not looked into
+    MAX_LET_CHAIN = 3
+
+cdef double FARTHEST = 2.0 ** 56  # bytes; sums of terms below this cannot overflow
+
+
+cdef Interval range_of(Program* program, NodeId expression) noexcept nogil:
+    cdef Node* node = at(program.arena, expression)
+    cdef Interval inner, widest = Interval(lowest_integer(node.dtype), highest_integer(node.dtype))
+    cdef Known bounds
+    if node.op == Op.INT:
+        return Interval(int_value(program.arena, expression), int_value(program.arena, expression))
+    if node.dtype == DType.INT32:
+        bounds = known(&program.ranges, expression)
+        return Interval(bounds.low, max(bounds.low, bounds.high))
+    if node.op == Op.CAST and is_integer(dtype_of(program.arena, node.a)):
+        inner = range_of(program, node.a)
+        if widest.low <= inner.low and inner.high <= widest.high:
+            return inner
+    return widest
+
+
+cdef Interval size_range(Program* program, NodeId expression) noexcept nogil:
+    """The bounds of a count, length or stride, within 0..ENDLESS."""
+    cdef Interval bounds = range_of(program, expression)
+    return Interval(min(max(bounds.low, 0), ENDLESS), min(max(bounds.high, 0), ENDLESS))
+
+
+cdef void keep_alive(Program* program, int index) noexcept nogil:
+    """Note a use by the last step. A value may cross the iterations of any loop that the declaration is outside."""
+    cdef Buffer* buffer = &program.buffers[index]
+    cdef int user = <int>program.steps.size() - 1
+    if <size_t>buffer.loop_depth < program.open_loops.size():
+        user = program.open_loops[buffer.loop_depth]
+    buffer.first = buffer.first if buffer.first else user
+    buffer.last = user
+
+
+cdef int level_of(Program* program, NodeId expression) noexcept nogil:
+    cdef Node* node = at(program.arena, expression)
+    cdef int index, level = 0
+    if node.uses & USES_LOAD:
+        return VOLATILE
+    if node.op == Op.VAR:
+        return program.symbols[expression].index
+    if not node.uses & USES_VARIABLES:
+        return 0
+    if node.uses & USES_CALL or tree_size(program.arena, expression) > LARGEST_INDEX:
+        return VOLATILE
+    for index in range(child_slots(node.op)):
+        level = max(level, level_of(program, slots(node)[index]))
+    return level
+
+
+cdef inline NodeId bound_value(Program* program, NodeId expression) noexcept nogil:
+    """What a let's variable stands for, unless that is read from memory; any other expression itself."""
+    cdef Node* definition = at(program.arena, program.symbols[expression].definition)
+    return definition.b if definition.op == Op.LET and not definition.uses & USES_LOAD else expression
+
+
+cdef inline NodeId as_limit(Program* program, NodeId count) noexcept nogil:
+    count = bound_value(program, count)
+    return 0 if op_of(program.arena, count) == Op.INT or level_of(program, count) == VOLATILE else count
+
+
+cdef void add_term(Program* program, Term term) noexcept nogil:
+    cdef MemoryAccess* access = &program.accesses.back()
+    cdef size_t index
+    # A tile loop's variable that a branch pins to one value still tells that tile from the others.
+    cdef bint keeps_atom = term.atom and program.buffers[access.buffer].scope == Scope.GM
+    if fabs(<double>term.stride) * max(fabs(<double>term.low), fabs(<double>term.high)) > FARTHEST:
+        access.run = ENDLESS
+    elif term.low == term.high and not keeps_atom:
+        access.base += term.stride * term.low
+        if fabs(<double>access.base) > FARTHEST:
+            access.base, access.run = 0, ENDLESS
+    elif term.stride:
+        for index in range(<size_t>access.first_term, program.terms.size() if term.atom else 0):
+            if program.terms[index].atom == term.atom:
+                term.stride += program.terms[index].stride
+                program.terms[index] = program.terms.back()
+                program.terms.pop_back()
+                add_term(program, term)
+                return
+        program.terms.push_back(term)
+
+
+cdef void add_index(Program* program, NodeId index, int64_t scale, int lets) noexcept nogil:
+    """Add `scale` bytes for each unit of `index`. What is not linear becomes a term of its own."""
+    cdef Node node = at(program.arena, index)[0]
+    cdef NodeId factor
+    cdef Interval bounds
+    if node.op == Op.INT:
+        bounds.low = int_value(program.arena, index)
+        add_term(program, Term(scale, bounds.low, bounds.low, 0, 0, 0))
+        return
+    if is_signed(node.dtype) and tree_size(program.arena, index) <= LARGEST_INDEX:
+        if node.op == Op.ADD or node.op == Op.SUB:
+            add_index(program, node.a, scale, lets)
+            add_index(program, node.b, scale if node.op == Op.ADD else -scale, lets)
+            return
+        if node.op == Op.MUL:
+            factor = node.a if op_of(program.arena, node.a) == Op.INT else node.b
+            if op_of(program.arena, factor) == Op.INT:
+                if fabs(<double>scale * int_value(program.arena, factor)) < ENDLESS:
+                    add_index(program, node.a + node.b - factor, scale * int_value(program.arena, factor), lets)
+                    return
+        if lets < MAX_LET_CHAIN and bound_value(program, index) != index:
+            add_index(program, bound_value(program, index), scale, lets + 1)
+            return
+    bounds = range_of(program, index)
+    cdef Term term = Term(scale, bounds.low, bounds.high, index, level_of(program, index), 0)
+    cdef Node* loop = at(program.arena, program.symbols[index].definition)
+    if loop.op == Op.FOR and op_of(program.arena, loop.b) == Op.INT and int_value(program.arena, loop.b) == 0:
+        term.limit = as_limit(program, loop.c)
+    add_term(program, term)
+
+
+cdef void begin(Program* program, int index, int pipe, bint writes) noexcept nogil:
+    cdef int step = <int>program.steps.size() - 1
+    program.accesses.push_back(MemoryAccess(0, 0, 0, 0, <int>program.terms.size(), 0, index, step, pipe, writes))
+    program.buffers[index].pipes |= 1 << pipe
+    program.buffers[index].written |= writes
+    program.steps[step].pipes |= 1 << pipe
+    keep_alive(program, index)
+
+
+cdef void open_access(Program* program, NodeId place, int pipe, bint writes) noexcept nogil:
+    """`place` is a POINTER, LOAD or STORE."""
+    cdef Node node = at(program.arena, place)[0]
+    begin(program, program.symbols[node.a].index, pipe, writes)
+    add_index(program, node.b, byte_width(node.dtype if node.op == Op.POINTER else dtype_of(program.arena, node.a)), 0)
+
+
+cdef void shift_access(Program* program, NodeId elements, int width) noexcept nogil:
+    add_index(program, elements, width, 0)
+
+
+cdef void add_axis(Program* program, int64_t count, Interval stride, int64_t unit) noexcept nogil:
+    """Repeat the access up to `count` times, `stride` units apart."""
+    if count <= 1:
+        return
+    if stride.low == stride.high:
+        add_term(program, Term(capped_product(stride.low, unit), 0, count - 1, 0, VOLATILE, 0))
+    else:
+        add_term(program, Term(unit, 0, capped_product(count - 1, stride.high), 0, VOLATILE, 0))
+
+
+cdef void add_counted_axis(Program* program, NodeId count, Interval stride, int64_t unit) noexcept nogil:
+    """As `add_axis`, but remembering the count, so that a tail which starts where this ends is seen to be apart."""
+    cdef size_t terms = program.terms.size()
+    add_axis(program, size_range(program, count).high, stride, unit)
+    if program.terms.size() > terms and stride.low == stride.high:
+        program.terms.back().limit = as_limit(program, count)
+
+
+cdef void close_access(Program* program, int64_t skipped, int64_t run) noexcept nogil:
+    cdef MemoryAccess* access = &program.accesses.back()
+    cdef Buffer* buffer = &program.buffers[access.buffer]
+    cdef Term* term
+    cdef size_t index
+    if access.run == ENDLESS or program.terms.size() > <size_t>(access.first_term + MAX_TERMS):
+        program.terms.resize(access.first_term)
+        access.base, skipped, run = 0, 0, ENDLESS
+    access.base += skipped
+    access.run = run
+    access.term_count = <int>program.terms.size() - access.first_term
+    access.low, access.high = access.base, access.base + run
+    for index in range(<size_t>access.first_term, program.terms.size()):
+        term = &program.terms[index]
+        access.low += min(term.stride * term.low, term.stride * term.high)
+        access.high += max(term.stride * term.low, term.stride * term.high)
+    access.low = min(max(access.low, 0), ENDLESS)
+    access.high = max(min(access.high, ENDLESS if buffer.scope == Scope.GM else buffer.bytes), 0)
+
+
+cdef void access_whole(Program* program, int buffer, int pipe, bint writes) noexcept nogil:
+    begin(program, buffer, pipe, writes)
+    close_access(program, 0, ENDLESS)
+
+
+cdef void record_loads(Program* program, NodeId expression) noexcept nogil:
+    """Record the scalar reads in an expression, and the buffers whose address it takes."""
+    cdef Node node = at(program.arena, expression)[0]
+    cdef int index, step = <int>program.steps.size() - 1
+    if not node.uses & (USES_LOAD | USES_CALL) and node.op != Op.POINTER and node.op != Op.LIST:
+        return
+    if program.symbols[expression].seen == step:
+        return
+    program.symbols[expression].seen = step
+    if node.op == Op.LIST:
+        for index in range(count_of(program.arena, expression)):
+            record_loads(program, item(program.arena, expression, index))
+    elif node.op == Op.LOAD:
+        record_loads(program, node.b)
+        open_access(program, expression, Pipe.S, False)
+        close_access(program, 0, byte_width(node.dtype))
+    elif node.op == Op.POINTER:
+        record_loads(program, node.b)
+        keep_alive(program, program.symbols[node.a].index)
+        for index in range(<int>program.escaped.size()):
+            if program.escaped[index] == program.symbols[node.a].index:
+                return
+        program.escaped.push_back(program.symbols[node.a].index)
+    else:
+        for index in range(1 if node.op == Op.CALL else child_slots(node.op)):
+            record_loads(program, slots(&node)[index])

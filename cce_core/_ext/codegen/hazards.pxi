@@ -1,0 +1,364 @@
+# Places the flags and barriers that order conflicting accesses.
+#
+# A flag's set and wait stand in one block, between its statements, so they pair up on every path. Blocks are scanned from
+# the inside out. A scan replays what is already placed with a vector clock, so nothing is added for a hazard that other
+# flags cover. A loop body is scanned again for hazards with earlier iterations. All flags are placed before any barrier,
+# because a round trip through another pipe does a barrier's work.
+
+cdef enum SyncKind:
+    BARRIER
+    FORWARD  # set and waited for in one pass through a block
+    CARRIED  # waited for in the next iteration, so also set before the loop and waited for after it
+    DROPPED  # replaced by a flag that is set later
+
+cdef enum:
+    LOOK_BACK = 200  # unordered accesses compared with one; any before them are taken to conflict
+    LIST_COUNT = 4 * PIPE_COUNT
+
+cdef struct Clocks:  # a time is a step's index, plus the number of steps for each earlier lap
+    int known[PIPE_COUNT][PIPE_COUNT]  # [q][p]: p's work up to this time is complete before q's next instruction
+    int latest[PIPE_COUNT]  # each pipe's last work
+
+cdef struct Passed:  # a statement of the scanned block, and the clocks after it
+    int step
+    int time
+    Clocks clocks
+
+cdef struct Pending:  # an access of the first lap
+    int access
+    int passed
+    int64_t mask  # the `area_mask` of this access and of all before it in its list
+
+cdef cppclass Scan:
+    Program* program
+    Schedule* schedule
+    bint barriers  # whether hazards within a pipe are sought, or those between pipes
+    int body
+    int loop  # 0 unless the body is a loop's
+    int lap
+    int epoch  # the time of step 0 in this lap
+    int statement  # the one of the block that is being replayed
+    size_t lap_start  # in `passed`
+    vector[Clocks] paths  # the current clocks last, after those of the ways round the enclosing loops and branches
+    vector[Passed] passed
+    vector[vector[Pending]] pending  # by `list_of`
+
+
+cdef inline int list_of(int pipe, bint in_gm, bint writes) noexcept nogil:
+    return 4 * pipe + 2 * in_gm + writes
+
+
+cdef inline int64_t area_mask(Program* program, MemoryAccess* access) noexcept nogil:
+    """Accesses with no bit in common cannot conflict."""
+    cdef int scope = program.buffers[access.buffer].scope
+    return 1LL << (access.buffer % 63 if scope == Scope.GM else scope)
+
+
+cdef bint conflict(Scan* scan, MemoryAccess* earlier, MemoryAccess* later) noexcept nogil:
+    cdef Program* program = scan.program
+    cdef Buffer* first = &program.buffers[earlier.buffer]
+    cdef Buffer* second = &program.buffers[later.buffer]
+    cdef int64_t shift = second.address - first.address
+    cdef int level = program.steps[scan.body].depth
+    if first == second:
+        # With two copies, the iteration before is no rival, but the one before that is.
+        if scan.lap and (scan.lap == 2) != (first.doubled and first.loop == scan.loop):
+            return False
+    elif first.scope != second.scope or first.scope == Scope.GM or scan.lap == 2:
+        return False
+    elif first.doubled or second.doubled or first.start or second.start:
+        return -(second.bytes << second.doubled) < shift < first.bytes << first.doubled
+    if later.high + shift <= earlier.low or earlier.high <= later.low + shift:
+        return False
+    cdef NodeId advanced = at(program.arena, program.steps[scan.loop].node).a if scan.lap else 0
+    return may_overlap(
+        Footprint(earlier.base, earlier.run, program.terms.data() + earlier.first_term, earlier.term_count),
+        Footprint(later.base + shift, later.run, program.terms.data() + later.first_term, later.term_count),
+        level - (scan.lap > 0), advanced,
+    )
+
+
+cdef void find_rival(Scan* scan, MemoryAccess* access, vector[Pending]* rivals, int known, Pending* found) noexcept nogil:
+    """Make `found` the latest of the rivals that conflicts with the access and is not complete at `known`."""
+    cdef int64_t area = area_mask(scan.program, access)
+    cdef Pending* rival = rivals.data() + rivals.size()
+    cdef MemoryAccess* earlier
+    cdef int compared = 0
+    while rival != rivals.data():
+        rival -= 1
+        earlier = &scan.program.accesses[rival.access]
+        if earlier.step <= known or rival.access <= found.access or not rival.mask & area:
+            return
+        compared += 1
+        if compared > LOOK_BACK or conflict(scan, earlier, access):
+            found[0] = rival[0]
+            return
+
+
+cdef inline void capture(Sync* sync, Clocks* clocks, int time) noexcept nogil:
+    cdef int pipe
+    for pipe in range(PIPE_COUNT):
+        sync.covers[pipe] = clocks.known[sync.source][pipe]
+    sync.covers[sync.source] = time
+
+
+cdef inline void acquire(Sync* sync, Clocks* clocks) noexcept nogil:
+    cdef int pipe
+    for pipe in range(PIPE_COUNT):
+        clocks.known[sync.sink][pipe] = max(clocks.known[sync.sink][pipe], sync.covers[pipe])
+
+
+cdef int add_wait(Scan* scan, int kind, int source, int sink) noexcept nogil:
+    """A new Sync that is waited for before the current statement. Any with the same two pipes there is too early."""
+    cdef Schedule* schedule = scan.schedule
+    cdef Gaps* gaps = &schedule.gaps[scan.statement]
+    cdef int index = gaps.waits
+    cdef Sync sync
+    while index:
+        if schedule.syncs[index].source == source and schedule.syncs[index].sink == sink:
+            schedule.syncs[index].kind = DROPPED
+        index = schedule.syncs[index].next_wait
+    memset(&sync, 0, sizeof(Sync))
+    sync.kind, sync.source, sync.sink, sync.next_wait = kind, source, sink, gaps.waits
+    gaps.waits = <int>schedule.syncs.size()
+    if kind == CARRIED:
+        sync.next_carried, schedule.gaps[scan.loop].carried = schedule.gaps[scan.loop].carried, gaps.waits
+    schedule.syncs.push_back(sync)
+    return gaps.waits
+
+
+cdef size_t next_work(Scan* scan, size_t first, int pipe) noexcept nogil:
+    """The first statement from `first` on, among those of earlier laps, with work for the pipe."""
+    while first < scan.lap_start and not scan.program.steps[scan.passed[first].step].pipes >> pipe & 1:
+        first += 1
+    return first
+
+
+cdef void add_flag(Scan* scan, int source, int sink, size_t after) noexcept nogil:
+    """Make `sink` wait, before the current statement, for the work of `source` up to the statement passed `after`."""
+    cdef size_t position = scan.passed.size() - scan.lap_start, ahead
+    cdef int* sets
+    if scan.lap == 1 and (after < position or next_work(scan, after + 1, source) == scan.lap_start):
+        after = scan.lap_start
+    elif scan.lap == 2:
+        # The pipe signals as it starts on the iteration in between: that needs one event id, not one for each copy.
+        ahead = next_work(scan, scan.lap_start // 2 + position, source)
+        after = ahead - 1 if ahead < scan.lap_start else scan.lap_start
+    cdef int index = add_wait(scan, CARRIED if after < scan.lap_start else FORWARD, source, sink)
+    cdef Sync* sync = &scan.schedule.syncs[index]
+    if scan.lap == 2 and after < scan.lap_start:
+        sets = &scan.schedule.gaps[scan.passed[after + 1].step].early_sets
+    else:
+        sets = &scan.schedule.gaps[scan.passed[after].step].sets
+    sync.next_set, sets[0] = sets[0], index
+    capture(sync, &scan.passed[after].clocks, scan.passed[after].time)
+
+
+cdef void resolve(Scan* scan, int sink, Pending* rivals) noexcept nogil:
+    """Order `sink` after a rival on each pipe. The latest goes first, since it may have waited for the others."""
+    cdef int pipe, source
+    cdef size_t path
+    while True:
+        source = 0
+        for pipe in range(PIPE_COUNT):
+            if rivals[pipe].access > rivals[source].access:
+                source = pipe
+        if rivals[source].access < 0:
+            return
+        if scan.program.accesses[rivals[source].access].step > scan.paths.back().known[sink][source]:
+            if source == sink:
+                add_wait(scan, BARRIER, sink, sink)
+                scan.schedule.syncs.back().covers[sink] = scan.epoch + scan.statement - 1
+            else:
+                add_flag(scan, source, sink, rivals[source].passed)
+            for path in range(scan.paths.size()):
+                acquire(&scan.schedule.syncs.back(), &scan.paths[path])
+        rivals[source].access = -1
+
+
+cdef void check_accesses(Scan* scan, int step) noexcept nogil:
+    """Order the step's own accesses after the pending ones. Those of one pipe are adjacent."""
+    cdef Program* program = scan.program
+    cdef Pending rivals[PIPE_COUNT]
+    cdef MemoryAccess* access
+    cdef int pipe, known, sink, index = program.steps[step].first_access, end = program.steps[step].end_access
+    cdef int others = program.steps[scan.body].pipes
+    cdef bint in_gm
+    while index < end:
+        sink = program.accesses[index].pipe
+        for pipe in range(PIPE_COUNT):
+            rivals[pipe].access = -1
+        while index < end and program.accesses[index].pipe == sink:
+            access = &program.accesses[index]
+            index += 1
+            in_gm = program.buffers[access.buffer].scope == Scope.GM
+            for pipe in range(PIPE_COUNT):
+                if others >> pipe & 1 and (pipe == sink) == scan.barriers and not pipe == sink == Pipe.S:
+                    known = scan.paths.back().known[sink][pipe]
+                    find_rival(scan, access, &scan.pending[list_of(pipe, in_gm, True)], known, &rivals[pipe])
+                    if access.writes:
+                        find_rival(scan, access, &scan.pending[list_of(pipe, in_gm, False)], known, &rivals[pipe])
+        resolve(scan, sink, rivals)
+        scan.paths.back().latest[sink] = scan.epoch + step
+
+
+cdef void replay_sets(Scan* scan, int index, int time) noexcept nogil:
+    while index:
+        capture(&scan.schedule.syncs[index], &scan.paths.back(), time)
+        index = scan.schedule.syncs[index].next_set
+
+
+cdef void replay_waits(Scan* scan, int index, int time) noexcept nogil:
+    cdef Sync* sync
+    while index:
+        sync = &scan.schedule.syncs[index]
+        if sync.kind == BARRIER:
+            sync.covers[sync.sink] = time
+        if sync.kind != DROPPED:
+            acquire(sync, &scan.paths.back())
+        index = sync.next_wait
+
+
+cdef void replay_carried(Scan* scan, int loop, bint waits) noexcept nogil:
+    """The sets before a loop, or the waits after it."""
+    cdef int index = scan.schedule.gaps[loop].carried
+    while index:
+        if not waits:
+            capture(&scan.schedule.syncs[index], &scan.paths.back(), scan.epoch + loop - 1)
+        elif scan.schedule.syncs[index].kind != DROPPED:
+            acquire(&scan.schedule.syncs[index], &scan.paths.back())
+        index = scan.schedule.syncs[index].next_carried
+
+
+cdef inline void fork(Scan* scan) noexcept nogil:
+    scan.paths.push_back(scan.paths.back())
+
+
+cdef inline void switch_paths(Scan* scan) noexcept nogil:
+    cdef Clocks* pair = &scan.paths.back() - 1
+    pair[0], pair[1] = pair[1], pair[0]
+
+
+cdef void join(Scan* scan, int time) noexcept nogil:
+    """Keep what holds on both of the last two paths. One with nothing pending on a pipe knows all of it."""
+    cdef Clocks* one = &scan.paths.back()
+    cdef Clocks* other = one - 1
+    cdef int sink, source
+    for source in range(PIPE_COUNT):
+        for sink in range(PIPE_COUNT):
+            other.known[sink][source] = min(
+                one.known[sink][source] if one.known[sink][source] < one.latest[source] else time,
+                other.known[sink][source] if other.known[sink][source] < other.latest[source] else time,
+            )
+        other.latest[source] = max(one.latest[source], other.latest[source])
+    scan.paths.pop_back()
+
+
+cdef void replay_body(Scan* scan, int body) noexcept nogil:
+    cdef int step = body + 1
+    if scan.program.steps[body].first_access < scan.program.steps[body].end_access:
+        scan.paths.back().latest[<int>Pipe.S] = scan.epoch + body
+    replay_sets(scan, scan.schedule.gaps[body].sets, scan.epoch + body)
+    while step < scan.program.steps[body].end:
+        if scan.program.steps[step].pipes:
+            replay(scan, step)
+        step = scan.program.steps[step].end
+
+
+cdef void replay(Scan* scan, int index) noexcept nogil:
+    """Run a statement on the clocks, loops once, and check its accesses on the way."""
+    cdef Step* step = &scan.program.steps[index]
+    cdef Gaps* gaps = &scan.schedule.gaps[index]
+    cdef int before = scan.epoch + index - 1, after = scan.epoch + step.end - 1
+    replay_waits(scan, gaps.waits, before)
+    check_accesses(scan, index)
+    replay_sets(scan, gaps.early_sets, before)
+    if step.kind == LOOP:
+        replay_carried(scan, index, False)
+        if step.may_skip:
+            fork(scan)
+            replay_carried(scan, index, True)
+            switch_paths(scan)
+        replay_body(scan, index + 1)
+        replay_carried(scan, index, True)
+        if step.may_skip:
+            join(scan, after)
+    elif step.kind == CHOICE:
+        fork(scan)
+        replay_body(scan, index + 1)
+        if scan.program.steps[index + 1].end < step.end:
+            switch_paths(scan)
+            replay_body(scan, scan.program.steps[index + 1].end)
+        join(scan, after)
+    replay_sets(scan, gaps.sets, after)
+
+
+cdef void pass_statement(Scan* scan, int step, int time, int end_access) noexcept nogil:
+    cdef Program* program = scan.program
+    cdef vector[Pending]* pending
+    cdef MemoryAccess* access
+    cdef int64_t areas
+    cdef int index, scope
+    for index in range(program.steps[step].first_access, 0 if scan.lap else end_access):
+        access = &program.accesses[index]
+        scope = program.buffers[access.buffer].scope
+        # A buffer on chip that is only read still shares its bytes with others.
+        if scope == Scope.GM and not program.buffers[access.buffer].written:
+            continue
+        # A switch of the atomic mode waits for earlier stores, but later ones need not wait for it.
+        if scope == Scope.REG or (access.buffer == ATOMIC_MODE and access.writes):
+            continue
+        pending = &scan.pending[list_of(access.pipe, scope == Scope.GM, access.writes)]
+        areas = area_mask(program, access) | (0 if pending.empty() else pending.back().mask)
+        pending.push_back(Pending(index, <int>scan.passed.size(), areas))
+    scan.passed.push_back(Passed(step, time, scan.paths.back()))
+
+
+cdef void scan_lap(Scan* scan) noexcept nogil:
+    cdef Step* body = &scan.program.steps[scan.body]
+    cdef int step = scan.body + 1
+    scan.epoch, scan.lap_start = scan.lap * <int>scan.program.steps.size(), scan.passed.size()
+    if body.first_access < body.end_access:
+        scan.paths.back().latest[<int>Pipe.S] = scan.epoch + scan.body
+    replay_sets(scan, scan.schedule.gaps[scan.body].sets, scan.epoch + scan.body)
+    pass_statement(scan, scan.body, scan.epoch + scan.body, body.end_access)
+    while step < body.end:
+        if scan.program.steps[step].pipes:
+            scan.statement = step
+            replay(scan, step)
+            pass_statement(scan, step, scan.epoch + scan.program.steps[step].end - 1, accesses_end(scan.program, step))
+        step = scan.program.steps[step].end
+
+
+cdef void scan_body(Scan* scan, int body) noexcept nogil:
+    cdef Step* parent = &scan.program.steps[max(body - 1, 0)]
+    cdef int index, pipes = scan.program.steps[body].pipes
+    if pipes <= 1 << Pipe.S or not (scan.barriers or pipes & (pipes - 1)):
+        return
+    # An else follows a leaf or an empty body, so a loop just before a body is its own.
+    scan.body, scan.loop = body, body - 1 if parent.kind == LOOP else 0
+    scan.passed.clear()
+    for index in range(LIST_COUNT):
+        scan.pending[index].clear()
+    memset(&scan.paths[0], 0, sizeof(Clocks))
+    if scan.loop:
+        scan.epoch = 0
+        replay_carried(scan, scan.loop, False)
+    for index in range(1 + parent.may_repeat + parent.alternates):
+        scan.lap = index
+        scan_lap(scan)
+
+
+cdef void order_pipes(Program* program, Schedule* schedule) noexcept nogil:
+    cdef Scan scan
+    cdef int phase, step
+    scan.program, scan.schedule = program, schedule
+    scan.paths.resize(1)
+    scan.pending.resize(LIST_COUNT)
+    schedule.syncs.resize(1)
+    schedule.gaps.assign(program.steps.size(), Gaps(0, 0, 0, 0))
+    for phase in range(2):
+        scan.barriers = phase
+        for step in range(<int>program.steps.size() - 1, -1, -1):
+            if program.steps[step].kind == BODY:
+                scan_body(&scan, step)

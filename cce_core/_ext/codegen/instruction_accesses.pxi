@@ -1,0 +1,227 @@
+# What an instruction reads and writes, worked out from its row of the table, its fields and the mask.
+
+cdef extern from * nogil:
+    int lowest_bit "__builtin_ctzll"(uint64_t)
+    int leading_zeros "__builtin_clzll"(uint64_t)
+
+cdef enum:
+    FRACTAL_BYTES = 512
+    FRACTAL_ROWS = 16
+
+cdef struct Call:
+    Program* program
+    NodeId statement
+    int fn
+    const CallRow* row
+    int dtype
+    int count
+    NodeId args[MAX_OPERANDS]
+    int lanes  # of one repeat
+    uint64_t active[2]  # the low and high words of the mask
+
+
+cdef NodeId element_of(Arena* arena, NodeId argument) noexcept nogil:
+    """The POINTER or LOAD that names one side of a scalar move; 0 if it is a plain value."""
+    cdef Node* node = at(arena, argument)
+    if node.op == Op.CALL and node.mode == Fn.REG and count_of(arena, node.a) == 1:
+        argument = item(arena, node.a, 0)
+    return argument if op_of(arena, argument) == Op.POINTER or op_of(arena, argument) == Op.LOAD else 0
+
+
+cdef bint has_role(Arena* arena, NodeId argument, const OperandRow* row) noexcept nogil:
+    if row.role == Role.POINTER:
+        return op_of(arena, argument) == Op.POINTER or (row.scope == Scope.REG and op_of(arena, argument) == Op.BUFFER)
+    if row.role == Role.FIELD:
+        return is_number(arena, argument) and is_integral(dtype_of(arena, argument))
+    return row.role != Role.PLACE or element_of(arena, argument) != 0
+
+
+cdef int check_form(Call* call) except -1 nogil:
+    cdef Context* context = call.program.context
+    cdef const char* name = call.row.name
+    cdef int index, dtype
+    if call.count < call.row.required:
+        refuse(context, call.statement, b"{} has too few arguments", name, b"")
+    for index in range(call.count):
+        if not has_role(context.arena, call.args[index], operand_row(call.fn, index)):
+            refuse(context, call.statement, b"{} has a pointer or a number in the wrong place", name, b"")
+    if call.row.writes == Register.ATOMIC_MODE and not context.machine.types[<int>Fn.SET_ATOMIC_ADD_OPEN]:
+        refuse(context, call.statement, b"the target has no atomic add", b"", b"")
+    if is_typed(call):
+        dtype = dtype_of(context.arena, call.args[call.row.typed_by])
+        if not supports(context.machine, call.fn, dtype):
+            refuse(context, call.statement, b"the target has no {} for {}", name, dtype_name(dtype))
+    return 0
+
+
+cdef inline bint is_typed(Call* call) noexcept nogil:
+    return 0 <= call.row.typed_by < call.count and operand_row(call.fn, call.row.typed_by).role == Role.POINTER
+
+
+cdef inline int width_of(Call* call, int position) noexcept nogil:
+    return byte_width(dtype_of(call.program.arena, call.args[position]))
+
+
+cdef inline Interval field(Call* call, int position) noexcept nogil:
+    return size_range(call.program, call.args[position])
+
+
+cdef void read_mask(Call* call) noexcept nogil:
+    cdef Program* program = call.program
+    cdef NodeId word
+    cdef int index, widest = max(width_of(call, 0), width_of(call, call.row.typed_by), 2)
+    call.lanes = REPEAT_BLOCKS * BLOCK_BYTES // widest
+    call.active[0] = call.active[1] = ~0ULL
+    if uses_vector_mask(call.fn):
+        program.needs_full_mask |= program.mask <= FULL_MASK
+        program.inherits_mask |= program.mask == UNKNOWN_MASK
+        for index in range(2):
+            word = item(program.arena, program.mask, 1 - index) if program.mask > FULL_MASK else 0
+            if op_of(program.arena, word) == Op.INT:
+                call.active[index] = <uint64_t>int_value(program.arena, word)
+    if call.lanes <= 64:
+        call.active[1] = 0
+    if not call.active[0] and not call.active[1]:
+        call.active[0] = 1
+
+
+cdef void access_lanes(Call* call, int position, const OperandRow* row) noexcept nogil:
+    cdef int width = width_of(call, position), per_block = BLOCK_BYTES // width, shift = 32
+    cdef int first = lowest_bit(call.active[0]) if call.active[0] else 64 + lowest_bit(call.active[1])
+    cdef int last = 127 - leading_zeros(call.active[1]) if call.active[1] else 63 - leading_zeros(call.active[0])
+    cdef Interval blocks = field(call, row.inner)
+    cdef uint64_t columns = call.active[0] | call.active[1]  # the lanes of a block that are on in any block
+    while shift >= per_block:
+        columns = (columns | columns >> shift) & ((1ULL << shift) - 1)
+        shift //= 2
+    cdef int left = lowest_bit(columns), span = 64 - leading_zeros(columns) - left
+    if row.writes and blocks.high == 0:
+        blocks = Interval(1, 1)
+    add_counted_axis(call.program, call.args[call.row.repeat], field(call, row.outer), BLOCK_BYTES)
+    if blocks.low == blocks.high == 1 and span == per_block:
+        close_access(call.program, first * width, (last - first + 1) * width)
+        return
+    first = first // per_block if blocks.low == blocks.high else 0
+    add_axis(call.program, last // per_block - first + 1, blocks, BLOCK_BYTES)
+    close_access(call.program, first * blocks.low * BLOCK_BYTES + left * width, span * width)
+
+
+cdef void access_bursts(Call* call, int position, const OperandRow* row) noexcept nogil:
+    cdef Interval length = field(call, row.inner), gap = field(call, row.outer)
+    cdef int64_t blocks = 1, gap_blocks = 1
+    if row.layout == Layout.MATRIX_BURSTS:
+        blocks = FRACTAL_ROWS * FRACTAL_ROWS * width_of(call, position) // BLOCK_BYTES
+        gap_blocks = blocks if row.scope == Scope.L0C else 1
+    add_counted_axis(
+        call.program, call.args[call.row.repeat],
+        Interval(length.low * blocks + gap.low * gap_blocks, length.high * blocks + gap.high * gap_blocks), BLOCK_BYTES,
+    )
+    if length.low == length.high:
+        close_access(call.program, 0, capped_product(length.high, blocks * BLOCK_BYTES))
+    else:
+        add_counted_axis(call.program, call.args[row.inner], Interval(blocks, blocks), BLOCK_BYTES)
+        close_access(call.program, 0, blocks * BLOCK_BYTES)
+
+
+cdef void access_fractals(Call* call, const OperandRow* row) noexcept nogil:
+    cdef int64_t repeats = field(call, call.row.repeat).high
+    if row.inner < 0:
+        close_access(call.program, 0, capped_product(repeats, FRACTAL_BYTES))
+        return
+    cdef Interval inner = field(call, row.inner), outer = field(call, row.outer)
+    if row.layout == Layout.WINDOWS:
+        outer, inner = Interval(inner.low if outer.low else 1, inner.high if outer.high else 1), Interval(0, 0)
+    add_axis(call.program, inner.high - inner.low + 1, Interval(1, 1), FRACTAL_BYTES)
+    add_axis(call.program, repeats, outer, FRACTAL_BYTES)
+    close_access(call.program, inner.low * FRACTAL_BYTES, FRACTAL_BYTES)
+
+
+cdef int64_t matrix_bytes(Call* call, int position, const OperandRow* row) noexcept nogil:
+    cdef int64_t width = width_of(call, position)
+    cdef int64_t unit = BLOCK_BYTES if row.layout == Layout.FACTOR else FRACTAL_ROWS * width
+    cdef int64_t rows = round_up(field(call, row.inner).high, FRACTAL_ROWS)
+    return capped_product(rows, round_up(field(call, row.outer).high * width, unit))
+
+
+cdef void access_element(Call* call, int position, const OperandRow* row) noexcept nogil:
+    cdef Program* program = call.program
+    cdef NodeId place = element_of(program.arena, call.args[position])
+    cdef int dtype = call.dtype if is_number_type(call.dtype) else dtype_of(program.arena, call.args[0])
+    if place:
+        open_access(program, place, Pipe.S, row.writes)
+        if 0 <= row.inner < call.count:
+            shift_access(program, call.args[row.inner], byte_width(dtype_of(program.arena, place)))
+        close_access(program, 0, row.size or byte_width(dtype))
+    elif op_of(program.arena, call.args[position]) == Op.BUFFER:
+        access_whole(program, program.symbols[call.args[position]].index, Pipe.S, False)
+
+
+cdef void access_through_pointer(Call* call, int position, const OperandRow* row) noexcept nogil:
+    cdef Program* program = call.program
+    cdef int64_t run
+    open_access(program, call.args[position], call.row.pipe, row.writes)
+    if row.layout == Layout.LANES:
+        access_lanes(call, position, row)
+    elif row.layout == Layout.BURSTS or row.layout == Layout.MATRIX_BURSTS:
+        access_bursts(call, position, row)
+    elif row.layout == Layout.FRACTALS or row.layout == Layout.WINDOWS:
+        access_fractals(call, row)
+    elif row.layout == Layout.FACTOR or row.layout == Layout.PRODUCT:
+        close_access(program, 0, matrix_bytes(call, position, row))
+    elif row.layout == Layout.RESULTS:
+        run = width_of(call, position) * (row.size or call.lanes // 2)
+        add_counted_axis(program, call.args[call.row.repeat], field(call, row.outer), run)
+        close_access(program, 0, run)
+    elif row.layout == Layout.LANE_BITS:
+        close_access(program, 0, field(call, call.row.repeat).high * call.lanes // 8)
+    else:
+        close_access(program, 0, row.size if row.layout == Layout.BYTES else ENDLESS)
+
+
+cdef void access_operand(Call* call, int position) noexcept nogil:
+    cdef const OperandRow* row = operand_row(call.fn, position)
+    cdef Program* program = call.program
+    cdef size_t index
+    if row.layout == Layout.ELEMENT:
+        access_element(call, position, row)
+    elif row.layout == Layout.ADDRESS:
+        record_loads(program, call.args[position])
+    elif row.layout == Layout.LISTED:
+        for index in range(program.escaped.size()):
+            access_whole(program, program.escaped[index], call.row.pipe, True)
+    elif row.layout == Layout.WHOLE:
+        access_whole(program, program.symbols[at(program.arena, call.args[position]).a].index, call.row.pipe, row.writes)
+    elif row.layout != Layout.UNTOUCHED:
+        access_through_pointer(call, position, row)
+
+
+cdef inline void access_register(Call* call, int which, int buffer) noexcept nogil:
+    if (call.row.reads | call.row.writes) & which:
+        access_whole(call.program, buffer, call.row.pipe, call.row.writes & which != 0)
+
+
+cdef int record_operands(Program* program, NodeId statement) except -1 nogil:
+    """Record the accesses of an EVALUATE of an instruction."""
+    cdef Node node = at(program.arena, at(program.arena, statement).a)[0]
+    cdef Call call
+    cdef NodeId argument
+    cdef int index
+    call.program, call.statement, call.fn, call.row = program, statement, node.mode, row_of(node.mode)
+    call.dtype, call.count = node.dtype, count_of(program.arena, node.a)
+    if call.count > call.row.count:
+        refuse(program.context, statement, b"{} has too many arguments", call.row.name, b"")
+    for index in range(call.count):
+        call.args[index] = argument = item(program.arena, node.a, index)
+        if op_of(program.arena, argument) == Op.POINTER:
+            argument = at(program.arena, argument).b
+        record_loads(program, argument)
+    check_form(&call)
+    if call.row.unit == Unit.VECTOR and is_typed(&call):
+        read_mask(&call)
+    for index in range(1, call.count + 1):  # the destination, which stands first, comes last
+        access_operand(&call, index % call.count)
+    access_register(&call, Register.COMPARE_MASK, COMPARE_MASK)
+    access_register(&call, Register.ATOMIC_MODE, ATOMIC_MODE)
+    if call.fn == Fn.SET_VECTOR_MASK:
+        program.mask = node.a
+    return 0

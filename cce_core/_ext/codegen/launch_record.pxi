@@ -1,0 +1,78 @@
+# What a launcher must know of a built kernel: its arguments, its cores and the slack after each argument.
+
+
+cdef int64_t overrun(Program* program, MemoryAccess* access) noexcept nogil:
+    """The most that a transfer can pass the end of its argument by. It is less than a block."""
+    cdef Buffer* buffer = &program.buffers[access.buffer]
+    cdef NodeId shape = at(program.arena, buffer.node).b
+    cdef int64_t size = byte_width(dtype_of(program.arena, buffer.node)), unit = BLOCK_BYTES, most = BLOCK_BYTES - 1
+    cdef Congruence extent
+    cdef int index
+    for index in range(access.first_term, access.first_term + access.term_count):
+        unit = gcd(unit, program.terms[index].stride)
+    if buffer.least_bytes == buffer.bytes:
+        size, most = buffer.bytes, min(most, access.high - buffer.bytes)
+    else:
+        for index in range(count_of(program.arena, shape)):
+            extent = congruence_of(program.context.facts, item(program.arena, shape, index))
+            size *= gcd(gcd(extent.modulus, extent.remainder), BLOCK_BYTES)
+            size = gcd(size, BLOCK_BYTES)
+        unit = gcd(unit, size)
+    if access.run >= ENDLESS:
+        unit = gcd(unit, byte_width(dtype_of(program.arena, buffer.node)))
+    while most > 0 and (size + most - access.base) % unit:
+        most -= 1
+    return max(most, 0)
+
+
+cdef object number_or_text(Arena* arena, NodeId expression):
+    return int_value(arena, expression) if op_of(arena, expression) == Op.INT else to_text(arena, expression)
+
+
+cdef dict symbol_entry(Arena* arena, NodeId symbol):
+    return {"name": text_at(arena, at(arena, symbol).a), "dtype": dtype_name(dtype_of(arena, symbol)).decode()}
+
+
+cdef dict launch_of(Program* program):
+    cdef Arena* arena = program.arena
+    cdef Node kernel = at(arena, program.kernel)[0]
+    cdef Node* node
+    cdef MemoryAccess* access
+    cdef NodeId shape
+    cdef int index, axis
+    arguments, cores = [], 1
+    for index in range(count_of(arena, kernel.b)):
+        shape = at(arena, item(arena, kernel.b, index)).b
+        entry = symbol_entry(arena, item(arena, kernel.b, index))
+        entry["shape"] = [number_or_text(arena, item(arena, shape, axis)) for axis in range(count_of(arena, shape))]
+        entry["written"], entry["slack_bytes"] = program.buffers[FIRST_ARGUMENT + index].written, 0
+        arguments.append(entry)
+    for index in range(<int>program.accesses.size()):
+        access = &program.accesses[index]
+        if 0 <= access.buffer - FIRST_ARGUMENT < len(arguments) and access.pipe != Pipe.S:
+            entry = arguments[access.buffer - FIRST_ARGUMENT]
+            entry["slack_bytes"] = max(entry["slack_bytes"], overrun(program, access))
+    for index in range(count_of(arena, kernel.d)):
+        node = at(arena, item(arena, kernel.d, index))
+        if node.op == Op.CORES:
+            cores = number_or_text(arena, node.b)
+    parameters = [symbol_entry(arena, item(arena, kernel.c, index)) for index in range(count_of(arena, kernel.c))]
+    return {"cores": "blockDim" if cores == INT32_MAX else cores, "arguments": arguments, "parameters": parameters}
+
+
+cdef object survey_launch(Arena* source, NodeId kernel, const Machine* machine, void* file):
+    cdef Arena arena
+    cdef Facts facts
+    cdef Program program
+    cdef Context context = Context(&arena, &facts, machine, NULL, file, NULL, False, False)
+    clone_arena(&arena, source, 0)
+    open_facts(&facts, &arena)
+    try:
+        survey(&program, &context, kernel)
+        return launch_of(&program)
+    finally:
+        close_facts(&facts)
+
+
+def describe_launch(Kernel kernel not None, MachineData machine not None):
+    return guarded_object(survey_launch, &kernel.owner.arena, kernel.root, &machine.machine, <void*>kernel.file)

@@ -1,1 +1,0 @@
-"""The cube path: copies into and out of L1 and L0, img2col and mad."""

@@ -1,1 +1,0 @@
-"""Compact node arrays, their rules, their text and the Python views of them."""

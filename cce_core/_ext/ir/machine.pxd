@@ -1,0 +1,61 @@
+# A Target as plain data. The fields are documented in cce_core/target.py.
+
+cdef struct Limits:
+    int64_t repeat
+    int64_t block_stride
+    int64_t binary_block_stride
+    int64_t repeat_stride
+    int64_t reduction_stride
+    int64_t bursts
+    int64_t burst_length
+    int64_t burst_gap
+
+cdef struct Prices:
+    int64_t vector_issue
+    int64_t setting
+    int64_t dma_issue
+    int64_t dma_burst
+    int64_t dma_bytes_per_cycle
+    int64_t mad_issue
+    int64_t mad_step
+    int64_t scalar
+    int64_t scalar_load
+    int64_t scalar_operation
+
+cdef struct Machine:
+    const char* name
+    int cores
+    int event_ids
+    bint zero_repeat_stride
+    bint saturates
+    bint has_modes  # a mask mode and a CTRL register
+    Limits limits
+    int64_t numbered_limits[LIMIT_COUNT]  # the same, as the table's rows refer to them
+    Prices prices
+    int64_t capacity[SCOPE_COUNT]  # bytes
+    uint16_t types[FN_COUNT]  # a bit for each DType that the instruction takes
+    int64_t repeat_price[FN_COUNT]
+    uint16_t conversions[DTYPE_COUNT][DTYPE_COUNT][ROUNDING_COUNT]  # the Fn, by source, result and rounding
+
+
+cdef class MachineData:
+    cdef Machine machine
+    cdef bytes name
+
+
+cdef inline bint supports(const Machine* machine, int fn, int dtype) noexcept nogil:
+    """Whether the instruction exists for this type. A conversion is listed under its source type."""
+    return machine.types[fn] >> dtype & 1
+
+
+cdef inline int64_t vector_cycles(const Machine* machine, int fn, int64_t repeats) noexcept nogil:
+    return machine.prices.vector_issue + repeats * machine.repeat_price[fn]
+
+
+cdef inline int64_t dma_cycles(const Machine* machine, int64_t bursts, int64_t burst_bytes) noexcept nogil:
+    cdef int64_t rate = machine.prices.dma_bytes_per_cycle
+    return machine.prices.dma_issue + bursts * (machine.prices.dma_burst + (burst_bytes + rate - 1) // rate)
+
+
+cdef inline int64_t highest_field(const Machine* machine, const OperandRow* field) noexcept nogil:
+    return field.highest if field.limit < 0 else machine.numbered_limits[field.limit]

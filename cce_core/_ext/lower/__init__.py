@@ -1,1 +1,0 @@
-"""Turns loop nests into vector and DMA instructions."""

@@ -1,0 +1,170 @@
+# DMA instructions: rows of whole blocks, folded into bursts wherever the gaps can be encoded.
+
+# A copy seen through windows: runs of GM that span the copy's innermost axes, each with a row of scratch.
+cdef struct Windows:
+    Shape shape
+    Operand outer  # the windows in GM
+    Operand staged  # the rows of scratch
+    Operand elements  # where the copy's own elements lie in the scratch, over the copy's shape
+
+cdef enum:
+    MAX_WINDOW_BYTES_EACH = 1024  # sparser elements are not worth a window
+
+# Which axis the bursts walk. With a period above 1, every period-th row shares an instruction.
+cdef struct Folding:
+    int axis
+    int64_t period
+    Condition legal
+    double issues
+
+
+cdef inline Size gap(Emitter* em, Step* step, int side, int axis, int64_t period) noexcept nogil:
+    cdef int64_t block = per_block(step.operands[side].dtype)
+    cdef Size pitch = quotient(em, scaled(em, step.operands[side].stride[axis], period), block)
+    return minus(em, pitch, units(em, step.shape.extent[0], block))
+
+
+cdef Condition gaps_fit(Emitter* em, Step* step, int axis, int64_t period) noexcept nogil:
+    cdef Condition fits = ALWAYS
+    cdef Operand* operand
+    cdef Size blocks
+    cdef int side
+    for side in range(2):
+        operand = &step.operands[side]
+        fits = both(em, fits, is_multiple(em, scaled(em, operand.stride[axis], period), per_block(operand.dtype)))
+        if fits != NEVER:
+            blocks = gap(em, step, side, axis, period)
+            fits = both(em, fits, both(em, at_least(em, blocks, 0), at_most(em, blocks, em.machine.limits.burst_gap)))
+    return fits
+
+
+cdef int64_t least_period(Emitter* em, Step* step, int axis) noexcept nogil:
+    """The fewest rows after which both sides are on a block again, and past the end of a burst."""
+    cdef int64_t period = 1, row = padded(em, step.shape.extent[0], per_block(step.operands[0].dtype)).value
+    cdef int64_t finest = min(step.operands[0].stride[axis].value, step.operands[1].stride[axis].value)
+    cdef int side
+    for side in range(2):
+        if step.operands[side].stride[axis].expr or step.shape.extent[axis].expr or finest <= 0:
+            return 1
+        period = max(period, alignment_period(em, step.operands[side].stride[axis], step.operands[side].dtype))
+    return period if step.shape.extent[0].expr else period * ceil_div(row, period * finest)
+
+
+cdef Folding plan_bursts(Emitter* em, Step* step, bint guarded) noexcept nogil:
+    cdef double rows = points(em, &step.shape) / max(guess(em, step.shape.extent[0]), 1)
+    cdef Folding each, best = Folding(0, 1, ALWAYS, rows)
+    cdef int64_t count
+    cdef int axis
+    for axis in range(1, step.shape.rank):
+        count = max(guess(em, step.shape.extent[axis]), 2)
+        each = Folding(axis, least_period(em, step, axis), NEVER, 0)
+        each.issues = rows / count * each.period * ceil_div(ceil_div(count, each.period), em.machine.limits.bursts)
+        if each.issues < best.issues and each.period <= BLOCK_BYTES:
+            each.legal = gaps_fit(em, step, axis, each.period)
+            if each.legal == ALWAYS or (guarded and each.legal != NEVER):
+                best = each
+    return best
+
+
+cdef void put_copy(Emitter* em, Step* step, int axis) noexcept nogil:
+    cdef Size length = units(em, step.shape.extent[0], per_block(step.operands[0].dtype)), reach
+    cdef Size count = step.shape.extent[axis] if axis else fixed(1)
+    cdef NodeId arguments[8]
+    cdef int side
+    for side in range(0 if em.trials else 2):
+        reach = plus(em, step.shape.extent[0], times(em, step.operands[side].stride[axis], offset(count, -1)))
+        arguments[side] = pointer(em, &step.operands[side], reach, Access.READ if side else Access.WRITE)
+        arguments[6 - side] = node_of(em, fixed(0) if equals(count, 1) else gap(em, step, side, axis, 1))
+        arguments[3 + side] = node_of(em, length if side else count)
+        arguments[2] = node_of(em, fixed(0))
+    if step.fn == Fn.COPY_GM_TO_CBUF:
+        arguments[7] = keyword(em, b"PAD_NONE")
+    put_call(
+        em, step.fn, arguments, 7 + (step.fn == Fn.COPY_GM_TO_CBUF),
+        dma_cycles(em.machine, guess(em, count), guess(em, length) * BLOCK_BYTES),
+    )
+
+
+cdef void emit_folded(Emitter* em, Step* step, bint guarded) noexcept nogil:
+    cdef Folding folding = plan_bursts(em, step, guarded)
+    begin_if(em, folding.legal)
+    cdef size_t depth = em.frames.size()
+    cdef int axis
+    cdef int64_t first
+    cdef Step rows, part
+    cdef Parts parts
+    for axis in range(step.shape.rank - 1, 0, -1):
+        if axis != folding.axis:
+            pin(em, &step.shape, step.operands, 2, axis)
+    if not folding.axis:
+        put_copy(em, step, 0)
+    for first in range(folding.period if folding.axis else 0):
+        rows = every_nth(em, step, folding.axis, first, folding.period) if folding.period > 1 else step[0]
+        parts = split(rows.shape.extent[folding.axis], em.machine.limits.bursts)
+        while next_part(em, &parts):
+            part = slice_of(em, &rows, folding.axis, parts.start, parts.length)
+            put_copy(em, &part, folding.axis)
+    end_to(em, depth)
+
+
+cdef void emit_bursts(Emitter* em, int fn, Shape* shape, Operand* destination, Operand* source) noexcept nogil:
+    """Copy every row, filled up to whole blocks, in any order. On chip the rows start on blocks."""
+    cdef Step part, step = copy_step(shape, destination, source)
+    cdef int64_t longest = em.machine.limits.burst_length
+    cdef Parts parts
+    step.fn = fn
+    merge_axes(em, &step.shape, step.operands, 2)
+    describe(em, b"bursts", fn)
+    if longest * BLOCK_BYTES >= max(em.machine.capacity[<int>Scope.UB], em.machine.capacity[<int>Scope.L1]):
+        if step.shape.extent[0].expr or step.shape.extent[0].value <= longest * per_block(source.dtype):
+            emit_with_fallback(em, &step, emit_folded)  # a row that fits on chip fits the field
+            return
+    parts = split(step.shape.extent[0], longest * per_block(source.dtype))
+    while next_part(em, &parts):
+        part = slice_of(em, &step, 0, parts.start, parts.length)
+        emit_with_fallback(em, &part, emit_folded)
+
+
+cdef int64_t head_to_peel(Emitter* em, Step* step, int side) noexcept nogil:
+    """The lanes after which the long rows of the UB operand `side` are all on blocks; 0 if there are none to peel."""
+    cdef Operand rest = step.operands[side]
+    cdef int64_t block = per_block(rest.dtype), start = residue(em, rest.base, block)
+    if start <= 0 or scope_of(em, &rest) != Scope.UB or lower_bound(em, step.shape.extent[0]) < 2 * block:
+        return 0
+    if not equals(step.operands[1].stride[0], 1):
+        return 0
+    rest.base = offset(rest.base, block - start)
+    return block - start if is_aligned(em, &step.shape, &rest) else 0
+
+
+cdef int64_t window_density(Emitter* em, Shape* shape, Operand* outer, int covered) noexcept nogil:
+    """Bytes of window for each element, where windows span `covered` axes; 0 if there can be no such windows."""
+    cdef int64_t inside = 1, each
+    cdef int axis
+    if covered == 1 or covered > shape.rank:
+        return byte_width(outer.dtype) if covered == 1 else 0
+    for axis in range(covered):
+        if shape.extent[axis].expr or outer.stride[axis].expr or equals(outer.stride[axis], 0):
+            return 0
+        inside = min(inside * most(em, shape.extent[axis]), <int64_t>UNBOUNDED)
+    each = ceil_div(span(em, shape, outer, covered).value * byte_width(outer.dtype), inside)
+    return each if 0 < each <= MAX_WINDOW_BYTES_EACH else 0
+
+
+cdef Windows open_windows(Emitter* em, Step* step, int side, int covered, int64_t lead) noexcept nogil:
+    """Allocate scratch for the GM operand `side`, which leads the order. Windows start `lead` elements early."""
+    cdef Windows windows
+    cdef int axis
+    windows.shape, windows.outer = step.shape, step.operands[side]
+    windows.shape.extent[0] = offset(span(em, &step.shape, &windows.outer, covered), lead)
+    windows.outer.base = offset(windows.outer.base, -lead)
+    for axis in range(1, step.shape.rank):
+        if axis < covered or equals(windows.outer.stride[axis], 0):
+            windows.shape.extent[axis] = fixed(1)
+    windows.staged = scratch(em, &windows.shape, windows.outer.dtype, NULL)
+    windows.elements = windows.staged
+    windows.elements.base = fixed(lead)
+    windows.elements.pad_free = windows.elements.end_free = False
+    for axis in range(covered):
+        windows.elements.stride[axis] = windows.outer.stride[axis]
+    return windows

@@ -1,0 +1,228 @@
+# Expands the calls that only nests use into plain arithmetic, and refuses what the target cannot compute.
+
+cdef enum:
+    MAX_EXPRESSION_NODES = 20000
+    HALF_OVERFLOW = 65520  # the least value that rounds past the largest float16
+
+
+cdef inline bint needs_expanding(Emitter* em, NodeId value) noexcept nogil:
+    """Whether an index, a bound or a condition may hold a call, or read where an extreme was found."""
+    return at(em.arena, value).uses & (USES_CALL | (USES_LOAD if em.has_positions else 0)) != 0
+
+
+cdef inline int stored_as(int dtype) noexcept nogil:
+    return DType.INT8 if dtype == DType.BOOL else dtype
+
+
+cdef inline int vector_only(int fn) noexcept nogil:
+    """The instruction for a function that scalar code lacks; otherwise Fn.UNKNOWN."""
+    if fn == Fn.EXP:
+        return Fn.VEXP
+    if fn == Fn.LOG:
+        return Fn.VLN
+    if fn == Fn.SQRT:
+        return Fn.VSQRT
+    if fn == Fn.RSQRT:
+        return Fn.VRSQRT
+    return Fn.VREC if fn == Fn.REC else Fn.UNKNOWN
+
+
+cdef NodeId number(Emitter* em, int dtype, double value) noexcept nogil:
+    if is_float(dtype):
+        return make_float(em.arena, dtype, round_literal(dtype, value))
+    return make_int(em.arena, dtype, <long long>value)
+
+
+cdef NodeId narrowed_constant(Emitter* em, int dtype, double value) noexcept nogil:
+    """What the target's cast makes of it."""
+    if dtype != DType.FLOAT16 or fabs(value) < HALF_OVERFLOW:
+        return number(em, dtype, value)
+    if em.machine.saturates:
+        return number(em, dtype, copysign(HALF_OVERFLOW, value) if value == value else 0)
+    return number(em, dtype, value * INFINITY)
+
+
+cdef NodeId converted(Emitter* em, int dtype, NodeId value) noexcept nogil:
+    cdef Node node = at(em.arena, value)[0]
+    if node.dtype == dtype:
+        return value
+    if is_float(dtype) and node.op == Op.FLOAT:
+        return narrowed_constant(em, dtype, float_value(em.arena, value))
+    if is_float(dtype) and node.op == Op.INT and not is_unsigned(node.dtype) and byte_width(node.dtype) <= 4:
+        return narrowed_constant(em, dtype, int_value(em.arena, value))
+    return make_cast(em.arena, dtype, Rounding.PLAIN, value)
+
+
+cdef NodeId bitwise(Emitter* em, int fn, NodeId a, NodeId b) noexcept nogil:
+    """`b` is absent for a function of one operand."""
+    cdef NodeId arguments[2]
+    arguments[0], arguments[1] = a, b
+    return make_call(em.arena, fn, dtype_of(em.arena, a), CallKind.PURE, arguments, 2 if b else 1)
+
+
+cdef NodeId keyword(Emitter* em, const char* word) noexcept nogil:
+    """An operand that is printed in C as it stands."""
+    cdef NodeId text = make_string(em.arena, word, strlen(word))
+    return make_call(em.arena, Fn.TVM_CCE_STRING_PRINT, DType.INT32, CallKind.PURE, &text, 1)
+
+
+cdef inline bint keeps_truth(int fn) noexcept nogil:
+    """Whether the function gives 0 or 1 for operands that are."""
+    return fn in (Fn.BITWISE_AND, Fn.BITWISE_OR, Fn.BITWISE_XOR, Fn.VECTOR_DUP, Fn.VMULS, Fn.FABS, Fn.RELU)
+
+
+cdef NodeId multiply_add(Emitter* em, NodeId a, NodeId b, NodeId c) noexcept nogil:
+    return make_binary(em.arena, Op.ADD, make_binary(em.arena, Op.MUL, a, b), c)
+
+
+cdef NodeId spelt_out(Emitter* em, Node* call, NodeId* x) noexcept nogil:
+    cdef int fn = call.mode
+    if fn == Fn.VECTOR_DUP:
+        return x[0]
+    if fn == Fn.VADDS or fn == Fn.MAD or fn == Fn.VMULS:
+        return make_binary(em.arena, Op.MUL if fn == Fn.VMULS else Op.ADD, x[0], x[1])
+    if fn == Fn.VMLA:
+        return multiply_add(em, x[0], x[1], x[2])
+    if fn == Fn.VMADD or fn == Fn.VAXPY:
+        return multiply_add(em, x[0], x[2], x[1])
+    if fn == Fn.VMADDRELU:
+        x[0] = multiply_add(em, x[0], x[2], x[1])
+    if fn == Fn.VMADDRELU or fn == Fn.RELU:
+        return make_binary(em.arena, Op.MAX, x[0], number(em, call.dtype, 0))
+    return make_call(em.arena, Fn.BITWISE_NOT if fn == Fn.NOT else fn, call.dtype, call.d, x, row_of(fn).arity)
+
+
+cdef NodeId refined(Emitter* em, int fn, NodeId x) noexcept nogil:
+    """The 8-bit estimate of a float32, corrected by a series in its error. The clamps keep 0 and infinity right."""
+    cdef NodeId estimate = bitwise(em, fn, x, 0), y = clamped(em, estimate), series
+    cdef NodeId product = make_binary(em.arena, Op.MUL, clamped(em, x), y)
+    cdef bint root = fn == Fn.RSQRT
+    product = make_binary(em.arena, Op.MUL, product, y) if root else product
+    cdef NodeId error = multiply_add(em, product, number(em, DType.FLOAT32, -1), number(em, DType.FLOAT32, 1))
+    series = number(em, DType.FLOAT32, 0.3125 if root else 1)
+    series = multiply_add(em, error, series, number(em, DType.FLOAT32, 0.375 if root else 1))
+    series = multiply_add(em, error, series, number(em, DType.FLOAT32, 0.5 if root else 1))
+    return multiply_add(em, y, make_binary(em.arena, Op.MUL, error, series), estimate)
+
+
+cdef inline NodeId clamped(Emitter* em, NodeId x) noexcept nogil:
+    x = make_binary(em.arena, Op.MIN, x, number(em, DType.FLOAT32, FLT_MAX))
+    return make_binary(em.arena, Op.MAX, x, number(em, DType.FLOAT32, -FLT_MAX))
+
+
+cdef NodeId reciprocal(Emitter* em, int fn, NodeId x) except -1 nogil:
+    """`rec` or `rsqrt` within 2 ulp. Their own instructions give only 8 bits."""
+    cdef int dtype = dtype_of(em.arena, x)
+    if supports(em.machine, Fn.VDIV, dtype) and (fn == Fn.REC or supports(em.machine, Fn.VSQRT, dtype)):
+        x = bitwise(em, Fn.SQRT, x, 0) if fn == Fn.RSQRT else x
+        return make_binary(em.arena, Op.DIV, number(em, dtype, 1), x)
+    if not supports(em.machine, vector_only(fn), DType.FLOAT32):
+        lack(em, fn_name(fn), dtype)
+    return converted(em, dtype, refined(em, fn, converted(em, DType.FLOAT32, x)))
+
+
+cdef NodeId expand_call(Emitter* em, Node* call) except -1 nogil:
+    cdef NodeId x[3]
+    cdef int index, fn = call.mode, count = count_of(em.arena, call.a)
+    cdef Node store = at(em.arena, em.statement)[0]
+    if fn == Fn.UNKNOWN:
+        refuse_unknown(em, call.b)
+    cdef bint short_axpy = fn == Fn.VAXPY and count == 2 and store.op == Op.STORE
+    if not computes_value(fn) or (count != row_of(fn).arity and not short_axpy) or not is_number_type(call.dtype):
+        refuse(em.context, em.statement, b"'{}' has no value with these arguments", fn_name(fn), b"")
+    for index in range(count):
+        x[index] = item(em.arena, call.a, index)
+    if short_axpy:
+        x[2] = x[1]
+        x[1] = make_load(em.arena, store.a, store.b)
+    # An instruction works in the type of its operands, and only its result takes the type that the call states.
+    cdef int stated = call.dtype
+    if is_instruction(fn) and op_of(em.arena, x[0]) > Op.FLOAT and dtype_of(em.arena, x[0]) != DType.BOOL:
+        call.dtype = dtype_of(em.arena, x[0])
+    for index in range(row_of(fn).arity):
+        x[index] = converted(em, call.dtype, expand(em, x[index]))
+    if (fn == Fn.REC or fn == Fn.RSQRT) and fn != em.estimate and is_float(call.dtype):
+        return converted(em, stated, reciprocal(em, fn, x[0]))
+    if vector_only(fn) and not supports(em.machine, vector_only(fn), call.dtype):
+        lack(em, fn_name(fn), call.dtype)
+    if has_trait(fn, Trait.INTEGERS_ONLY) and is_float(call.dtype):
+        lack(em, fn_name(fn), call.dtype)
+    if call.dtype == DType.BOOL and not keeps_truth(fn):
+        lack(em, fn_name(fn), call.dtype)
+    return converted(em, stated, spelt_out(em, call, x))
+
+
+cdef int refuse_unknown(Emitter* em, NodeId name) except -1 nogil:
+    cdef const char* cause = b"the operation '{}' is not built in: pass an emitter for it to lower()"
+    return refuse(em.context, em.statement, cause, text_of(em.arena, name), b"")
+
+
+cdef int lack(Emitter* em, const char* operation, int dtype) except -1 nogil:
+    with gil:
+        subject = f"{operation.decode()} on {dtype_name(dtype).decode()}".encode()
+        return refuse(em.context, em.statement, b"{} has no {}: cast to a type that it has", em.machine.name, subject)
+
+
+cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
+    cdef Node node = at(em.arena, value)[0]
+    cdef int index
+    if node.op != Op.LOAD and DType.FLOAT64 in (node.dtype, dtype_of(em.arena, node.a) if node.op > Op.BUFFER else 0):
+        lack(em, b"arithmetic", DType.FLOAT64)
+    if node.op == Op.POINTER or node.op == Op.BUFFER or node.op == Op.STRING or node.op == Op.WORD:
+        refuse(em.context, em.statement, b"a pointer, buffer or string is used as a number", b"", b"")
+    if tree_size(em.arena, value) > MAX_EXPRESSION_NODES:
+        refuse(em.context, em.statement, b"this expression has over 20000 nodes: store parts of it first", b"", b"")
+    if node.op <= Op.VAR or (node.op == Op.LOAD and not needs_expanding(em, node.b)):
+        return value
+    if node.op == Op.CALL:
+        return expand_call(em, &node)
+    if node.op == Op.CAST and is_integer(node.dtype) and op_of(em.arena, node.a) == Op.LOAD:
+        if note(em, at(em.arena, node.a).a).positions:
+            node = at(em.arena, node.a)[0]
+            node.b = expand(em, node.b)
+            return converted(em, dtype_of(em.arena, value), make_load(em.arena, note(em, node.a).positions, node.b))
+    for index in range(node.op == Op.LOAD, child_slots(node.op)):
+        if slots(&node)[index]:
+            slots(&node)[index] = expand(em, slots(&node)[index])
+    return with_slots(em.arena, value, node.a, node.b, node.c, node.d)
+
+
+cdef NodeId without_flag_casts(Emitter* em, NodeId value) noexcept nogil:
+    """Casts between bool and int8 change nothing of a byte that holds 0 or 1."""
+    cdef NodeId flag = value
+    while op_of(em.arena, flag) == Op.CAST and stored_as(dtype_of(em.arena, flag)) == DType.INT8:
+        flag = at(em.arena, flag).a
+    if flag == value or op_of(em.arena, flag) != Op.LOAD or stored_as(dtype_of(em.arena, flag)) != DType.INT8:
+        return value
+    return flag if is_zero_or_one(em, flag) else value
+
+
+cdef NodeId expand_store(Emitter* em, NodeId store) except -1 nogil:
+    cdef Node node = at(em.arena, store)[0]
+    cdef NodeId index = expand(em, node.b) if needs_expanding(em, node.b) else node.b
+    cdef NodeId value = expand(em, node.c)
+    cdef int dtype = dtype_of(em.arena, node.a)
+    if dtype != dtype_of(em.arena, value) and DType.FLOAT64 in (dtype, dtype_of(em.arena, value)):
+        lack(em, b"arithmetic", DType.FLOAT64)
+    if stored_as(dtype) == DType.INT8:
+        value = without_flag_casts(em, value)
+    cdef int given = dtype_of(em.arena, value)
+    # A store keeps the bits of its value, which scalar code can do for bytes but not between float16 and uint16.
+    if given != dtype and byte_width(dtype) == 2:
+        refuse(em.context, em.statement, b"the value does not have the buffer's type: cast it", b"", b"")
+    if given != dtype and (op_of(em.arena, value) != Op.LOAD or stored_as(given) != stored_as(dtype)):
+        value = converted(em, stored_as(dtype), value)
+    return with_slots(em.arena, store, node.a, index, value, 0)
+
+
+cdef bint needs_vector_unit(Emitter* em, NodeId value) noexcept nogil:
+    cdef Node* node = at(em.arena, value)
+    cdef int index
+    if not node.uses & USES_CALL:
+        return False
+    if node.op == Op.CALL and vector_only(node.mode):
+        return True
+    for index in range(child_count(em.arena, value)):
+        if needs_vector_unit(em, child(em.arena, value, index)):
+            return True
+    return False

@@ -1,0 +1,412 @@
+# Computes a nest's value with vector instructions, one operation at a time, through scratch where it must.
+
+cdef enum:
+    LARGEST_REPEATED = 2000  # nodes in the arm that a select repeats when its && or || is taken apart
+    LARGEST_RECOMPUTED = 100  # the same, where it falls on both sides of a branch
+    DEEPEST_REWRITTEN = 100  # a rewrite turns one level into as many as ten, and each takes stack
+
+cdef const char* TOO_INTRICATE = b"the expression is too intricate: store parts of it first"
+
+
+cdef int binary_instruction(int op) noexcept nogil:
+    if op == Op.ADD or op == Op.SUB:
+        return Fn.VADD if op == Op.ADD else Fn.VSUB
+    if op == Op.MUL or op == Op.DIV:
+        return Fn.VMUL if op == Op.MUL else Fn.VDIV
+    return Fn.VMAX if op == Op.MAX else Fn.VMIN if op == Op.MIN else Fn.UNKNOWN
+
+
+cdef int scalar_instruction(int op) noexcept nogil:
+    """Takes the second operand as a scalar, which a subtraction negates first."""
+    if op == Op.ADD or op == Op.SUB:
+        return Fn.VADDS
+    if op == Op.MUL:
+        return Fn.VMULS
+    return Fn.UNKNOWN
+
+
+cdef int compare_instruction(int op) noexcept nogil:
+    if op == Op.LT or op == Op.LE:
+        return Fn.VCMP_LT if op == Op.LT else Fn.VCMP_LE
+    return Fn.VCMP_GT if op == Op.GT else Fn.VCMP_GE if op == Op.GE else Fn.VCMP_EQ
+
+
+cdef void emit_with_scalar(Emitter* em, Nest* nest, Step* step, NodeId scalar) noexcept nogil:
+    """Emit a step whose scalar operand may change from row to row."""
+    cdef size_t depth = em.frames.size()
+    cdef int axis, index, axes = axes_of(em, nest, scalar), count = operand_count(nest)
+    cdef Nest row
+    if axes:
+        row.leaves, row.operands = nest.leaves, nest.operands
+        for index in range(step.count):
+            row.operands.push_back(step.operands[index])
+        for axis in range(step.shape.rank - 1, 0, -1):
+            if axes >> axis & 1:
+                pin(em, &step.shape, row.operands.data(), operand_count(&row), axis)
+        for index in range(step.count):
+            step.operands[index] = row.operands[count + index]
+    step.scalar = scalar_form(em, &row if axes else nest, scalar)
+    if step.fn == Fn.VECTOR_DUP:
+        fill(em, &step.shape, &step.operands[0], step.scalar)
+    else:
+        emit_vector(em, step)
+    end_to(em, depth)
+
+
+cdef void spread(Emitter* em, Nest* nest, Shape* shape, NodeId scalar, Operand* into) noexcept nogil:
+    """Fill each row with its value of a scalar."""
+    cdef Operand* leaf = leaf_of(em, nest, scalar)
+    cdef Operand source
+    cdef Step step
+    if leaf != NULL and leaf.buffer and (axes_of(em, nest, scalar) or not can_fill(em, shape, into)):
+        source = leaf[0]
+        source.stride[0] = fixed(0)
+        move(em, shape, into, &source)
+    elif can_fill(em, shape, into):
+        start_step(&step, Fn.VECTOR_DUP, shape, into)
+        emit_with_scalar(em, nest, &step, scalar)
+    elif byte_width(into.dtype) == 1 and is_aligned(em, shape, into):
+        source = fetch(em, nest, scalar, into)
+        move(em, shape, into, &source)
+    else:
+        emit_scalar(em, nest, scalar, into, b"no instruction fills these lanes")
+
+
+cdef Operand materialise(Emitter* em, Nest* nest, NodeId value, Operand* like) noexcept nogil:
+    cdef int axis, axes = axes_of(em, nest, value), dtype = stored_as(dtype_of(em.arena, value))
+    cdef bint splat = byte_width(dtype) <= 4 and is_scalar(em, nest, value)
+    cdef Shape block, whole = nest.shape
+    cdef Operand result
+    # What is the same in every row is computed for one row.
+    for axis in range(1, whole.rank if splat or not like or is_aligned(em, &whole, like) else 0):
+        if not axes >> axis & 1:
+            nest.shape.extent[axis] = fixed(1)
+    if splat:
+        block = nest.shape
+        block.extent[0] = fixed(per_block(dtype))
+        result = scratch(em, &block, dtype, NULL)
+        spread(em, nest, &block, value, &result)
+        result.splat, result.stride[0] = True, fixed(0)
+    else:
+        result = scratch(em, &nest.shape, dtype, like)
+        compute(em, nest, value, &result)
+    nest.shape = whole
+    return result
+
+
+cdef bint can_read(Emitter* em, Nest* nest, Operand* operand, Operand* like) noexcept nogil:
+    if not like:
+        like = operand
+        if not operand.splat and not is_aligned(em, &nest.shape, operand):
+            return False
+    if not runs_with(em, &nest.shape, operand, like):
+        return False
+    # Rows that start inside a block could share it with the rows written.
+    if operand.buffer == like.buffer and not is_aligned(em, &nest.shape, like):
+        return is_identical(em, &nest.shape, operand, like)
+    return True
+
+
+cdef Operand fetch(Emitter* em, Nest* nest, NodeId value, Operand* like) noexcept nogil:
+    """The value as a source for an instruction that writes `like`; with no `like`, with its rows on blocks."""
+    cdef Operand* leaf = leaf_of(em, nest, value)
+    cdef Operand result
+    cdef size_t index
+    if leaf and can_read(em, nest, leaf, like):
+        return leaf[0]
+    if op_of(em.arena, value) == Op.CAST and keeps_bits(em, value):
+        result = fetch(em, nest, at(em.arena, value).a, like)
+        result.dtype = dtype_of(em.arena, value)
+        return result
+    for index in range(nest.temporaries.size()):
+        if nest.temporaries[index].value == value and can_read(em, nest, &nest.temporaries[index].operand, like):
+            return nest.temporaries[index].operand
+    result = materialise(em, nest, value, like)
+    nest.temporaries.push_back(Temporary(value, result))
+    return result
+
+
+cdef Operand fetch_in_full(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+    """The value with its rows on blocks and every element of them in memory."""
+    cdef Operand result
+    if not is_scalar(em, nest, value):
+        result = fetch(em, nest, value, NULL)
+        if not result.splat:
+            return result
+    result = scratch(em, &nest.shape, stored_as(dtype_of(em.arena, value)), NULL)
+    compute(em, nest, value, &result)
+    return result
+
+
+cdef void apply(Emitter* em, Nest* nest, int fn, Operand* into, NodeId a, NodeId b, NodeId scalar) noexcept nogil:
+    """Emit `fn` with one or two vector sources, or with one and a scalar."""
+    cdef Operand source = fetch(em, nest, a, into)
+    cdef Step step
+    start_step(&step, fn, &nest.shape, into)
+    add_operand(&step, &source)
+    if b:
+        source = fetch(em, nest, b, into)
+        add_operand(&step, &source)
+    if scalar:
+        emit_with_scalar(em, nest, &step, scalar)
+    elif fn == Fn.VAND or fn == Fn.VOR or fn == Fn.VNOT:
+        emit_on_halves(em, &step)
+    else:
+        emit_vector(em, &step)
+
+
+cdef bint holds(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept nogil:
+    cdef Operand* leaf = leaf_of(em, nest, value)
+    return leaf != NULL and is_identical(em, &nest.shape, leaf, into)
+
+
+cdef bint can_start_in(Emitter* em, Nest* nest, NodeId value, Operand* into, NodeId x, NodeId y) noexcept nogil:
+    """Whether putting the value in `into` costs no extra instruction and spoils nothing that `x` or `y` read."""
+    if holds(em, nest, value, into):
+        return True
+    if op_of(em.arena, value) == Op.LOAD or is_scalar(em, nest, value):
+        return False
+    if axes_of(em, nest, value) != axes_of(em, nest, nest.value):
+        return False
+    cdef size_t index
+    for index in range(nest.temporaries.size()):
+        if nest.temporaries[index].value == value:
+            return False
+    return value != x and value != y and not (mentions(em.arena, x, into.buffer) or mentions(em.arena, y, into.buffer))
+
+
+cdef bint fuse_multiply_add(Emitter* em, Nest* nest, Node* total, Operand* into, int madd) noexcept nogil:
+    """Emit a*b + c as one instruction that updates `into`. `madd` is VMADD, or VMADDRELU to clamp the result at 0."""
+    cdef NodeId product, a, b, c
+    cdef int order, fn
+    for order in range(4):
+        product, c = total.b if order & 2 else total.a, total.a if order & 2 else total.b
+        a, b = at(em.arena, product).a, at(em.arena, product).b
+        if order & 1:
+            a, b = b, a
+        if op_of(em.arena, product) != Op.MUL or is_scalar(em, nest, a) or is_scalar(em, nest, c):
+            continue
+        fn = Fn.VAXPY if is_scalar(em, nest, b) else Fn.VMLA
+        if madd == Fn.VMADD and supports(em.machine, fn, total.dtype) and can_start_in(em, nest, c, into, a, b):
+            compute(em, nest, c, into)
+            apply(em, nest, fn, into, a, b if fn == Fn.VMLA else 0, b if fn == Fn.VAXPY else 0)
+            return True
+        if fn == Fn.VMLA and supports(em.machine, madd, total.dtype) and can_start_in(em, nest, a, into, b, c):
+            compute(em, nest, a, into)
+            apply(em, nest, madd, into, b, c, 0)
+            return True
+    return False
+
+
+cdef NodeId negated(Emitter* em, NodeId value) noexcept nogil:
+    cdef int dtype = dtype_of(em.arena, value)
+    if op_of(em.arena, value) == Op.FLOAT:
+        return number(em, dtype, -float_value(em.arena, value))
+    return make_binary(em.arena, Op.MUL, value, number(em, dtype, -1))
+
+
+cdef bint compute_binary(Emitter* em, Nest* nest, Node* node, Operand* into) noexcept nogil:
+    cdef int fn = binary_instruction(node.op), with_scalar = scalar_instruction(node.op)
+    cdef NodeId a = node.a, b = node.b
+    cdef Node inner
+    if not supports(em.machine, fn, node.dtype):
+        return False
+    if node.op != Op.SUB and node.op != Op.DIV and is_scalar(em, nest, a):
+        a, b = b, a
+    if node.op == Op.ADD and fuse_multiply_add(em, nest, node, into, Fn.VMADD):
+        return True
+    if node.op == Op.MAX and at(em.arena, b).op <= Op.FLOAT and int_value(em.arena, b) == 0:
+        inner = at(em.arena, a)[0]
+        if inner.op == Op.ADD and fuse_multiply_add(em, nest, &inner, into, Fn.VMADDRELU):
+            return True
+        if supports(em.machine, Fn.VRELU, node.dtype):
+            apply(em, nest, Fn.VRELU, into, a, 0, 0)
+            return True
+    if supports(em.machine, with_scalar, node.dtype) and suits_scalar_form(em, nest, b):
+        apply(em, nest, with_scalar, into, a, 0, negated(em, b) if node.op == Op.SUB else b)
+    else:
+        apply(em, nest, fn, into, a, b, 0)
+    return True
+
+
+cdef bint suits_scalar_form(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+    """A scalar for each row takes an instruction for each row, where a transposition spreads sixteen at once."""
+    if not is_scalar(em, nest, value):
+        return False
+    cdef Operand* leaf = leaf_of(em, nest, value)
+    cdef int axis
+    if not leaf or not leaf.buffer or byte_width(leaf.dtype) != 2 or scope_of(em, leaf) != Scope.UB:
+        return True
+    for axis in range(1, nest.shape.rank):
+        if equals(leaf.stride[axis], 1) and (nest.shape.extent[axis].expr or nest.shape.extent[axis].value > 4):
+            return leaf.base.expr or leaf.base.value % per_block(leaf.dtype) or not nest.operands[0].pad_free
+    return True
+
+
+cdef bint compute_call(Emitter* em, Nest* nest, Node* call, Operand* into) noexcept nogil:
+    cdef int fn = Fn.VABS if call.mode == Fn.FABS and is_float(call.dtype) else vector_only(call.mode)
+    cdef NodeId second = 0
+    if call.mode == Fn.BITWISE_AND or call.mode == Fn.BITWISE_OR:
+        fn, second = Fn.VAND if call.mode == Fn.BITWISE_AND else Fn.VOR, item(em.arena, call.a, 1)
+    elif call.mode == Fn.BITWISE_NOT:
+        fn = Fn.VNOT
+    if not supports(em.machine, fn, call.dtype if is_float(call.dtype) else DType.UINT16) or call.dtype == DType.BOOL:
+        return False
+    cdef Operand staged
+    if fits_halves(em, &nest.shape, into):
+        apply(em, nest, fn, into, item(em.arena, call.a, 0), second, 0)
+    else:
+        staged = scratch(em, &nest.shape, into.dtype, NULL)
+        apply(em, nest, fn, &staged, item(em.arena, call.a, 0), second, 0)
+        move(em, &nest.shape, into, &staged)
+    return True
+
+
+cdef bint compute_cast(Emitter* em, Nest* nest, NodeId cast, Operand* into) noexcept nogil:
+    cdef NodeId operand = at(em.arena, cast).a
+    cdef Operand staged
+    if keeps_bits(em, cast):
+        staged = into[0]
+        staged.dtype = stored_as(dtype_of(em.arena, operand))
+        compute(em, nest, operand, &staged)
+        return True
+    cdef int fn = find_conversion(em, cast)
+    if fn == Fn.UNKNOWN:
+        return False
+    if byte_width(dtype_of(em.arena, operand)) == byte_width(into.dtype) or is_aligned(em, &nest.shape, into):
+        apply(em, nest, fn, into, operand, 0, 0)
+    else:  # types of two widths agree on a lane only at the start of a block
+        staged = fetch(em, nest, cast, NULL)
+        move(em, &nest.shape, into, &staged)
+    return True
+
+
+cdef void compute_either(Emitter* em, Nest* nest, Node* select, Operand* into) noexcept nogil:
+    cdef size_t known = nest.temporaries.size()
+    if begin_if(em, condition_of(em, scalar_form(em, nest, select.a))):
+        compute(em, nest, select.b, into)
+        nest.temporaries.resize(known)
+    if begin_else(em):
+        compute(em, nest, select.c, into)
+        nest.temporaries.resize(known)
+    end(em)
+
+
+cdef bint repeats_too_much(Emitter* em, Nest* nest, Node* select, Node* test) noexcept nogil:
+    """Taking a condition apart repeats one arm, which doubles the work at each level if that arm is alike."""
+    if test.op != Op.AND and test.op != Op.OR:
+        return False
+    cdef NodeId repeated = select.c if test.op == Op.AND else select.b
+    cdef bint branches = not axes_of(em, nest, test.a) or not axes_of(em, nest, test.b)
+    return tree_size(em.arena, repeated) > (LARGEST_RECOMPUTED if branches else LARGEST_REPEATED)
+
+
+cdef bint compute_select(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept nogil:
+    cdef Node select = at(em.arena, value)[0]
+    cdef Node test = at(em.arena, select.a)[0]
+    cdef int index, carrier = select_type(em, select.dtype)
+    cdef NodeId sources[4]
+    cdef Operand source
+    cdef Step step
+    if is_uniform(em, nest, select.a):
+        compute_either(em, nest, &select, into)
+        return True
+    if reads_loop_variable(em, nest, select.a):  # it may well guard the loads on either side
+        emit_scalar(em, nest, value, into, b"the condition depends on the position in the row")
+        return True
+    if repeats_too_much(em, nest, &select, &test):
+        emit_scalar(em, nest, value, into, TOO_INTRICATE)
+        return True
+    if not is_comparison(test.op) or dtype_of(em.arena, test.a) != carrier:
+        return False
+    start_step(&step, Fn.VSEL, &nest.shape, into)
+    if test.op == Op.NE:  # the instruction's `ne` gives 0 for NaN
+        test.op, select.b, select.c = Op.EQ, select.c, select.b
+    step.compare, step.operands[0].dtype = compare_instruction(test.op), carrier
+    if not supports(em.machine, step.compare, carrier):
+        return False
+    sources[0], sources[1], sources[2], sources[3] = select.b, select.c, test.a, test.b
+    for index in range(4):
+        source = fetch(em, nest, sources[index], into)
+        source.dtype = carrier
+        add_operand(&step, &source)
+    emit_vector(em, &step)
+    return True
+
+
+cdef bint compute_directly(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept nogil:
+    cdef Node node = at(em.arena, value)[0]
+    if node.dtype == DType.BOOL:
+        return False
+    if node.op == Op.CAST:
+        return compute_cast(em, nest, value, into)
+    if node.op == Op.SELECT:
+        return compute_select(em, nest, value, into)
+    if node.op == Op.CALL:
+        return compute_call(em, nest, &node, into)
+    return compute_binary(em, nest, &node, into)
+
+
+cdef void compute_by_scalars(Emitter* em, Nest* nest, NodeId value, Operand* into, const char* why) noexcept nogil:
+    """Operands in GM that the kernel writes come by one transfer each, rather than one for each element."""
+    cdef Nest staged
+    cdef Operand* source
+    cdef Operand copy
+    cdef int index
+    if not at(em.arena, value).uses & USES_GM_LOAD or has_choice(em, value) or points(em, &nest.shape) < 2:
+        emit_scalar(em, nest, value, into, why)
+        return
+    staged.shape, staged.leaves, staged.operands = nest.shape, nest.leaves, nest.operands
+    for index in range(1, operand_count(nest)):
+        source = &staged.operands[index]
+        if source.buffer and scope_of(em, source) == Scope.GM and is_written(em, source.buffer):
+            if equals(source.stride[0], 1) and mentions(em.arena, value, nest.leaves[index]):
+                copy = scratch(em, &nest.shape, source.dtype, NULL)
+                copy_in(em, &nest.shape, &copy, source)
+                source[0] = copy
+    emit_scalar(em, &staged, value, into, why)
+
+
+cdef void compute_rewritten(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept nogil:
+    cdef NodeId rewritten = rewrite(em, value)
+    if not rewritten:
+        compute_by_scalars(em, nest, value, into, b"the target has no vector instruction for this operation and type")
+    elif at(em.arena, value).depth > DEEPEST_REWRITTEN:
+        emit_scalar(em, nest, value, into, TOO_INTRICATE)
+    else:
+        compute(em, nest, rewritten, into)
+
+
+cdef void compute_operation(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept nogil:
+    cdef size_t known = nest.temporaries.size()
+    cdef Tally usual
+    cdef Condition safe = may_compute_eagerly(em, nest, value)
+    if begin_if(em, safe) and not compute_directly(em, nest, value, into):
+        compute_rewritten(em, nest, value, into)
+    if begin_else(em):
+        usual = em.tally
+        nest.temporaries.resize(known)
+        emit_scalar(em, nest, value, into, b"the condition may guard a division, a shift or a load out of bounds")
+        if safe != NEVER:  # sides are nearly always in bounds, so this arm must not count against vectors
+            em.tally.cycles, em.tally.scalar_loops, em.tally.report = usual.cycles, usual.scalar_loops, usual.report
+    end(em)
+
+
+cdef void compute(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept nogil:
+    """Write the value into a UB operand that runs along the row."""
+    cdef Operand* leaf = leaf_of(em, nest, value)
+    cdef Operand source
+    if leaf and is_identical(em, &nest.shape, leaf, into):
+        return
+    if is_scalar(em, nest, value):
+        spread(em, nest, &nest.shape, value, into)
+    elif leaf and leaf.buffer:
+        source = leaf[0]
+        if source.buffer == into.buffer and not is_aligned(em, &nest.shape, into):
+            source = fetch(em, nest, value, into)
+        source.dtype = into.dtype
+        copy_in(em, &nest.shape, into, &source)
+    elif leaf or op_of(em.arena, value) == Op.LOAD:
+        emit_scalar(em, nest, value, into, b"an index is not affine, or a loop variable is used as a value")
+    else:
+        compute_operation(em, nest, value, into)

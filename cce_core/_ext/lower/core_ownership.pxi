@@ -1,0 +1,150 @@
+# Decides whether a store may read and write back the GM bytes beside its own, when several cores run.
+
+cdef enum:
+    MAX_LATTICE_TERMS = 24
+    ANY_CORE = -1
+
+# An address as a sum of steps, each taken up to `count - 1` times.
+cdef struct Lattice:
+    int size
+    int64_t step[MAX_LATTICE_TERMS]
+    int64_t count[MAX_LATTICE_TERMS]
+
+
+cdef int64_t only_core(Emitter* em, int region) noexcept nogil:
+    """The one core that enters this region, or ANY_CORE."""
+    cdef Node* test
+    while region:
+        if op_of(em.arena, em.regions[region].statement) == Op.BRANCH and not em.regions[region].is_else:
+            test = at(em.arena, at(em.arena, em.regions[region].statement).a)
+            if test.op == Op.EQ and test.a == em.core and op_of(em.arena, test.b) == Op.INT:
+                return int_value(em.arena, test.b)
+        region = em.regions[region].parent
+    return ANY_CORE
+
+
+cdef int outermost(Emitter* em, int region) noexcept nogil:
+    while em.regions[region].parent:
+        region = em.regions[region].parent
+    return region
+
+
+cdef bint exclusive(Emitter* em, int a, int b) noexcept nogil:
+    """Whether the regions lie in the two arms of an outermost branch that all cores take alike."""
+    a, b = outermost(em, a), outermost(em, b)
+    if a == b or not a or em.regions[a].statement != em.regions[b].statement or em.core_in_lets:
+        return False
+    cdef NodeId test = at(em.arena, em.regions[a].statement).a
+    return not at(em.arena, test).uses & USES_LOAD and not mentions(em.arena, test, em.core)
+
+
+cdef bint has_one_writing_core(Emitter* em, NodeId buffer) noexcept nogil:
+    cdef int region = em.sites[note(em, em.statement).site].region, site = note(em, buffer).site
+    cdef int64_t core = only_core(em, region)
+    while site and core != ANY_CORE:
+        if only_core(em, em.sites[site].region) != core and not exclusive(em, region, em.sites[site].region):
+            return False
+        site = em.sites[site].previous
+    return core != ANY_CORE
+
+
+cdef bint ends_the_argument(Emitter* em, Shape* shape, Operand* destination) noexcept nogil:
+    cdef Size total = element_count(em, at(em.arena, destination.buffer).b)
+    return shape.rank == 1 and not_above(em, total, plus(em, destination.base, shape.extent[0])) == ALWAYS
+
+
+cdef bint add_step(Lattice* lattice, int64_t step, int64_t count) noexcept nogil:
+    if lattice.size == MAX_LATTICE_TERMS:
+        return False
+    cdef int index = lattice.size
+    step = max(step, -step)
+    if count > 1:
+        while index and lattice.step[index - 1] > step:
+            lattice.step[index], lattice.count[index] = lattice.step[index - 1], lattice.count[index - 1]
+            index -= 1
+        lattice.step[index], lattice.count[index] = step, count
+        lattice.size += 1
+    return True
+
+
+cdef bint add_lattice_terms(Emitter* em, Lattice* lattice, NodeId index, int64_t scale) noexcept nogil:
+    cdef Node node = at(em.arena, index)[0]
+    if node.op == Op.INT:
+        return True
+    if node.op == Op.ADD or node.op == Op.SUB:
+        return add_lattice_terms(em, lattice, node.a, scale) and add_lattice_terms(em, lattice, node.b, scale)
+    if node.op == Op.MUL and op_of(em.arena, node.b) == Op.INT:
+        return scale == <int>scale and add_lattice_terms(em, lattice, node.a, scale * int_value(em.arena, node.b))
+    cdef Known bounds = known(em, index)
+    return add_step(lattice, scale, bounds.high - bounds.low + 1)
+
+
+cdef bint gather_steps(Emitter* em, Lattice* lattice, Shape* shape, Operand* destination, int first) noexcept nogil:
+    """The steps of the base, and of the axes from `first` on. False if one is symbolic."""
+    cdef int axis
+    lattice.size = 0
+    for axis in range(first, shape.rank):
+        if destination.stride[axis].expr:
+            return False
+        if destination.stride[axis].value:
+            add_step(lattice, destination.stride[axis].value, known(em, node_of(em, shape.extent[axis])).high)
+    return not destination.base.expr or add_lattice_terms(em, lattice, destination.base.expr, 1)
+
+
+cdef bint steps_clear(Lattice* lattice, int64_t reach) noexcept nogil:
+    """Whether runs of `reach` elements at the lattice's addresses never meet."""
+    cdef int index
+    for index in range(lattice.size):
+        if lattice.step[index] < reach:
+            return False
+        reach = min(reach + saturating_product(lattice.step[index], lattice.count[index] - 1), FAR)
+    return True
+
+
+cdef bint windows_apart(Emitter* em, Shape* shape, Operand* destination, int covered) noexcept nogil:
+    """Whether the windows of this store never meet, over all its runs on all cores."""
+    cdef Size window = span(em, shape, destination, covered)
+    cdef int64_t block = per_block(destination.dtype)
+    cdef Lattice lattice
+    if window.expr or not gather_steps(em, &lattice, shape, destination, covered):
+        return False
+    # A window over several axes may be taken in pieces that start anywhere.
+    return steps_clear(&lattice, round_up(window.value, block) if covered == 1 else window.value + block - 1)
+
+
+cdef void claim_gaps(Emitter* em, Shape* shape, Operand* destination, int covered) noexcept nogil:
+    """Prepare to write back windows that span the `covered` innermost axes, filled up to whole blocks.
+
+    If another core might write into one of them, the kernel is marked to run on one core.
+    """
+    cdef int site = note(em, destination.buffer).site
+    if not em.core or em.tally.one_core:
+        return
+    if covered == 1 and ends_the_argument(em, shape, destination):
+        return
+    if not note(em, destination.buffer).opaque:
+        if has_one_writing_core(em, destination.buffer):
+            return
+        if destination.whole and not em.sites[site].previous and windows_apart(em, shape, destination, covered):
+            return
+    em.tally.one_core = b"runs on one core: this store writes back GM bytes that another core may write"
+
+
+cdef bint cores_apart(Emitter* em, Shape* shape, Operand* destination) noexcept nogil:
+    """Whether each core updates elements of its own: no address is reached twice, and the core moves the address."""
+    cdef Lattice lattice
+    if has_one_writing_core(em, destination.buffer):
+        return True
+    if not mentions(em.arena, destination.base.expr, em.core) or not gather_steps(em, &lattice, shape, destination, 0):
+        return False
+    return steps_clear(&lattice, 1) and names_the_core(em, destination.base.expr)
+
+
+cdef bint names_the_core(Emitter* em, NodeId index) noexcept nogil:
+    """Whether the core's number is itself a term of the sum, so that no two cores share all their terms."""
+    cdef Node* node = at(em.arena, index)
+    if node.op == Op.ADD or node.op == Op.SUB:
+        return names_the_core(em, node.a) or names_the_core(em, node.b)
+    if node.op == Op.MUL and op_of(em.arena, node.b) == Op.INT:  # any other factor may be 0
+        return names_the_core(em, node.a)
+    return index == em.core

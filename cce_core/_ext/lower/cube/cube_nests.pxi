@@ -1,0 +1,185 @@
+# Where the emitter hands over a nest of the cube path: chooses among img2col, mad, transfers and eviction.
+
+
+cdef NodeId without_load3d(Emitter* em, NodeId store) noexcept nogil:
+    """`load3d_l1_ub(x, ...)` is x: its other arguments repeat the attribute's."""
+    cdef Node node = at(em.arena, store)[0], value = at(em.arena, node.c)[0]
+    if value.op != Op.CALL or value.mode != Fn.UNKNOWN or not count_of(em.arena, value.a):
+        return store
+    if strcmp(text_of(em.arena, value.b), b"load3d_l1_ub"):
+        return store
+    return with_slots(em.arena, store, node.a, node.b, item(em.arena, value.a, 0), 0)
+
+
+cdef bint reads_by_strides(Emitter* em, Nest* nest, NodeId tree) noexcept nogil:
+    """Whether each load from L1 or L0 is an operand of the nest, and none is in an index or a placeholder."""
+    cdef Node* node = at(em.arena, tree)
+    cdef int index
+    if not node.uses & USES_CUBE_SCOPE:
+        return True
+    if node.op == Op.LOAD or node.op == Op.STORE:
+        if at(em.arena, node.b).uses & USES_CUBE_SCOPE or at(em.arena, node.a).mode == Scope.L1_TMP:
+            return False
+    if node.op == Op.LOAD:
+        return leaf_of(em, nest, tree) != NULL
+    for index in range(child_count(em.arena, tree)):
+        if not reads_by_strides(em, nest, child(em.arena, tree, index)):
+            return False
+    return True
+
+
+cdef bint reads_operands(Emitter* em, Nest* nest) noexcept nogil:
+    """Whether the nest reads L0A or L0B."""
+    cdef int index
+    for index in range(1, operand_count(nest)):
+        if scope_of(em, &nest.operands[index]) in (Scope.L0A, Scope.L0B):
+            return True
+    return False
+
+
+cdef inline bint is_placeholder(Emitter* em, Cube* cube) noexcept nogil:
+    return cube.window and at(em.arena, cube.window).mode == Attr.IM2COL
+
+
+cdef bint is_whole_window(Emitter* em, Cube* cube) noexcept nogil:
+    """Whether no loop has been opened since the attribute."""
+    cdef size_t index
+    for index in range(cube.window_frames, em.frames.size()):
+        if em.frames[index].op == Op.FOR:
+            return False
+    return True
+
+
+cdef bint emit_vector_sum(
+    Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId update, Condition clears
+) except -1 nogil:
+    """A sum of products whose result has moved to UB: clear it all, and then add."""
+    if at(em.arena, update).uses & USES_CUBE_SCOPE or any_order(em, nest) != ALWAYS or nest.serial_axes:
+        return False
+    if count and not nest.term:
+        return False
+    cdef Node clear = at(em.arena, cube.clearing.store)[0]
+    if when(em, clears):
+        clear.b = at(em.arena, update).b
+        lower_in_loops(em, nest, loops, count, with_slots(em.arena, cube.clearing.store, clear.a, clear.b, clear.c, 0))
+        end(em)
+    lower_in_loops(em, nest, loops, count, update)
+    return True
+
+
+cdef int emit_whole(Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId store) except -1 nogil:
+    """Returns an Outcome."""
+    cdef Condition clears = NEVER
+    em.absorbed = -1
+    if is_placeholder(em, cube):
+        if not is_whole_window(em, cube):
+            refuse(em.context, em.statement, b"pragma_im2col needs one plain nest that fills whole fractals", b"", b"")
+        emit_im2col(em, cube, nest)
+        return DONE
+    if cube.window and is_whole_window(em, cube) and emit_load3d(em, cube, nest, loops):
+        return DONE
+    if cube.clearing.store and not clears_first(em, cube, nest, loops, &clears):
+        return PEEL
+    if at(em.arena, nest.operands[0].buffer).mode == Scope.L0C and (cube.clearing.store or reads_operands(em, nest)):
+        return emit_product(em, nest, clears, &cube.summed)
+    if cube.clearing.store:
+        return DONE if emit_vector_sum(em, cube, nest, loops, count, store, clears) else PEEL
+    return DONE if any_order(em, nest) == ALWAYS and emit_staged(em, nest, count - cube.added_loops) else PEEL
+
+
+cdef int give_up(Emitter* em, Cube* cube, NodeId store) except -1 nogil:
+    cdef Node* node = at(em.arena, store)
+    cdef const char* why = b"L1 is copied in whole blocks, L0 in whole fractals, and only mad reads L0A and L0B"
+    if not node.uses & USES_CUBE_SCOPE:
+        refuse(em.context, em.statement, b"an index of this sum needs the vector unit: store it first", b"", b"")
+    if at(em.arena, node.a).mode == Scope.L0C and at(em.arena, node.c).uses & USES_CUBE_SCOPE:
+        why = b"the operands do not have the layout or the types of mad"
+    evict(em, cube, store, why)
+    return 0
+
+
+cdef int lower_in_digits(
+    Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId store, int which, int64_t divisor
+) except -1 nogil:
+    """Replace one loop by two over its whole groups of `divisor`, and by one more over what is left."""
+    cdef Node loop = at(em.arena, loops[which])[0]
+    cdef Size extent = normal_size(em, loop.c)
+    cdef Size groups = quotient(em, extent, divisor), rest = remainder(em, extent, divisor)
+    cdef NodeId name = at(em.arena, loop.a).a, guard = cube.clearing.guard
+    cdef NodeId high = fresh_var(em.arena, name, DType.INT32)
+    cdef Digits digits = Digits(loop.a, divisor, 0, fresh_var(em.arena, name, DType.INT32))
+    cdef vector[NodeId] split
+    cdef int index, is_rest
+    for is_rest in range(1 if equals(rest, 0) else 2):
+        split.clear()
+        for index in range(count):
+            if index == which and not is_rest:
+                split.push_back(with_slots(em.arena, loops[which], high, loop.b, node_of(em, groups), loop.d))
+            split.push_back(loops[index])
+        split[which + (not is_rest)] = with_slots(
+            em.arena, loops[which], digits.low, loop.b, node_of(em, rest if is_rest else fixed(divisor)), loop.d
+        )
+        digits.high = node_of(em, groups) if is_rest else high
+        cube.clearing.guard = in_digits(em, &digits, guard) if cube.clearing.store else 0
+        cube.added_loops += 1
+        lower_cube_nest(em, cube, nest, split.data(), <int>split.size(), in_digits(em, &digits, store))
+        cube.added_loops -= 1
+    cube.clearing.guard = guard
+    return 0
+
+
+cdef bint split_a_loop(
+    Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId store
+) except -1 nogil:
+    """Lower the nest in digits, if some loop is divided. Only the outermost may leave a rest, to keep the order."""
+    cdef int64_t divisor
+    cdef Node loop
+    cdef int which
+    for which in range(count if cube.added_loops < MAX_LOOPS else 0):
+        loop = at(em.arena, loops[which])[0]
+        divisor = divisor_of(em, store, loop.a)
+        if divisor and equals(normal_size(em, loop.b), 0):
+            if not which or equals(remainder(em, normal_size(em, loop.c), divisor), 0):
+                lower_in_digits(em, cube, nest, loops, count, store, which, divisor)
+                return True
+    return False
+
+
+cdef int lower_cube_nest(Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId store) except -1 nogil:
+    cdef size_t depth = em.frames.size()
+    cdef int outcome = PEEL
+    cdef Node loop
+    if count <= MAX_LOOPS and is_rectangular(em, loops, count, at(em.arena, store).a):
+        if not when(em, runs(em, loops, count)):
+            return 0
+        if gather(em, nest, loops, count, store) and (is_placeholder(em, cube) or reads_by_strides(em, nest, store)):
+            outcome = emit_whole(em, cube, nest, loops, count, store)
+        elif split_a_loop(em, cube, nest, loops, count, store):
+            outcome = DONE
+    if outcome == PEEL and count:
+        loop = at(em.arena, loops[0])[0]
+        begin_for(em, loop.a, loop.b, loop.c, loop.mode)
+        lower_cube_nest(em, cube, nest, loops + 1, count - 1, store)
+    elif outcome != DONE:
+        give_up(em, cube, store)
+    end_to(em, depth)
+    return 0
+
+
+cdef NodeId lower_on_cube(
+    Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId statement
+) except -1 nogil:
+    """Lower a store in its loops if it belongs to the cube path. If not, return it for the vector emitters."""
+    if cube.window:
+        statement = without_load3d(em, statement)
+    if not cube.evictions.empty():
+        em.tally.report.reason = why_evicted(cube, at(em.arena, statement).a)
+    if not (at(em.arena, statement).uses & USES_CUBE_SCOPE or cube.clearing.store or is_placeholder(em, cube)):
+        return statement
+    if not em.machine.types[<int>Fn.MAD]:
+        refuse(em.context, statement, b"{} has no cube path: keep the buffers in UB", em.machine.name, b"")
+    if note(em, at(em.arena, statement).a).tracked and at(em.arena, statement).uses & USES_CUBE_SCOPE:
+        evict(em, cube, statement, b"fargmax and fargmin keep their positions only in UB")
+    else:
+        lower_cube_nest(em, cube, nest, loops, count, expand_store(em, statement))
+    return 0

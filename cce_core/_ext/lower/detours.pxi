@@ -1,0 +1,182 @@
+# Exact ways to compute what has no vector instruction from operations that have one.
+
+cdef enum:
+    EXACT_IN_FLOAT32 = 1 << 24
+
+
+cdef inline bint holds_bytes(Emitter* em, NodeId value) noexcept nogil:
+    """False for a condition, which has no form in memory."""
+    return dtype_of(em.arena, value) != DType.BOOL or op_of(em.arena, value) == Op.LOAD
+
+
+cdef int find_conversion(Emitter* em, NodeId cast) noexcept nogil:
+    """The one instruction that does this cast, or Fn.UNKNOWN."""
+    cdef NodeId operand = at(em.arena, cast).a
+    cdef int source = stored_as(dtype_of(em.arena, operand)), result = dtype_of(em.arena, cast)
+    cdef int rounding = rounding_of(em.arena, cast)
+    cdef bint exact = byte_width(source) == 1 or (source == DType.FLOAT16 and result == DType.FLOAT32)
+    if not holds_bytes(em, operand):
+        return Fn.UNKNOWN
+    return em.machine.conversions[source][result][<int>Rounding.NEAREST if exact else rounding]
+
+
+cdef bint keeps_bits(Emitter* em, NodeId cast) noexcept nogil:
+    cdef NodeId operand = at(em.arena, cast).a
+    cdef int source = stored_as(dtype_of(em.arena, operand)), result = dtype_of(em.arena, cast)
+    if not holds_bytes(em, operand):
+        return False
+    return source == result or (is_integer(source) and is_integer(result) and byte_width(source) == byte_width(result))
+
+
+cdef int select_type(Emitter* em, int dtype) noexcept nogil:
+    """The float type as which vsel moves elements of this width, or VOID."""
+    cdef int carrier = DType.FLOAT16 if byte_width(dtype) == 2 else DType.FLOAT32
+    return carrier if byte_width(dtype) == byte_width(carrier) and supports(em.machine, Fn.VSEL, carrier) else 0
+
+
+cdef NodeId low_byte(Emitter* em, int dtype, NodeId value) noexcept nogil:
+    """An int32 wrapped to 8 bits. The conversions saturate, so the other bits are cleared first."""
+    value = bitwise(em, Fn.BITWISE_AND, value, number(em, DType.INT32, 0xFF))
+    return converted(em, dtype, converted(em, DType.UINT8, converted(em, DType.FLOAT16, value)))
+
+
+cdef NodeId as_zero_or_one(Emitter* em, NodeId condition) noexcept nogil:
+    """A number that equals the condition and needs no comparison; absent if there is none."""
+    cdef Node node = at(em.arena, condition)[0]
+    cdef NodeId a, b
+    if node.op == Op.LOAD:
+        return converted(em, DType.INT8, condition)
+    if node.op == Op.CAST and dtype_of(em.arena, node.a) == DType.BOOL:
+        return as_zero_or_one(em, node.a)
+    if node.op == Op.CAST:
+        return node.a if is_zero_or_one(em, node.a) else 0
+    if node.op == Op.AND or node.op == Op.OR:
+        a = as_zero_or_one(em, node.a)
+        b = as_zero_or_one(em, node.b) if a else 0
+        if b and dtype_of(em.arena, a) == dtype_of(em.arena, b) and is_integer(dtype_of(em.arena, a)):
+            return bitwise(em, Fn.BITWISE_AND if node.op == Op.AND else Fn.BITWISE_OR, a, b)
+    return 0
+
+
+cdef NodeId condition_as(Emitter* em, int dtype, NodeId condition) noexcept nogil:
+    cdef NodeId plain = as_zero_or_one(em, condition)
+    if plain:
+        return converted(em, dtype, plain)
+    return make_select(em.arena, condition, number(em, dtype, 1), number(em, dtype, 0))
+
+
+cdef NodeId rewrite_cast(Emitter* em, Node* cast, int rounding) noexcept nogil:
+    cdef int source = stored_as(dtype_of(em.arena, cast.a)), result = cast.dtype
+    if not holds_bytes(em, cast.a):
+        return condition_as(em, result, cast.a)
+    if byte_width(source) == 1 and (result == DType.FLOAT32 or result == DType.INT32):
+        return converted(em, result, converted(em, DType.FLOAT16, cast.a))
+    if byte_width(result) == 1 and source == DType.INT32:
+        return low_byte(em, result, cast.a)
+    if byte_width(result) == 1 and source == DType.FLOAT32:
+        # Rounding comes first: by way of float16 the value would be rounded twice.
+        return converted(em, result, converted(em, DType.FLOAT16, make_cast(em.arena, DType.INT32, rounding, cast.a)))
+    return 0
+
+
+cdef NodeId compared_as(Emitter* em, int dtype, Node* test) noexcept nogil:
+    cdef NodeId left = converted(em, dtype, test.a)
+    return make_binary(em.arena, test.op, left, converted(em, dtype, test.b))
+
+
+cdef bint is_small_constant(Emitter* em, NodeId value) noexcept nogil:
+    return op_of(em.arena, value) == Op.INT and -EXACT_IN_FLOAT32 < int_value(em.arena, value) < EXACT_IN_FLOAT32
+
+
+cdef NodeId int32_test_in_floats(Emitter* em, Node* test) noexcept nogil:
+    """Large integers round to the same float, but a difference that is not 0 never rounds to 0."""
+    cdef NodeId a = test.a, b = test.b
+    cdef int op = test.op
+    if is_small_constant(em, a) or is_small_constant(em, b):
+        return compared_as(em, DType.FLOAT32, test)
+    if op != Op.EQ and op != Op.NE:
+        if op == Op.GT or op == Op.LE:
+            a, b = b, a
+        b = make_binary(em.arena, Op.MAX, a, b)  # differs from a just when a < b
+        op = Op.NE if op == Op.LT or op == Op.GT else Op.EQ
+    a = converted(em, DType.FLOAT32, make_binary(em.arena, Op.SUB, a, b))
+    return make_binary(em.arena, op, a, number(em, DType.FLOAT32, 0))
+
+
+cdef NodeId is_not_zero(Emitter* em, NodeId value) noexcept nogil:
+    return make_binary(em.arena, Op.NE, value, number(em, dtype_of(em.arena, value), 0))
+
+
+cdef NodeId test_for(Emitter* em, NodeId condition, int carrier) noexcept nogil:
+    """The condition, one step nearer to a comparison of `carrier` values; absent if it cannot get there."""
+    cdef Node test = at(em.arena, condition)[0]
+    cdef int compared = dtype_of(em.arena, test.a)
+    if test.op == Op.CAST:
+        return test.a if compared == DType.BOOL else is_not_zero(em, test.a)
+    if test.op == Op.LOAD:
+        return is_not_zero(em, converted(em, DType.FLOAT16, condition))
+    if not is_comparison(test.op) or compared == carrier:
+        return 0
+    if byte_width(compared) == 1 or compared == DType.FLOAT16:
+        return compared_as(em, carrier, &test)
+    if compared == DType.INT32:
+        return int32_test_in_floats(em, &test)
+    if compared == DType.FLOAT32 and select_type(em, compared):
+        return is_not_zero(em, converted(em, carrier, condition_as(em, DType.FLOAT32, condition)))
+    return 0
+
+
+cdef NodeId rewrite_select(Emitter* em, Node* select) noexcept nogil:
+    cdef Node test = at(em.arena, select.a)[0]
+    cdef NodeId condition, then = select.b, otherwise = select.c
+    if byte_width(select.dtype) == 1:
+        then, otherwise = widened(em, then), widened(em, otherwise)
+        return converted(em, select.dtype, make_select(em.arena, select.a, then, otherwise))
+    if test.op == Op.NOT:
+        return make_select(em.arena, test.a, otherwise, then)
+    if test.op == Op.AND:
+        return make_select(em.arena, test.a, make_select(em.arena, test.b, then, otherwise), otherwise)
+    if test.op == Op.OR:
+        return make_select(em.arena, test.a, then, make_select(em.arena, test.b, then, otherwise))
+    condition = test_for(em, select.a, select_type(em, select.dtype)) if select_type(em, select.dtype) else 0
+    return make_select(em.arena, condition, then, otherwise) if condition else 0
+
+
+cdef inline NodeId widened(Emitter* em, NodeId value) noexcept nogil:
+    return converted(em, DType.FLOAT16, value)
+
+
+cdef NodeId rewrite_arithmetic(Emitter* em, Node* node) noexcept nogil:
+    cdef bint wraps = node.op <= Op.MUL
+    cdef int wide = DType.INT32 if wraps else DType.FLOAT16
+    if byte_width(node.dtype) != 1 and not (wraps and node.dtype == DType.UINT32):
+        return 0
+    cdef NodeId left = converted(em, wide, node.a)
+    return converted(em, node.dtype, make_binary(em.arena, node.op, left, converted(em, wide, node.b)))
+
+
+cdef NodeId rewrite_call(Emitter* em, Node* call) noexcept nogil:
+    cdef NodeId b, a = item(em.arena, call.a, 0)
+    if call.mode == Fn.BITWISE_XOR:
+        b = item(em.arena, call.a, 1)
+        return bitwise(
+            em, Fn.BITWISE_AND,
+            bitwise(em, Fn.BITWISE_OR, a, b), bitwise(em, Fn.BITWISE_NOT, bitwise(em, Fn.BITWISE_AND, a, b), 0),
+        )
+    if call.mode == Fn.FABS and (call.dtype == DType.INT32 or call.dtype == DType.INT8):
+        return make_binary(em.arena, Op.MAX, a, make_binary(em.arena, Op.SUB, number(em, call.dtype, 0), a))
+    return 0
+
+
+cdef NodeId rewrite(Emitter* em, NodeId value) noexcept nogil:
+    """The same value, one step nearer to vector instructions; absent if it has no vector form."""
+    cdef Node node = at(em.arena, value)[0]
+    if node.dtype == DType.BOOL:
+        return condition_as(em, DType.INT8, value)
+    if node.op == Op.CAST:
+        return rewrite_cast(em, &node, rounding_of(em.arena, value))
+    if node.op == Op.SELECT:
+        return rewrite_select(em, &node)
+    if Op.ADD <= node.op <= Op.MUL or node.op == Op.MIN or node.op == Op.MAX:
+        return rewrite_arithmetic(em, &node)
+    return rewrite_call(em, &node) if node.op == Op.CALL else 0

@@ -1,0 +1,298 @@
+# The pass that emits instructions: it walks the kernel, finds each perfect nest, and keeps what lies around them.
+
+cdef cppclass Walk:
+    Nest nest
+    Cube* cube
+    vector[NodeId] loops  # of the nest at hand, outermost first
+    NodeId parameters
+    NodeId core_count
+    NodeId deciding_branch  # the branch that is the whole kernel, if all cores take it alike
+    int guesses  # how many of the open loops and branches run an unknown number of times
+    Mask own_mask  # what the kernel's own vector instructions expect
+
+
+cdef NodeId scalar_value(Emitter* em, Walk* walk, NodeId value) except -1 nogil:
+    if at(em.arena, value).uses & USES_CUBE_SCOPE:
+        evict(em, walk.cube, value, b"scalar code cannot read L1 or L0")
+    return scalar_form(em, NULL, expand(em, value)) if needs_expanding(em, value) else value
+
+
+cdef bint is_one_of_many(Emitter* em, Walk* walk) noexcept nogil:
+    """Whether the store just lowered was a single element, inside a loop that has stayed."""
+    cdef int axis
+    for axis in range(<int>walk.loops.size()):
+        if not equals(size_of(em, at(em.arena, walk.loops[axis]).c), 1):
+            return False
+    return innermost_loop(em) != 0
+
+
+cdef int lower_store(Emitter* em, Walk* walk, NodeId statement) except -1 nogil:
+    cdef Tally before = em.tally
+    cdef Report* report = &em.tally.report
+    memset(report, 0, sizeof(Report))
+    report.statement, report.pattern, report.exact = statement, b"nothing", not walk.guesses
+    em.statement, em.line = statement, source_line(em.arena, statement)
+    cdef NodeId plain = lower_on_cube(em, walk.cube, &walk.nest, walk.loops.data(), <int>walk.loops.size(), statement)
+    if plain:
+        lower_in_loops(em, &walk.nest, walk.loops.data(), <int>walk.loops.size(), plain)
+    if em.handwritten and em.tally.settings != before.settings:
+        if not walk.own_mask.high:
+            refuse(em.context, statement, b"the kernel's own mask is not known here: set it again first", b"", b"")
+        set_mask(em, walk.own_mask)
+    if em.tally.one_core != before.one_core:
+        report.reason = em.tally.one_core
+    report.scalar = em.tally.scalar_loops > before.scalar_loops
+    if not report.scalar and plain and is_one_of_many(em, walk):
+        report.scalar, report.reason = True, b"the loops around it hold other statements, so each trip does one element"
+    report.cycles = em.tally.cycles - before.cycles
+    if em.context.reports:
+        (<vector[Report]*>em.context.reports).push_back(report[0])
+    return 0
+
+
+cdef inline bint is_remark(Emitter* em, NodeId statement) noexcept nogil:
+    cdef Node* node = at(em.arena, statement)
+    return node.op == Op.ATTR and node.mode <= Attr.EMIT_INSN
+
+
+cdef inline void read_tag(Emitter* em, Walk* walk, NodeId remark) noexcept nogil:
+    if at(em.arena, remark).mode == Attr.EMIT_INSN:
+        walk.nest.atomic, em.estimate = meaning_of(em.arena, remark) == Tag.ATOMIC, 0
+        if meaning_of(em.arena, remark) == Tag.ESTIMATE:
+            em.estimate = Fn.RSQRT if strstr(name_of(em.arena, remark), b"rsqrt") else Fn.REC
+    elif walk.cube.summed.buffer and strstr(name_of(em.arena, remark), b"pragma_mad_out_axis_k"):
+        walk.cube.summed.is_gradient = True
+
+
+cdef int lower_sum(Emitter* em, Walk* walk, NodeId update) except -1 nogil:
+    """A sum of products with the store that clears it, which is all that is left if there are no terms."""
+    cdef NodeId clear = walk.cube.clearing.store
+    if begin_if(em, walk.cube.clearing.sums):
+        lower_store(em, walk, update)
+    walk.cube.clearing.store = 0
+    if begin_else(em):
+        walk.loops.resize(walk.cube.clearing.depth)
+        lower_store(em, walk, clear)
+    end(em)
+    return 0
+
+
+cdef inline bint is_plain(Emitter* em, NodeId bound) noexcept nogil:
+    return not needs_expanding(em, bound) and not at(em.arena, bound).uses & USES_CUBE_SCOPE
+
+
+cdef int lower_loop(Emitter* em, Walk* walk, NodeId loop) except -1 nogil:
+    cdef NodeId tag, inner = loop
+    cdef Node node
+    walk.loops.clear()
+    while op_of(em.arena, inner) == Op.FOR:
+        node = at(em.arena, inner)[0]
+        if not is_plain(em, node.b) or not is_plain(em, node.c):
+            break
+        walk.loops.push_back(inner)
+        tag = 0
+        inner = only_statement(em.arena, node.d, &tag)
+        if inner and tag:
+            read_tag(em, walk, tag)
+    if op_of(em.arena, inner) == Op.STORE:
+        return lower_store(em, walk, inner)
+    if not inner and (at(em.arena, loop).uses & USES_CUBE_SCOPE or not walk.cube.evictions.empty()):
+        inner = find_update(em, walk.cube, &walk.loops)
+        if inner:
+            return lower_sum(em, walk, inner)
+    node = at(em.arena, loop)[0]
+    node.b = scalar_value(em, walk, node.b)
+    begin_for(em, node.a, node.b, scalar_value(em, walk, node.c), node.mode)
+    cdef bint guessed = size_of(em, node.c).expr != 0
+    walk.guesses += guessed
+    lower_body(em, walk, node.d)
+    walk.guesses -= guessed
+    end(em)
+    return 0
+
+
+cdef int lower_body(Emitter* em, Walk* walk, NodeId block) except -1 nogil:
+    """Lower the body of a loop or an arm, across which the kernel's own mask is known only if nothing sets it."""
+    cdef long long live = em.live_bytes
+    if em.sets_masks:
+        walk.own_mask = Mask(0, 0)
+    lower_items(em, walk, block, 0)
+    if em.sets_masks:
+        walk.own_mask = Mask(0, 0)
+    em.live_bytes = live
+    return 0
+
+
+cdef int lower_arm(Emitter* em, Walk* walk, NodeId branch, NodeId arm) except -1 nogil:
+    """Under the deciding branch only one arm runs, so one that needs a single core does not hold back the other."""
+    cdef size_t position = em.stream.size()
+    lower_body(em, walk, arm)
+    if branch == walk.deciding_branch and em.tally.one_core:
+        run_on_first_core(em, position, walk.core_count)
+    return 0
+
+
+cdef int lower_branch(Emitter* em, Walk* walk, NodeId branch, Node* node) except -1 nogil:
+    cdef Condition condition = condition_of(em, scalar_value(em, walk, node.a))
+    walk.guesses += condition > 0
+    if begin_if(em, condition):
+        lower_arm(em, walk, branch, node.b)
+    if node.c and begin_else(em):
+        lower_arm(em, walk, branch, node.c)
+    walk.guesses -= condition > 0
+    end(em)
+    return 0
+
+
+cdef int lower_allocation(Emitter* em, NodeId statement, Node* node) except -1 nogil:
+    cdef long long size = byte_width(dtype_of(em.arena, node.a))
+    cdef int index
+    if at(em.arena, node.a).mode == Scope.GM:
+        refuse(em.context, statement, b"a kernel cannot allocate GM: make the buffer an argument", b"", b"")
+    for index in range(count_of(em.arena, node.b)):
+        size = min(size * max(upper_bound(em, size_of(em, item(em.arena, node.b, index))), 0), <long long>UNBOUNDED)
+    if at(em.arena, node.a).mode == Scope.UB:
+        em.live_bytes += size
+    put(em, statement)
+    return track_positions(em, statement) if note(em, node.a).tracked else 0
+
+
+cdef int lower_call(Emitter* em, Walk* walk, NodeId statement, NodeId call) except -1 nogil:
+    cdef Node node = at(em.arena, call)[0]
+    if node.op == Op.CALL and expand_img2col(em, walk.cube, call):
+        return 0
+    if node.op == Op.CALL and node.mode == Fn.UNKNOWN:
+        refuse_unknown(em, node.b)
+    if node.op != Op.CALL or not is_instruction(node.mode):
+        return 0
+    if node.mode == Fn.SET_VECTOR_MASK and count_of(em.arena, node.a) == 2:
+        walk.own_mask = Mask(item(em.arena, node.a, 0), item(em.arena, node.a, 1))
+        set_mask(em, walk.own_mask)
+    else:
+        put(em, statement)
+    return 0
+
+
+cdef int lower_on_cores(Emitter* em, Walk* walk, NodeId block, int index) except -1 nogil:
+    cdef Node cores = at(em.arena, item(em.arena, block, index))[0]
+    cdef size_t position = em.stream.size()
+    walk.core_count = core_count(em, walk.parameters, cores.b)
+    walk.deciding_branch = deciding_branch(em, block, index + 1)
+    know_loop(em, cores.a, number(em, DType.INT32, 0), walk.core_count)
+    walk.guesses += size_of(em, walk.core_count).expr != 0
+    em.weight *= max(guess(em, size_of(em, walk.core_count)), 0)
+    if upper_bound(em, size_of(em, walk.core_count)) <= 1:
+        em.core = 0
+    put(em, item(em.arena, block, index))
+    lower_items(em, walk, block, index + 1)
+    if em.tally.one_core:
+        em.stream[position] = 0
+        run_in_turn(em, position, cores.a, walk.core_count)
+    return 0
+
+
+cdef int lower_items(Emitter* em, Walk* walk, NodeId block, int first) except -1 nogil:
+    cdef NodeId statement
+    cdef Node node
+    cdef int index
+    for index in range(first, count_of(em.arena, block)):
+        statement = item(em.arena, block, index)
+        if is_remark(em, statement):
+            read_tag(em, walk, statement)
+            continue
+        node = at(em.arena, statement)[0]
+        if node.op != Op.BLOCK:
+            em.statement, em.line = statement, source_line(em.arena, statement)
+        if node.op == Op.CORES:
+            return lower_on_cores(em, walk, block, index)
+        if node.op == Op.ATTR and (node.mode == Attr.IM2COL or node.mode == Attr.LOAD3D):
+            walk.cube.window, walk.cube.window_frames = statement, em.frames.size()
+            continue
+        lower_item(em, walk, statement, &node)
+        walk.nest.atomic, walk.cube.window, em.estimate = False, 0, 0
+    return 0
+
+
+cdef int lower_item(Emitter* em, Walk* walk, NodeId statement, Node* node) except -1 nogil:
+    if node.op == Op.FOR:
+        return lower_loop(em, walk, statement)
+    if node.op == Op.STORE:
+        walk.loops.clear()
+        return lower_store(em, walk, statement)
+    if node.op == Op.ALLOCATE:
+        return lower_allocation(em, statement, node)
+    if node.op == Op.PRODUCE or node.op == Op.BLOCK:
+        return lower_items(em, walk, node.b if node.op == Op.PRODUCE else statement, 0)
+    if node.op == Op.BRANCH:
+        return lower_branch(em, walk, statement, node)
+    if node.op == Op.EVALUATE:
+        return lower_call(em, walk, statement, node.a)
+    if node.op == Op.LET:
+        node.b = scalar_value(em, walk, node.b)
+        know_let(em, node.a, node.b)
+    elif node.op == Op.ASSERT or node.op == Op.ASSUME:
+        node.a = scalar_value(em, walk, node.a)
+        know_condition(em, node.a, True)
+    elif node.op != Op.ATTR or node.mode != Attr.MULTI_CORE_DEPTH:
+        refuse(em.context, statement, b"this kind of statement must be expanded before it is emitted", b"", b"")
+    put(em, with_slots(em.arena, statement, node.a, node.b, node.c, node.d))
+    return 0
+
+
+cdef void assume_not_negative(Emitter* em, NodeId dimension) noexcept nogil:
+    """A parameter that is a factor of an argument's dimension is a size."""
+    cdef Node node = at(em.arena, dimension)[0]
+    if node.op == Op.MUL:
+        assume_not_negative(em, node.a)
+        assume_not_negative(em, node.b)
+    elif node.op == Op.VAR:
+        know_condition(em, make_binary(em.arena, Op.GE, dimension, number(em, node.dtype, 0)), True)
+
+
+cdef void start_emitter(Emitter* em, Context* context) noexcept nogil:
+    em.context, em.arena, em.facts, em.machine = context, context.arena, context.facts, context.machine
+    memset(&em.tally, 0, sizeof(Tally))
+    em.weight, em.trials, em.core, em.live_bytes, em.scratch_count, em.loop_count = 1, 0, 0, 0, 0, 0
+    em.has_positions = em.core_in_lets = em.handwritten = em.sets_masks = em.has_instructions = False
+    em.estimate = 0
+    em.stream.reserve(64)
+    em.frames.reserve(16)
+
+
+cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nogil:
+    cdef Node kernel = at(context.arena, root)[0]
+    cdef NodeId body, dimensions, first_emitted = <NodeId>context.arena.nodes.size()
+    cdef int argument, index
+    cdef Emitter em
+    cdef Walk walk
+    start_emitter(&em, context)
+    start_cube(cube)
+    walk.cube, walk.guesses = cube, 0
+    survey(&em, kernel.d)
+    em.tally.mask = constant_mask(&em, -1, -1)
+    walk.parameters, walk.deciding_branch, walk.own_mask, walk.nest.atomic = kernel.c, 0, em.tally.mask, False
+    walk.nest.operands.reserve(4)
+    if context.reports:
+        (<vector[Report]*>context.reports).reserve(em.sites.size())
+    for argument in range(count_of(em.arena, kernel.b) if count_of(em.arena, kernel.c) else 0):
+        dimensions = at(em.arena, item(em.arena, kernel.b, argument)).b
+        for index in range(count_of(em.arena, dimensions)):
+            assume_not_negative(&em, item(em.arena, dimensions, index))
+    lower_items(&em, &walk, kernel.d, 0)
+    body = take_block(&em, 0)
+    root = with_slots(em.arena, root, kernel.a, kernel.b, kernel.c, body if body else make_block(em.arena, NULL, 0))
+    root = stage_rereads(em.arena, root)
+    if em.has_instructions:
+        root = respect_handwritten(context, root, first_emitted, em.sets_masks)
+    return widen_indices(em.arena, root, False) if at(em.arena, root).uses & USES_WIDE else root
+
+
+cdef NodeId emit_instructions(Context* context, NodeId root) except -1 nogil:
+    cdef Cube cube
+    cdef NodeId lowered = emit_kernel(context, &cube, root)
+    while move_evicted(context, &cube, &root):
+        lowered = emit_kernel(context, &cube, root)
+    return lowered
+
+
+emit = builtin_pass("emit", emit_instructions)

@@ -1,0 +1,228 @@
+# Gives exact integers a type that holds them.
+#
+# An int32 is exact in an index, in a loop's bounds, and in a comparison or a let that no data enters. The emitter works
+# out every index as an int32, whatever its size. What may need more than 32 bits becomes an int64 here.
+
+cdef enum:
+    MAX_BLOCKS = 65535
+    MAX_PRINTED_NODES = 1 << 20
+
+cdef cppclass Widener:
+    Arena* arena
+    Emitter ranges
+    bint by_bounds
+    vector[NodeId] variables  # by id: the int64 that stands for a variable
+    vector[NodeId] items
+
+
+cdef NodeId as_index(Arena* arena, NodeId integer) noexcept nogil:
+    """The same value as an exact int32."""
+    cdef Node node = at(arena, integer)[0]
+    if node.dtype == DType.INT32:
+        return integer
+    if node.op == Op.INT and node.dtype != DType.UINT64:
+        return make_int(arena, DType.INT32, int_value(arena, integer))
+    if node.dtype == DType.INT64 and Op.ADD <= node.op <= Op.MAX:
+        node.a = as_index(arena, node.a)
+        return make_binary(arena, node.op, node.a, as_index(arena, node.b))
+    if node.dtype == DType.INT64 and node.op == Op.CAST and is_signed(dtype_of(arena, node.a)):
+        return as_index(arena, node.a)
+    return make_cast(arena, DType.INT32, Rounding.PLAIN if byte_width(node.dtype) < 4 else AS_INDEX, integer)
+
+
+cdef NodeId retyped(Arena* arena, int dtype, NodeId value) noexcept nogil:
+    if dtype_of(arena, value) == dtype:
+        return value
+    if op_of(arena, value) == Op.INT:
+        return make_int(arena, dtype, wrap(dtype, int_value(arena, value)))
+    return make_cast(arena, dtype, Rounding.PLAIN, value)
+
+
+cdef NodeId in_unsigned(Arena* arena, Node node, int unsigned_type) noexcept nogil:
+    """A sum or product that may overflow, which C defines only for unsigned types."""
+    cdef NodeId* sides = slots(&node)
+    cdef Node* cast
+    cdef int side
+    for side in range(2):
+        cast = at(arena, sides[side])
+        if cast.op == Op.CAST and cast.dtype == node.dtype and dtype_of(arena, cast.a) == unsigned_type:
+            sides[side] = cast.a
+        sides[side] = retyped(arena, unsigned_type, sides[side])
+    return retyped(arena, node.dtype, make_binary(arena, node.op, node.a, node.b))
+
+
+cdef NodeId widen_operation(Widener* widener, NodeId value, bint exact) noexcept nogil:
+    """An operation on two int32, or a choice between them."""
+    cdef Arena* arena = widener.arena
+    cdef Node node = at(arena, value)[0]
+    cdef NodeId* sides = slots(&node) + (node.op == Op.SELECT)
+    cdef int side, dtype = DType.INT32
+    if is_comparison(node.op):
+        exact = not (is_data(widener, node.a) or is_data(widener, node.b))
+    if node.op == Op.SELECT:
+        node.a = widen(widener, node.a, False)
+    for side in range(2):
+        sides[side] = widen(widener, sides[side], exact)
+        if exact and dtype_of(arena, sides[side]) == DType.INT64:
+            dtype = DType.INT64
+    if widener.by_bounds and node.op <= Op.MUL and not fits_int32(known(&widener.ranges, value)):
+        if not exact:
+            return in_unsigned(arena, node, DType.UINT32)
+        dtype = DType.INT64
+    for side in range(2):
+        sides[side] = retyped(arena, dtype, sides[side])
+    node.dtype = DType.BOOL if node.dtype == DType.BOOL else dtype
+    return add_node(arena, node)
+
+
+cdef NodeId widen_sum(Widener* widener, NodeId value) noexcept nogil:
+    """A let's value. Even of data, the outer sums and products stay exact for an index; other uses wrap them."""
+    cdef Node node = at(widener.arena, value)[0]
+    if node.dtype == DType.INT32 and not is_data(widener, value):
+        return widen(widener, value, True)
+    if not (widener.by_bounds and node.dtype == DType.INT32 and Op.ADD <= node.op <= Op.MUL):
+        return widen(widener, value, False)
+    if fits_int32(known(&widener.ranges, value)):
+        return widen(widener, value, False)
+    node.a = retyped(widener.arena, DType.INT64, widen_sum(widener, node.a))
+    return make_binary(widener.arena, node.op, node.a, retyped(widener.arena, DType.INT64, widen_sum(widener, node.b)))
+
+
+cdef inline NodeId widen_data(Widener* widener, NodeId value) noexcept nogil:
+    return retyped(widener.arena, dtype_of(widener.arena, value), widen(widener, value, False))
+
+
+cdef NodeId widen_arguments(Widener* widener, Node* call) noexcept nogil:
+    cdef size_t start = widener.items.size()
+    cdef NodeId argument
+    cdef int index, scalar = row_of(call.mode).scalar
+    for index in range(count_of(widener.arena, call.a)):
+        argument = item(widener.arena, call.a, index)
+        if is_instruction(call.mode) and index != scalar:
+            argument = widen(widener, argument, True)
+        else:
+            argument = widen_data(widener, argument)
+        widener.items.push_back(argument)
+    return list_of_tail(widener.arena, &widener.items, start)
+
+
+cdef NodeId widen(Widener* widener, NodeId value, bint exact) noexcept nogil:
+    """The value in its own type, or in int64 for an int32."""
+    cdef Arena* arena = widener.arena
+    cdef Node node = at(arena, value)[0]
+    cdef int index
+    if not (widener.by_bounds or node.uses & USES_WIDE) or tree_size(arena, value) > MAX_PRINTED_NODES:
+        return value
+    if node.op == Op.INT:
+        return make_int(arena, DType.INT64, int_value(arena, value)) if node.uses & USES_WIDE else value
+    if node.op <= Op.BUFFER:
+        return widener.variables[value] or value
+    if (is_binary(node.op) or node.op == Op.SELECT) and dtype_of(arena, node.b) == DType.INT32:
+        return widen_operation(widener, value, exact)
+    if node.op == Op.CAST and node.mode == AS_INDEX:
+        return retyped(arena, DType.INT64, widen_exactly(widener, node.a))
+    if node.op == Op.CAST:
+        node.a = widen(widener, node.a, True) if exact else widen_data(widener, node.a)
+    elif node.op == Op.LOAD or node.op == Op.POINTER:
+        node.b, node.c = widen(widener, node.b, True), widen(widener, node.c, True)
+    elif node.op == Op.CALL:
+        node.a = widen_arguments(widener, &node)
+    else:
+        for index in range(child_slots(node.op)):
+            slots(&node)[index] = widen(widener, slots(&node)[index], exact)
+        if widener.by_bounds and not exact and Op.ADD <= node.op <= Op.MUL and node.dtype == DType.INT64:
+            return in_unsigned(arena, node, DType.UINT64) if node.uses & USES_LOAD else add_node(arena, node)
+        if widener.by_bounds and node.op == Op.MUL and node.dtype == DType.UINT16:
+            return in_unsigned(arena, node, DType.UINT32)
+    return with_slots(arena, value, node.a, node.b, node.c, node.d)
+
+
+cdef inline bint is_data(Widener* widener, NodeId value) noexcept nogil:
+    return known(&widener.ranges, value).is_data
+
+
+cdef NodeId widen_exactly(Widener* widener, NodeId index) noexcept nogil:
+    """An index that is about to stand where it would count as data."""
+    cdef bint by_bounds = widener.by_bounds
+    widener.by_bounds = True
+    index = widen(widener, index, True)
+    widener.by_bounds = by_bounds
+    return index
+
+
+cdef NodeId declare(Widener* widener, NodeId variable, bint is_wide) noexcept nogil:
+    if not is_wide:
+        return variable
+    if not widener.variables[variable]:
+        widener.variables[variable] = fresh_var(widener.arena, at(widener.arena, variable).a, DType.INT64)
+    return widener.variables[variable]
+
+
+cdef NodeId widen_block(Widener* widener, NodeId block) noexcept nogil:
+    cdef size_t start = widener.items.size(), facts = widener.ranges.knowledge.size()
+    cdef NodeId statement
+    cdef int index
+    if not block:
+        return 0
+    for index in range(count_of(widener.arena, block)):
+        statement = widen_statement(widener, item(widener.arena, block, index))
+        widener.items.push_back(statement)
+    forget(&widener.ranges, facts)
+    return block_of_tail(widener.arena, &widener.items, start)
+
+
+cdef NodeId widen_statement(Widener* widener, NodeId statement) noexcept nogil:
+    cdef Arena* arena = widener.arena
+    cdef Emitter* ranges = &widener.ranges
+    cdef Node node = at(arena, statement)[0], old = node
+    cdef size_t facts = ranges.knowledge.size()
+    cdef Known counter
+    if node.op == Op.FOR:
+        node.b, node.c = widen(widener, old.b, True), widen(widener, old.c, True)
+        know_loop(ranges, old.a, old.b, old.c)
+        widener.variables[old.a] = 0
+        counter = known(ranges, old.a)
+        counter.high += 1  # its value after the last trip
+        node.a = declare(widener, old.a, widener.by_bounds and not fits_int32(counter))
+        node.d = widen_block(widener, old.d)
+        forget(ranges, facts)
+    elif node.op == Op.BRANCH:
+        node.a = widen(widener, old.a, False)
+        know_condition(ranges, old.a, True)
+        node.b = widen_block(widener, old.b)
+        forget(ranges, facts)
+        know_condition(ranges, old.a, False)
+        node.c = widen_block(widener, old.c)
+        forget(ranges, facts)
+    elif node.op == Op.LET:
+        node.b = widen_sum(widener, old.b)
+        know_let(ranges, old.a, old.b)
+        widener.variables[old.a] = 0
+        if dtype_of(arena, node.b) != dtype_of(arena, old.a):
+            node.a = declare(widener, old.a, widener.by_bounds and not fits_int32(known(ranges, old.a)))
+            node.b = retyped(arena, dtype_of(arena, node.a), node.b)
+    elif node.op == Op.STORE:
+        node.b, node.c = widen(widener, old.b, True), widen_data(widener, old.c)
+    elif node.op == Op.CORES:
+        node.b = make_binary(arena, Op.MIN, as_index(arena, old.b), make_int(arena, DType.INT32, MAX_BLOCKS))
+        know_loop(ranges, old.a, make_int(arena, DType.INT32, 0), node.b)
+        return statement
+    elif node.op == Op.PRODUCE:
+        node.b = widen_block(widener, old.b)
+    elif node.op == Op.ALLOCATE:
+        node.c = widen(widener, old.c, True)
+    elif node.op == Op.EVALUATE or node.op == Op.ASSERT or node.op == Op.ASSUME:
+        node.a = widen(widener, old.a, False)
+        if node.op != Op.EVALUATE:
+            know_condition(ranges, old.a, True)
+    return with_slots(arena, statement, node.a, node.b, node.c, node.d)
+
+
+cdef NodeId widen_indices(Arena* arena, NodeId kernel, bint by_bounds) noexcept nogil:
+    """Retype what is marked USES_WIDE. With `by_bounds`, also all that may overflow: C's int32_t is not exact."""
+    cdef Node node = at(arena, kernel)[0]
+    cdef Widener widener
+    widener.arena = widener.ranges.arena = arena
+    widener.by_bounds = by_bounds
+    widener.variables.resize(arena.nodes.size())
+    return with_slots(arena, kernel, node.a, node.b, node.c, widen_block(&widener, node.d))

@@ -1,0 +1,147 @@
+# Brings a store in its loops to normal form, by linear-equation detection, and says what varies in it.
+
+cdef struct Temporary:
+    NodeId value
+    Operand operand
+
+# The normal form of a store in its loops. The value's leaves are its affine loads and the loop variables in it.
+cdef cppclass Nest:
+    Shape shape
+    vector[Operand] operands  # the destination, then one for each leaf
+    vector[NodeId] leaves  # by operand
+    vector[Temporary] temporaries  # values that have been computed already
+    NodeId value
+    NodeId own  # the leaf that reads the element stored to, if there is one
+    NodeId term  # x, if the value is `own op x` and x does not read that element
+    int serial_axes  # a bit for each axis that must stay a loop
+    bint atomic
+
+cdef struct Loops:
+    int count
+    NodeId written
+    NodeId variables[MAX_LOOPS]  # innermost first
+    NodeId starts[MAX_LOOPS]
+
+
+cdef inline Operand* leaf_of(Emitter* em, Nest* nest, NodeId node) noexcept nogil:
+    """The operand of a leaf; NULL for any other node."""
+    cdef size_t index = note(em, node).leaf
+    return &nest.operands[index] if index < nest.leaves.size() and nest.leaves[index] == node else NULL
+
+
+cdef inline int operand_count(Nest* nest) noexcept nogil:
+    return <int>nest.operands.size()
+
+
+cdef bint add_access(Emitter* em, Nest* nest, Loops* loops, NodeId leaf, NodeId buffer, NodeId index) except -1 nogil:
+    """False if the index is not affine in the loops."""
+    cdef NodeId form[MAX_LOOPS + 1]
+    cdef int axis
+    if needs_vector_unit(em, index):
+        return False
+    form[0] = index = as_index(em.arena, index)
+    if loops.count:
+        if at(em.arena, index).uses & USES_LOAD and mentions(em.arena, index, loops.written):
+            return False
+        if not detect_linear(em.facts, index, loops.variables, loops.count, form):
+            return False
+    nest.operands.resize(nest.operands.size() + 1)
+    cdef Operand* operand = &nest.operands.back()
+    operand.buffer, operand.whole, operand.base = buffer, True, size_of(em, form[loops.count])
+    operand.dtype = stored_as(dtype_of(em.arena, buffer if buffer else index))
+    for axis in range(loops.count):
+        operand.stride[axis] = normal_size(em, form[axis])
+        if not equals(size_of(em, loops.starts[axis]), 0):
+            advance(em, operand, 1, axis, size_of(em, loops.starts[axis]))
+    note(em, leaf).leaf = <int>nest.leaves.size()
+    nest.leaves.push_back(leaf)
+    return True
+
+
+cdef bint add_leaves(Emitter* em, Nest* nest, Loops* loops, NodeId value) except -1 nogil:
+    """False if a load has no normal form over all the loops, and fewer loops would serve better."""
+    cdef Node node = at(em.arena, value)[0]
+    cdef NodeId form[2]
+    cdef int index
+    if node.op <= Op.STRING or leaf_of(em, nest, value):
+        return True
+    if node.op == Op.VAR:
+        for index in range(loops.count):
+            if loops.variables[index] == value:
+                add_access(em, nest, loops, value, 0, value)
+        return True
+    if node.op == Op.LOAD:
+        if add_access(em, nest, loops, value, node.a, node.b):
+            return True
+        if loops.count and node.a == loops.written:
+            return False
+        if loops.count > 1 and mentions(em.arena, node.b, loops.variables[0]):
+            if detect_linear(em.facts, as_index(em.arena, node.b), loops.variables, 1, form):
+                return False
+        return add_leaves(em, nest, loops, node.b)
+    for index in range(child_count(em.arena, value)):
+        if not add_leaves(em, nest, loops, child(em.arena, value, index)):
+            return False
+    return True
+
+
+cdef bint gather(Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId store) except -1 nogil:
+    """Fill `nest` from rectangular loops, outermost first. False if the outermost has to stay a loop."""
+    cdef Node node = at(em.arena, store)[0]
+    cdef Loops found
+    cdef Node loop
+    cdef int axis
+    found.count, found.written = count, node.a
+    nest.shape.rank, nest.value, nest.own, nest.term, nest.serial_axes = count, node.c, 0, 0, 0
+    nest.operands.clear()
+    nest.leaves.clear()
+    nest.temporaries.clear()
+    for axis in range(count):
+        loop = at(em.arena, loops[count - 1 - axis])[0]
+        found.variables[axis], found.starts[axis] = loop.a, loop.b
+        nest.shape.extent[axis] = normal_size(em, loop.c)
+    return add_access(em, nest, &found, 0, node.a, node.b) and add_leaves(em, nest, &found, node.c)
+
+
+cdef int axes_of(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+    """A bit for each axis along which the value changes."""
+    cdef Node* node = at(em.arena, value)
+    cdef Operand* leaf
+    cdef int index, axes = 0
+    if node.op <= Op.STRING or node.op == Op.BUFFER:
+        return 0
+    leaf = leaf_of(em, nest, value)
+    if leaf:
+        for index in range(nest.shape.rank):
+            if not equals(leaf.stride[index], 0) and not equals(nest.shape.extent[index], 1):
+                axes |= 1 << index
+        return axes
+    for index in range(child_count(em.arena, value)):
+        axes |= axes_of(em, nest, child(em.arena, value, index))
+    return axes
+
+
+cdef bint reads_loop_variable(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+    """Whether one of the nest's variables is used in the value other than to address a leaf."""
+    cdef Node* node = at(em.arena, value)
+    cdef Operand* leaf = leaf_of(em, nest, value) if node.op == Op.VAR or node.op == Op.LOAD else NULL
+    cdef int index
+    if leaf or node.op <= Op.STRING or node.op == Op.BUFFER or node.op == Op.VAR:
+        return leaf != NULL and not leaf.buffer and axes_of(em, nest, value)
+    if node.op == Op.LOAD:
+        return axes_of(em, nest, node.b) != 0
+    for index in range(child_count(em.arena, value)):
+        if reads_loop_variable(em, nest, child(em.arena, value, index)):
+            return True
+    return False
+
+
+cdef bint is_scalar(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+    """Whether scalar code can work the value out once for a whole row."""
+    cdef int axes = axes_of(em, nest, value)
+    return not (axes if equals(nest.shape.extent[0], 1) else axes & 1) and not needs_vector_unit(em, value)
+
+
+cdef bint is_uniform(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+    """Whether scalar code can work the value out once for the whole nest."""
+    return not axes_of(em, nest, value) and not needs_vector_unit(em, value)

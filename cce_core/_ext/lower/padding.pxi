@@ -1,0 +1,115 @@
+# Finds the lanes around a nest that it may overwrite: those in which no earlier store can have put anything.
+
+cdef enum:
+    MAX_WRITERS = 32
+
+# The elements that a store may write. Modulo the period they lie from `first` to `first + width`.
+cdef struct Footprint:
+    int64_t period
+    int64_t low
+    int64_t high
+    int64_t width
+
+
+cdef NodeId loop_of(Emitter* em, NodeId variable, int region) noexcept nogil:
+    cdef Node* node
+    while region:
+        node = at(em.arena, em.regions[region].statement)
+        if node.op == Op.FOR and node.a == variable:
+            return em.regions[region].statement
+        region = em.regions[region].parent
+    return 0
+
+
+cdef bint add_index_terms(Emitter* em, Footprint* found, NodeId index, int64_t scale, int region) noexcept nogil:
+    """False unless the index rises linearly over static loops. The facts in force hold elsewhere, so none is used."""
+    cdef Node* node = at(em.arena, index)
+    cdef int64_t reach
+    if scale != <int>scale:
+        return False
+    if node.op == Op.INT:
+        found.low += scale * int_value(em.arena, index)
+        found.high += scale * int_value(em.arena, index)
+        return True
+    if node.op == Op.ADD or node.op == Op.SUB:
+        if not add_index_terms(em, found, node.a, scale, region):
+            return False
+        return add_index_terms(em, found, node.b, scale if node.op == Op.ADD else -scale, region)
+    if node.op == Op.MUL and op_of(em.arena, node.b) == Op.INT:
+        return add_index_terms(em, found, node.a, scale * int_value(em.arena, node.b), region)
+    node = at(em.arena, loop_of(em, index, region) if node.op == Op.VAR and scale >= 0 else 0)
+    if op_of(em.arena, node.b) != Op.INT or op_of(em.arena, node.c) != Op.INT:
+        return False
+    reach = scale * max(int_value(em.arena, node.c) - 1, 0)
+    found.high += reach
+    found.width += reach if scale % found.period else 0
+    return add_index_terms(em, found, node.b, scale, 0)
+
+
+cdef int outermost_loop(Emitter* em, int region, int scope) noexcept nogil:
+    """The outermost loop around `region` that lies inside `scope`, or 0."""
+    cdef int found = 0
+    while region and region != scope:
+        if op_of(em.arena, em.regions[region].statement) == Op.FOR:
+            found = region
+        region = em.regions[region].parent
+    return found
+
+
+cdef int64_t row_period(Shape* shape, int64_t block) noexcept nogil:
+    return block if shape.extent[0].value <= block else round_up(shape.extent[0].value, block)
+
+
+cdef bint misses_padding(Emitter* em, Shape* shape, Operand* operand, Footprint* other) noexcept nogil:
+    cdef int64_t row = shape.extent[0].value, whole = round_up(row, per_block(operand.dtype))
+    cdef int64_t first = other.low % other.period
+    cdef Size start = remainder(em, operand.base, other.period)
+    cdef int axis
+    if other.high < lower_bound(em, operand.base) + row:
+        return True
+    if other.low >= upper_bound(em, operand.base) + upper_bound(em, span(em, shape, operand, shape.rank)) + whole - row:
+        return True
+    for axis in range(1, shape.rank):
+        if operand.stride[axis].expr or operand.stride[axis].value % other.period:
+            return False
+    if start.expr or other.low < 0 or first + other.width >= other.period or start.value + whole > other.period:
+        return False
+    return first + other.width < start.value + row or first >= start.value + whole
+
+
+cdef void avoid_writer(Emitter* em, Shape* shape, Operand* operand, int site) noexcept nogil:
+    cdef int64_t block = per_block(operand.dtype)
+    cdef Footprint other = Footprint(row_period(shape, block), 0, 0, 0)
+    if shape.rank > 1 and other.period > block and not operand.stride[1].expr:
+        other.period = max(operand.stride[1].value, block)
+    cdef NodeId index = at(em.arena, em.sites[site].statement).b
+    if shape.extent[0].expr or not add_index_terms(em, &other, index, 1, em.sites[site].region):
+        operand.pad_free = operand.end_free = False
+        return
+    if other.high >= lower_bound(em, operand.base) + lower_bound(em, span(em, shape, operand, shape.rank)):
+        operand.end_free = False
+    if operand.pad_free and shape.extent[0].value % block:
+        operand.pad_free = misses_padding(em, shape, operand, &other)
+
+
+cdef void find_free_space(Emitter* em, Shape* shape, Operand* operand) noexcept nogil:
+    """Set the operand's `pad_free` and `end_free`. The shape is the current statement's whole nest, in order."""
+    cdef int own = note(em, em.statement).site, site = note(em, operand.buffer).site
+    cdef int scope = note(em, operand.buffer).region, region = em.sites[own].region, seen = 0
+    cdef int _level, loop
+    operand.pad_free = operand.end_free = False
+    if not own or scope_of(em, operand) != Scope.UB or note(em, operand.buffer).opaque:
+        return
+    if em.absorbed < 0 or note(em, at(em.arena, em.statement).a).opaque:
+        return
+    for _level in range(em.absorbed):
+        region = em.regions[region].parent
+    loop = outermost_loop(em, region, scope)
+    operand.pad_free, operand.end_free = is_aligned(em, shape, operand), True
+    while site and (operand.pad_free or operand.end_free):
+        seen += 1
+        if seen > MAX_WRITERS:
+            operand.pad_free = operand.end_free = False
+        elif site < own or (loop and outermost_loop(em, em.sites[site].region, scope) == loop):
+            avoid_writer(em, shape, operand, site)
+        site = em.sites[site].previous

@@ -1,0 +1,101 @@
+# Finds how many of the loops around a store can go into instructions, and keeps the outer ones as loops.
+
+
+cdef bint is_rectangular(Emitter* em, const NodeId* loops, int count, NodeId written) noexcept nogil:
+    cdef Node* loop
+    cdef int inner, outer
+    for inner in range(count):
+        loop = at(em.arena, loops[inner])
+        if (at(em.arena, loop.b).uses | at(em.arena, loop.c).uses) & USES_LOAD:
+            if mentions(em.arena, loop.b, written) or mentions(em.arena, loop.c, written):
+                return False
+        for outer in range(inner if at(em.arena, loop.b).uses | at(em.arena, loop.c).uses else 0):
+            if mentions(em.arena, loop.b, at(em.arena, loops[outer]).a):
+                return False
+            if mentions(em.arena, loop.c, at(em.arena, loops[outer]).a):
+                return False
+    return True
+
+
+cdef Condition runs(Emitter* em, const NodeId* loops, int count) noexcept nogil:
+    cdef Condition holds = ALWAYS
+    cdef int index
+    for index in range(count):
+        holds = both(em, holds, at_least(em, normal_size(em, at(em.arena, loops[index]).c), 1))
+    return holds
+
+
+cdef int keep_outer_loop(
+    Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId store, const char* why
+) except -1 nogil:
+    cdef Node loop = at(em.arena, loops[0])[0]
+    begin_for(em, loop.a, loop.b, loop.c, loop.mode)
+    lower_nest(em, nest, loops + 1, count - 1, store)
+    end(em)
+    if count == 1:
+        em.tally.report.reason = why
+        em.tally.scalar_loops += 1
+    return 0
+
+
+cdef int lower_extreme_nest(Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId store) except -1 nogil:
+    cdef bint done = False
+    em.absorbed = -1
+    if count == 0:
+        return emit_extreme_update(em, store)
+    if count > 1 or not is_rectangular(em, loops, count, at(em.arena, store).a):
+        return keep_outer_loop(em, nest, loops, count, store, b"the loop's range is not fixed")
+    if when(em, runs(em, loops, 1)):
+        done = emit_extreme_row(em, loops[0], store)
+        if not done:
+            keep_outer_loop(em, nest, loops, count, store, b"only long float16 rows are searched with vectors")
+        end(em)
+    return 0
+
+
+cdef int lower_nest(Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId store) except -1 nogil:
+    """Lower an expanded store in its loops, keeping as few of them as it can."""
+    cdef const char* why = b"an index is not affine in the loop"
+    cdef Condition free = NEVER
+    if is_extreme_update(em, store):
+        return lower_extreme_nest(em, nest, loops, count, store)
+    if count > MAX_LOOPS or not is_rectangular(em, loops, count, at(em.arena, store).a):
+        return keep_outer_loop(em, nest, loops, count, store, b"the loop's range depends on what it stores")
+    if not when(em, runs(em, loops, count)):
+        return 0
+    cdef Node node = at(em.arena, store)[0]
+    if not count and at(em.arena, node.b).uses & USES_CALL:
+        store = with_slots(em.arena, store, node.a, scalar_form(em, NULL, node.b), node.c, 0)
+    if gather(em, nest, loops, count, store):
+        free, why = any_order(em, nest), b"each trip depends on an earlier one"
+    if begin_if(em, free):
+        em.absorbed = count if node.a == at(em.arena, em.statement).a else -1
+        emit_nest(em, nest)
+    if begin_else(em):
+        keep_outer_loop(em, nest, loops, count, store, why)
+    end(em)
+    end(em)
+    return 0
+
+
+cdef int restart_positions(Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId store) except -1 nogil:
+    """A plain store to a buffer that fargmax updates starts the count again."""
+    cdef Node node = at(em.arena, store)[0]
+    cdef NodeId reset, zero = number(em, DType.INT32, 0)
+    cdef int which
+    for which in range(2):
+        reset = note(em, node.a).updates if which else note(em, node.a).positions
+        reset = with_slots(em.arena, store, reset, node.b, zero, 0)
+        lower_nest(em, nest, loops, count, reset)
+    return 0
+
+
+cdef int lower_in_loops(Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId statement) except -1 nogil:
+    """Lower a store with the perfect nest around it, outermost loop first. `nest` is working space."""
+    cdef NodeId store = expand_store(em, statement)
+    cdef NodeId positions = note(em, at(em.arena, store).a).positions
+    if positions and mentions(em.arena, store, positions):
+        refuse(em.context, em.statement, b"this store reads a position that it resets: copy that first", b"", b"")
+    if positions and not is_extreme_update(em, store):
+        restart_positions(em, nest, loops, count, store)
+    return lower_nest(em, nest, loops, count, store)

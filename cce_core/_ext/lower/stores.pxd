@@ -1,5 +1,0 @@
-from cce_core._ext.lower.geometry cimport Operand, Shape
-from cce_core._ext.lower.state cimport Emitter
-
-cdef void copy_out(Emitter* em, Shape* shape, Operand* destination, Operand* source) noexcept nogil
-cdef void add_atomically(Emitter* em, Shape* shape, Operand* destination, Operand* source) noexcept nogil

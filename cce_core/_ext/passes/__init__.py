@@ -1,1 +1,0 @@
-"""Passes that rewrite loop nests into cheaper loop nests, before any instruction is chosen."""

@@ -1,0 +1,44 @@
+# The pass that reads a kernel into the model, runs each step on it, and writes it back.
+
+
+cdef void run_steps(Program* program) noexcept nogil:
+    join_pieces(program)
+    if program.has_loops:
+        if program.tile_budget:
+            sink_allocations(program)
+            survey_memory(program)
+        widen_loops(program)
+    if program.has_guards:
+        guards_to_selects(program)
+    if program.tile_budget:
+        join_tiles(program)
+    if program.budget:
+        forward_values(program, program.budget - survey_memory(program))
+    remove_unread(program)
+    lay_out_buffers(program)
+    if program.has_loops and program.budget:
+        survey_memory(program)
+        hoist_invariants(program, program.body)
+
+
+cdef NodeId restructure(Context* context, NodeId kernel) except -1 nogil:
+    cdef Node root = at(context.arena, kernel)[0]
+    cdef int64_t capacity = 0 if context.frugal else context.machine.capacity[<int>Scope.UB]
+    cdef Program program
+    if root.uses & (USES_CUBE_SCOPE | USES_RICH):
+        return kernel
+    program.arena, program.machine = context.arena, context.machine
+    program.changed, program.has_guards, program.has_loops = False, False, False
+    program.stamp, program.free_bytes = 0, 0
+    # The rest of UB is left for the emitter's scratch.
+    program.tile_budget, program.budget = capacity // 2, capacity * 3 // 4
+    program.operand_name = make_string(context.arena, "operand", 7)
+    memset(program.placeholders, 0, sizeof(program.placeholders))
+    if not read_program(&program, root.d):
+        return kernel
+    run_steps(&program)
+    cdef NodeId body = write_program(&program)
+    return with_slots(context.arena, kernel, root.a, root.b, root.c, body) if program.changed else kernel
+
+
+restructure_nests = builtin_pass("restructure_nests", restructure)

@@ -1,3 +1,0 @@
-from cce_core._ext.pipeline import BuiltinPass
-
-restructure_nests: BuiltinPass

@@ -1,0 +1,138 @@
+# The expressions inside a nest: templates over its operands, and the linear terms of its indices.
+
+cdef enum:
+    MAX_ARGUMENTS = 3  # of a call in a template
+
+
+cdef NodeId instantiate(Arena* arena, NodeId template, const NodeId* values) noexcept nogil:
+    """The template with values[k] for operand k."""
+    cdef Node node = at(arena, template)[0]
+    cdef NodeId arguments[MAX_ARGUMENTS]
+    cdef int index
+    if not node.uses & USES_VARIABLES:
+        return template
+    if node.op == Op.VAR:
+        return values[-node.b] if node.b < 0 else template
+    if node.op == Op.LIST:
+        for index in range(node.b):
+            arguments[index] = instantiate(arena, item(arena, template, index), values)
+        return make_list(arena, arguments, node.b)
+    for index in range(child_slots(node.op)):
+        slots(&node)[index] = instantiate(arena, slots(&node)[index], values)
+    return with_slots(arena, template, node.a, node.b, node.c, node.d)
+
+
+cdef int operands_in(Arena* arena, NodeId template) noexcept nogil:
+    """A bit for each operand that the template uses."""
+    cdef int index, found = 0
+    if op_of(arena, template) == Op.VAR:
+        return 1 << operand_of(arena, template) & ~1
+    for index in range(child_count(arena, template)):
+        found |= operands_in(arena, child(arena, template, index))
+    return found
+
+
+cdef bint reads_destination(Arena* arena, NodeId value) noexcept nogil:
+    """Whether it is vaxpy(a, b), which adds to the element that it is stored in, so must be a store's whole value."""
+    cdef Node* node = at(arena, value)
+    return node.op == Op.CALL and node.mode == Fn.VAXPY and child_count(arena, node.a) == 2
+
+
+cdef Term* add_term(Program* program, Term* terms, NodeId node, int64_t factor) noexcept nogil:
+    cdef Term head = Term(node, factor, terms)
+    if terms and terms.node > node:
+        head = Term(terms.node, terms.factor, add_term(program, terms.next, node, factor))
+    elif terms and terms.node == node:
+        head = Term(node, terms.factor + factor, terms.next)
+    if head.factor == 0:
+        return head.next
+    terms = <Term*>new_record(program, sizeof(Term))
+    terms[0] = head
+    return terms
+
+
+cdef bint add_linear(
+    Program* program, AffineAccess* access, NodeId index, int64_t factor, const NodeId* axes, int rank
+) noexcept nogil:
+    """Add factor*index to an access, with `axes` as the nest's variables. Parts that read memory become terms too.
+
+    False if the index is not affine in the axes, or is too large.
+    """
+    cdef Arena* arena = program.arena
+    cdef Node* node = at(arena, index)
+    cdef int axis
+    if magnitude(factor) >= MAX_STRIDE or node.dtype != DType.INT32:
+        return False
+    if node.op == Op.INT:
+        access.offset += factor * int_value(arena, index)
+        return fits(DType.INT32, access.offset)
+    if node.op == Op.ADD or node.op == Op.SUB:
+        return add_linear(program, access, node.a, factor, axes, rank) and add_linear(
+            program, access, node.b, factor if node.op == Op.ADD else -factor, axes, rank
+        )
+    if node.op == Op.MUL and op_of(arena, node.b) == Op.INT:
+        return add_linear(program, access, node.a, factor * int_value(arena, node.b), axes, rank)
+    if node.op == Op.MUL and op_of(arena, node.a) == Op.INT:
+        return add_linear(program, access, node.b, factor * int_value(arena, node.a), axes, rank)
+    for axis in range(rank):
+        if axes[axis] == index:
+            access.stride[axis] += factor
+            return magnitude(access.stride[axis]) < MAX_STRIDE
+    if node.op != Op.VAR and not node.uses & USES_LOAD:
+        if node.uses & USES_CALL:
+            return False
+        for axis in range(rank):
+            if mentions(arena, index, axes[axis]):
+                return False
+    access.terms = add_term(program, access.terms, index, factor)
+    return True
+
+
+cdef int64_t factor_of(Term* terms, NodeId variable) noexcept nogil:
+    while terms and terms.node != variable:
+        terms = terms.next
+    return terms.factor if terms else 0
+
+
+cdef bint steps_with(Nest* nest, NodeId variable) noexcept nogil:
+    """Whether the variable is a term of some operand."""
+    cdef int k
+    for k in range(nest.operands):
+        if factor_of(nest.operand[k].terms, variable):
+            return True
+    return False
+
+
+cdef bint uses_beyond_factors(Arena* arena, Nest* nest, NodeId variable) noexcept nogil:
+    """Whether an int32 variable occurs other than as a term of its own, so that it cannot become an axis."""
+    cdef Term* term
+    cdef int k, axis
+    for axis in range(nest.rank):
+        if nest.count[axis] and mentions(arena, nest.count[axis], variable):
+            return True
+    for k in range(nest.operands):
+        term = nest.operand[k].terms
+        while term:
+            if term.node > variable and mentions(arena, term.node, variable):
+                return True
+            term = term.next
+    return False
+
+
+cdef int64_t count_bound(Arena* arena, NodeId count) noexcept nogil:
+    """The most that a loop's extent can be, as far as its form shows."""
+    cdef Node* node = at(arena, count)
+    if node.op == Op.MIN:
+        return min(count_bound(arena, node.a), count_bound(arena, node.b))
+    return min(int_value(arena, count), <int64_t>MAX_EXTENT) if node.op == Op.INT else MAX_EXTENT
+
+
+cdef bint is_axis(Arena* arena, Node* loop) noexcept nogil:
+    """Whether a FOR can be an axis: it counts in int32, may run, and its range does not depend on data."""
+    if dtype_of(arena, loop.a) != DType.INT32 or dtype_of(arena, loop.c) != DType.INT32:
+        return False
+    if (at(arena, loop.b).uses | at(arena, loop.c).uses) & (USES_LOAD | USES_CALL):
+        return False
+    if op_of(arena, loop.c) == Op.INT and int_value(arena, loop.c) > MAX_EXTENT:
+        return False
+    return max(tree_size(arena, loop.b), tree_size(arena, loop.c)) <= MAX_TREE and count_bound(arena, loop.c) > 0

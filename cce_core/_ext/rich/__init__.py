@@ -1,1 +1,0 @@
-"""Expands the rich kinds of node to the core ones."""

@@ -1,3 +1,0 @@
-from cce_core._ext.ir.views import Kernel, View
-
-def with_constants(kernel: Kernel, values: list[View | None]) -> Kernel: ...

@@ -1,1 +1,0 @@
-"""Tiling of nests over GM, and sweeps over candidate tilings."""
