@@ -2,8 +2,8 @@
 
 from libc.stdint cimport int64_t, uint8_t
 
+from cce_core._ext.affine cimport Ranges, StridedTerm
 from cce_core._ext.ir cimport *
-from cce_core._ext.lower cimport Emitter, pointer
 from cce_core._ext.pipeline cimport *
 
 include "codegen/c_names.pxd"

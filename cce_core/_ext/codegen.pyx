@@ -8,11 +8,15 @@ from libc.stdio cimport snprintf
 from libc.string cimport memset, strlen
 from libcpp.algorithm cimport sort
 
+from cce_core._ext.affine cimport (
+    MAX_STRIDED_TERMS, THROUGH_LETS, Footprint, Known, LinearForm, find_form, forget, know_condition, know_let,
+    know_loop, known, may_overlap,
+)
 from cce_core._ext.arith cimport (
     Congruence, Facts, Interval, close_facts, congruence_of, floor_divide, gcd, open_facts, round_up, simplify_exactly,
 )
 from cce_core._ext.ir cimport *
-from cce_core._ext.lower cimport Known, forget, know_condition, know_let, know_loop, known, stage_rereads, widen_indices
+from cce_core._ext.lower cimport stage_rereads, widen_indices
 from cce_core._ext.pipeline cimport *
 
 from cce_core.errors import CapacityError, LoweringError
@@ -23,7 +27,6 @@ include "codegen/packing.pxi"
 include "codegen/access_program.pxi"
 include "codegen/c_expressions.pxi"
 include "codegen/footprints.pxi"
-include "codegen/overlap.pxi"
 include "codegen/event_reuse.pxi"
 include "codegen/c_printer.pxi"
 include "codegen/hazards.pxi"

@@ -7,8 +7,9 @@ from libc.stdio cimport snprintf
 from libc.stdlib cimport llabs
 from libc.string cimport memset, strcmp, strlen, strncmp, strstr
 
+from cce_core._ext.affine cimport *
 from cce_core._ext.arith cimport (
-    ceil_div, detect_linear, floor_divide, is_division, multiply_overflows, round_up, substitute, wrap,
+    Facts, ceil_div, detect_linear, floor_divide, is_division, multiply_overflows, round_up, substitute, wrap,
 )
 from cce_core._ext.ir cimport *
 from cce_core._ext.pipeline cimport *
@@ -17,11 +18,8 @@ include "lower/handwritten.pxi"
 include "lower/rereads.pxi"
 include "lower/emitter.pxi"
 include "lower/cube/fractal_digits.pxi"
-include "lower/quick_bounds.pxi"
 include "lower/writers.pxi"
-include "lower/terms.pxi"
 include "lower/index_widening.pxi"
-include "lower/sizes.pxi"
 include "lower/cube/cube_state.pxi"
 include "lower/cube/eviction.pxi"
 include "lower/calls.pxi"

@@ -3,14 +3,6 @@
 cdef extern from *:
     const int64_t ENDLESS "(INT64_C(1) << 40)"  # more bytes than any buffer has
 
-cdef struct Term:  # stride*x bytes, for some x in low..high
-    int64_t stride
-    int64_t low
-    int64_t high
-    NodeId atom  # the expression that x stands for; 0 for an instruction's own repeat, block or burst
-    int level  # the depth of the innermost block in which the atom can change
-    NodeId limit  # an expression that x stays below, if one is known that is not constant
-
 cdef struct MemoryAccess:  # `run` bytes from `base` plus the sum of the terms, counted from the start of a buffer
     int64_t base
     int64_t run
@@ -64,10 +56,10 @@ cdef cppclass Program:
     Context* context
     Arena* arena
     NodeId kernel
-    Emitter ranges  # used only for its quick bounds on integers
+    Ranges ranges
     vector[Step] steps  # the first is the kernel's body. A PRODUCE is no step, but its statements are
     vector[MemoryAccess] accesses
-    vector[Term] terms
+    vector[StridedTerm] terms
     vector[Buffer] buffers
     vector[Symbol] symbols  # by node id
     vector[int] open_loops

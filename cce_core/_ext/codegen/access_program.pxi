@@ -1,5 +1,4 @@
 cdef enum:
-    MAX_TERMS = 12
     VOLATILE = 1 << 20  # the level of a value that may differ each time it is evaluated
     COMPARE_MASK = 0  # two registers that are ordered like memory, and so come first among the buffers
     ATOMIC_MODE = 1

@@ -226,7 +226,7 @@ cdef int survey(Program* program, Context* context, NodeId kernel) except -1 nog
     program.context, program.arena, program.kernel = context, context.arena, kernel
     program.depth, program.mask, program.needs_full_mask, program.inherits_mask = 0, FULL_MASK, False, False
     program.opaque, program.ranges.arena = 0, context.arena
-    program.ranges.notes.clear()
+    program.ranges.latest.clear()
     program.ranges.knowledge.clear()
     program.steps.clear()
     program.accesses.clear()

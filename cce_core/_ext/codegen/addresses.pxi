@@ -38,7 +38,7 @@ cdef int64_t place_fixed(Program* program, vector[Span]* spans, int64_t capacity
 
 
 cdef int64_t place_at_launch(
-    Program* program, vector[Span]* spans, int* fullest, vector[NodeId]* checks
+    Program* program, vector[Span]* spans, Usage* usage, vector[NodeId]* checks
 ) except -2 nogil:
     """The upper bounds do not fit. Fix the addresses of the static buffers, and stack the others above them."""
     cdef int64_t top, capacity = program.context.machine.capacity[program.buffers[spans[0][0].buffer].scope]
@@ -57,14 +57,14 @@ cdef int64_t place_at_launch(
         else:
             fixed.push_back(spans[0][index])
         least.push_back(span_of(program, spans[0][index].buffer, buffer.least_bytes if buffer.size else buffer.bytes))
-    top = place_fixed(program, &least, capacity, fullest)
+    top = place_fixed(program, &least, capacity, &usage.fullest)
     if top > capacity or late.empty():
         return top
-    top = place_fixed(program, &fixed, capacity, fullest)
+    top = place_fixed(program, &fixed, capacity, &usage.fullest)
     if top > capacity:
         return top
     peak_of(&late)
-    place_late(program, &late, top, checks)
+    usage.top[program.buffers[late[0].buffer].scope] = place_late(program, &late, top, checks)
     return KNOWN_AT_LAUNCH
 
 
@@ -97,7 +97,7 @@ cdef int plan_addresses(Program* program, Usage* usage, vector[NodeId]* checks) 
         usage.bytes[scope] = place_fixed(program, &spans, capacity, &usage.fullest)
         if usage.bytes[scope] > capacity and dynamic:
             usage.tight |= usage.bytes[scope] < ENDLESS
-            usage.bytes[scope] = place_at_launch(program, &spans, &usage.fullest, checks)
+            usage.bytes[scope] = place_at_launch(program, &spans, usage, checks)
         if usage.bytes[scope] > capacity:
             usage.exceeded = scope
             break

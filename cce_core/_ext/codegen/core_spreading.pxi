@@ -16,11 +16,11 @@ cdef inline bint is_output(Program* program, MemoryAccess* access) noexcept nogi
     return access.buffer >= FIRST_ARGUMENT and buffer.scope == Scope.GM and buffer.written
 
 
-cdef Footprint widened(Program* program, MemoryAccess* access, Node* loop, int granule, Term* terms) noexcept nogil:
+cdef Footprint widened(Program* program, MemoryAccess* access, Node* loop, int granule, StridedTerm* terms) noexcept nogil:
     """The blocks that an access lies in, with the loop's variable counting granules."""
     cdef int64_t start, low = access.base, high = access.base + access.run
     cdef int index, count = 0
-    cdef Term term
+    cdef StridedTerm term
     for index in range(access.term_count):
         term = program.terms[access.first_term + index]
         if granule > 1 and term.atom == loop.a:
@@ -43,8 +43,8 @@ cdef bint share_a_block(Program* program, int a, int b, int level, Node* loop, i
     """With a loop, whether `b` in a later granule meets `a`."""
     cdef MemoryAccess* first = &program.accesses[a]
     cdef MemoryAccess* second = &program.accesses[b]
-    cdef Term first_terms[MAX_TERMS]
-    cdef Term second_terms[MAX_TERMS]
+    cdef StridedTerm first_terms[MAX_STRIDED_TERMS]
+    cdef StridedTerm second_terms[MAX_STRIDED_TERMS]
     if first.buffer != second.buffer or not (first.writes or second.writes):
         return False
     return may_overlap(

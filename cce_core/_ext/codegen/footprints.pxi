@@ -66,7 +66,7 @@ cdef inline NodeId as_limit(Program* program, NodeId count) noexcept nogil:
     return 0 if op_of(program.arena, count) == Op.INT or level_of(program, count) == VOLATILE else count
 
 
-cdef void add_term(Program* program, Term term) noexcept nogil:
+cdef void add_term(Program* program, StridedTerm term) noexcept nogil:
     cdef MemoryAccess* access = &program.accesses.back()
     cdef size_t index
     # A tile loop's variable that a branch pins to one value still tells that tile from the others.
@@ -88,35 +88,27 @@ cdef void add_term(Program* program, Term term) noexcept nogil:
         program.terms.push_back(term)
 
 
-cdef void add_index(Program* program, NodeId index, int64_t scale, int lets) noexcept nogil:
-    """Add `scale` bytes for each unit of `index`. What is not linear becomes a term of its own."""
-    cdef Node node = at(program.arena, index)[0]
-    cdef NodeId factor
-    cdef Interval bounds
-    if node.op == Op.INT:
-        bounds.low = int_value(program.arena, index)
-        add_term(program, Term(scale, bounds.low, bounds.low, 0, 0, 0))
-        return
-    if is_signed(node.dtype) and tree_size(program.arena, index) <= LARGEST_INDEX:
-        if node.op == Op.ADD or node.op == Op.SUB:
-            add_index(program, node.a, scale, lets)
-            add_index(program, node.b, scale if node.op == Op.ADD else -scale, lets)
-            return
-        if node.op == Op.MUL:
-            factor = node.a if op_of(program.arena, node.a) == Op.INT else node.b
-            if op_of(program.arena, factor) == Op.INT:
-                if fabs(<double>scale * int_value(program.arena, factor)) < ENDLESS:
-                    add_index(program, node.a + node.b - factor, scale * int_value(program.arena, factor), lets)
-                    return
-        if lets < MAX_LET_CHAIN and bound_value(program, index) != index:
-            add_index(program, bound_value(program, index), scale, lets + 1)
-            return
-    bounds = range_of(program, index)
-    cdef Term term = Term(scale, bounds.low, bounds.high, index, level_of(program, index), 0)
-    cdef Node* loop = at(program.arena, program.symbols[index].definition)
-    if loop.op == Op.FOR and op_of(program.arena, loop.b) == Op.INT and int_value(program.arena, loop.b) == 0:
+cdef void add_atom(Program* program, NodeId atom, int64_t stride) noexcept nogil:
+    cdef Interval bounds = range_of(program, atom)
+    cdef StridedTerm term = StridedTerm(stride, bounds.low, bounds.high, atom, level_of(program, atom), 0)
+    cdef Node* loop = at(program.arena, program.symbols[atom].definition)
+    if loop.op == Op.FOR and is_int_equal(program.arena, loop.b, 0):
         term.limit = as_limit(program, loop.c)
     add_term(program, term)
+
+
+cdef void add_index(Program* program, NodeId index, int width) noexcept nogil:
+    """Add `width` bytes for each unit of `index`."""
+    cdef LinearForm form
+    cdef int term
+    if tree_size(program.arena, index) > LARGEST_INDEX or not find_form(
+        &program.ranges, &form, index, MAX_LET_CHAIN * THROUGH_LETS
+    ):
+        add_atom(program, index, width)
+        return
+    add_term(program, StridedTerm(width, form.constant, form.constant, 0, 0, 0))
+    for term in range(form.count):
+        add_atom(program, form.nodes[term], width * form.factors[term])
 
 
 cdef void begin(Program* program, int index, int pipe, bint writes) noexcept nogil:
@@ -132,11 +124,7 @@ cdef void open_access(Program* program, NodeId place, int pipe, bint writes) noe
     """`place` is a POINTER, LOAD or STORE."""
     cdef Node node = at(program.arena, place)[0]
     begin(program, program.symbols[node.a].index, pipe, writes)
-    add_index(program, node.b, byte_width(node.dtype if node.op == Op.POINTER else dtype_of(program.arena, node.a)), 0)
-
-
-cdef void shift_access(Program* program, NodeId elements, int width) noexcept nogil:
-    add_index(program, elements, width, 0)
+    add_index(program, node.b, byte_width(node.dtype if node.op == Op.POINTER else dtype_of(program.arena, node.a)))
 
 
 cdef void add_axis(Program* program, int64_t count, Interval stride, int64_t unit) noexcept nogil:
@@ -144,9 +132,9 @@ cdef void add_axis(Program* program, int64_t count, Interval stride, int64_t uni
     if count <= 1:
         return
     if stride.low == stride.high:
-        add_term(program, Term(capped_product(stride.low, unit), 0, count - 1, 0, VOLATILE, 0))
+        add_term(program, StridedTerm(capped_product(stride.low, unit), 0, count - 1, 0, VOLATILE, 0))
     else:
-        add_term(program, Term(unit, 0, capped_product(count - 1, stride.high), 0, VOLATILE, 0))
+        add_term(program, StridedTerm(unit, 0, capped_product(count - 1, stride.high), 0, VOLATILE, 0))
 
 
 cdef void add_counted_axis(Program* program, NodeId count, Interval stride, int64_t unit) noexcept nogil:
@@ -160,9 +148,9 @@ cdef void add_counted_axis(Program* program, NodeId count, Interval stride, int6
 cdef void close_access(Program* program, int64_t skipped, int64_t run) noexcept nogil:
     cdef MemoryAccess* access = &program.accesses.back()
     cdef Buffer* buffer = &program.buffers[access.buffer]
-    cdef Term* term
+    cdef StridedTerm* term
     cdef size_t index
-    if access.run == ENDLESS or program.terms.size() > <size_t>(access.first_term + MAX_TERMS):
+    if access.run == ENDLESS or program.terms.size() > <size_t>(access.first_term + MAX_STRIDED_TERMS):
         program.terms.resize(access.first_term)
         access.base, skipped, run = 0, 0, ENDLESS
     access.base += skipped

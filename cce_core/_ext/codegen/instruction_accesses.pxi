@@ -150,7 +150,7 @@ cdef void access_element(Call* call, int position, const OperandRow* row) noexce
     if place:
         open_access(program, place, Pipe.S, row.writes)
         if 0 <= row.inner < call.count:
-            shift_access(program, call.args[row.inner], byte_width(dtype_of(program.arena, place)))
+            add_index(program, call.args[row.inner], byte_width(dtype_of(program.arena, place)))
         close_access(program, 0, row.size or byte_width(dtype))
     elif op_of(program.arena, call.args[position]) == Op.BUFFER:
         access_whole(program, program.symbols[call.args[position]].index, Pipe.S, False)

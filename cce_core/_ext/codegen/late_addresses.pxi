@@ -152,8 +152,8 @@ cdef NodeId bind(Arena* arena, const char* name, NodeId value, int line, vector[
     return variable
 
 
-cdef int place_late(Program* program, vector[Span]* spans, int64_t base, vector[NodeId]* checks) except -1 nogil:
-    """Stack the spans, which are in order of their start, from `base` up. `checks` gets the lets and the assertion."""
+cdef NodeId place_late(Program* program, vector[Span]* spans, int64_t base, vector[NodeId]* checks) except -1 nogil:
+    """Stack the spans, which are in order of their start, from `base` up. Returns the top. `checks` gets the lets."""
     cdef Arena* arena = program.arena
     cdef Buffer* buffer = &program.buffers[spans[0][0].buffer]
     cdef int line = source_line(arena, program.steps[buffer.declaration].node)
@@ -186,4 +186,4 @@ cdef int place_late(Program* program, vector[Span]* spans, int64_t base, vector[
             make_string(arena, text, strlen(text)), 0, 0,
         )
     )
-    return 0
+    return top

@@ -29,7 +29,7 @@ cdef inline bint is_plain_store(Program* program, MemoryAccess* access) noexcept
 
 cdef bint fills(Program* program, MemoryAccess* write, int body, int reader) noexcept nogil:
     """Whether a store reaches all of its footprint each time the body runs, and is done before the reading step."""
-    cdef const Term* terms = program.terms.data() + write.first_term
+    cdef const StridedTerm* terms = program.terms.data() + write.first_term
     cdef int index, step = write.step, indexed = 0
     cdef bint is_index
     while program.steps[step].parent != body:
@@ -47,7 +47,7 @@ cdef bint fills(Program* program, MemoryAccess* write, int body, int reader) noe
 
 cdef bint is_dense(Program* program, MemoryAccess* write, int body) noexcept nogil:
     """Whether a store that `fills` leaves no gap between its first and last byte."""
-    cdef const Term* terms = program.terms.data() + write.first_term
+    cdef const StridedTerm* terms = program.terms.data() + write.first_term
     cdef int64_t run = write.run
     cdef int index, used = 0
     for _ in range(write.term_count):
@@ -61,8 +61,8 @@ cdef bint is_dense(Program* program, MemoryAccess* write, int body) noexcept nog
 
 cdef bint has_same_shape(Program* program, MemoryAccess* write, MemoryAccess* read, int body) noexcept nogil:
     """Whether the read's loops have the strides and bounds of the store's."""
-    cdef const Term* written = program.terms.data() + write.first_term
-    cdef const Term* wanted = program.terms.data() + read.first_term
+    cdef const StridedTerm* written = program.terms.data() + write.first_term
+    cdef const StridedTerm* wanted = program.terms.data() + read.first_term
     cdef Node* one
     cdef Node* other
     cdef int index, match, used = 0

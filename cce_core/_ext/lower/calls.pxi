@@ -71,24 +71,12 @@ cdef inline bint keeps_truth(int fn) noexcept nogil:
     return fn in (Fn.BITWISE_AND, Fn.BITWISE_OR, Fn.BITWISE_XOR, Fn.VECTOR_DUP, Fn.VMULS, Fn.FABS, Fn.RELU)
 
 
-cdef NodeId multiply_add(Emitter* em, NodeId a, NodeId b, NodeId c) noexcept nogil:
-    return make_binary(em.arena, Op.ADD, make_binary(em.arena, Op.MUL, a, b), c)
-
-
 cdef NodeId spelt_out(Emitter* em, Node* call, NodeId* x) noexcept nogil:
     cdef int fn = call.mode
-    if fn == Fn.VECTOR_DUP:
-        return x[0]
-    if fn == Fn.VADDS or fn == Fn.MAD or fn == Fn.VMULS:
-        return make_binary(em.arena, Op.MUL if fn == Fn.VMULS else Op.ADD, x[0], x[1])
-    if fn == Fn.VMLA:
-        return multiply_add(em, x[0], x[1], x[2])
-    if fn == Fn.VMADD or fn == Fn.VAXPY:
-        return multiply_add(em, x[0], x[2], x[1])
-    if fn == Fn.VMADDRELU:
-        x[0] = multiply_add(em, x[0], x[2], x[1])
-    if fn == Fn.VMADDRELU or fn == Fn.RELU:
-        return make_binary(em.arena, Op.MAX, x[0], number(em, call.dtype, 0))
+    if is_instruction(fn):
+        return as_arithmetic(em.arena, fn, x)
+    if fn == Fn.RELU:
+        return at_least_zero(em.arena, x[0])
     return make_call(em.arena, Fn.BITWISE_NOT if fn == Fn.NOT else fn, call.dtype, call.d, x, row_of(fn).arity)
 
 
@@ -98,11 +86,11 @@ cdef NodeId refined(Emitter* em, int fn, NodeId x) noexcept nogil:
     cdef NodeId product = make_binary(em.arena, Op.MUL, clamped(em, x), y)
     cdef bint root = fn == Fn.RSQRT
     product = make_binary(em.arena, Op.MUL, product, y) if root else product
-    cdef NodeId error = multiply_add(em, product, number(em, DType.FLOAT32, -1), number(em, DType.FLOAT32, 1))
+    cdef NodeId error = multiply_add(em.arena, product, number(em, DType.FLOAT32, -1), number(em, DType.FLOAT32, 1))
     series = number(em, DType.FLOAT32, 0.3125 if root else 1)
-    series = multiply_add(em, error, series, number(em, DType.FLOAT32, 0.375 if root else 1))
-    series = multiply_add(em, error, series, number(em, DType.FLOAT32, 0.5 if root else 1))
-    return multiply_add(em, y, make_binary(em.arena, Op.MUL, error, series), estimate)
+    series = multiply_add(em.arena, error, series, number(em, DType.FLOAT32, 0.375 if root else 1))
+    series = multiply_add(em.arena, error, series, number(em, DType.FLOAT32, 0.5 if root else 1))
+    return multiply_add(em.arena, y, make_binary(em.arena, Op.MUL, error, series), estimate)
 
 
 cdef inline NodeId clamped(Emitter* em, NodeId x) noexcept nogil:

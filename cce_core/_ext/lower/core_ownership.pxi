@@ -1,14 +1,14 @@
 # Decides whether a store may read and write back the GM bytes beside its own, when several cores run.
 
 cdef enum:
-    MAX_LATTICE_TERMS = 24
     ANY_CORE = -1
 
 # An address as a sum of steps, each taken up to `count - 1` times.
 cdef struct Lattice:
     int size
-    int64_t step[MAX_LATTICE_TERMS]
-    int64_t count[MAX_LATTICE_TERMS]
+    Size step[MAX_CLEARED_AXES]
+    Size count[MAX_CLEARED_AXES]
+    bint has_core  # the core's number is itself a term, so that no two cores share all their terms
 
 
 cdef int64_t only_core(Emitter* em, int region) noexcept nogil:
@@ -53,51 +53,28 @@ cdef bint ends_the_argument(Emitter* em, Shape* shape, Operand* destination) noe
     return shape.rank == 1 and not_above(em, total, plus(em, destination.base, shape.extent[0])) == ALWAYS
 
 
-cdef bint add_step(Lattice* lattice, int64_t step, int64_t count) noexcept nogil:
-    if lattice.size == MAX_LATTICE_TERMS:
-        return False
-    cdef int index = lattice.size
-    step = max(step, -step)
-    if count > 1:
-        while index and lattice.step[index - 1] > step:
-            lattice.step[index], lattice.count[index] = lattice.step[index - 1], lattice.count[index - 1]
-            index -= 1
-        lattice.step[index], lattice.count[index] = step, count
-        lattice.size += 1
-    return True
-
-
-cdef bint add_lattice_terms(Emitter* em, Lattice* lattice, NodeId index, int64_t scale) noexcept nogil:
-    cdef Node node = at(em.arena, index)[0]
-    if node.op == Op.INT:
-        return True
-    if node.op == Op.ADD or node.op == Op.SUB:
-        return add_lattice_terms(em, lattice, node.a, scale) and add_lattice_terms(em, lattice, node.b, scale)
-    if node.op == Op.MUL and op_of(em.arena, node.b) == Op.INT:
-        return scale == <int>scale and add_lattice_terms(em, lattice, node.a, scale * int_value(em.arena, node.b))
-    cdef Known bounds = known(em, index)
-    return add_step(lattice, scale, bounds.high - bounds.low + 1)
+cdef inline void add_step(Lattice* lattice, int64_t step, int64_t count) noexcept nogil:
+    lattice.step[lattice.size], lattice.count[lattice.size] = fixed(step), fixed(max(count, 1))
+    lattice.size += 1
 
 
 cdef bint gather_steps(Emitter* em, Lattice* lattice, Shape* shape, Operand* destination, int first) noexcept nogil:
     """The steps of the base, and of the axes from `first` on. False if one is symbolic."""
-    cdef int axis
-    lattice.size = 0
-    for axis in range(first, shape.rank):
-        if destination.stride[axis].expr:
-            return False
-        if destination.stride[axis].value:
-            add_step(lattice, destination.stride[axis].value, known(em, node_of(em, shape.extent[axis])).high)
-    return not destination.base.expr or add_lattice_terms(em, lattice, destination.base.expr, 1)
-
-
-cdef bint steps_clear(Lattice* lattice, int64_t reach) noexcept nogil:
-    """Whether runs of `reach` elements at the lattice's addresses never meet."""
+    cdef LinearForm form
+    cdef Known bounds
     cdef int index
-    for index in range(lattice.size):
-        if lattice.step[index] < reach:
+    lattice.size, lattice.has_core = 0, False
+    for index in range(first, shape.rank):
+        if destination.stride[index].expr:
             return False
-        reach = min(reach + saturating_product(lattice.step[index], lattice.count[index] - 1), FAR)
+        if destination.stride[index].value:
+            add_step(lattice, destination.stride[index].value, known(em, node_of(em, shape.extent[index])).high)
+    if not find_form(em, &form, destination.base.expr, AS_WRITTEN):
+        return False
+    for index in range(form.count):
+        bounds = known(em, form.nodes[index])
+        add_step(lattice, form.factors[index], bounds.high - bounds.low + 1)
+        lattice.has_core |= form.nodes[index] == em.core
     return True
 
 
@@ -109,7 +86,8 @@ cdef bint windows_apart(Emitter* em, Shape* shape, Operand* destination, int cov
     if window.expr or not gather_steps(em, &lattice, shape, destination, covered):
         return False
     # A window over several axes may be taken in pieces that start anywhere.
-    return steps_clear(&lattice, round_up(window.value, block) if covered == 1 else window.value + block - 1)
+    cdef int64_t run = round_up(window.value, block) if covered == 1 else window.value + block - 1
+    return runs_never_meet(lattice.step, lattice.count, lattice.size, run)
 
 
 cdef void claim_gaps(Emitter* em, Shape* shape, Operand* destination, int covered) noexcept nogil:
@@ -137,14 +115,4 @@ cdef bint cores_apart(Emitter* em, Shape* shape, Operand* destination) noexcept 
         return True
     if not mentions(em.arena, destination.base.expr, em.core) or not gather_steps(em, &lattice, shape, destination, 0):
         return False
-    return steps_clear(&lattice, 1) and names_the_core(em, destination.base.expr)
-
-
-cdef bint names_the_core(Emitter* em, NodeId index) noexcept nogil:
-    """Whether the core's number is itself a term of the sum, so that no two cores share all their terms."""
-    cdef Node* node = at(em.arena, index)
-    if node.op == Op.ADD or node.op == Op.SUB:
-        return names_the_core(em, node.a) or names_the_core(em, node.b)
-    if node.op == Op.MUL and op_of(em.arena, node.b) == Op.INT:  # any other factor may be 0
-        return names_the_core(em, node.a)
-    return index == em.core
+    return lattice.has_core and runs_never_meet(lattice.step, lattice.count, lattice.size, 1)

@@ -9,25 +9,10 @@ cdef enum:
 
 cdef cppclass Widener:
     Arena* arena
-    Emitter ranges
+    Ranges ranges
     bint by_bounds
     vector[NodeId] variables  # by id: the int64 that stands for a variable
     vector[NodeId] items
-
-
-cdef NodeId as_index(Arena* arena, NodeId integer) noexcept nogil:
-    """The same value as an exact int32."""
-    cdef Node node = at(arena, integer)[0]
-    if node.dtype == DType.INT32:
-        return integer
-    if node.op == Op.INT and node.dtype != DType.UINT64:
-        return make_int(arena, DType.INT32, int_value(arena, integer))
-    if node.dtype == DType.INT64 and Op.ADD <= node.op <= Op.MAX:
-        node.a = as_index(arena, node.a)
-        return make_binary(arena, node.op, node.a, as_index(arena, node.b))
-    if node.dtype == DType.INT64 and node.op == Op.CAST and is_signed(dtype_of(arena, node.a)):
-        return as_index(arena, node.a)
-    return make_cast(arena, DType.INT32, Rounding.PLAIN if byte_width(node.dtype) < 4 else AS_INDEX, integer)
 
 
 cdef NodeId retyped(Arena* arena, int dtype, NodeId value) noexcept nogil:
@@ -173,7 +158,7 @@ cdef NodeId widen_block(Widener* widener, NodeId block) noexcept nogil:
 
 cdef NodeId widen_statement(Widener* widener, NodeId statement) noexcept nogil:
     cdef Arena* arena = widener.arena
-    cdef Emitter* ranges = &widener.ranges
+    cdef Ranges* ranges = &widener.ranges
     cdef Node node = at(arena, statement)[0], old = node
     cdef size_t facts = ranges.knowledge.size()
     cdef Known counter

@@ -4,7 +4,7 @@ cdef enum:
     MAX_WRITERS = 32
 
 # The elements that a store may write. Modulo the period they lie from `first` to `first + width`.
-cdef struct Footprint:
+cdef struct WrittenRange:
     int64_t period
     int64_t low
     int64_t high
@@ -21,29 +21,25 @@ cdef NodeId loop_of(Emitter* em, NodeId variable, int region) noexcept nogil:
     return 0
 
 
-cdef bint add_index_terms(Emitter* em, Footprint* found, NodeId index, int64_t scale, int region) noexcept nogil:
+cdef bint find_written_range(Emitter* em, WrittenRange* found, NodeId index, int region) noexcept nogil:
     """False unless the index rises linearly over static loops. The facts in force hold elsewhere, so none is used."""
-    cdef Node* node = at(em.arena, index)
+    cdef LinearForm form
+    cdef Node* loop
     cdef int64_t reach
-    if scale != <int>scale:
+    cdef int term
+    if not find_form(em, &form, index, AS_WRITTEN):
         return False
-    if node.op == Op.INT:
-        found.low += scale * int_value(em.arena, index)
-        found.high += scale * int_value(em.arena, index)
-        return True
-    if node.op == Op.ADD or node.op == Op.SUB:
-        if not add_index_terms(em, found, node.a, scale, region):
+    found.low = form.constant
+    for term in range(form.count):
+        loop = at(em.arena, loop_of(em, form.nodes[term], region))
+        if form.factors[term] < 0 or op_of(em.arena, loop.b) != Op.INT or op_of(em.arena, loop.c) != Op.INT:
             return False
-        return add_index_terms(em, found, node.b, scale if node.op == Op.ADD else -scale, region)
-    if node.op == Op.MUL and op_of(em.arena, node.b) == Op.INT:
-        return add_index_terms(em, found, node.a, scale * int_value(em.arena, node.b), region)
-    node = at(em.arena, loop_of(em, index, region) if node.op == Op.VAR and scale >= 0 else 0)
-    if op_of(em.arena, node.b) != Op.INT or op_of(em.arena, node.c) != Op.INT:
-        return False
-    reach = scale * max(int_value(em.arena, node.c) - 1, 0)
-    found.high += reach
-    found.width += reach if scale % found.period else 0
-    return add_index_terms(em, found, node.b, scale, 0)
+        reach = form.factors[term] * max(int_value(em.arena, loop.c) - 1, 0)
+        found.low += form.factors[term] * int_value(em.arena, loop.b)
+        found.high += reach
+        found.width += reach if form.factors[term] % found.period else 0
+    found.high += found.low
+    return True
 
 
 cdef int outermost_loop(Emitter* em, int region, int scope) noexcept nogil:
@@ -60,7 +56,7 @@ cdef int64_t row_period(Shape* shape, int64_t block) noexcept nogil:
     return block if shape.extent[0].value <= block else round_up(shape.extent[0].value, block)
 
 
-cdef bint misses_padding(Emitter* em, Shape* shape, Operand* operand, Footprint* other) noexcept nogil:
+cdef bint misses_padding(Emitter* em, Shape* shape, Operand* operand, WrittenRange* other) noexcept nogil:
     cdef int64_t row = shape.extent[0].value, whole = round_up(row, per_block(operand.dtype))
     cdef int64_t first = other.low % other.period
     cdef Size start = remainder(em, operand.base, other.period)
@@ -79,11 +75,11 @@ cdef bint misses_padding(Emitter* em, Shape* shape, Operand* operand, Footprint*
 
 cdef void avoid_writer(Emitter* em, Shape* shape, Operand* operand, int site) noexcept nogil:
     cdef int64_t block = per_block(operand.dtype)
-    cdef Footprint other = Footprint(row_period(shape, block), 0, 0, 0)
+    cdef WrittenRange other = WrittenRange(row_period(shape, block), 0, 0, 0)
     if shape.rank > 1 and other.period > block and not operand.stride[1].expr:
         other.period = max(operand.stride[1].value, block)
     cdef NodeId index = at(em.arena, em.sites[site].statement).b
-    if shape.extent[0].expr or not add_index_terms(em, &other, index, 1, em.sites[site].region):
+    if shape.extent[0].expr or not find_written_range(em, &other, index, em.sites[site].region):
         operand.pad_free = operand.end_free = False
         return
     if other.high >= lower_bound(em, operand.base) + lower_bound(em, span(em, shape, operand, shape.rank)):

@@ -8,43 +8,8 @@ cdef struct Reach:
     Size last
 
 
-cdef inline Size magnitude(Size stride) noexcept nogil:
-    return stride if stride.expr else fixed(llabs(stride.value))
-
-
-cdef Condition steps_apart(Emitter* em, Shape* shape, Operand* operand, int* overlapping) noexcept nogil:
-    """Whether each axis steps past all that the finer ones reach. Those that never do are set in `overlapping`."""
-    cdef int order[MAX_AXES]
-    cdef int axis, position, count = 0
-    cdef Condition step, holds = ALWAYS
-    cdef Size stride, reach = fixed(1)
-    for axis in range(shape.rank):
-        if equals(operand.stride[axis], 0) or equals(shape.extent[axis], 1):
-            continue
-        position = count
-        while position and is_finer(em, operand.stride[axis], operand.stride[order[position - 1]]):
-            order[position] = order[position - 1]
-            position -= 1
-        order[position] = axis
-        count += 1
-    for position in range(count):
-        axis = order[position]
-        stride = magnitude(operand.stride[axis])
-        step = not_above(em, reach, stride)
-        if step == NEVER:
-            overlapping[0] |= 1 << axis
-        elif position + 1 < count:
-            # With a symbolic stride the looser bound keeps the next condition simple.
-            reach = times(em, stride, shape.extent[axis]) if stride.expr else plus(
-                em, reach, times(em, stride, offset(shape.extent[axis], -1))
-            )
-        if step != NEVER:
-            holds = both(em, holds, step)
-    return holds
-
-
-cdef inline bint is_finer(Emitter* em, Size a, Size b) noexcept nogil:
-    return guess(em, magnitude(a)) < guess(em, magnitude(b))
+cdef inline Condition steps_apart(Emitter* em, Shape* shape, Operand* operand, int* overlapping) noexcept nogil:
+    return strides_clear(em, operand.stride, shape.extent, shape.rank, 1, overlapping)
 
 
 cdef int reduced_axes(Shape* shape, Operand* destination) noexcept nogil:

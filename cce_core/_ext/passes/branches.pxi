@@ -73,7 +73,7 @@ cdef void guard_to_select(Program* program, Nest* nest) noexcept nogil:
         return
     if target.scope != Scope.UB or nest.operands == MAX_NEST_OPERANDS or dtype_of(arena, nest.value) != target.dtype:
         return
-    if nest.rank == 0 or nest.operand[0].stride[nest.rank - 1] != 1 or not outer_axes(nest) >> (nest.rank - 1):
+    if nest.rank == 0 or nest.operand[0].stride[0] != 1 or not outer_axes(nest) & 1:
         return
     for k in range(nest.operands):
         access = &nest.operand[k]

@@ -31,14 +31,14 @@ cdef cppclass Family:
 
 
 cdef inline bint is_member(Family* family, Buffer* buffer) noexcept nogil:
-    return buffer != NULL and buffer.stamp == family.stamp
+    return buffer != NULL and buffer.layout.stamp == family.stamp
 
 
 cdef bint adopt_arrangement(Family* family, Buffer* buffer) noexcept nogil:
-    if not is_movable(buffer) or buffer.seen == TRIES_PER_BUFFER:
+    if not is_movable(buffer) or buffer.layout.tries == TRIES_PER_BUFFER:
         return False
-    buffer.stamp, buffer.base = family.stamp, family.grid.stride[0]
-    buffer.seen += 1
+    buffer.layout.stamp, buffer.layout.pitch = family.stamp, family.grid.stride[1]
+    buffer.layout.tries += 1
     family.buffers.push_back(buffer)
     family.block = max(family.block, <int64_t>BLOCK_BYTES // buffer.width)
     return True
@@ -46,13 +46,13 @@ cdef bint adopt_arrangement(Family* family, Buffer* buffer) noexcept nogil:
 
 cdef bint walks_in_step(Family* family, Nest* nest, int member, int k) noexcept nogil:
     cdef AffineAccess* access = &nest.operand[k]
-    cdef int64_t pitch = family.grid.stride[0]
+    cdef int64_t pitch = family.grid.stride[1]
     cdef int axis
     if access.buffer == NULL or access.buffer.scope != Scope.UB or access.buffer.span <= pitch:
         return False
     if row_pitch(nest, k) == pitch and same_strides(access, &nest.operand[member], nest.rank):
         return True
-    for axis in range(nest.rank):
+    for axis in range(nest.rank - 1, -1, -1):
         if access.stride[axis] == 1 and nest.operand[member].stride[axis] == 1:
             return row_pitch(nest, k) == pitch or (nest.extent[axis] == pitch and access.buffer.span % pitch == 0)
     return False
@@ -64,16 +64,16 @@ cdef bint stays_in_rows(Family* family, Nest* nest, int k) noexcept nogil:
     cdef Term* term = access.terms
     cdef Range coordinates[2]
     while term:
-        if term.factor % family.grid.stride[0]:
+        if term.factor % family.grid.stride[1]:
             return False
         term = term.next
     if not split_to_fit(nest, k, &family.grid, 2) or not locate(nest, k, &family.grid, 2, coordinates):
         return False
     if access.shift:
         family.shifted = True
-        coordinates[1].high += access.reach - 1 if access.reach else family.grid.stride[0]
-    family.columns = max(family.columns, coordinates[1].high + 1)
-    return coordinates[1].low >= 0 and coordinates[1].high < family.grid.stride[0]
+        coordinates[0].high += access.reach - 1 if access.reach else family.grid.stride[1]
+    family.columns = max(family.columns, coordinates[0].high + 1)
+    return coordinates[0].low >= 0 and coordinates[0].high < family.grid.stride[1]
 
 
 cdef bint gather_family(Family* family, Buffer* seed, int64_t pitch) noexcept nogil:
@@ -83,18 +83,18 @@ cdef bint gather_family(Family* family, Buffer* seed, int64_t pitch) noexcept no
     cdef size_t visited = 0
     cdef int use, k, other
     family.stamp, family.columns, family.block, family.shifted = new_stamp(family.program), 1, 1, False
-    family.grid.offset, family.grid.stride[0], family.grid.stride[1] = 0, pitch, 1
+    family.grid.offset, family.grid.stride[1], family.grid.stride[0] = 0, pitch, 1
     family.buffers.clear()
     family.nests.clear()
     if not adopt_arrangement(family, seed):
         return False
     while visited < family.buffers.size():
         buffer = family.buffers[visited]
-        use, visited = buffer.position, visited + 1
+        use, visited = buffer.layout.last_use, visited + 1
         while use >= 0:
             item, use = family.uses[use].item, family.uses[use].previous
-            if item.clock != -family.stamp:
-                item.clock = -family.stamp
+            if item.family != family.stamp:
+                item.family = family.stamp
                 family.nests.push_back(item)
             copy_nest(&nest, item.nest)
             for k in range(nest.operands):
@@ -109,7 +109,7 @@ cdef bint gather_family(Family* family, Buffer* seed, int64_t pitch) noexcept no
 
 
 cdef inline int64_t rows_in(Family* family, Buffer* buffer) noexcept nogil:
-    return (buffer.span + family.grid.stride[0] - 1) // family.grid.stride[0]
+    return (buffer.span + family.grid.stride[1] - 1) // family.grid.stride[1]
 
 
 cdef int64_t arrange(Family* family, Buffer* buffer, int arrangement, AffineAccess* target) noexcept nogil:
@@ -118,9 +118,9 @@ cdef int64_t arrange(Family* family, Buffer* buffer, int arrangement, AffineAcce
     cdef int64_t pitch = round_up(family.columns, family.block) if arrangement == Arrangement.PADDED else family.columns
     target.offset = 0
     if arrangement == Arrangement.TRANSPOSED:
-        target.stride[0], target.stride[1] = 1, round_up(rows, family.block)
-        return target.stride[1] * family.columns
-    target.stride[0], target.stride[1] = pitch, 1
+        target.stride[1], target.stride[0] = 1, round_up(rows, family.block)
+        return target.stride[0] * family.columns
+    target.stride[1], target.stride[0] = pitch, 1
     return rows * pitch
 
 
@@ -144,7 +144,7 @@ cdef bint rearrange_nest(Family* family, Nest* nest, int arrangement) noexcept n
         access.terms = NULL
         while term:
             access.terms = add_term(
-                family.program, access.terms, term.node, term.factor // family.grid.stride[0] * target.stride[0]
+                family.program, access.terms, term.node, term.factor // family.grid.stride[1] * target.stride[1]
             )
             term = term.next
     nest.source = 0
@@ -180,7 +180,7 @@ cdef double cycles_if(Family* family, int arrangement, double limit) noexcept no
     for index in range(family.buffers.size()):
         buffer = family.buffers[index]
         growth += max(0, arrange(family, buffer, arrangement, &target) - buffer.size) * buffer.width
-    if target.stride[0] == family.grid.stride[0] or (family.shifted and arrangement == Arrangement.TRANSPOSED):
+    if target.stride[1] == family.grid.stride[1] or (family.shifted and arrangement == Arrangement.TRANSPOSED):
         return limit
     for index in range(family.nests.size()):
         item = family.nests[index]
@@ -190,7 +190,7 @@ cdef double cycles_if(Family* family, int arrangement, double limit) noexcept no
         if cycles >= limit or not rearrange_nest(family, &nest, arrangement):
             return limit
         price = price_of(program.machine, &nest)
-        if price.ragged and family.columns > 1 and family.grid.stride[0] % family.block == 0:
+        if price.ragged and family.columns > 1 and family.grid.stride[1] % family.block == 0:
             return limit  # rows that start on blocks are given up only where nothing needs them
         cycles += price.cycles
     return min(cycles, limit)
@@ -226,14 +226,14 @@ cdef void index_uses(Family* family, vector[Item*]* nests) noexcept nogil:
     cdef int k
     for index in range(program.buffers.size()):
         buffer = program.buffers[index]
-        buffer.position, buffer.seen, buffer.base = -1, 0, 0
+        buffer.layout.last_use, buffer.layout.tries, buffer.layout.pitch = -1, 0, 0
     for index in range(nests.size()):
         item = nests[0][index]
         for k in range(item.nest.operands):
             buffer = item.nest.operand[k].buffer
-            if buffer and (buffer.position < 0 or family.uses[buffer.position].item != item):
-                family.uses.push_back(Use(item, buffer.position))
-                buffer.position = family.uses.size() - 1
+            if buffer and (buffer.layout.last_use < 0 or family.uses[buffer.layout.last_use].item != item):
+                family.uses.push_back(Use(item, buffer.layout.last_use))
+                buffer.layout.last_use = family.uses.size() - 1
 
 
 cdef void lay_out_buffers(Program* program) noexcept nogil:
@@ -260,6 +260,6 @@ cdef void lay_out_buffers(Program* program) noexcept nogil:
                 survey_memory(program)
                 index_uses(&family, &nests)
             buffer, pitch = nest.operand[k].buffer, row_pitch(nest, k)
-            if pitch and pitch != buffer.base and gather_family(&family, buffer, pitch):
+            if pitch and pitch != buffer.layout.pitch and gather_family(&family, buffer, pitch):
                 improve(&family)
                 ragged &= price_of(program.machine, nest).ragged

@@ -1,7 +1,5 @@
 # What a scan through the kernel knows of each buffer: the nest that last wrote it, and whether that still holds.
 
-# On a buffer: `definition` is its last writer if that is sure to have run, `position` the clock at its last write,
-# `seen` its uses so far, `reader` its last reader, and `partner` the buffer that has taken its place.
 cdef struct Scan:
     Program* program
     Arena* arena
@@ -15,17 +13,17 @@ cdef inline bint is_ordinary(Buffer* buffer) noexcept nogil:
 
 
 cdef inline int uses_left(Buffer* buffer) noexcept nogil:
-    return buffer.reads + buffer.writes - buffer.seen
+    return buffer.reads + buffer.writes - buffer.flow.uses
 
 
 cdef Nest* definition_of(Scan* scan, Buffer* buffer) noexcept nogil:
     """The nest that last wrote the buffer, if running it again here would give the same values."""
-    if buffer == NULL or buffer.definition == NULL:
+    if buffer == NULL or buffer.flow.definition == NULL:
         return NULL
-    cdef Nest* nest = buffer.definition.nest
+    cdef Nest* nest = buffer.flow.definition.nest
     cdef int k
     for k in range(1, nest.operands):
-        if nest.operand[k].buffer.position >= buffer.definition.clock:
+        if nest.operand[k].buffer.flow.written >= buffer.flow.definition.clock:
             return NULL
     return nest
 
@@ -99,22 +97,22 @@ cdef void merge_buffers(Buffer* gone, Buffer* kept) noexcept nogil:
     kept.span = max(kept.span, gone.span)
     kept.reads += gone.reads
     kept.writes += gone.writes
-    gone.partner, gone.reads, gone.writes = kept, 0, 0
+    gone.flow.successor, gone.reads, gone.writes = kept, 0, 0
 
 
-cdef void follow_partners(Nest* nest) noexcept nogil:
+cdef void follow_successors(Nest* nest) noexcept nogil:
     cdef bint moved = False
     cdef int k
     for k in range(nest.operands):
-        if nest.operand[k].buffer and nest.operand[k].buffer.partner:
-            nest.operand[k].buffer, moved = nest.operand[k].buffer.partner, True
+        if nest.operand[k].buffer and nest.operand[k].buffer.flow.successor:
+            nest.operand[k].buffer, moved = nest.operand[k].buffer.flow.successor, True
     if moved:
         nest.source = 0
         normalise(nest)
 
 
 cdef void remove_overwritten(Scan* scan, Nest* nest) noexcept nogil:
-    cdef Item* earlier = nest.operand[0].buffer.definition
+    cdef Item* earlier = nest.operand[0].buffer.flow.definition
     cdef int k
     if earlier == NULL or earlier.used or earlier.depth != scan.depth or not is_plain(nest) or not writes_densely(nest):
         return
@@ -123,7 +121,7 @@ cdef void remove_overwritten(Scan* scan, Nest* nest) noexcept nogil:
         if same_terms(nest.operand[0].terms, earlier.nest.operand[0].terms):
             remove_nest(scan.program, earlier)
             for k in range(earlier.nest.operands):
-                earlier.nest.operand[k].buffer.seen -= 1
+                earlier.nest.operand[k].buffer.flow.uses -= 1
 
 
 cdef void record(Scan* scan, Item* item) noexcept nogil:
@@ -133,17 +131,17 @@ cdef void record(Scan* scan, Item* item) noexcept nogil:
     for k in range(nest.operands):
         buffer = nest.operand[k].buffer
         if buffer:
-            buffer.seen += 1
-            if k and buffer.definition:
-                buffer.definition.used = True
+            buffer.flow.uses += 1
+            if k and buffer.flow.definition:
+                buffer.flow.definition.used = True
     remove_overwritten(scan, nest)
     scan.clock += 1
     item.clock, item.depth, item.used = scan.clock, scan.depth, False
     buffer = nest.operand[0].buffer
-    buffer.position = scan.clock
-    buffer.definition = item if can_define(scan, nest) else NULL
-    if buffer.definition != NULL and nest.operands > 1:
-        item.previous_reader, nest.operand[1].buffer.reader = nest.operand[1].buffer.reader, item
+    buffer.flow.written = scan.clock
+    buffer.flow.definition = item if can_define(scan, nest) else NULL
+    if buffer.flow.definition != NULL and nest.operands > 1:
+        item.previous_reader, nest.operand[1].buffer.flow.reader = nest.operand[1].buffer.flow.reader, item
 
 
 cdef void forget_writes(Scan* scan, Item* item) noexcept nogil:
@@ -153,7 +151,7 @@ cdef void forget_writes(Scan* scan, Item* item) noexcept nogil:
     scan.clock += 1
     for index in range(gather_inside(scan.program, item)):
         buffer = scan.program.gathered[index].nest.operand[0].buffer
-        if buffer.partner:
-            buffer = buffer.partner
-        buffer.position = scan.clock
-        buffer.definition = NULL
+        if buffer.flow.successor:
+            buffer = buffer.flow.successor
+        buffer.flow.written = scan.clock
+        buffer.flow.definition = NULL

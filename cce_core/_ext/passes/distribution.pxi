@@ -45,20 +45,20 @@ cdef void note_access(Traffic* traffic, Nest* nest, int k, int group, int64_t tr
 
 cdef inline Traffic* traffic_of(vector[Traffic]* all_traffic, Buffer* buffer, int stamp) noexcept nogil:
     """NULL unless the order of accesses to the buffer is at stake."""
-    if buffer == NULL or buffer.stamp != stamp:
+    if buffer == NULL or buffer.traffic.stamp != stamp:
         return NULL
-    cdef Traffic* traffic = &all_traffic[0][buffer.position]
+    cdef Traffic* traffic = &all_traffic[0][buffer.traffic.index]
     return traffic if traffic.written and traffic.several_groups else NULL
 
 
 cdef bint can_distribute(
-    Program* program, vector[Item*]* nests, NodeId variable, int64_t trips, int cut
+    Program* program, vector[Item*]* nests, NodeId variable, int64_t trips, int cut, int private
 ) noexcept nogil:
     """With a `cut` above 0, only that many nests are parted from the rest.
 
-    Buffers that carry the program's present stamp are private to an iteration.
+    Buffers whose slices carry the stamp `private` are private to an iteration.
     """
-    cdef int private = program.stamp, stamp = new_stamp(program), k
+    cdef int stamp = new_stamp(program), k
     cdef vector[Traffic] all_traffic
     cdef Traffic* traffic
     cdef AffineAccess* access
@@ -70,16 +70,16 @@ cdef bint can_distribute(
         nest, group = nests[0][index].nest, index >= cut if cut else index
         for k in range(nest.operands):
             access = &nest.operand[k]
-            if access.buffer == NULL or access.buffer.stamp == private:
+            if access.buffer == NULL or access.buffer.slices.stamp == private:
                 continue
-            if access.buffer.stamp != stamp:
-                access.buffer.stamp, access.buffer.position = stamp, all_traffic.size()
+            if access.buffer.traffic.stamp != stamp:
+                access.buffer.traffic.stamp, access.buffer.traffic.index = stamp, all_traffic.size()
                 step = factor_of(access.terms, variable)
                 all_traffic.push_back(Traffic(
                     access, group, False, False, not 0 < magnitude(step) < MAX_STRIDE, step, 0,
                     Range(INT64_MAX, INT64_MIN), INT64_MAX // 2, INT64_MAX // 2,
                 ))
-            traffic = &all_traffic[access.buffer.position]
+            traffic = &all_traffic[access.buffer.traffic.index]
             note_access(traffic, nest, k, group, 0 if traffic.irregular else trips)
     for index in range(count):
         nest = nests[0][index].nest

@@ -69,12 +69,12 @@ cdef void narrow(Scan* scan, Item* previous) noexcept nogil:
     copy_nest(small, nest)
     count_uses(nest, -1)
     cdef AffineAccess* kept = &small.operand[0]
-    for axis in range(nest.rank - 1, -1, -1):
+    for axis in range(nest.rank):
         kept.stride[axis] = 0 if repeated >> axis & 1 else size
         size *= 1 if repeated >> axis & 1 else nest.extent[axis]
     kept.buffer, kept.offset = buffer_like(program, kept.buffer, size), 0
     kept.terms = NULL
-    kept.buffer.depth = scan.depth
+    kept.buffer.flow.depth = scan.depth
     nest.source, nest.operands, nest.operand[1] = 0, 2, kept[0]
     nest.value = placeholder(program, 1, kept.buffer.dtype)
     for axis in range(nest.rank - 1, -1, -1):
@@ -89,12 +89,12 @@ cdef void narrow(Scan* scan, Item* previous) noexcept nogil:
     added.nest = small
     if not share_earlier(scan, added):
         record(scan, added)
-    follow_partners(nest)
+    follow_successors(nest)
 
 
 cdef inline bint starts_its_buffer(Scan* scan, Nest* nest) noexcept nogil:
     cdef Buffer* buffer = nest.operand[0].buffer
-    if not is_ordinary(buffer) or buffer.seen or buffer.depth != scan.depth:
+    if not is_ordinary(buffer) or buffer.flow.uses or buffer.flow.depth != scan.depth:
         return False
     return not reads_buffer(nest, buffer, -1)
 
@@ -107,7 +107,7 @@ cdef bint can_overwrite(Scan* scan, Nest* nest, int k, int own_uses) noexcept no
         return False
     if buffer == target:
         return True
-    if not is_ordinary(buffer) or buffer.depth != scan.depth or uses_left(buffer) != own_uses:
+    if not is_ordinary(buffer) or buffer.flow.depth != scan.depth or uses_left(buffer) != own_uses:
         return False
     return are_alike(buffer, target) and starts_its_buffer(scan, nest)
 
@@ -181,12 +181,12 @@ cdef bint share_earlier(Scan* scan, Item* item) noexcept nogil:
     cdef int _
     if nest.operands < 2 or target.writes != 1 or not is_plain(nest) or not starts_its_buffer(scan, nest):
         return False
-    cdef Item* earlier = nest.operand[1].buffer.reader
+    cdef Item* earlier = nest.operand[1].buffer.flow.reader
     for _ in range(READERS_SEARCHED):
         if earlier == NULL:
             return False
         kept = earlier.nest.operand[0].buffer
-        if kept.definition == earlier and kept.writes == 1 and same_work(earlier.nest, nest):
+        if kept.flow.definition == earlier and kept.writes == 1 and same_work(earlier.nest, nest):
             if definition_of(scan, kept) != NULL and (uses_left(kept) or block_bytes(kept, kept.size) <= scan.spare):
                 scan.spare -= 0 if uses_left(kept) else block_bytes(kept, kept.size)
                 remove_nest(scan.program, item)
@@ -200,7 +200,7 @@ cdef void visit_nest(Scan* scan, Item* previous) noexcept nogil:
     cdef Item* item = previous.next
     cdef Nest* nest = item.nest
     cdef int k
-    follow_partners(nest)
+    follow_successors(nest)
     if not nest.atomic and not nest.symbolic:
         for k in range(nest.operands - 1, 0, -1):
             forward_operand(scan, nest, k)
@@ -220,7 +220,7 @@ cdef void scan_list(Scan* scan, Item* previous) noexcept nogil:
         if item.kind == Kind.NEST:
             visit_nest(scan, previous)
         elif item.kind == Kind.ALLOCATION:
-            item.buffer.depth = scan.depth
+            item.buffer.flow.depth = scan.depth
         elif has_body(item):
             forget_writes(scan, item)
             scan_list(scan, item.body)
@@ -234,10 +234,4 @@ cdef void scan_list(Scan* scan, Item* previous) noexcept nogil:
 
 cdef void forward_values(Program* program, int64_t spare_bytes) noexcept nogil:
     cdef Scan scan = Scan(program, program.arena, 0, 0, spare_bytes)
-    cdef Buffer* buffer
-    cdef size_t index
-    for index in range(program.buffers.size()):
-        buffer = program.buffers[index]
-        buffer.seen, buffer.position = 0, 0
-        buffer.partner = NULL
     scan_list(&scan, program.body)

@@ -17,7 +17,7 @@ cdef cppclass Joiner:
     vector[Item*] run
     vector[Nest] joined
     vector[Shared] shared
-    vector[Buffer*] owned  # of the first tile. `partner` is the second's, which will start at element `base`
+    vector[Buffer*] owned  # of the first tile
     int stamp
     int64_t allowance
     bint surveyed
@@ -52,7 +52,7 @@ cdef bint extend(Nest* joined, Nest* first, Nest* second) noexcept nogil:
             return False
         if not same_terms(first.operand[k].terms, second.operand[k].terms):
             return False
-    for axis in range(first.rank):
+    for axis in range(first.rank - 1, -1, -1):
         copy_nest(&rest, second)
         if rest.rank < first.rank:
             insert_axis(&rest, axis, 1)
@@ -65,7 +65,7 @@ cdef bint extend(Nest* joined, Nest* first, Nest* second) noexcept nogil:
             normalise(joined)
             return joined.order != Order.ORDERED
         if not first.operand[0].stride[axis]:
-            break  # any later axis would interleave the updates of one element
+            break  # any axis inside it would interleave the updates of one element
     return False
 
 
@@ -94,11 +94,11 @@ cdef void join_pieces_in(Program* program, Item* item) noexcept nogil:
 cdef void note_shared(Joiner* joiner, Nest* first, Nest* second, int k, int pair) noexcept nogil:
     cdef AffineAccess* access = &first.operand[k]
     cdef Range nothing = Range(INT64_MAX, INT64_MIN)
-    if access.buffer.stamp != joiner.stamp:
-        access.buffer.stamp, access.buffer.base = joiner.stamp, joiner.shared.size()
-        access.buffer.partner = access.buffer
+    if access.buffer.tile.stamp != joiner.stamp:
+        access.buffer.tile.stamp, access.buffer.tile.shared = joiner.stamp, joiner.shared.size()
+        access.buffer.tile.partner = access.buffer
         joiner.shared.push_back(Shared(pair, False, False, False, access.terms, nothing, nothing))
-    cdef Shared* shared = &joiner.shared[access.buffer.base]
+    cdef Shared* shared = &joiner.shared[access.buffer.tile.shared]
     shared.several_pairs |= pair != shared.first_pair
     shared.written |= k == 0
     shared.irregular |= not same_terms(access.terms, shared.terms)
@@ -114,22 +114,22 @@ cdef bint pair_buffers(Joiner* joiner, Nest* first, Nest* second, int pair) noex
     cdef int k
     for k in range(first.operands):
         a, b = first.operand[k].buffer, second.operand[k].buffer
-        if a.stamp == joiner.stamp:
-            if a.partner != b:
+        if a.tile.stamp == joiner.stamp:
+            if a.tile.partner != b:
                 return False
         elif a != b:
-            if b.stamp == joiner.stamp or not (is_movable(a) and is_movable(b)) or not are_alike(a, b):
+            if b.tile.stamp == joiner.stamp or not (is_movable(a) and is_movable(b)) or not are_alike(a, b):
                 return False
-            if a.depth != b.depth or a.depth != joiner.run[0].depth:
+            if a.tile.depth != b.tile.depth or a.tile.depth != joiner.run[0].tile_depth:
                 return False
-            a.stamp, a.partner, a.seen, a.base = joiner.stamp, b, 0, a.span
-            b.stamp = joiner.stamp
-            b.partner = NULL
+            a.tile.stamp, a.tile.partner, a.tile.uses, a.tile.start = joiner.stamp, b, 0, a.span
+            b.tile.stamp = joiner.stamp
+            b.tile.partner = NULL
             joiner.owned.push_back(a)
         if a == b:
             note_shared(joiner, first, second, k, pair)
         else:
-            a.seen += 1
+            a.tile.uses += 1
     return True
 
 
@@ -137,13 +137,13 @@ cdef bint repeats(Joiner* joiner, Nest* first, Nest* second) noexcept nogil:
     """Whether both nests fill a private buffer of their own with the same values, such as a scalar from GM."""
     cdef Buffer* buffer = first.operand[0].buffer
     cdef int k
-    if buffer.partner == buffer or buffer.writes != 1 or not same_box(first, second) or repeated_axes(first):
+    if buffer.tile.partner == buffer or buffer.writes != 1 or not same_box(first, second) or repeated_axes(first):
         return False
     for k in range(first.operands):
         buffer = first.operand[k].buffer
         if not same_index(&first.operand[k], &second.operand[k], first.rank):
             return False
-        if k and (joiner.shared[buffer.base].written if buffer.partner == buffer else buffer.base != 0):
+        if k and (joiner.shared[buffer.tile.shared].written if buffer.tile.partner == buffer else buffer.tile.start != 0):
             return False
     return True
 
@@ -158,23 +158,23 @@ cdef bint tiles_are_independent(Joiner* joiner) noexcept nogil:
             return False
     for index in range(joiner.owned.size()):
         buffer = joiner.owned[index]
-        if buffer.seen != buffer.reads + buffer.writes or buffer.seen != buffer.partner.reads + buffer.partner.writes:
+        if buffer.tile.uses != buffer.reads + buffer.writes or buffer.tile.uses != buffer.tile.partner.reads + buffer.tile.partner.writes:
             return False
     return True
 
 
 cdef int64_t growth(Joiner* joiner, Nest* nest, int64_t* live) noexcept nogil:
-    """Bytes that the second tile's live buffers add at this nest. `seen` counts down from all uses."""
+    """Bytes that the second tile's live buffers add at this nest. `uses` counts down from all uses."""
     cdef Buffer* buffer
     cdef int64_t size, ending = 0
     cdef int k
     for k in range(nest.operands):
         buffer = nest.operand[k].buffer
-        if buffer.partner != buffer:
-            size = block_bytes(buffer, buffer.partner.span)
-            live[0] += size if buffer.seen == buffer.reads + buffer.writes else 0
-            buffer.seen -= 1
-            ending += size if buffer.seen == 0 else 0
+        if buffer.tile.partner != buffer:
+            size = block_bytes(buffer, buffer.tile.partner.span)
+            live[0] += size if buffer.tile.uses == buffer.reads + buffer.writes else 0
+            buffer.tile.uses -= 1
+            ending += size if buffer.tile.uses == 0 else 0
     live[0] -= ending
     return live[0] + ending
 
@@ -204,12 +204,12 @@ cdef bint try_join(Joiner* joiner, int start, int period) noexcept nogil:
     for pair in range(period):
         copy_nest(&second, tile[period + pair].nest)
         if first_use(tile[pair].nest) and repeats(joiner, tile[pair].nest, &second):
-            tile[pair].nest.operand[0].buffer.base = 0
+            tile[pair].nest.operand[0].buffer.tile.start = 0
             copy_nest(&joiner.joined[pair], tile[pair].nest)
         else:
             for k in range(second.operands):
                 buffer = second.operand[k].buffer = tile[pair].nest.operand[k].buffer
-                second.operand[k].offset += buffer.base if buffer.partner != buffer else 0
+                second.operand[k].offset += buffer.tile.start if buffer.tile.partner != buffer else 0
             if not extend(&joiner.joined[pair], tile[pair].nest, &second):
                 return False
         tile[period + pair].held = tile[pair].held + growth(joiner, tile[pair].nest, &live)
@@ -219,7 +219,7 @@ cdef bint try_join(Joiner* joiner, int start, int period) noexcept nogil:
         return False
     for index in range(joiner.owned.size()):
         buffer = joiner.owned[index]
-        resize_buffer(buffer, max(buffer.span, buffer.base + buffer.partner.span))
+        resize_buffer(buffer, max(buffer.span, buffer.tile.start + buffer.tile.partner.span))
     for pair in range(period):
         copy_nest(tile[pair].nest, &joiner.joined[pair])
         remove_nest(program, tile[period + pair])
@@ -230,7 +230,7 @@ cdef bint try_join(Joiner* joiner, int start, int period) noexcept nogil:
 
 cdef inline bint first_use(Nest* nest) noexcept nogil:
     cdef Buffer* buffer = nest.operand[0].buffer
-    return buffer.seen == buffer.reads + buffer.writes
+    return buffer.tile.uses == buffer.reads + buffer.writes
 
 
 cdef int tile_start(Joiner* joiner, int floor, int start, int period) noexcept nogil:
@@ -255,7 +255,7 @@ cdef void join_run(Joiner* joiner) noexcept nogil:
         position += 1
         if not in_gm(&nest.operand[k]):
             continue
-        earlier, nest.operand[k].buffer.position = nest.operand[k].buffer.position, position - 1
+        earlier, nest.operand[k].buffer.tile.last_user = nest.operand[k].buffer.tile.last_user, position - 1
         period = position - 1 - earlier
         if earlier < floor or period <= 0 or not same_form(joiner.run[earlier].nest, nest):
             continue
@@ -268,10 +268,10 @@ cdef void join_run(Joiner* joiner) noexcept nogil:
 cdef void join_tiles_in(Joiner* joiner, Item* item, int depth) noexcept nogil:
     while item:
         if item.kind == Kind.NEST:
-            item.depth = depth
+            item.tile_depth = depth
             joiner.run.push_back(item)
         elif item.kind == Kind.ALLOCATION:
-            item.buffer.depth = depth
+            item.buffer.tile.depth = depth
         elif item.kind != Kind.GONE:
             join_run(joiner)
             if has_body(item):

@@ -12,10 +12,10 @@ cdef inline void acquire(Survey* survey, Nest* nest, int depth) noexcept nogil:
     cdef int k
     for k in range(nest.operands):
         buffer = nest.operand[k].buffer
-        if buffer and buffer.stamp == survey.stamp and buffer.depth == depth:
-            if buffer.seen == 0:
-                survey.held += buffer.footprint
-            buffer.seen += 1
+        if buffer and buffer.life.stamp == survey.stamp and buffer.life.depth == depth:
+            if buffer.life.uses == 0:
+                survey.held += buffer.life.footprint
+            buffer.life.uses += 1
 
 
 cdef inline void release(Survey* survey, Nest* nest, int depth) noexcept nogil:
@@ -23,21 +23,21 @@ cdef inline void release(Survey* survey, Nest* nest, int depth) noexcept nogil:
     cdef int k
     for k in range(nest.operands):
         buffer = nest.operand[k].buffer
-        if buffer and buffer.stamp == survey.stamp and buffer.depth == depth:
-            if buffer.seen == buffer.reads + buffer.writes:
-                survey.held -= buffer.footprint
-                buffer.stamp = 0
+        if buffer and buffer.life.stamp == survey.stamp and buffer.life.depth == depth:
+            if buffer.life.uses == buffer.reads + buffer.writes:
+                survey.held -= buffer.life.footprint
+                buffer.life.stamp = 0
 
 
 cdef inline void declare(Survey* survey, Buffer* buffer, int depth) noexcept nogil:
     if not survey.given_footprints:
-        buffer.footprint = block_bytes(buffer, buffer.size) if buffer.size else survey.program.budget
+        buffer.life.footprint = block_bytes(buffer, buffer.size) if buffer.size else survey.program.budget
         if buffer.scope != Scope.UB:
-            buffer.footprint = 0
+            buffer.life.footprint = 0
     if buffer.pinned:
-        survey.held += buffer.footprint
+        survey.held += buffer.life.footprint
     else:
-        buffer.stamp, buffer.depth, buffer.seen = survey.stamp, depth, 0
+        buffer.life.stamp, buffer.life.depth, buffer.life.uses = survey.stamp, depth, 0
 
 
 cdef int64_t survey_list(Survey* survey, Item* item, int depth) noexcept nogil:
@@ -96,15 +96,15 @@ cdef void sink_list(Program* program, Item* previous, int depth, int stamp, vect
     while previous and previous.next:
         item = previous.next
         if item.kind == Kind.ALLOCATION:
-            item.buffer.stamp, item.buffer.depth, item.buffer.seen = stamp, depth, 0
+            item.buffer.sinking.stamp, item.buffer.sinking.depth, item.buffer.sinking.uses = stamp, depth, 0
         elif item.kind == Kind.NEST:
             buffer = item.nest.operand[0].buffer
-            if buffer.stamp == stamp and buffer.depth < depth and buffer.seen == 0 and is_movable(buffer):
+            if buffer.sinking.stamp == stamp and buffer.sinking.depth < depth and buffer.sinking.uses == 0 and is_movable(buffer):
                 if overwrites_all(item.nest):
                     openings.push_back(previous)
             for k in range(item.nest.operands):
                 if item.nest.operand[k].buffer:
-                    item.nest.operand[k].buffer.seen += 1
+                    item.nest.operand[k].buffer.sinking.uses += 1
         elif has_body(item):
             sink_list(program, item.body, depth + 1, stamp, openings)
             sink_list(program, item.otherwise, depth + 1, stamp, openings)
@@ -112,7 +112,7 @@ cdef void sink_list(Program* program, Item* previous, int depth, int stamp, vect
     for index in range(start, openings.size()):
         previous = openings[0][index]
         buffer = previous.next.nest.operand[0].buffer
-        if buffer.seen == buffer.reads + buffer.writes:
+        if buffer.sinking.uses == buffer.reads + buffer.writes:
             allocate_after(program, previous, buffer)
     openings.resize(start)
 
@@ -128,7 +128,7 @@ cdef bint is_invariant(Program* program, Nest* nest, Node* loop, int written) no
     cdef int k
     for k in range(1, nest.operands):
         buffer = nest.operand[k].buffer
-        if buffer and (buffer.pinned or buffer.stamp >= written):
+        if buffer and (buffer.pinned or buffer.hoisting >= written):
             return False
     return not steps_with(nest, loop.a) and not uses_beyond_factors(program.arena, nest, loop.a)
 
@@ -143,17 +143,17 @@ cdef void hoist_from(Program* program, Item* previous, Item* loop) noexcept nogi
     cdef int64_t size
     cdef size_t index
     for index in range(gather_inside(program, loop)):
-        program.gathered[index].nest.operand[0].buffer.stamp = written
+        program.gathered[index].nest.operand[0].buffer.hoisting = written
     while item and item.kind != Kind.OTHER:
         if item.kind == Kind.ALLOCATION:
-            item.buffer.stamp = private
+            item.buffer.hoisting = private
         elif item.kind == Kind.NEST:
             buffer = item.nest.operand[0].buffer
             size = block_bytes(buffer, buffer.size)
-            if buffer.stamp == private and buffer.writes == 1 and is_movable(buffer):
+            if buffer.hoisting == private and buffer.writes == 1 and is_movable(buffer):
                 if loop.peak + size <= program.budget and is_invariant(program, item.nest, &header, written):
                     previous = insert_after(program, allocate_after(program, previous, buffer), Kind.NEST)
-                    previous.nest, item.kind, buffer.stamp = item.nest, Kind.GONE, 0
+                    previous.nest, item.kind, buffer.hoisting = item.nest, Kind.GONE, 0
                     previous.nest.source = 0  # its text may name the variable, as in t*0
                     loop.peak += size
         item = item.next

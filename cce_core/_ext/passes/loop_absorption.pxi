@@ -30,10 +30,10 @@ cdef bint read_body(Plan* plan) noexcept nogil:
     while item:
         if item.kind == Kind.NEST and fits_an_axis(plan, item.nest):
             plan.nests.push_back(item)
-            item.used = False
+            item.varies = False
         elif item.kind == Kind.ALLOCATION and is_movable(item.buffer):
             plan.buffers.push_back(item.buffer)
-            item.buffer.stamp, item.buffer.base = plan.stamp, 0
+            item.buffer.slices.stamp, item.buffer.slices.length = plan.stamp, 0
         elif item.kind != Kind.GONE:
             return False
         item = item.next
@@ -46,7 +46,7 @@ cdef bint differs_between_iterations(Plan* plan, Nest* nest) noexcept nogil:
     if not is_private(plan, nest.operand[0].buffer) or repeated_axes(nest) or steps_with(nest, plan.header.a):
         return True
     for k in range(nest.operands):
-        if nest.operand[k].buffer and nest.operand[k].buffer.varies:
+        if nest.operand[k].buffer and nest.operand[k].buffer.slices.varies:
             return True
     return False
 
@@ -66,34 +66,35 @@ cdef void find_what_varies(Plan* plan) noexcept nogil:
         item = plan.nests[index]
         for k in range(item.nest.operands):
             if item.nest.operand[k].buffer:
-                item.nest.operand[k].buffer.varies = False
+                item.nest.operand[k].buffer.slices.varies = False
     while not settled:
         settled, rounds = True, rounds + 1
         for index in range(plan.nests.size()):
             item = plan.nests[index]
-            if not item.used and (rounds > SETTLING_ROUNDS or differs_between_iterations(plan, item.nest)):
+            if not item.varies and (rounds > SETTLING_ROUNDS or differs_between_iterations(plan, item.nest)):
                 buffer = item.nest.operand[0].buffer
-                item.used, buffer.varies, settled = True, True, False
+                item.varies, buffer.slices.varies, settled = True, True, False
                 # Rows that were padded stay so from slice to slice.
-                buffer.base = max(buffer.base, buffer.size if is_padded(item.nest) else buffer.span)
+                buffer.slices.length = max(buffer.slices.length, buffer.size if is_padded(item.nest) else buffer.span)
 
 
 cdef void add_axis(Plan* plan, Nest* nest, int64_t first, int64_t length, bint looped) noexcept nogil:
     """Make the nest do `length` iterations from the `first`; if `looped`, that many for each value of the variable."""
     cdef AffineAccess* access
     cdef int64_t step
-    cdef int k
+    cdef int k, axis
     if plan.chunk:
         interleave(plan, nest, length)
-    insert_axis(nest, 0, length)
-    nest.count[0] = plan.count
+    axis = nest.rank
+    insert_axis(nest, axis, length)
+    nest.count[axis] = plan.count
     nest.symbolic |= plan.count != 0
     for k in range(nest.operands):
         access = &nest.operand[k]
         step = factor_of(access.terms, plan.header.a)
-        access.stride[0] = step
+        access.stride[axis] = step
         if is_private(plan, access.buffer):
-            access.stride[0] += min(access.buffer.base, plan.chunk or access.buffer.base)
+            access.stride[axis] += min(access.buffer.slices.length, plan.chunk or access.buffer.slices.length)
         if step:
             access.terms = add_term(plan.program, access.terms, plan.header.a, step * (length * looped - 1))
             access.offset += step * first
@@ -116,19 +117,19 @@ cdef void add_remainder(Plan* plan, int64_t first) noexcept nogil:
     cdef int k
     while item:
         if item.kind == Kind.ALLOCATION:
-            item.buffer.partner = buffer_like(program, item.buffer, item.buffer.size)
-            item.buffer.partner.span = item.buffer.span
-            give_slices(item.buffer.partner, item.buffer.base, plan.trips - first)
-            last = allocate_after(program, last, item.buffer.partner)
+            item.buffer.slices.remainder = buffer_like(program, item.buffer, item.buffer.size)
+            item.buffer.slices.remainder.span = item.buffer.span
+            give_slices(item.buffer.slices.remainder, item.buffer.slices.length, plan.trips - first)
+            last = allocate_after(program, last, item.buffer.slices.remainder)
         elif item.kind == Kind.NEST:
             last = insert_after(program, last, Kind.NEST)
             last.nest = nest = new_nest(program)
             copy_nest(nest, item.nest)
-            if item.used:
+            if item.varies:
                 add_axis(plan, nest, first, plan.trips - first, False)
             for k in range(nest.operands):
                 if is_private(plan, nest.operand[k].buffer):
-                    nest.operand[k].buffer = nest.operand[k].buffer.partner
+                    nest.operand[k].buffer = nest.operand[k].buffer.slices.remainder
             count_uses(nest, 1)
         item = item.next
 
@@ -146,7 +147,7 @@ cdef bint all_vary(Plan* plan) noexcept nogil:
     """Otherwise some nest would leave a loop that may not run at all."""
     cdef size_t index
     for index in range(plan.nests.size()):
-        if not plan.nests[index].used:
+        if not plan.nests[index].varies:
             return False
     return True
 
@@ -175,8 +176,7 @@ cdef void widen_in_parts(Plan* plan) noexcept nogil:
     if not plan.buffers.empty() or plan.nests.size() > MOST_PARTED:
         return
     for cut in range(1, <int>plan.nests.size()):
-        new_stamp(program)
-        if can_distribute(program, &plan.nests, plan.header.a, plan.trips, cut):
+        if can_distribute(program, &plan.nests, plan.header.a, plan.trips, cut, plan.stamp):
             second = insert_after(program, first, Kind.LOOP)
             second.source, second.body = first.source, new_item(program, Kind.GONE)
             second.body.next = plan.nests[cut]
@@ -198,7 +198,7 @@ cdef void widen(Plan* plan, Item* loop) noexcept nogil:
     plan.count = 0 if op_of(arena, plan.header.c) == Op.INT else plan.header.c
     if not read_body(plan):
         return
-    if not can_distribute(program, &plan.nests, plan.header.a, plan.trips, 0):
+    if not can_distribute(program, &plan.nests, plan.header.a, plan.trips, 0, plan.stamp):
         widen_in_parts(plan)
         return
     find_what_varies(plan)
@@ -223,10 +223,10 @@ cdef void widen(Plan* plan, Item* loop) noexcept nogil:
     if remainder:
         add_remainder(plan, plan.trips - remainder)
     for index in range(plan.nests.size()):
-        if plan.nests[index].used:
+        if plan.nests[index].varies:
             add_axis(plan, plan.nests[index].nest, 0, length, strips != 0)
     for index in range(plan.buffers.size()):
-        give_slices(plan.buffers[index], plan.buffers[index].base, length)
+        give_slices(plan.buffers[index], plan.buffers[index].slices.length, length)
     if strips:
         plan.header.b = make_int(arena, DType.INT32, 0)
         loop.source = with_slots(arena, loop.source, plan.header.a, plan.header.b, strips, plan.header.d)

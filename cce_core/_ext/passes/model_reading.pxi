@@ -26,9 +26,11 @@ cdef bint read_nest(Reader* reader, Nest* nest, NodeId statement, NodeId tag) no
             for axis in range(nest.rank):
                 if mentions(arena, node.b, axes[axis]) or mentions(arena, node.c, axes[axis]):
                     return False
-            axes[nest.rank], starts[nest.rank] = node.a, node.b
-            nest.extent[nest.rank] = count_bound(arena, node.c)
-            nest.count[nest.rank] = 0 if op_of(arena, node.c) == Op.INT else node.c
+            for axis in range(nest.rank, 0, -1):
+                axes[axis], starts[axis] = axes[axis - 1], starts[axis - 1]
+                nest.extent[axis], nest.count[axis] = nest.extent[axis - 1], nest.count[axis - 1]
+            axes[0], starts[0], nest.extent[0] = node.a, node.b, count_bound(arena, node.c)
+            nest.count[0] = 0 if op_of(arena, node.c) == Op.INT else node.c
             nest.symbolic |= op_of(arena, node.c) != Op.INT
             nest.rank += 1
             loop_in_guard |= guard != 0

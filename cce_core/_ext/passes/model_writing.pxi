@@ -4,7 +4,7 @@ cdef cppclass Writer:
     Program* program
     Arena* arena
     NodeId zero
-    NodeId variables[MAX_AXES]  # shared by all nests, so that their indices are interned once
+    NodeId variables[MAX_AXES]  # outermost first. All nests share them, so that their indices are interned once
     NodeId axis_values[MAX_AXES]
     vector[NodeId] statements
     vector[NodeId] tests  # the templates that a guard is the conjunction of
@@ -32,7 +32,7 @@ cdef NodeId index_of(Writer* writer, Nest* nest, AffineAccess* access, const Nod
         term = term.next
     if access.shift:
         total = add_product(writer, total, instantiate(writer.arena, access.shift, values), 1)
-    for axis in range(nest.rank):
+    for axis in range(nest.rank - 1, -1, -1):
         total = add_product(writer, total, writer.axis_values[axis], access.stride[axis])
     if access.offset:
         total = add_product(writer, total, integer(writer, access.offset), 1)
@@ -71,8 +71,8 @@ cdef int solvable_axis(Writer* writer, Nest* nest, NodeId counter, int fixed) no
     cdef int axis, k = operand_of(writer.arena, counter)
     if not k or nest.operand[k].buffer or nest.order == Order.ORDERED:
         return -1
-    for axis in range(nest.rank - 1, -1, -1):
-        if nest.operand[k].stride[axis] == 1 and (nest.operand[0].stride[axis] or axis == nest.rank - 1):
+    for axis in range(nest.rank):
+        if nest.operand[k].stride[axis] == 1 and (nest.operand[0].stride[axis] or axis == 0):
             if not moves_along(writer.arena, nest, fixed, axis):
                 return axis
     return -1
@@ -123,12 +123,13 @@ cdef int write_guard(Writer* writer, Nest* nest, NodeId* values) noexcept nogil:
 
 cdef NodeId wrap_in_loops(Writer* writer, Nest* nest, NodeId statement, int axes) noexcept nogil:
     cdef Arena* arena = writer.arena
-    cdef NodeId extent, body
+    cdef NodeId variable, extent, body
     cdef int axis
-    for axis in range(nest.rank - 1, -1, -1):
+    for axis in range(nest.rank):
         if axes >> axis & 1:
             extent, body = nest.count[axis] or integer(writer, nest.extent[axis]), make_block(arena, &statement, 1)
-            statement = make_statement(arena, Op.FOR, nest.line, writer.variables[axis], writer.zero, extent, body)
+            variable = writer.variables[nest.rank - 1 - axis]
+            statement = make_statement(arena, Op.FOR, nest.line, variable, writer.zero, extent, body)
     return statement
 
 
@@ -137,12 +138,12 @@ cdef NodeId write_nest(Writer* writer, Nest* nest) noexcept nogil:
     cdef NodeId values[MAX_NEST_OPERANDS]
     cdef NodeId body
     cdef char name[2]
-    cdef int axis, index, solved, outer = outer_axes(nest)
-    for axis in range(nest.rank):
-        if not writer.variables[axis]:
-            name[0], name[1] = c"i", c"0" + axis
-            writer.variables[axis] = fresh_var(arena, make_string(arena, name, 2), DType.INT32)
-        writer.axis_values[axis] = writer.variables[axis]
+    cdef int index, solved, outer = outer_axes(nest)
+    for index in range(nest.rank):
+        if not writer.variables[index]:
+            name[0], name[1] = c"i", c"0" + index
+            writer.variables[index] = fresh_var(arena, make_string(arena, name, 2), DType.INT32)
+        writer.axis_values[nest.rank - 1 - index] = writer.variables[index]
     writer.tests.clear()
     writer.conditions.clear()
     write_sources(writer, nest, values)

@@ -74,7 +74,7 @@ cdef inline bint writes_densely(Nest* nest) noexcept nogil:
     """Whether a plain nest writes every element of its destination's range."""
     cdef int64_t expected = 1
     cdef int axis
-    for axis in range(nest.rank - 1, -1, -1):
+    for axis in range(nest.rank):
         if nest.operand[0].stride[axis] != expected:
             return False
         expected *= nest.extent[axis]
@@ -119,18 +119,12 @@ cdef void insert_axis(Nest* nest, int position, int64_t extent) noexcept nogil:
 
 
 cdef bint revisits_only_by_zero_strides(Nest* nest) noexcept nogil:
-    """Whether each stride of the destination steps over all that the smaller ones reach."""
-    cdef AffineAccess* target = &nest.operand[0]
-    cdef int64_t stride, reach
-    cdef int axis, other
+    cdef Size strides[MAX_AXES]
+    cdef Size extents[MAX_AXES]
+    cdef int axis
     for axis in range(nest.rank):
-        stride, reach = magnitude(target.stride[axis]), 0
-        for other in range(nest.rank):
-            if other != axis and magnitude(target.stride[other]) <= stride:
-                reach += magnitude(target.stride[other]) * (nest.extent[other] - 1)
-        if stride and reach >= stride:
-            return False
-    return True
+        strides[axis], extents[axis] = fixed(nest.operand[0].stride[axis]), fixed(nest.extent[axis])
+    return runs_never_meet(strides, extents, nest.rank, 1)
 
 
 cdef int order_of(Nest* nest) noexcept nogil:
@@ -158,7 +152,7 @@ cdef inline bint continues_previous(Nest* nest, int axis) noexcept nogil:
     if nest.count[axis] or nest.count[axis - 1] or nest.extent[axis] * nest.extent[axis - 1] > MAX_EXTENT:
         return False
     for k in range(nest.operands):
-        if nest.operand[k].stride[axis - 1] != nest.operand[k].stride[axis] * nest.extent[axis]:
+        if nest.operand[k].stride[axis] != nest.operand[k].stride[axis - 1] * nest.extent[axis - 1]:
             return False
     return True
 
@@ -174,13 +168,16 @@ cdef void normalise(Nest* nest) noexcept nogil:
     if nest.order != Order.ORDERED:
         for axis in range(1, nest.rank):
             place = axis
-            while place and magnitude(target.stride[place]) > magnitude(target.stride[place - 1]):
+            while place and magnitude(target.stride[place]) < magnitude(target.stride[place - 1]):
                 swap_with_previous(nest, place)
                 place -= 1
-    for axis in range(nest.rank - 1, 0, -1):
+    axis = 1
+    while axis < nest.rank:
         if continues_previous(nest, axis):
-            nest.extent[axis] *= nest.extent[axis - 1]
-            remove_axis(nest, axis - 1)
+            nest.extent[axis - 1] *= nest.extent[axis]
+            remove_axis(nest, axis)
+        else:
+            axis += 1
 
 
 cdef int outer_axes(Nest* nest) noexcept nogil:
@@ -191,25 +188,25 @@ cdef int outer_axes(Nest* nest) noexcept nogil:
         return 0
     if reads_buffer(nest, nest.operand[0].buffer, nest.steering):
         return (1 << nest.rank) - 1
-    for axis in range(nest.rank - 1, -1, -1):
+    for axis in range(nest.rank):
         for k in range(1, nest.operands):
             if nest.steering >> k & 1 and nest.operand[k].stride[axis]:
                 axes |= 1 << axis
-        # An axis that keeps its order takes all such axes before it along.
+        # An axis that keeps its order takes all such axes outside it along.
         if nest.order == Order.ORDERED or not nest.operand[0].stride[axis]:
             pulled |= axes >> axis & 1
             axes |= pulled << axis
     return axes
 
 
-# A grid is an access whose `rank` strides are positive and falling. It gives each index coordinates.
+# A grid is an access whose `rank` strides are positive and rising. It gives each index coordinates.
 
 
 cdef bint split_to_fit(Nest* nest, int k, AffineAccess* grid, int rank) noexcept nogil:
     """Split each axis along which operand k runs over several rows of the grid. False if one cannot be."""
     cdef int64_t step, inner
     cdef int axis, level, other
-    for level in range(rank - 2, -1, -1):
+    for level in range(1, rank):
         for axis in range(nest.rank - 1, -1, -1):
             step = magnitude(nest.operand[k].stride[axis])
             if step >= grid.stride[level] or step * (nest.extent[axis] - 1) < grid.stride[level]:
@@ -217,18 +214,18 @@ cdef bint split_to_fit(Nest* nest, int k, AffineAccess* grid, int rank) noexcept
             inner = grid.stride[level] // step
             if grid.stride[level] % step or nest.extent[axis] % inner or nest.count[axis] or nest.rank == MAX_AXES:
                 return False
-            insert_axis(nest, axis, nest.extent[axis] // inner)
-            nest.extent[axis + 1] = inner
+            insert_axis(nest, axis + 1, nest.extent[axis] // inner)
+            nest.extent[axis] = inner
             for other in range(nest.operands):
-                if magnitude(nest.operand[other].stride[axis + 1] * inner) >= MAX_STRIDE:
+                if magnitude(nest.operand[other].stride[axis] * inner) >= MAX_STRIDE:
                     return False
-                nest.operand[other].stride[axis] = nest.operand[other].stride[axis + 1] * inner
+                nest.operand[other].stride[axis + 1] = nest.operand[other].stride[axis] * inner
     return True
 
 
 cdef inline bint to_coordinates(int64_t distance, AffineAccess* grid, int rank, int64_t* digits) noexcept nogil:
     cdef int level
-    for level in range(rank):
+    for level in range(rank - 1, -1, -1):
         digits[level] = distance // grid.stride[level]
         distance -= digits[level] * grid.stride[level]
     return distance == 0

@@ -22,6 +22,52 @@ cdef struct Range:  # inclusive
     int64_t low
     int64_t high
 
+# Each step keeps notes of its own on a buffer. A `stamp` tells it whether it has met the buffer in this round.
+
+cdef struct Lifetime:
+    int stamp
+    int depth  # of the list that allocates it
+    int uses  # so far
+    int64_t footprint  # bytes
+
+cdef struct Ownership:
+    int stamp
+    int depth
+    int uses
+
+cdef struct Membership:
+    int stamp
+    int index
+
+cdef struct Slicing:
+    int stamp
+    bint varies  # between iterations
+    int64_t length  # of one iteration's slice
+    Buffer* remainder  # its counterpart for the iterations that are left over
+
+cdef struct Pairing:
+    int stamp
+    int depth
+    int uses
+    int last_user  # the position of a nest in the run
+    int shared  # its place among the buffers that both tiles use
+    int64_t start  # where the second tile's elements will start
+    Buffer* partner  # the second tile's; itself if they share it
+
+cdef struct Flow:
+    int depth
+    int uses
+    int written  # the clock at its last write
+    Item* definition  # its last writer, if that is sure to have run
+    Item* reader  # its last
+    Buffer* successor  # the buffer that has taken its place
+
+cdef struct LaidOut:
+    int stamp
+    int tries
+    int last_use
+    int64_t pitch  # that was tried last
+
 cdef struct Buffer:
     NodeId node
     Item* allocation  # NULL for an argument
@@ -35,17 +81,14 @@ cdef struct Buffer:
     bint pinned  # something outside the model uses it, so its contents and layout must stay
     bint positional  # holds the running position of a fargmax or fargmin
     bint reshaped
-    # Each step owns the rest while it runs. `stamp` tells it whether it has met the buffer.
-    int stamp
-    int depth
-    int seen
-    int position
-    bint varies
-    int64_t footprint
-    int64_t base
-    Buffer* partner
-    Item* definition
-    Item* reader
+    Lifetime life
+    Ownership sinking
+    int hoisting  # a stamp
+    Membership traffic
+    Slicing slices
+    Pairing tile
+    Flow flow
+    LaidOut layout
 
 cdef struct AffineAccess:  # buffer[offset + terms + shift + sum of stride*axis]
     Buffer* buffer  # NULL: the operand is that integer itself
@@ -56,10 +99,11 @@ cdef struct AffineAccess:  # buffer[offset + terms + shift + sum of stride*axis]
     int32_t stride[MAX_AXES]
 
 cdef enum Order:
-    MAP  # iterations are independent. Axes are sorted by falling stride of the destination
-    REDUCE  # as MAP, and then axes that revisit one element, which keep their order
+    MAP  # iterations are independent. Axes are sorted by rising stride of the destination
+    REDUCE  # as MAP, around axes that revisit one element, which keep their order
     ORDERED  # the order of all axes matters
 
+# Axis 0 is innermost.
 # for each axis: if guard: operand[0] = value. A template is an expression over placeholders for the operands.
 cdef struct Nest:
     NodeId source  # the statement that it came from, until it is edited
@@ -96,13 +140,15 @@ cdef struct Item:
     Buffer* buffer
     int64_t held  # bytes of UB in use here; for a LOOP, by buffers from outside it
     int64_t peak  # the most in use anywhere in a LOOP
-    int clock
+    int clock  # these four belong to forwarding
     int depth
     bint used
     Item* previous_reader
+    int tile_depth
+    int family  # the stamp of the last family of buffers that listed it
+    bint varies  # between the iterations of a loop that is being widened
 
-cdef cppclass Program:
-    Arena* arena
+cdef cppclass Program(Ranges):
     const Machine* machine
     Item* body
     bint changed

@@ -15,7 +15,7 @@ cdef struct Box:  # the axes that instructions cover
 
 cdef inline int lane_axis(Nest* nest, int k, int axes) noexcept nogil:
     cdef int axis
-    for axis in range(nest.rank - 1, -1, -1):
+    for axis in range(nest.rank):
         if axes >> axis & 1 and nest.operand[k].stride[axis] == 1:
             return axis
     return -1

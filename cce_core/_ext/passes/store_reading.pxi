@@ -99,16 +99,12 @@ cdef NodeId template_of_call(Draft* draft, NodeId call) noexcept nogil:
         return with_slots(arena, call, make_list(arena, parts, count), node.b, node.c, node.d)
     if not uniform:
         return 0
-    if fn == Fn.VECTOR_DUP and count == 1:
-        return parts[0]
-    if (fn == Fn.VADDS or fn == Fn.VMULS) and count == 2:
-        return make_binary(arena, Op.ADD if fn == Fn.VADDS else Op.MUL, parts[0], parts[1])
     if reads_destination(arena, call) and dtype_of(arena, store.a) == node.dtype:
         parts[2], count = parts[1], 3
         parts[1] = add_operand(draft, make_load(arena, store.a, store.b), draft.nest.operand[0].buffer, store.b)
-    if (fn == Fn.VMADD or fn == Fn.VAXPY) and count == 3 and parts[1]:
-        return make_binary(arena, Op.ADD, make_binary(arena, Op.MUL, parts[0], parts[2]), parts[1])
-    return 0
+    if not computes_value(fn) or fn == Fn.MAD or count != row_of(fn).arity or (count == 3 and not parts[1]):
+        return 0
+    return as_arithmetic(arena, fn, parts)
 
 
 cdef NodeId template_of(Draft* draft, NodeId expression) noexcept nogil:

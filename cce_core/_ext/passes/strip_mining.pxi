@@ -11,8 +11,8 @@ cdef cppclass Plan:
     int64_t trips  # an upper bound, if `count` is set
     NodeId count
     int64_t chunk  # if set, slices are interleaved in runs of this many elements
-    int stamp  # of the buffers that the body allocates; `base` is the length of their slices
-    vector[Item*] nests  # `used` is set on those that differ between iterations
+    int stamp  # of the buffers that the body allocates
+    vector[Item*] nests  # `varies` is set on those that differ between iterations
     vector[Buffer*] buffers
 
 cdef enum:
@@ -22,14 +22,14 @@ cdef double LEAST_OVERHEAD = 0.12  # a tile stays as it is if issuing instructio
 
 
 cdef inline bint is_private(Plan* plan, Buffer* buffer) noexcept nogil:
-    return buffer != NULL and buffer.stamp == plan.stamp
+    return buffer != NULL and buffer.slices.stamp == plan.stamp
 
 
 cdef int64_t continued_row(Plan* plan, Nest* nest, int k) noexcept nogil:
     """The length of the operand's rows if the next iteration goes on where each ends, otherwise 0."""
     cdef int64_t step = factor_of(nest.operand[k].terms, plan.header.a), row = 1
     cdef int axis
-    for axis in range(nest.rank):
+    for axis in range(nest.rank - 1, -1, -1):
         if nest.operand[k].stride[axis] == 1:
             row = nest.extent[axis]
     return row if step == row else 0
@@ -41,17 +41,17 @@ cdef bint interleave(Plan* plan, Nest* nest, int64_t slices) noexcept nogil:
     cdef AffineAccess* access
     cdef Range coordinates[2]
     cdef int k
-    grid.offset, grid.stride[0], grid.stride[1] = 0, plan.chunk, 1
-    spread.offset, spread.stride[0], spread.stride[1] = 0, plan.chunk * slices, 1
+    grid.offset, grid.stride[1], grid.stride[0] = 0, plan.chunk, 1
+    spread.offset, spread.stride[1], spread.stride[0] = 0, plan.chunk * slices, 1
     for k in range(nest.operands):
         access = &nest.operand[k]
-        if not is_private(plan, access.buffer) or access.buffer.base <= plan.chunk:
+        if not is_private(plan, access.buffer) or access.buffer.slices.length <= plan.chunk:
             continue
-        if access.terms != NULL or access.shift or access.buffer.base % plan.chunk:
+        if access.terms != NULL or access.shift or access.buffer.slices.length % plan.chunk:
             return False
         if not split_to_fit(nest, k, &grid, 2) or not locate(nest, k, &grid, 2, coordinates) or nest.rank == MAX_AXES:
             return False
-        if coordinates[1].low < 0 or coordinates[1].high >= plan.chunk or not relocate(nest, k, &grid, 2, &spread):
+        if coordinates[0].low < 0 or coordinates[0].high >= plan.chunk or not relocate(nest, k, &grid, 2, &spread):
             return False
     return True
 
@@ -87,12 +87,10 @@ cdef int64_t most_that_fit(Plan* plan) noexcept nogil:
     cdef size_t index
     for index in range(plan.buffers.size()):
         buffer = plan.buffers[index]
-        buffer.footprint = buffer.width if buffer.base == 1 else block_bytes(buffer, buffer.base)
-        if not buffer.base:
+        buffer.life.footprint = buffer.width if buffer.slices.length == 1 else block_bytes(buffer, buffer.slices.length)
+        if not buffer.slices.length:
             room -= block_bytes(buffer, buffer.size)
     peak = peak_of_footprints(program, plan.loop.body)
-    for index in range(plan.buffers.size()):
-        plan.buffers[index].stamp = plan.stamp
     if peak == 0:
         return plan.trips
     for index in range(plan.nests.size()):

@@ -32,12 +32,6 @@ cdef int operands_in(Arena* arena, NodeId template) noexcept nogil:
     return found
 
 
-cdef bint reads_destination(Arena* arena, NodeId value) noexcept nogil:
-    """Whether it is vaxpy(a, b), which adds to the element that it is stored in, so must be a store's whole value."""
-    cdef Node* node = at(arena, value)
-    return node.op == Op.CALL and node.mode == Fn.VAXPY and child_count(arena, node.a) == 2
-
-
 cdef Term* add_term(Program* program, Term* terms, NodeId node, int64_t factor) noexcept nogil:
     cdef Term head = Term(node, factor, terms)
     if terms and terms.node > node:
@@ -58,34 +52,27 @@ cdef bint add_linear(
 
     False if the index is not affine in the axes, or is too large.
     """
-    cdef Arena* arena = program.arena
-    cdef Node* node = at(arena, index)
-    cdef int axis
-    if magnitude(factor) >= MAX_STRIDE or node.dtype != DType.INT32:
+    cdef LinearForm form
+    cdef uint32_t uses
+    cdef int term, axis
+    start_form(&form, access.offset)
+    add_terms(program, &form, index, factor, AS_WRITTEN)
+    if not form.valid or magnitude(factor) >= MAX_STRIDE or dtype_of(program.arena, index) != DType.INT32:
         return False
-    if node.op == Op.INT:
-        access.offset += factor * int_value(arena, index)
-        return fits(DType.INT32, access.offset)
-    if node.op == Op.ADD or node.op == Op.SUB:
-        return add_linear(program, access, node.a, factor, axes, rank) and add_linear(
-            program, access, node.b, factor if node.op == Op.ADD else -factor, axes, rank
-        )
-    if node.op == Op.MUL and op_of(arena, node.b) == Op.INT:
-        return add_linear(program, access, node.a, factor * int_value(arena, node.b), axes, rank)
-    if node.op == Op.MUL and op_of(arena, node.a) == Op.INT:
-        return add_linear(program, access, node.b, factor * int_value(arena, node.a), axes, rank)
-    for axis in range(rank):
-        if axes[axis] == index:
-            access.stride[axis] += factor
-            return magnitude(access.stride[axis]) < MAX_STRIDE
-    if node.op != Op.VAR and not node.uses & USES_LOAD:
-        if node.uses & USES_CALL:
+    access.offset = form.constant
+    for term in range(form.count):
+        uses = at(program.arena, form.nodes[term]).uses
+        if magnitude(form.factors[term]) >= MAX_STRIDE or (uses & USES_CALL and not uses & USES_LOAD):
             return False
         for axis in range(rank):
-            if mentions(arena, index, axes[axis]):
+            if axes[axis] == form.nodes[term]:
+                access.stride[axis] += form.factors[term]
+                break
+            if not uses & USES_LOAD and mentions(program.arena, form.nodes[term], axes[axis]):
                 return False
-    access.terms = add_term(program, access.terms, index, factor)
-    return True
+        else:
+            access.terms = add_term(program, access.terms, form.nodes[term], form.factors[term])
+    return fits(DType.INT32, access.offset)
 
 
 cdef int64_t factor_of(Term* terms, NodeId variable) noexcept nogil:

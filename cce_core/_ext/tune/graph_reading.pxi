@@ -19,8 +19,8 @@ cdef int refuse_because(Reader* reader, NodeId statement, const char* cause) exc
 
 cdef NodeId written_out(Reader* reader, NodeId statement, NodeId tree) except -1 nogil:
     if tree_size(reader.graph.arena, tree) <= MAX_EXPRESSION:
-        tree = replaced(
-            reader.graph.arena, tree, reader.variables.data(), reader.meanings.data(), reader.variables.size()
+        tree = substitute(
+            reader.graph.context.facts, tree, reader.variables.data(), reader.meanings.data(), reader.variables.size()
         )
     if tree_size(reader.graph.arena, tree) > MAX_EXPRESSION:
         refuse_because(reader, statement, b"an expression has over 900 nodes")

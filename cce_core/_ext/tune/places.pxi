@@ -1,26 +1,7 @@
 # The elements that a load or a store walks, and how two such walks relate.
 
-cdef int64_t HUGE = <int64_t>1 << 40
-
-cdef struct Span:  # inclusive
-    int64_t low
-    int64_t high
-
-
-cdef NodeId replaced(Arena* arena, NodeId tree, const NodeId* keys, const NodeId* values, size_t count) noexcept nogil:
-    """The expression with each key, which may be a whole load, replaced. Nothing is simplified."""
-    cdef vector[NodeId] children
-    cdef size_t index
-    cdef int position
-    for index in range(count):
-        if keys[index] == tree:
-            return values[index]
-    if not count or (op_of(arena, tree) <= Op.BUFFER and op_of(arena, tree) != Op.LIST):
-        return tree
-    for position in range(child_count(arena, tree)):
-        children.push_back(replaced(arena, child(arena, tree, position), keys, values, count))
-    return copy_node(arena, arena, tree, children.data())
-
+cdef int64_t HUGE = <int64_t>1 << 57
+cdef int64_t WIDEST_STRIDE = 1 << 26  # that leaves room below HUGE for any int32 extent
 
 cdef int64_t width_of(Arena* arena, NodeId stride) noexcept nogil:
     """For ordering only. A symbolic stride is a product of inner dimensions, so a longer one is taken to be wider."""
@@ -65,57 +46,41 @@ cdef bint same_elements(Graph* graph, const Place* a, const Place* b) noexcept n
     return True
 
 
-cdef Span span_within(Graph* graph, const Place* place, int64_t period) noexcept nogil:
-    """The range of the index, leaving out the terms that are multiples of `period`."""
-    cdef Span span = Span(int_value(graph.arena, place.base), int_value(graph.arena, place.base))
+cdef bint find_footprint(Graph* graph, const Place* place, Footprint* footprint, StridedTerm* terms) noexcept nogil:
+    """False if its base or a stride is symbolic, or it is too large."""
     cdef int64_t stride, extent
     cdef int index
+    footprint[0] = Footprint(int_value(graph.arena, place.base), 1, terms, place.loops.count)
     for index in range(place.loops.count):
-        if op_of(graph.arena, place.strides[index]) != Op.INT:
-            return Span(-HUGE, HUGE)
         stride, extent = int_value(graph.arena, place.strides[index]), fixed_extent(graph, place.loops.items[index])
-        if stride % period:
-            if not extent or magnitude(stride) * extent > HUGE:
-                return Span(-HUGE, HUGE)
-            span.low += min(stride * (extent - 1), 0)
-            span.high += max(stride * (extent - 1), 0)
-    return span
-
-
-cdef bint lie_apart(Graph* graph, const Place* a, const Place* b, int64_t period) noexcept nogil:
-    cdef Span first = span_within(graph, a, period), second = span_within(graph, b, period)
-    cdef int64_t distance = floor_modulo(second.low - first.low, period)
-    return first.high - first.low < distance and distance + second.high - second.low < period
+        if width_of(graph.arena, place.strides[index]) > WIDEST_STRIDE or extent > HUGE // WIDEST_STRIDE:
+            return False
+        terms[index] = StridedTerm(stride, 0, (extent or HUGE // WIDEST_STRIDE) - 1, 0, 0, 0)
+    return op_of(graph.arena, place.base) == Op.INT
 
 
 cdef bint may_meet(Graph* graph, const Place* a, const Place* b) noexcept nogil:
     """False for separate ranges, and for interleaved ones such as the two halves of each row."""
-    cdef int index
+    cdef StridedTerm terms[2][MAX_RANK]
+    cdef Footprint first, second
     if a.buffer != b.buffer:
         return False
-    if op_of(graph.arena, a.base) != Op.INT or op_of(graph.arena, b.base) != Op.INT:
+    if not (find_footprint(graph, a, &first, terms[0]) and find_footprint(graph, b, &second, terms[1])):
         return True
-    for index in range(a.loops.count):
-        if lie_apart(graph, a, b, width_of(graph.arena, a.strides[index])):
-            return False
-    return not lie_apart(graph, a, b, HUGE)
-
-
-cdef NodeId unsigned_stride(Arena* arena, NodeId stride) noexcept nogil:
-    return make_int(arena, DType.INT32, width_of(arena, stride)) if op_of(arena, stride) == Op.INT else stride
+    return may_overlap(first, second, 0, 0)
 
 
 cdef bint is_injective(Graph* graph, const Place* place) except -1 nogil:
-    """Whether each stride steps over all that the narrower ones reach."""
-    cdef Arena* arena = graph.arena
-    cdef NodeId stride, reach = make_int(arena, DType.INT32, 1)
-    cdef int index
-    for index in range(place.loops.count - 1, -1, -1):
-        stride = unsigned_stride(arena, place.strides[index])
-        if not proves(graph.context.facts, make_binary(arena, Op.GE, stride, reach)):
-            return False
-        reach = make_binary(arena, Op.MUL, stride, graph.loops[place.loops.items[index]].extent)
-    return True
+    cdef Size strides[MAX_RANK]
+    cdef Size extents[MAX_RANK]
+    cdef Ranges ranges
+    cdef int index, overlapping = 0
+    ranges.arena = graph.arena
+    for index in range(place.loops.count):
+        strides[index] = normal_size(&ranges, place.strides[index])
+        extents[index] = normal_size(&ranges, graph.loops[place.loops.items[index]].extent)
+    cdef Condition holds = strides_clear(&ranges, strides, extents, place.loops.count, 1, &overlapping)
+    return not overlapping and (holds == ALWAYS or proves(graph.context.facts, holds))
 
 
 cdef bint is_in_bounds(Graph* graph, NodeId load) except -1 nogil:

@@ -317,6 +317,6 @@ cdef void compute_tile(Stage* stage, int which, NodeId home) noexcept nogil:
             add_loop(&loops, loop)
     put_nest(
         stage, value, &loops, home, index,
-        replaced(stage.arena, value.expression, keys.data(), meanings.data(), keys.size()),
+        substitute(stage.graph.context.facts, value.expression, keys.data(), meanings.data(), keys.size()),
     )
     guard_nest(stage, value)

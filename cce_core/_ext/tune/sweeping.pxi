@@ -127,7 +127,7 @@ cdef class Sweeper(Owner):
 
     cdef NodeId value_of(self, Facts* facts, NodeId tree) except -1 nogil:
         return simplify_exactly(
-            facts, replaced(facts.arena, tree, self.variables.data(), self.constants.data(), self.variables.size())
+            facts, substitute(facts, tree, self.variables.data(), self.constants.data(), self.variables.size())
         )
 
     cdef int check_shapes(self, Facts* facts) except -1 nogil:
@@ -144,7 +144,7 @@ cdef class Sweeper(Owner):
         return 0
 
     cdef int64_t bytes_at_launch(self, Facts* facts) except -1 nogil:
-        """Buffers that the parameters size are stacked by lets at the kernel's start. The last one is the top."""
+        """Buffers that the parameters size are stacked by lets at the kernel's start."""
         cdef Arena* arena = facts.arena
         cdef NodeId value, body = at(arena, self.built).d
         cdef int64_t top = 0
@@ -156,7 +156,7 @@ cdef class Sweeper(Owner):
             if op_of(arena, value) == Op.INT:
                 self.variables.push_back(node.a)
                 self.constants.push_back(value)
-                if strncmp(name_of(arena, node.a), b"UB_top_", 7) == 0:
+                if node.a == self.build_state.usage.top[<int>Scope.UB]:
                     top = max(int_value(arena, value), <int64_t>0)
         return top
 

@@ -9,17 +9,6 @@ cdef enum:
     MAX_DESCENT = 5
 
 
-cdef inline bint fits_int32(Known value) noexcept nogil:
-    return INT32_MIN <= value.low and value.high <= INT32_MAX
-
-
-cdef inline int64_t saturating_product(int64_t a, int64_t b) noexcept nogil:
-    cdef int64_t exact = 0
-    if multiply_overflows(a, b, &exact):
-        return FAR if (a < 0) == (b < 0) else -FAR
-    return min(max(exact, -FAR), FAR)
-
-
 cdef inline Known ranging(int64_t low, int64_t high, int64_t modulus, int64_t residue) noexcept nogil:
     low, high = min(max(low, -FAR), FAR), max(min(high, FAR), -FAR)
     if low == high and -FAR < low < FAR:
@@ -93,9 +82,9 @@ cdef Known comparison(int op, Known a, Known b) noexcept nogil:
     return truth(a.high <= b.low, a.low > b.high)
 
 
-cdef Known from_operands(Emitter* em, Node* node) noexcept nogil:
+cdef Known from_operands(Ranges* ranges, Node* node) noexcept nogil:
     """Data that may overflow wraps as a value and does not in an index, so no range holds for both."""
-    cdef Known a = known(em, node.a), b = known(em, node.b)
+    cdef Known a = known(ranges, node.a), b = known(ranges, node.b)
     if not (a.is_data or b.is_data):
         return from_ranges(node, a, b)
     cdef Known result = from_ranges(node, a if fits_int32(a) else wrapping(a), b if fits_int32(b) else wrapping(b))
@@ -130,87 +119,98 @@ cdef inline Known of_type(int dtype, bint is_data) noexcept nogil:
     return Known(-FAR, FAR, 1, 0, is_data)
 
 
-cdef inline bint is_tracked(Emitter* em, NodeId node) noexcept nogil:
-    return dtype_of(em.arena, node) == DType.INT32 or dtype_of(em.arena, node) == DType.BOOL
+cdef inline int latest_fact(Ranges* ranges, NodeId node) noexcept nogil:
+    return ranges.latest[node] if <size_t>node < ranges.latest.size() else 0
 
 
-cdef Known known(Emitter* em, NodeId node) noexcept nogil:
+cdef inline bint is_loop_variable(Ranges* ranges, NodeId node) noexcept nogil:
+    return latest_fact(ranges, node) and ranges.knowledge[latest_fact(ranges, node) - 1].counts
+
+
+cdef inline bint is_tracked(Ranges* ranges, NodeId node) noexcept nogil:
+    return dtype_of(ranges.arena, node) == DType.INT32 or dtype_of(ranges.arena, node) == DType.BOOL
+
+
+cdef Known known(Ranges* ranges, NodeId node) noexcept nogil:
     """For an int32 or a condition."""
-    cdef Node* top = at(em.arena, node)
+    cdef Node* top = at(ranges.arena, node)
     cdef Known result, other
-    cdef int fact = em.notes[node].fact if <size_t>node < em.notes.size() else 0
+    cdef int fact = latest_fact(ranges, node)
     if top.op == Op.INT:
-        return between(int_value(em.arena, node), int_value(em.arena, node))
+        return between(int_value(ranges.arena, node), int_value(ranges.arena, node))
     if top.op == Op.VAR and fact:
-        result = em.knowledge[fact - 1].known
-        node = em.knowledge[fact - 1].definition
-        return meet(result, known(em, node)) if op_of(em.arena, node) == Op.VAR else result
+        result = ranges.knowledge[fact - 1].known
+        node = ranges.knowledge[fact - 1].definition
+        return meet(result, known(ranges, node)) if op_of(ranges.arena, node) == Op.VAR else result
     cdef bint is_data = top.uses & USES_LOAD != 0
-    if tree_size(em.arena, node) > MAX_NODES:
+    if tree_size(ranges.arena, node) > MAX_NODES:
         result = of_type(DType.BOOL if top.dtype == DType.BOOL else DType.INT64, is_data)
-    elif Op.ADD <= top.op <= Op.OR and is_tracked(em, top.a):
-        result = from_operands(em, top)
+    elif Op.ADD <= top.op <= Op.OR and is_tracked(ranges, top.a):
+        result = from_operands(ranges, top)
     elif top.op == Op.NOT:
-        result = known(em, top.a)
+        result = known(ranges, top.a)
         result = between(1 - result.high, 1 - result.low)
-    elif top.op == Op.CAST and top.dtype == DType.INT32 and is_integer(dtype_of(em.arena, top.a)):
+    elif top.op == Op.CAST and top.dtype == DType.INT32 and is_integer(dtype_of(ranges.arena, top.a)):
         if top.mode == AS_INDEX:
             result = of_type(DType.INT64, False)
         else:
-            result = of_type(dtype_of(em.arena, top.a), is_data)
+            result = of_type(dtype_of(ranges.arena, top.a), is_data)
             result = result if fits_int32(result) else of_type(DType.INT32, is_data)
     elif top.op == Op.SELECT and top.dtype == DType.INT32:
-        result, other = known(em, top.b), known(em, top.c)
+        result, other = known(ranges, top.b), known(ranges, top.c)
         is_data |= result.is_data or other.is_data
         result = Known(min(result.low, other.low), max(result.high, other.high), 1, 0, is_data)
     else:
         result = of_type(top.dtype, is_data)
-    return meet(result, em.knowledge[fact - 1].known) if fact else result
+    return meet(result, ranges.knowledge[fact - 1].known) if fact else result
 
 
-cdef NodeId definition_of(Emitter* em, NodeId variable) noexcept nogil:
+cdef NodeId definition_of(Ranges* ranges, NodeId variable) noexcept nogil:
     """The value of a let that reads no memory; otherwise absent."""
-    cdef int fact = note(em, variable).fact
-    return em.knowledge[fact - 1].definition if fact else 0
+    cdef int fact = latest_fact(ranges, variable)
+    return ranges.knowledge[fact - 1].definition if fact else 0
 
 
-cdef void record(Emitter* em, NodeId node, Known what, NodeId definition) noexcept nogil:
-    em.knowledge.push_back(Fact(node, note(em, node).fact, definition, what))
-    note(em, node).fact = <int>em.knowledge.size()
+cdef void record(Ranges* ranges, NodeId node, Known what, NodeId definition) noexcept nogil:
+    cdef int previous = latest_fact(ranges, node)
+    ranges.knowledge.push_back(Fact(node, previous, definition, what, is_loop_variable(ranges, node)))
+    if <size_t>node >= ranges.latest.size():
+        ranges.latest.resize(ranges.arena.nodes.size() + 64)
+    ranges.latest[node] = <int>ranges.knowledge.size()
 
 
-cdef void restrict(Emitter* em, NodeId node, Known allowed, int descent) noexcept nogil:
+cdef void restrict(Ranges* ranges, NodeId node, Known allowed, int descent) noexcept nogil:
     """Record that the node lies in `allowed`, and what follows from that for its operands."""
-    cdef Node top = at(em.arena, node)[0]
-    cdef Known a, b, before = known(em, node)
+    cdef Node top = at(ranges.arena, node)[0]
+    cdef Known a, b, before = known(ranges, node)
     allowed = meet(before, allowed)
     if allowed.low == before.low and allowed.high == before.high and allowed.modulus == before.modulus:
         return
-    if top.op == Op.INT or allowed.low > allowed.high or not is_stable(em.arena, node):
+    if top.op == Op.INT or allowed.low > allowed.high or not is_stable(ranges.arena, node):
         return
-    record(em, node, allowed, definition_of(em, node))
+    record(ranges, node, allowed, definition_of(ranges, node))
     if descent == MAX_DESCENT or (before.is_data and not fits_int32(before)):
         return
-    if top.op == Op.VAR and definition_of(em, node):
-        restrict(em, definition_of(em, node), allowed, descent + 1)
+    if top.op == Op.VAR and definition_of(ranges, node):
+        restrict(ranges, definition_of(ranges, node), allowed, descent + 1)
     if not Op.ADD <= top.op <= Op.MAX:
         return
-    a, b = known(em, top.a), known(em, top.b)
+    a, b = known(ranges, top.a), known(ranges, top.b)
     if top.op == Op.ADD:
-        restrict(em, top.a, difference(allowed, b), descent + 1)
-        restrict(em, top.b, difference(allowed, a), descent + 1)
+        restrict(ranges, top.a, difference(allowed, b), descent + 1)
+        restrict(ranges, top.b, difference(allowed, a), descent + 1)
     elif top.op == Op.SUB:
-        restrict(em, top.a, difference(allowed, product(b, between(-1, -1))), descent + 1)
-        restrict(em, top.b, difference(a, allowed), descent + 1)
+        restrict(ranges, top.a, difference(allowed, product(b, between(-1, -1))), descent + 1)
+        restrict(ranges, top.b, difference(a, allowed), descent + 1)
     elif top.op == Op.MIN or top.op == Op.MAX:
         allowed = between(allowed.low, FAR) if top.op == Op.MIN else between(-FAR, allowed.high)
-        restrict(em, top.a, allowed, descent + 1)
-        restrict(em, top.b, allowed, descent + 1)
+        restrict(ranges, top.a, allowed, descent + 1)
+        restrict(ranges, top.b, allowed, descent + 1)
     elif b.low == b.high and b.low > 0:
-        restrict(em, top.a, undone(top.op, allowed, b.low, a.low >= 0), descent + 1)
+        restrict(ranges, top.a, undone(top.op, allowed, b.low, a.low >= 0), descent + 1)
     elif top.op == Op.MUL and allowed.low > 0 and a.low >= 0 and b.low >= 0:
-        restrict(em, top.a, between(1, allowed.high), descent + 1)
-        restrict(em, top.b, between(1, allowed.high), descent + 1)
+        restrict(ranges, top.a, between(1, allowed.high), descent + 1)
+        restrict(ranges, top.b, between(1, allowed.high), descent + 1)
 
 
 cdef inline Known difference(Known a, Known b) noexcept nogil:
@@ -232,55 +232,55 @@ cdef Known undone(int op, Known result, int64_t constant, bint not_negative) noe
     return between(result.low if not_negative else -FAR, FAR)
 
 
-cdef void know_comparison(Emitter* em, int op, NodeId left, NodeId right) noexcept nogil:
+cdef void know_comparison(Ranges* ranges, int op, NodeId left, NodeId right) noexcept nogil:
     if op == Op.GT or op == Op.GE:
         left, right = right, left
-    cdef Known a = known(em, left), b = known(em, right)
+    cdef Known a = known(ranges, left), b = known(ranges, right)
     cdef bint strict = op == Op.LT or op == Op.GT
     if op == Op.EQ:
-        restrict(em, left, b, 0)
-        restrict(em, right, a, 0)
+        restrict(ranges, left, b, 0)
+        restrict(ranges, right, a, 0)
     elif op != Op.NE:
-        restrict(em, left, between(-FAR, b.high - strict), 0)
-        restrict(em, right, between(a.low + strict, FAR), 0)
+        restrict(ranges, left, between(-FAR, b.high - strict), 0)
+        restrict(ranges, right, between(a.low + strict, FAR), 0)
     elif b.low == b.high:
-        restrict(em, left, between(a.low + (a.low == b.low), a.high - (a.high == b.low)), 0)
+        restrict(ranges, left, between(a.low + (a.low == b.low), a.high - (a.high == b.low)), 0)
 
 
-cdef void know_condition(Emitter* em, NodeId condition, bint holds) noexcept nogil:
-    cdef Node test = at(em.arena, condition)[0]
-    if tree_size(em.arena, condition) > MAX_NODES:
+cdef void know_condition(Ranges* ranges, NodeId condition, bint holds) noexcept nogil:
+    cdef Node test = at(ranges.arena, condition)[0]
+    if tree_size(ranges.arena, condition) > MAX_NODES:
         return
     if test.op == Op.NOT:
-        know_condition(em, test.a, not holds)
+        know_condition(ranges, test.a, not holds)
     elif test.op == (Op.AND if holds else Op.OR):
-        know_condition(em, test.a, holds)
-        know_condition(em, test.b, holds)
-    elif is_stable(em.arena, condition) and test.op != Op.INT:
-        if is_comparison(test.op) and dtype_of(em.arena, test.a) == DType.INT32:
-            know_comparison(em, test.op if holds else opposite_of(test.op), test.a, test.b)
-        record(em, condition, between(holds, holds), 0)
+        know_condition(ranges, test.a, holds)
+        know_condition(ranges, test.b, holds)
+    elif is_stable(ranges.arena, condition) and test.op != Op.INT:
+        if is_comparison(test.op) and dtype_of(ranges.arena, test.a) == DType.INT32:
+            know_comparison(ranges, test.op if holds else opposite_of(test.op), test.a, test.b)
+        record(ranges, condition, between(holds, holds), 0)
 
 
-cdef void know_loop(Emitter* em, NodeId variable, NodeId start, NodeId extent) noexcept nogil:
+cdef void know_loop(Ranges* ranges, NodeId variable, NodeId start, NodeId extent) noexcept nogil:
     """For the loop's body, in which the extent is at least 1."""
-    if dtype_of(em.arena, start) != DType.INT32 or dtype_of(em.arena, extent) != DType.INT32:
-        record(em, variable, between(-FAR, FAR), 0)
+    if dtype_of(ranges.arena, start) != DType.INT32 or dtype_of(ranges.arena, extent) != DType.INT32:
+        record(ranges, variable, between(-FAR, FAR), 0)
         return
-    if op_of(em.arena, extent) != Op.INT:
-        restrict(em, extent, between(1, FAR), 0)
-    cdef Known first = known(em, start)
-    note(em, variable).counts = True
-    record(em, variable, between(first.low, first.high + max(known(em, extent).high, 1) - 1), 0)
+    if op_of(ranges.arena, extent) != Op.INT:
+        restrict(ranges, extent, between(1, FAR), 0)
+    cdef Known first = known(ranges, start)
+    record(ranges, variable, between(first.low, first.high + max(known(ranges, extent).high, 1) - 1), 0)
+    ranges.knowledge.back().counts = True
 
 
-cdef void know_let(Emitter* em, NodeId variable, NodeId value) noexcept nogil:
-    if is_tracked(em, variable):
-        record(em, variable, known(em, value), value if is_stable(em.arena, value) else 0)
+cdef void know_let(Ranges* ranges, NodeId variable, NodeId value) noexcept nogil:
+    if is_tracked(ranges, variable):
+        record(ranges, variable, known(ranges, value), value if is_stable(ranges.arena, value) else 0)
 
 
-cdef void forget(Emitter* em, size_t count) noexcept nogil:
+cdef void forget(Ranges* ranges, size_t count) noexcept nogil:
     """Keep the first `count` facts."""
-    while em.knowledge.size() > count:
-        em.notes[em.knowledge.back().subject].fact = em.knowledge.back().previous
-        em.knowledge.pop_back()
+    while ranges.knowledge.size() > count:
+        ranges.latest[ranges.knowledge.back().subject] = ranges.knowledge.back().previous
+        ranges.knowledge.pop_back()

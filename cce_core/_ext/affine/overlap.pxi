@@ -1,19 +1,13 @@
-# Decides whether two footprints can share a byte, by a short search for a solution of one linear inequality.
-
-cdef struct Footprint:  # as a MemoryAccess, with the terms at hand
-    int64_t base
-    int64_t run
-    const Term* terms
-    int term_count
+# Whether two accesses can meet, and whether the points of one access can.
 
 cdef enum:
     SEARCH_BUDGET = 96  # values tried before the answer is "they may"
 
 cdef struct Problem:  # is some sum of stride[k]*x[k], with x[k] in 0..most[k], within low..high?
-    int64_t stride[2 * MAX_TERMS]  # falling
-    int64_t most[2 * MAX_TERMS]
-    int64_t reach[2 * MAX_TERMS + 1]  # the largest sum from k on
-    int64_t divisor[2 * MAX_TERMS + 1]  # of all sums from k on
+    int64_t stride[2 * MAX_STRIDED_TERMS]  # falling
+    int64_t most[2 * MAX_STRIDED_TERMS]
+    int64_t reach[2 * MAX_STRIDED_TERMS + 1]  # the largest sum from k on
+    int64_t divisor[2 * MAX_STRIDED_TERMS + 1]  # of all sums from k on
     int64_t low
     int64_t high
     int count
@@ -57,7 +51,7 @@ cdef bint solvable(Problem* problem, int first, int64_t low, int64_t high) noexc
 
 
 cdef inline bint relate(
-    const Term* earlier, const Term* later, int shared_level, NodeId advanced, Interval* difference
+    const StridedTerm* earlier, const StridedTerm* later, int shared_level, NodeId advanced, Interval* difference
 ) noexcept nogil:
     """Whether more is known of two terms than their ranges. If so, narrow the later's value less the earlier's."""
     difference[0] = Interval(later.low - earlier.high, later.high - earlier.low)
@@ -75,9 +69,12 @@ cdef inline bint relate(
 
 
 cdef bint may_overlap(Footprint earlier, Footprint later, int shared_level, NodeId advanced) noexcept nogil:
-    """Atoms up to `shared_level` have one value in both. The variable `advanced`, if any, is greater in the later."""
+    """A short search for a solution of one linear inequality.
+
+    Atoms up to `shared_level` have one value in both. The variable `advanced`, if any, is greater in the later.
+    """
     cdef Problem problem
-    cdef const Term* term
+    cdef const StridedTerm* term
     cdef Interval difference
     cdef int index, other, paired = 0
     problem.low = earlier.base - later.base - later.run + 1
@@ -103,3 +100,44 @@ cdef bint may_overlap(Footprint earlier, Footprint later, int shared_level, Node
         problem.reach[index] = problem.reach[index + 1] + problem.stride[index] * problem.most[index]
         problem.divisor[index] = gcd(problem.divisor[index + 1], problem.stride[index])
     return solvable(&problem, 0, problem.low, problem.high)
+
+
+cdef inline Size absolute(Size stride) noexcept nogil:
+    return stride if stride.expr else fixed(magnitude(stride.value))
+
+
+cdef Condition strides_clear(
+    Ranges* ranges, const Size* strides, const Size* extents, int rank, int64_t run, int* overlapping
+) noexcept nogil:
+    """Whether each axis steps past all that the finer ones reach, from a run of `run` elements.
+
+    Axes that never do are set in `overlapping`. Those of stride 0 are left out. Static sizes need no `ranges`.
+    """
+    cdef int order[MAX_CLEARED_AXES]
+    cdef int64_t widths[MAX_CLEARED_AXES]
+    cdef int axis, position, count = 0
+    cdef Condition step, holds = ALWAYS
+    cdef Size stride, reach = fixed(run)
+    for axis in range(rank):
+        if equals(strides[axis], 0) or equals(extents[axis], 1):
+            continue
+        position, widths[axis] = count, typical_value(ranges, absolute(strides[axis]))
+        while position and widths[axis] < widths[order[position - 1]]:
+            order[position] = order[position - 1]
+            position -= 1
+        order[position] = axis
+        count += 1
+    for position in range(count):
+        axis = order[position]
+        stride = absolute(strides[axis])
+        step = not_above(ranges, reach, stride)
+        if step == NEVER:
+            overlapping[0] |= 1 << axis
+            continue
+        if position + 1 < count and stride.expr:  # the looser bound keeps the next condition simple
+            reach = times(ranges, stride, extents[axis])
+        elif position + 1 < count:
+            reach = plus(ranges, reach, times(ranges, stride, offset(extents[axis], -1)))
+            reach.value = min(reach.value, FAR)
+        holds = both(ranges, holds, step)
+    return holds

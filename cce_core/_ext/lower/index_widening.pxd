@@ -1,1 +1,0 @@
-cdef NodeId widen_indices(Arena* arena, NodeId kernel, bint by_bounds) noexcept nogil

@@ -1,1 +1,0 @@
-cdef NodeId stage_rereads(Arena* arena, NodeId kernel) noexcept nogil

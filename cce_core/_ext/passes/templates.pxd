@@ -1,1 +1,0 @@
-cdef bint reads_destination(Arena* arena, NodeId value) noexcept nogil
