@@ -6,9 +6,7 @@ from cce_core._ext.affine cimport Ranges, StridedTerm
 from cce_core._ext.ir cimport *
 from cce_core._ext.pipeline cimport *
 
-include "codegen/c_names.pxd"
 include "codegen/access_program.pxd"
-include "codegen/c_expressions.pxd"
 include "codegen/hazards.pxd"
 include "codegen/addresses.pxd"
 include "codegen/build_driver.pxd"

@@ -4,6 +4,7 @@ from libc.math cimport copysign, fabs, frexp, isfinite, ldexp, nearbyint
 from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t, uint16_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy, strncmp
 from libcpp.string cimport string
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from cce_core._ext.isa_functions cimport Fn
 from cce_core._ext.isa_types cimport (
@@ -28,3 +29,4 @@ include "ir/type_rules.pxd"
 include "ir/expression_printer.pxd"
 include "ir/printer.pxd"
 include "ir/views.pxd"
+include "ir/polling.pxd"

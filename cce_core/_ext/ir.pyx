@@ -10,6 +10,7 @@ from libc.string cimport memcmp, strcmp, strlen
 
 from cce_core.errors import CheckError, Error, LimitError
 from cce_core.isa.schema import LIMITS
+from cce_core.threads import check_stop
 
 include "ir/call_table.pxi"
 include "ir/kind_names.pxi"
@@ -23,3 +24,4 @@ include "ir/validation.pxi"
 include "ir/expression_printer.pxi"
 include "ir/printer.pxi"
 include "ir/views.pxi"
+include "ir/polling.pxi"

@@ -10,7 +10,7 @@ from cce_core._ext.affine cimport (
 )
 from cce_core._ext.arith cimport (
     Facts, close_facts, detect_linear, floor_modulo, is_division, learn, learn_loop, magnitude, mark, open_facts,
-    proves, reads_position, rewind, simplify_exactly, substitute,
+    proves, reads_position, rewind, simplify_exactly, round_up, substitute,
 )
 from cce_core._ext.check cimport Cost, Run, Value, estimate_cost
 from cce_core._ext.codegen cimport KNOWN_AT_LAUNCH, BuildState, Options, build_kernel

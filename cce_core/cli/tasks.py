@@ -99,12 +99,12 @@ def _files_in(folder: Path, pattern: str, output: Path | None) -> list[Path]:
 
     A folder that cannot be listed is among them, so that the report names it.
     """
-    try:
-        files = [path for path in folder.rglob(pattern) if not os.path.isdir(path)]
-    except (ValueError, NotImplementedError):
-        raise UsageError(f"--glob takes a relative pattern such as '*.ir', not {pattern!r}") from None
-    for _ in os.walk(folder, onerror=lambda fault: files.append(Path(fault.filename))):
-        pass
+    if not pattern or os.path.isabs(pattern):
+        raise UsageError(f"--glob takes a relative pattern such as '*.ir', not {pattern!r}")
+    files: list[Path] = []
+    for parent, _, names in os.walk(folder, onerror=lambda fault: files.append(Path(fault.filename))):
+        paths = (Path(parent, name) for name in names)
+        files += [path for path in paths if path.relative_to(folder).match(pattern.removeprefix("**/"))]
     if output is not None and _real(folder) in output.parents:
         files = [path for path in files if output not in _real(path).parents]
     return sorted(files)

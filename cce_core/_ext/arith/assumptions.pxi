@@ -47,9 +47,10 @@ cdef void learn_never_negative(Analyzer* state, Sum slack, int depth) noexcept n
     for index in range(slack.count):
         term = term_at(state, slack, index)
         record(state, term.atom, allowed_by(state, slack, index), tree, term.coefficient, False)
-    for index in range(slack.count if depth else 0):
-        if slack.count <= 3:
-            learn_inside(state, without_term(state, slack, index), term_at(state, slack, index), depth - 1)
+    if depth:
+        for index in range(slack.count):
+            if slack.count <= 3:
+                learn_inside(state, without_term(state, slack, index), term_at(state, slack, index), depth - 1)
 
 
 cdef void learn_inside(Analyzer* state, Sum rest, Term term, int depth) noexcept nogil:

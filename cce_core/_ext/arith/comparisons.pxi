@@ -8,10 +8,11 @@ cdef Sum shared_part(Analyzer* state, Sum a, Sum b) noexcept nogil:
     cdef Sum shared = open_sum(state, a.dtype, 0)
     cdef Term term
     cdef int index
-    for index in range(a.count if a.count <= MAX_COMPARED_TERMS else 0):
-        term = term_at(state, a, index)
-        if coefficient_of(state, b, term.atom) == term.coefficient:
-            add_term(state, &shared, term.atom, term.coefficient)
+    if a.count <= MAX_COMPARED_TERMS:
+        for index in range(a.count):
+            term = term_at(state, a, index)
+            if coefficient_of(state, b, term.atom) == term.coefficient:
+                add_term(state, &shared, term.atom, term.coefficient)
     if a.count > shared.count and b.count > shared.count and a.constant and b.constant:
         shared.constant = min(a.constant, b.constant)
     return shared

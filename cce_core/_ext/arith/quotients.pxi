@@ -59,9 +59,10 @@ cdef bint split_off_digit(Analyzer* state, Sum total, int64_t multiple, Split* s
         for index in range(total.count):
             term = term_at(state, total, index)
             candidate = gcd(multiple, term.coefficient)
-            for other in range(total.count if candidate > unit else 0):
-                if magnitude(term_at(state, total, other).coefficient) > magnitude(term.coefficient):
-                    candidate = gcd(candidate, term_at(state, total, other).coefficient)
+            if candidate > unit:
+                for other in range(total.count):
+                    if magnitude(term_at(state, total, other).coefficient) > magnitude(term.coefficient):
+                        candidate = gcd(candidate, term_at(state, total, other).coefficient)
             if candidate > unit and (not below or candidate < below):
                 unit = candidate
         if unit == 1:

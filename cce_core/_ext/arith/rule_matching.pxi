@@ -115,12 +115,13 @@ cdef bint operands_match(Match* match, const Piece* piece, Node* node) noexcept 
 cdef bint loads_or_divides(Arena* arena, NodeId tree) noexcept nogil:
     """Whether evaluating the tree may read memory or divide by zero."""
     cdef Node* node = at(arena, tree)
-    cdef int index
+    cdef int operands, index
     if node.uses & (USES_LOAD | USES_CALL) or tree_size(arena, tree) > SMALL_TREE or node.op > Op.SELECT:
         return True
     if Op.DIV <= node.op <= Op.FLOORMOD and (op_of(arena, node.b) != Op.INT or not int_value(arena, node.b)):
         return True
-    for index in range(1 if node.op == Op.CAST else arity(node.op)):
+    operands = 1 if node.op == Op.CAST else arity(node.op)
+    for index in range(operands):
         if loads_or_divides(arena, slots(node)[index]):
             return True
     return False
@@ -183,20 +184,21 @@ cdef NodeId apply_rules(Analyzer* state, Node node) noexcept nogil:
     # The general mechanisms have already done for a signed node what the rules with no inner pattern do.
     cdef bint reasoned = Op.DIV <= node.op <= Op.GE and is_signed(dtype_of(arena, node.a))
     match.arena = arena
-    for position in range(RULES[node.op].size() if size <= SMALL_TREE else 0):
-        rule = &RULES[node.op][position]
-        if rule.operand_ops & ~present or (reasoned and not rule.operand_ops >> Op.ADD):
-            continue
-        for index in range(rule.orders):
-            match.swaps, match.dtype, match.known = index, DType.VOID, 0
-            if not operands_match(&match, &PIECES[rule.pattern], &node):
+    if size <= SMALL_TREE:
+        for position in range(RULES[node.op].size()):
+            rule = &RULES[node.op][position]
+            if rule.operand_ops & ~present or (reasoned and not rule.operand_ops >> Op.ADD):
                 continue
-            if is_signed(match.dtype) or not rule.signed_only:
-                state.rule_nesting += 1
-                result = fire(state, rule, &match, size)
-                state.rule_nesting -= 1
-                if result:
-                    return result
+            for index in range(rule.orders):
+                match.swaps, match.dtype, match.known = index, DType.VOID, 0
+                if not operands_match(&match, &PIECES[rule.pattern], &node):
+                    continue
+                if is_signed(match.dtype) or not rule.signed_only:
+                    state.rule_nesting += 1
+                    result = fire(state, rule, &match, size)
+                    state.rule_nesting -= 1
+                    if result:
+                        return result
     return 0
 
 

@@ -444,14 +444,15 @@ cdef Sum expanded(Analyzer* state, Sum a, Sum b) noexcept nogil:
     cdef Term left, right
     cdef NodeId atom
     total.valid = a.valid and b.valid and <int64_t>a_terms * b_terms <= MAX_PRODUCT_TERMS
-    for i in range(a_terms if total.valid else 0):
-        for j in range(b_terms):
-            left, right = term_or_constant(state, a, i), term_or_constant(state, b, j)
-            atom = multiply_atoms(state.arena, left.atom, right.atom)
-            if atom < 0:
-                total.valid = False
-                return total
-            add_term(state, &total, atom, checked_product(&total, left.coefficient, right.coefficient))
+    if total.valid:
+        for i in range(a_terms):
+            for j in range(b_terms):
+                left, right = term_or_constant(state, a, i), term_or_constant(state, b, j)
+                atom = multiply_atoms(state.arena, left.atom, right.atom)
+                if atom < 0:
+                    total.valid = False
+                    return total
+                add_term(state, &total, atom, checked_product(&total, left.coefficient, right.coefficient))
     return total
 
 

@@ -30,18 +30,13 @@ cdef extern from "<stdarg.h>" nogil:
 cdef extern from "<stdio.h>" nogil:
     int vsnprintf(char*, size_t, const char*, va_list)
 
-cdef extern from "Python.h":
-    PyObject* PyObject_CallNoArgs(object) noexcept  # so that what it raises stays pending
+ctypedef int (*QuietPoll)(int64_t* due) noexcept nogil
 
 cdef struct Call:  # an instruction, apart from its operands
     int fn
     int dtype
     int count
     int operation  # from its Meaning
-
-cdef enum:
-    POLL_MILLISECONDS = 50  # taking the GIL more often would slow a run beside a busy Python thread
-
 
 
 cdef inline int precision_of(const Machine* machine) noexcept nogil:
@@ -95,21 +90,8 @@ cdef bint fail(Chip* chip, int fault, const char* format, ...) noexcept nogil:
 
 
 cdef bint poll_signals(Chip* chip) noexcept nogil:
-    """False if a signal's handler has raised, or this thread's work is abandoned. Call it every few milliseconds."""
-    cdef timespec clock
-    cdef PyObject* outcome
-    cdef bint interrupted = False
-    clock_gettime(CLOCK_MONOTONIC, &clock)
-    cdef int64_t now = clock.tv_sec * 1000 + clock.tv_nsec // 1000000
-    if now < chip.next_poll:
-        return True
-    if chip.next_poll:
-        with gil:
-            outcome = PyObject_CallNoArgs(check_stop)
-            interrupted = outcome == NULL
-            Py_XDECREF(outcome)
-    chip.next_poll = now + POLL_MILLISECONDS
-    return not interrupted or fail(chip, Fault.INTERRUPTED, b"interrupted")
+    """False if `poll_for_stop` raises, which leaves the exception pending. Call it every few milliseconds."""
+    return (<QuietPoll>poll_for_stop)(&chip.next_poll) == 0 or fail(chip, Fault.INTERRUPTED, b"interrupted")
 
 
 cdef bint check_field(Chip* chip, const char* field, int64_t value, int64_t lowest, int64_t highest) noexcept nogil:

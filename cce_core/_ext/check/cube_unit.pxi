@@ -251,8 +251,9 @@ cdef bint run_mad(Chip* chip, const Call* call, const Operand* operands) noexcep
         and check_placed(chip, operands) and check_placed(chip, operands + 1) and check_placed(chip, operands + 2)
     ):
         return False
-    for column_block in range((operands[5].value.i + 15) // 16 if operands[4].value.i else 0):
-        for row_block in range((operands[3].value.i + 15) // 16):
-            if not (multiply_fractal(chip, operands, row_block, column_block) and poll_signals(chip)):
-                return False
+    if operands[4].value.i:
+        for column_block in range((operands[5].value.i + 15) // 16):
+            for row_block in range((operands[3].value.i + 15) // 16):
+                if not (multiply_fractal(chip, operands, row_block, column_block) and poll_signals(chip)):
+                    return False
     return True

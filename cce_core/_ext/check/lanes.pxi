@@ -53,11 +53,12 @@ cdef bint locate(
 cdef bint touch_repeat(Chip* chip, const LaneFootprint* footprint, int64_t repeat, bint writes) noexcept nogil:
     cdef int64_t start = footprint.start + repeat * footprint.step
     cdef int index
-    for index in range(footprint.block_count if footprint.region.accesses else 0):
-        if not touch_block(
-            chip, footprint.region, (start + footprint.blocks[index]) >> 5, footprint.bytes[index], writes
-        ):
-            return False
+    if footprint.region.accesses:
+        for index in range(footprint.block_count):
+            if not touch_block(
+                chip, footprint.region, (start + footprint.blocks[index]) >> 5, footprint.bytes[index], writes
+            ):
+                return False
     return True
 
 

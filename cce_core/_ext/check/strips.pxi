@@ -133,10 +133,11 @@ cdef bint choose_all(const Strip* strip, const Code* code, Value* values, Value*
     cdef Strip sides[2]
     cdef int lane
     sides[0] = sides[1] = strip[0]
-    for lane in range(0 if strip.run.tallies.empty() else strip.count):
-        sides[values[lane].i == 0].unchosen[lane >> 6] |= 1ULL << (lane & 63)
-        if is_chosen(strip, lane):
-            count_decision(strip.run, code, values[lane], values[lane], values[lane])
+    if not strip.run.tallies.empty():
+        for lane in range(strip.count):
+            sides[values[lane].i == 0].unchosen[lane >> 6] |= 1ULL << (lane & 63)
+            if is_chosen(strip, lane):
+                count_decision(strip.run, code, values[lane], values[lane], values[lane])
     if is_uniform(values, strip.count):
         return evaluate_all(strip, code.b if values[0].i else code.c, values)
     if not (evaluate_all(&sides[1], code.b, then) and evaluate_all(&sides[0], code.c, otherwise)):
@@ -176,11 +177,12 @@ cdef bint evaluate_all(const Strip* strip, int32_t number, Value* values) noexce
     elif not evaluate_all(strip, code.b, others):
         return False
     else:
-        for lane in range(0 if code.mode <= Op.MUL or is_float(code.source) else count):
-            if not is_defined(code.mode, code.source, others[lane]):
-                return False
-            if code.mode <= Op.FLOORMOD and others[lane].i == -1:  # it may overflow
-                return False
+        if not (code.mode <= Op.MUL or is_float(code.source)):
+            for lane in range(count):
+                if not is_defined(code.mode, code.source, others[lane]):
+                    return False
+                if code.mode <= Op.FLOORMOD and others[lane].i == -1:  # it may overflow
+                    return False
         if is_observed(strip.run, code):
             observe_all(strip, code, values, others)
         else:
@@ -200,8 +202,9 @@ cdef bint move_strip(const Strip* strip, const Code* load, const int64_t* offset
         dense &= offsets[lane] - offsets[lane - 1] == width and starts[lane] - starts[lane - 1] == width
     if dense:
         move_bytes(to, offsets[0], source, starts[0], strip.count * width)
-    for lane in range(0 if dense else strip.count):
-        move_element(to, offsets[lane], source, starts[lane], width)
+    if not dense:
+        for lane in range(strip.count):
+            move_element(to, offsets[lane], source, starts[lane], width)
     return True
 
 

@@ -71,6 +71,12 @@ cdef bint is_narrow(Arena* arena, NodeId value) noexcept:
 
 
 cdef class Expressions:
+    cdef Arena* arena
+    cdef Names names
+    cdef str file
+    cdef NodeId statement  # the one being printed, for errors
+    cdef set read  # the symbols that have been read
+
     cdef object refusal(self, str what):
         return statement_error(LoweringError, f"{what} has no form in CCE C", self.arena, self.statement, self.file)
 

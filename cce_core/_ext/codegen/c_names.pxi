@@ -43,6 +43,12 @@ cdef str quoted(str text):
 cdef class Names:
     """No name hides another: one that is in scope already gets a number."""
 
+    cdef Arena* arena
+    cdef dict given
+    cdef dict clashes
+    cdef set taken
+    cdef list declared
+
     cdef str declare(self, NodeId symbol):
         name = self.given[symbol] = self.claim(identifier(text_at(self.arena, at(self.arena, symbol).a), False))
         return name

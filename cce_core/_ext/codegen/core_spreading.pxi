@@ -207,23 +207,25 @@ cdef int spread_block(
     cdef vector[Part] parts
     cdef size_t index, first = items.size(), writers = 0, divided = divide(program, body, requested, &parts)
     cdef NodeId statement, nested = 0
-    for index in range(parts.size() if divided else 0):
-        writers += parts[index].writes_gm
-        if parts[index].granule:
-            chunk_of(program, parts[index], budget, used)
+    if divided:
+        for index in range(parts.size()):
+            writers += parts[index].writes_gm
+            if parts[index].granule:
+                chunk_of(program, parts[index], budget, used)
     if writers == 1:
         nested = spread_twice(program, parts[divided - 1], core, budget, requested, used)
-    for index in range(parts.size() if divided else 0):
-        statement = program.steps[parts[index].step].node
-        if parts[index].granule:
-            statement = nested if nested else share_of(
-                program, statement, chunk_of(program, parts[index], budget, used), core, used[0], at(arena, statement).d
-            )
-        items.push_back(statement)
-        if index < divided and op_of(arena, statement) != Op.ATTR:
-            if parts[index].writes_gm and not parts[index].granule:
-                keep_to_one_core(arena, items, first, core, used[0] - 1)
-            first = items.size()
+    if divided:
+        for index in range(parts.size()):
+            statement = program.steps[parts[index].step].node
+            if parts[index].granule:
+                statement = nested if nested else share_of(
+                    program, statement, chunk_of(program, parts[index], budget, used), core, used[0], at(arena, statement).d
+                )
+            items.push_back(statement)
+            if index < divided and op_of(arena, statement) != Op.ATTR:
+                if parts[index].writes_gm and not parts[index].granule:
+                    keep_to_one_core(arena, items, first, core, used[0] - 1)
+                first = items.size()
     if first < items.size():
         keep_to_one_core(arena, items, first, core, used[0] - 1)
     return 0

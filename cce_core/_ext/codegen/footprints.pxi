@@ -78,13 +78,14 @@ cdef void add_term(Program* program, StridedTerm term) noexcept nogil:
         if fabs(<double>access.base) > FARTHEST:
             access.base, access.run = 0, ENDLESS
     elif term.stride:
-        for index in range(<size_t>access.first_term, program.terms.size() if term.atom else 0):
-            if program.terms[index].atom == term.atom:
-                term.stride += program.terms[index].stride
-                program.terms[index] = program.terms.back()
-                program.terms.pop_back()
-                add_term(program, term)
-                return
+        if term.atom:
+            for index in range(<size_t>access.first_term, program.terms.size()):
+                if program.terms[index].atom == term.atom:
+                    term.stride += program.terms[index].stride
+                    program.terms[index] = program.terms.back()
+                    program.terms.pop_back()
+                    add_term(program, term)
+                    return
         program.terms.push_back(term)
 
 
@@ -194,5 +195,6 @@ cdef void record_loads(Program* program, NodeId expression) noexcept nogil:
                 return
         program.escaped.push_back(program.symbols[node.a].index)
     else:
-        for index in range(1 if node.op == Op.CALL else child_slots(node.op)):
+        operands = 1 if node.op == Op.CALL else child_slots(node.op)
+        for index in range(operands):
             record_loads(program, slots(&node)[index])

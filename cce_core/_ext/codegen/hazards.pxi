@@ -299,18 +299,19 @@ cdef void pass_statement(Scan* scan, int step, int time, int end_access) noexcep
     cdef MemoryAccess* access
     cdef int64_t areas
     cdef int index, scope
-    for index in range(program.steps[step].first_access, 0 if scan.lap else end_access):
-        access = &program.accesses[index]
-        scope = program.buffers[access.buffer].scope
-        # A buffer on chip that is only read still shares its bytes with others.
-        if scope == Scope.GM and not program.buffers[access.buffer].written:
-            continue
-        # A switch of the atomic mode waits for earlier stores, but later ones need not wait for it.
-        if scope == Scope.REG or (access.buffer == ATOMIC_MODE and access.writes):
-            continue
-        pending = &scan.pending[list_of(access.pipe, scope == Scope.GM, access.writes)]
-        areas = area_mask(program, access) | (0 if pending.empty() else pending.back().mask)
-        pending.push_back(Pending(index, <int>scan.passed.size(), areas))
+    if not scan.lap:
+        for index in range(program.steps[step].first_access, end_access):
+            access = &program.accesses[index]
+            scope = program.buffers[access.buffer].scope
+            # A buffer on chip that is only read still shares its bytes with others.
+            if scope == Scope.GM and not program.buffers[access.buffer].written:
+                continue
+            # A switch of the atomic mode waits for earlier stores, but later ones need not wait for it.
+            if scope == Scope.REG or (access.buffer == ATOMIC_MODE and access.writes):
+                continue
+            pending = &scan.pending[list_of(access.pipe, scope == Scope.GM, access.writes)]
+            areas = area_mask(program, access) | (0 if pending.empty() else pending.back().mask)
+            pending.push_back(Pending(index, <int>scan.passed.size(), areas))
     scan.passed.push_back(Passed(step, time, scan.paths.back()))
 
 

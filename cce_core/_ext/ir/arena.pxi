@@ -291,7 +291,8 @@ cdef bint may_fault(Arena* arena, NodeId expression) noexcept nogil:
         return True
     if Op.DIV <= node.op <= Op.FLOORMOD and (op_of(arena, node.b) != Op.INT or int_value(arena, node.b) <= 0):
         return True
-    for index in range(child_slots(node.op) if node.op > Op.BUFFER else 0):
-        if may_fault(arena, slots(node)[index]):
-            return True
+    if node.op > Op.BUFFER:
+        for index in range(child_slots(node.op)):
+            if may_fault(arena, slots(node)[index]):
+                return True
     return False

@@ -15,7 +15,8 @@ cdef class Printer(ExpressionPrinter):
     cdef int statements(self, NodeId block) except -1:
         cdef Py_ssize_t mark = len(self.declared)
         cdef int index, count = count_of(self.arena, block)
-        for index in range(min(count, 1) if self.first_line_only else count):
+        shown = min(count, 1) if self.first_line_only else count
+        for index in range(shown):
             self.statement(item(self.arena, block, index))
         return self.forget_since(mark)
 
@@ -183,8 +184,9 @@ cdef class Printer(ExpressionPrinter):
         self.put(text_of(self.arena, node.a))
         self.put(b" {\n")
         self.indent += 1
-        for index in range(0 if self.first_line_only else count_of(self.arena, node.b)):
-            self.statement(item(self.arena, node.b, index))
+        if not self.first_line_only:
+            for index in range(count_of(self.arena, node.b)):
+                self.statement(item(self.arena, node.b, index))
         self.indent -= 1
         self.start_line(b"}")
         return 0

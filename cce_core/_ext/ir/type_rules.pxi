@@ -199,10 +199,11 @@ cdef const char* primitive_fault(Arena* arena, Node* node) noexcept nogil:
         count += count_of(arena, arguments)
         if lanes_fault(arena, node, arguments):
             return lanes_fault(arena, node, arguments)
-        for index in range(count_of(arena, arguments) if op else 0):
-            operand = item(arena, arguments, index)
-            if not is_number(arena, operand) or dtype_of(arena, operand) != node.dtype:
-                return b"its operands must be numbers of its type"
+        if op:
+            for index in range(count_of(arena, arguments)):
+                operand = item(arena, arguments, index)
+                if not is_number(arena, operand) or dtype_of(arena, operand) != node.dtype:
+                    return b"its operands must be numbers of its type"
     if op:
         return sum_fault(op, node.dtype) if count else <const char*>b"it needs at least one operand"
     if fn != Fn.UNKNOWN and count != count_of(arena, arguments):

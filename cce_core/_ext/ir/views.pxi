@@ -306,8 +306,7 @@ cdef NodeId start_with(Arena* arena, View tree, str file) except -1:
     """Fill a new arena with a tree, and check its types."""
     reset_arena(arena, 16)
     cdef NodeId root = place(arena, tree)
-    limit_size(arena, root, file)
-    check_nodes(arena, 1, file)
+    check_untrusted(arena, root, file)
     return root
 
 
@@ -363,6 +362,11 @@ cdef int limit_depth(Arena* arena, NodeId root, str file) except -1:
     return 0
 
 
+cdef int check_untrusted(Arena* arena, NodeId root, str file) except -1:
+    limit_size(arena, root, file)
+    return check_nodes(arena, 1, file)
+
+
 cdef int limit_size(Arena* arena, NodeId root, str file) except -1:
     if is_statement(op_of(arena, root)) and is_larger_than(arena, root, MAX_WRITTEN_NODES):
         raise LimitError(f"{file}: written out, this has more than 2**26 nodes; name what it repeats with Let")
@@ -395,8 +399,7 @@ def load_node(state):
     cdef NodeId root = guarded(unflatten, &owner.arena, <void*>state)
     if CLASSES[op_of(&owner.arena, root)] is View:
         raise Error("this pickle is damaged")
-    guarded(limit_size, &owner.arena, root, <void*>FROM_PICKLE)
-    guarded(check_nodes, &owner.arena, 1, <void*>FROM_PICKLE)
+    guarded(check_untrusted, &owner.arena, root, <void*>FROM_PICKLE)
     return view(owner, root)
 
 

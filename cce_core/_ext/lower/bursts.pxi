@@ -71,12 +71,13 @@ cdef void put_copy(Emitter* em, Step* step, int axis) noexcept nogil:
     cdef Size count = step.shape.extent[axis] if axis else fixed(1)
     cdef NodeId arguments[8]
     cdef int side
-    for side in range(0 if em.trials else 2):
-        reach = plus(em, step.shape.extent[0], times(em, step.operands[side].stride[axis], offset(count, -1)))
-        arguments[side] = pointer(em, &step.operands[side], reach, Access.READ if side else Access.WRITE)
-        arguments[6 - side] = node_of(em, fixed(0) if equals(count, 1) else gap(em, step, side, axis, 1))
-        arguments[3 + side] = node_of(em, length if side else count)
-        arguments[2] = node_of(em, fixed(0))
+    if not em.trials:
+        for side in range(2):
+            reach = plus(em, step.shape.extent[0], times(em, step.operands[side].stride[axis], offset(count, -1)))
+            arguments[side] = pointer(em, &step.operands[side], reach, Access.READ if side else Access.WRITE)
+            arguments[6 - side] = node_of(em, fixed(0) if equals(count, 1) else gap(em, step, side, axis, 1))
+            arguments[3 + side] = node_of(em, length if side else count)
+            arguments[2] = node_of(em, fixed(0))
     if step.fn == Fn.COPY_GM_TO_CBUF:
         arguments[7] = keyword(em, b"PAD_NONE")
     put_call(
@@ -98,12 +99,13 @@ cdef void emit_folded(Emitter* em, Step* step, bint guarded) noexcept nogil:
             pin(em, &step.shape, step.operands, 2, axis)
     if not folding.axis:
         put_copy(em, step, 0)
-    for first in range(folding.period if folding.axis else 0):
-        rows = every_nth(em, step, folding.axis, first, folding.period) if folding.period > 1 else step[0]
-        parts = split(rows.shape.extent[folding.axis], em.machine.limits.bursts)
-        while next_part(em, &parts):
-            part = slice_of(em, &rows, folding.axis, parts.start, parts.length)
-            put_copy(em, &part, folding.axis)
+    if folding.axis:
+        for first in range(folding.period):
+            rows = every_nth(em, step, folding.axis, first, folding.period) if folding.period > 1 else step[0]
+            parts = split(rows.shape.extent[folding.axis], em.machine.limits.bursts)
+            while next_part(em, &parts):
+                part = slice_of(em, &rows, folding.axis, parts.start, parts.length)
+                put_copy(em, &part, folding.axis)
     end_to(em, depth)
 
 

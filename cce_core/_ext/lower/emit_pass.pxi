@@ -274,10 +274,11 @@ cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nog
     walk.nest.operands.reserve(4)
     if context.reports:
         (<vector[Report]*>context.reports).reserve(em.sites.size())
-    for argument in range(count_of(em.arena, kernel.b) if count_of(em.arena, kernel.c) else 0):
-        dimensions = at(em.arena, item(em.arena, kernel.b, argument)).b
-        for index in range(count_of(em.arena, dimensions)):
-            assume_not_negative(&em, item(em.arena, dimensions, index))
+    if count_of(em.arena, kernel.c):
+        for argument in range(count_of(em.arena, kernel.b)):
+            dimensions = at(em.arena, item(em.arena, kernel.b, argument)).b
+            for index in range(count_of(em.arena, dimensions)):
+                assume_not_negative(&em, item(em.arena, dimensions, index))
     lower_items(&em, &walk, kernel.d, 0)
     body = take_block(&em, 0)
     root = with_slots(em.arena, root, kernel.a, kernel.b, kernel.c, body if body else make_block(em.arena, NULL, 0))

@@ -43,12 +43,13 @@ cdef int follow(Review* review, NodeId statement, Registers* state, int laps) ex
     cdef Arena* arena = review.context.arena
     cdef Node node = at(arena, statement)[0]
     cdef Registers other = state[0]
-    cdef int index
+    cdef int walks, index
     if node.op == Op.BLOCK:
         for index in range(count_of(arena, statement)):
             follow(review, item(arena, statement, index), state, laps)
     elif node.op == Op.FOR:
-        for _ in range(2 if laps < MOST_DOUBLED_LOOPS else 1):
+        walks = 2 if laps < MOST_DOUBLED_LOOPS else 1
+        for _ in range(walks):
             follow(review, node.d, state, laps + 1)
             state.own, state.lost = state.own | other.own, state.lost | other.lost
     elif node.op == Op.BRANCH:

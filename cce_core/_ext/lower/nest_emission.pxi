@@ -267,9 +267,10 @@ cdef Condition rows_on_blocks(Emitter* em, Nest* nest) noexcept nogil:
     """A guard that shows symbolic strides to be whole blocks; ALWAYS where none would help."""
     cdef Condition holds = ALWAYS
     cdef int index
-    for index in range(operand_count(nest) if nest.shape.rank > 1 else 0):
-        if is_vector(em, &nest.operands[index]):
-            holds = both(em, holds, strides_aligned(em, &nest.shape, &nest.operands[index]))
+    if nest.shape.rank > 1:
+        for index in range(operand_count(nest)):
+            if is_vector(em, &nest.operands[index]):
+                holds = both(em, holds, strides_aligned(em, &nest.shape, &nest.operands[index]))
     return holds if holds > 0 and not (has_choice(em, nest.value) and may_fault(em.arena, holds)) else ALWAYS
 
 

@@ -9,11 +9,12 @@ cdef bint is_rectangular(Emitter* em, const NodeId* loops, int count, NodeId wri
         if (at(em.arena, loop.b).uses | at(em.arena, loop.c).uses) & USES_LOAD:
             if mentions(em.arena, loop.b, written) or mentions(em.arena, loop.c, written):
                 return False
-        for outer in range(inner if at(em.arena, loop.b).uses | at(em.arena, loop.c).uses else 0):
-            if mentions(em.arena, loop.b, at(em.arena, loops[outer]).a):
-                return False
-            if mentions(em.arena, loop.c, at(em.arena, loops[outer]).a):
-                return False
+        if at(em.arena, loop.b).uses | at(em.arena, loop.c).uses:
+            for outer in range(inner):
+                if mentions(em.arena, loop.b, at(em.arena, loops[outer]).a):
+                    return False
+                if mentions(em.arena, loop.c, at(em.arena, loops[outer]).a):
+                    return False
     return True
 
 

@@ -132,8 +132,10 @@ cdef Plan plan_step(Emitter* em, Step* step, bint guarded) noexcept nogil:
     price(em, step, &best)
     for block_axis in range(step.shape.rank):
         blocks = blocks_fit(em, step, block_axis)
-        for repeat_axis in range(NO_AXIS if block_axis else 0, step.shape.rank if blocks != NEVER else NO_AXIS):
-            if repeat_axis == 0 and block_axis:
+        if blocks == NEVER:
+            continue
+        for repeat_axis in range(NO_AXIS, step.shape.rank):
+            if repeat_axis == (0 if block_axis else NO_AXIS):
                 continue
             plan = Plan(block_axis, repeat_axis, False, blocks, 0)
             price(em, step, &plan)

@@ -99,9 +99,10 @@ cdef Condition any_order(Emitter* em, Nest* nest) noexcept nogil:
         return NEVER
     if holds > 0 and has_choice(em, nest.value) and may_fault(em.arena, holds):
         return NEVER  # the test would evaluate an index that only a chosen side may
-    for axis in range(shape.rank if not nest.own else 0):
-        if reduced >> axis & 1:  # each trip overwrites the one before
-            narrow(em, shape, destination, operand_count(nest), axis, offset(shape.extent[axis], -1), fixed(1))
+    if not nest.own:
+        for axis in range(shape.rank):
+            if reduced >> axis & 1:  # each trip overwrites the one before
+                narrow(em, shape, destination, operand_count(nest), axis, offset(shape.extent[axis], -1), fixed(1))
     return holds
 
 
@@ -155,7 +156,8 @@ cdef Condition may_compute_eagerly(Emitter* em, Nest* nest, NodeId value) noexce
 cdef bint has_choice(Emitter* em, NodeId value) noexcept nogil:
     """Whether it holds a select, && or ||."""
     cdef int index, op = op_of(em.arena, value)
-    for index in range(child_count(em.arena, value) if op != Op.LOAD else 0):
-        if has_choice(em, child(em.arena, value, index)):
-            return True
+    if op != Op.LOAD:
+        for index in range(child_count(em.arena, value)):
+            if has_choice(em, child(em.arena, value, index)):
+                return True
     return op == Op.SELECT or op == Op.AND or op == Op.OR

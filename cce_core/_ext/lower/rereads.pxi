@@ -34,9 +34,10 @@ cdef bint rereads(Stager* stager, NodeId tree) noexcept nogil:
     cdef int index
     if node.op == Op.LOAD and is_stored_to(stager, node.a):
         return True
-    for index in range(child_count(stager.arena, tree) if node.uses & USES_GM_LOAD else 0):
-        if rereads(stager, child(stager.arena, tree, index)):
-            return True
+    if node.uses & USES_GM_LOAD:
+        for index in range(child_count(stager.arena, tree)):
+            if rereads(stager, child(stager.arena, tree, index)):
+                return True
     return False
 
 

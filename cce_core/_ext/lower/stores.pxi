@@ -171,11 +171,12 @@ cdef void consider_windows(Emitter* em, Choice* best, Step* step, int least_cove
 
 cdef void store_ragged(Emitter* em, Step* step, bint long_rows) noexcept nogil:
     cdef Choice best = no_choice()
-    cdef int variant
+    cdef int variants, variant
     if long_rows:
         consider(em, &best, step, by_borrowing_padding, 0)
         # The overlapping tail takes scalar moves. It is worth them because it needs no write-back.
-        for variant in range(2 if em.core else 1):
+        variants = 2 if em.core else 1
+        for variant in range(variants):
             consider(em, &best, step, by_separate_tail, variant)
     elif step.shape.rank == 1:
         by_merging(em, step, 1)

@@ -44,9 +44,10 @@ cdef bint divides_overflow(Rewriter* rewriter, NodeId expression, bint is_divide
         bounds = interval_of(rewriter.facts, expression)
         if not fits(DType.INT32, bounds.low) or not fits(DType.INT32, bounds.high):
             return True
-    for index in range(child_count(rewriter.arena, expression) if node.op != Op.LOAD else 0):
-        if divides_overflow(rewriter, child(rewriter.arena, expression, index), is_divided or node.op > Op.MUL):
-            return True
+    if node.op != Op.LOAD:
+        for index in range(child_count(rewriter.arena, expression)):
+            if divides_overflow(rewriter, child(rewriter.arena, expression, index), is_divided or node.op > Op.MUL):
+                return True
     return False
 
 
@@ -159,12 +160,13 @@ cdef bint may_change(Arena* arena, NodeId block, int first, NodeId value) noexce
     """Whether the statements from `first` may store to what `value` loads, before the last has read it."""
     cdef Node* node
     cdef int index, count = count_of(arena, block)
-    for index in range(first, count if at(arena, value).uses & USES_LOAD else 0):
-        node = at(arena, item(arena, block, index))
-        if Op.FOR <= node.op <= Op.PRODUCE:
-            return True
-        if node.op == Op.STORE and index < count - 1 and mentions(arena, value, node.a):
-            return True
+    if at(arena, value).uses & USES_LOAD:
+        for index in range(first, count):
+            node = at(arena, item(arena, block, index))
+            if Op.FOR <= node.op <= Op.PRODUCE:
+                return True
+            if node.op == Op.STORE and index < count - 1 and mentions(arena, value, node.a):
+                return True
     return False
 
 

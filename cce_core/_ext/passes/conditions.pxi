@@ -236,18 +236,19 @@ cdef bint try_cuts(Cutter* cutter, Node loop, int cuts) except -1 nogil:
         if int_value(arena, loop.c) % cutter.divisor == 0:
             unfuse(cutter, loop, cutter.divisor, cuts)
             return True
-    for index in range(cutter.tests.size() if small or fixed else 0):
-        test = cutter.tests[index]
-        may_vary = small and is_comparison(op_of(arena, test))
-        if not (may_vary or fixed) or uses_inner_variable(cutter, test):
-            continue
-        if not mentions(arena, test, loop.a):
-            invariant = invariant or (test if may_vary else 0)
-            continue
-        point = turning_point(cutter, test, loop.a, &holds_before)
-        if point and (may_vary or is_constant(cutter, point)):
-            cut_at(cutter, loop, test, point, holds_before, cuts)
-            return True
+    if small or fixed:
+        for index in range(cutter.tests.size()):
+            test = cutter.tests[index]
+            may_vary = small and is_comparison(op_of(arena, test))
+            if not (may_vary or fixed) or uses_inner_variable(cutter, test):
+                continue
+            if not mentions(arena, test, loop.a):
+                invariant = invariant or (test if may_vary else 0)
+                continue
+            point = turning_point(cutter, test, loop.a, &holds_before)
+            if point and (may_vary or is_constant(cutter, point)):
+                cut_at(cutter, loop, test, point, holds_before, cuts)
+                return True
     if invariant:
         unswitch(cutter, loop, invariant, cuts)
     elif cutter.triangular and small and fixed and int_value(arena, loop.c) <= MOST_UNROLLED:

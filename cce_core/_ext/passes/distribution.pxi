@@ -97,10 +97,11 @@ cdef bint can_distribute(
             traffic.small = hull(traffic.small, part)
             if traffic.modulus and traffic.small.high - traffic.small.low + step * (trips - 1) >= traffic.modulus:
                 return False
-        for k in range(0 if 0 < cut <= index else nest.operands):
-            traffic = traffic_of(&all_traffic, nest.operand[k].buffer, stamp)
-            if traffic and k:
-                traffic.lowest_read = min(traffic.lowest_read, small_part(nest, &nest.operand[k], traffic, trips).low)
-            elif traffic:
-                traffic.lowest_write = min(traffic.lowest_write, small_part(nest, &nest.operand[k], traffic, trips).low)
+        if not (0 < cut <= index):
+            for k in range(nest.operands):
+                traffic = traffic_of(&all_traffic, nest.operand[k].buffer, stamp)
+                if traffic and k:
+                    traffic.lowest_read = min(traffic.lowest_read, small_part(nest, &nest.operand[k], traffic, trips).low)
+                elif traffic:
+                    traffic.lowest_write = min(traffic.lowest_write, small_part(nest, &nest.operand[k], traffic, trips).low)
     return True

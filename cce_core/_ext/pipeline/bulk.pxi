@@ -11,17 +11,17 @@ cdef void make_room(vector[Job]* jobs, size_t count) noexcept nogil:
 
 
 cdef dict run_jobs(vector[Job]* jobs, vector[PassFunction]* functions):
-    """Returns the refusals by position. Takes the GIL for a refusal, and once a second for Ctrl-C."""
+    """Returns the refusals by position. Takes the GIL for a refusal, and now and then for Ctrl-C."""
     cdef size_t done = 0
     cdef Job* job
-    cdef time_t second
+    cdef int64_t poll_due = 0
     refusals = {}
     while done < jobs.size():
         check_stop()
         try:
             with nogil:
-                second = time(NULL)
-                while done < jobs.size() and time(NULL) == second:
+                while done < jobs.size():
+                    poll_for_stop(&poll_due)
                     job = &jobs[0][done]
                     job.root = guarded(run_functions, &job.context, job.source, job.root, functions)
                     done += 1

@@ -42,8 +42,9 @@ cdef void share_inputs(Graph* graph) noexcept nogil:
         for earlier in range(later):
             first, second = &graph.values[earlier], &graph.values[later]
             joined = are_like_inputs(graph, first, second)
-            for index in range(first.dimensions.count if joined else 0):
-                joined &= join(graph, first.dimensions.items[index], second.dimensions.items[index])
+            if joined:
+                for index in range(first.dimensions.count):
+                    joined &= join(graph, first.dimensions.items[index], second.dimensions.items[index])
             if joined:
                 if first.guard and first.guard != second.guard:
                     first.guard = make_binary(graph.arena, Op.OR, first.guard, second.guard) if second.guard else 0
@@ -60,11 +61,12 @@ cdef inline NodeId loop_name(Graph* graph, int loop) noexcept nogil:
 cdef void join_namesakes(Graph* graph) noexcept nogil:
     cdef int earlier, later
     for later in range(<int>graph.loops.size()):
-        for earlier in range(later if leader(graph, later) == later else 0):
-            if graph.loops[earlier].extent == graph.loops[later].extent:
-                if loop_name(graph, earlier) == loop_name(graph, later) or fixed_extent(graph, later) == 1:
-                    if join(graph, earlier, later):
-                        break
+        if leader(graph, later) == later:
+            for earlier in range(later):
+                if graph.loops[earlier].extent == graph.loops[later].extent:
+                    if loop_name(graph, earlier) == loop_name(graph, later) or fixed_extent(graph, later) == 1:
+                        if join(graph, earlier, later):
+                            break
 
 
 cdef int knob_named(Graph* graph, NodeId name) noexcept nogil:

@@ -159,7 +159,7 @@ cdef int64_t padded_size(Stage* stage, TensorValue* value, int dimension) noexce
     cdef int64_t block = BLOCK_BYTES // byte_width(dtype_of(stage.arena, value.place.buffer))
     if dimension < value.dimensions.count - 1 or stage.rows_join:
         return size
-    return (size + block - 1) // block * block
+    return round_up(size, block)
 
 
 cdef NodeId allocate_tile(Stage* stage, int which) except -1 nogil:

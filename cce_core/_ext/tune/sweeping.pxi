@@ -208,13 +208,13 @@ cdef class Sweeper(Owner):
         """Fill a row of figures for each candidate. Takes the GIL for a refusal, and once a second for Ctrl-C."""
         cdef Py_ssize_t row = 0, count = candidates.shape[0]
         cdef const int64_t* previous = NULL
-        cdef time_t second
+        cdef int64_t poll_due = 0
         while row < count:
             check_stop()
             try:
                 with nogil:
-                    second = time(NULL)
-                    while row < count and time(NULL) == second:
+                    while row < count:
+                        poll_for_stop(&poll_due)
                         guarded(try_candidate, <void*>self, &candidates[row, 0], previous, &figures[row, 0])
                         previous = &candidates[row, 0]
                         row += 1

@@ -29,6 +29,10 @@ cdef NodeId tile_clone(Graph* shared, Context* context, NodeId kernel, const int
 cdef class Nests:
     """Takes an expanded kernel. Never changes afterwards, so threads may share it."""
 
+    cdef Kernel kernel
+    cdef Owner owner  # the kernel's arena, with the nodes that the graph added
+    cdef Graph graph
+
     def __cinit__(self, Kernel kernel not None):
         self.kernel, self.owner = kernel, Owner.__new__(Owner)
         cdef Context context = context_over(self.owner, kernel)

@@ -109,8 +109,9 @@ cdef int lower_in_digits(
     cdef NodeId high = fresh_var(em.arena, name, DType.INT32)
     cdef Digits digits = Digits(loop.a, divisor, 0, fresh_var(em.arena, name, DType.INT32))
     cdef vector[NodeId] split
-    cdef int index, is_rest
-    for is_rest in range(1 if equals(rest, 0) else 2):
+    cdef int parts, index, is_rest
+    parts = 1 if equals(rest, 0) else 2
+    for is_rest in range(parts):
         split.clear()
         for index in range(count):
             if index == which and not is_rest:
@@ -135,13 +136,14 @@ cdef bint split_a_loop(
     cdef int64_t divisor
     cdef Node loop
     cdef int which
-    for which in range(count if cube.added_loops < MAX_LOOPS else 0):
-        loop = at(em.arena, loops[which])[0]
-        divisor = divisor_of(em, store, loop.a)
-        if divisor and equals(normal_size(em, loop.b), 0):
-            if not which or equals(remainder(em, normal_size(em, loop.c), divisor), 0):
-                lower_in_digits(em, cube, nest, loops, count, store, which, divisor)
-                return True
+    if cube.added_loops < MAX_LOOPS:
+        for which in range(count):
+            loop = at(em.arena, loops[which])[0]
+            divisor = divisor_of(em, store, loop.a)
+            if divisor and equals(normal_size(em, loop.b), 0):
+                if not which or equals(remainder(em, normal_size(em, loop.c), divisor), 0):
+                    lower_in_digits(em, cube, nest, loops, count, store, which, divisor)
+                    return True
     return False
 
 

@@ -57,12 +57,13 @@ cdef void split_fractals(Emitter* em, Step* step) noexcept nogil:
     cdef int axis
     step.shape.extent[0] = quotient(em, step.shape.extent[0], fractal)
     step.operands[0].stride[0] = step.operands[1].stride[0] = fixed(fractal)
-    for axis in range(1, step.shape.rank if equals(step.shape.extent[0], 1) else 0):
-        stride = step.operands[1].stride[axis]
-        if equals(step.operands[0].stride[axis], fractal) and residue(em, stride, fractal) == 0:
-            if at_least(em, stride, 0) == ALWAYS and is_load_stride(em, step.operands + 1, stride):
-                swap_axes(&step.shape, step.operands, 2, 0, axis)
-                return
+    if equals(step.shape.extent[0], 1):
+        for axis in range(1, step.shape.rank):
+            stride = step.operands[1].stride[axis]
+            if equals(step.operands[0].stride[axis], fractal) and residue(em, stride, fractal) == 0:
+                if at_least(em, stride, 0) == ALWAYS and is_load_stride(em, step.operands + 1, stride):
+                    swap_axes(&step.shape, step.operands, 2, 0, axis)
+                    return
 
 
 cdef bint is_load_stride(Emitter* em, Operand* source, Size stride) noexcept nogil:

@@ -77,9 +77,10 @@ cdef NodeId rewritten(Context* context, Cube* cube, NodeId tree) except -1 nogil
         return eviction_of(cube, tree).stand_in if eviction_of(cube, tree) else tree
     if node.op == Op.ALLOCATE and eviction_of(cube, node.a):
         check_fits(context, eviction_of(cube, node.a), node.b)
-    for which in range(cube.evictions.size() if node.op == Op.EVALUATE else 0):
-        if mentions(arena, tree, cube.evictions[which].buffer):
-            refuse_eviction(context, &cube.evictions[which], b"an instruction of the kernel's own uses it")
+    if node.op == Op.EVALUATE:
+        for which in range(cube.evictions.size()):
+            if mentions(arena, tree, cube.evictions[which].buffer):
+                refuse_eviction(context, &cube.evictions[which], b"an instruction of the kernel's own uses it")
     if node.op == Op.CAST and op_of(arena, node.a) == Op.MUL:
         if is_cube_operand(arena, at(arena, node.a).a) and is_cube_operand(arena, at(arena, node.a).b):
             return widened_product(context, cube, &node)

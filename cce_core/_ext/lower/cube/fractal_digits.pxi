@@ -20,9 +20,10 @@ cdef int64_t divisor_of(Emitter* em, NodeId tree, NodeId variable) noexcept nogi
     cdef Node* node = at(em.arena, tree)
     cdef int64_t found = divides(em, node, variable)
     cdef int index
-    for index in range(child_slots(node.op) if node.op > Op.BUFFER else 0):
-        if found <= 1 and at(em.arena, slots(node)[index]).uses & at(em.arena, variable).uses:
-            found = divisor_of(em, slots(node)[index], variable)
+    if node.op > Op.BUFFER:
+        for index in range(child_slots(node.op)):
+            if found <= 1 and at(em.arena, slots(node)[index]).uses & at(em.arena, variable).uses:
+                found = divisor_of(em, slots(node)[index], variable)
     return found if found > 1 else 0
 
 
@@ -42,6 +43,7 @@ cdef NodeId in_digits(Emitter* em, Digits* digits, NodeId tree) noexcept nogil:
         for index in range(count_of(em.arena, tree)):
             items.push_back(in_digits(em, digits, item(em.arena, tree, index)))
         return make_list(em.arena, items.data(), items.size())
-    for index in range(child_slots(node.op) if node.op > Op.BUFFER else 0):
-        slots(&node)[index] = in_digits(em, digits, slots(&node)[index])
+    if node.op > Op.BUFFER:
+        for index in range(child_slots(node.op)):
+            slots(&node)[index] = in_digits(em, digits, slots(&node)[index])
     return with_slots(em.arena, tree, node.a, node.b, node.c, node.d)

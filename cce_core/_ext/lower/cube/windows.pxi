@@ -88,12 +88,13 @@ cdef NodeId find_image(Emitter* em, NodeId placeholder) except -1 nogil:
     cdef const char* other
     cdef NodeId buffer
     cdef int site
-    for site in range(note(em, em.statement).site - 1 if suffix else 0, 0, -1):
-        buffer = at(em.arena, em.sites[site].statement).a
-        other = name_of(em.arena, buffer)
-        if at(em.arena, buffer).mode == Scope.L1 and strncmp(other, name, suffix - name) == 0:
-            if strncmp(other + (suffix - name), b"_local_L1", 9) == 0:
-                return buffer
+    if suffix:
+        for site in range(note(em, em.statement).site - 1, 0, -1):
+            buffer = at(em.arena, em.sites[site].statement).a
+            other = name_of(em.arena, buffer)
+            if at(em.arena, buffer).mode == Scope.L1 and strncmp(other, name, suffix - name) == 0:
+                if strncmp(other + (suffix - name), b"_local_L1", 9) == 0:
+                    return buffer
     return refuse(
         em.context, em.statement,
         b"img2col finds no image for '{}': X_fractal_L1 needs a buffer X_local_L1, filled in whole blocks", name, b"",
