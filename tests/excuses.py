@@ -83,7 +83,7 @@ def _may_overflow(node, ranges):
             ranges[variable] = cce.bounds(value, ranges)
         case ir.Add() | ir.Sub() | ir.Mul() if _is_index(node, ranges):
             limits = np.iinfo(node.dtype)
-            if any(end is not None and not limits.min <= end <= limits.max for end in cce.bounds(node, ranges)):
+            if any(end is None or not limits.min <= end <= limits.max for end in cce.bounds(node, ranges)):
                 return True
     return any(_may_overflow(child, ranges) for child in node.children)
 

@@ -41,7 +41,7 @@ def test_imports_make_no_cycle(unit_of):
 
 
 def test_the_checker_uses_none_of_the_compiler():
-    assert imports(package_of)["cce_core._ext.check"] == {"cce_core._ext.ir", "cce_core.errors", "cce_core.threads"}
+    assert imports(package_of)["cce_core._ext.check"] == {"cce_core._ext.ir", "cce_core.errors"}
 
 
 @pytest.mark.parametrize("stage", STAGES, ids=lambda path: path.stem)
@@ -61,4 +61,6 @@ def test_every_file_is_included_and_has_a_name_of_its_own():
     assert {*CORE.glob("*/**/*.px[di]")} == {*headers, *(path for stage in STAGES for path in included(stage))}
     sources = [path for path in ROOT.glob("cce_core/**/*") if path.suffix in (".py", ".pyx", ".pxi")]
     compiled = {path.stem for path in sources if path.suffix == ".pxi"}
-    assert [name for name, count in Counter(path.stem for path in sources).items() if count > 1 and name in compiled] == []
+    assert [
+        name for name, count in Counter(path.stem for path in sources).items() if count > 1 and name in compiled
+    ] == []

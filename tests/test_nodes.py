@@ -7,11 +7,10 @@ import zlib
 
 import numpy as np
 import pytest
-from cce_core._ext.ir import NODE_BYTES
 
 import cce_core as cce
 from cce_core import ir
-from cce_core._ext.ir import View, load_kernel
+from cce_core._ext.ir import NODE_BYTES, View, load_kernel
 from tests.test_text import CLEAN
 
 i, j = cce.var("i"), cce.var("j")

@@ -5,9 +5,8 @@ import re
 import pytest
 
 import cce_core as cce
+from cce_core._ext.passes import restructure_nests, split_conditions
 from cce_core._ext.pipeline import run_passes
-from cce_core._ext.passes import split_conditions
-from cce_core._ext.passes import restructure_nests
 from tests.corpus import each_row, kernel_path, needs_corpus
 from tests.random_kernels import random_kernel
 

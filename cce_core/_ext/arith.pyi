@@ -1,7 +1,9 @@
-import numpy as np
-from numpy.typing import NDArray
 from collections.abc import Iterable, Mapping
 from typing import SupportsIndex, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
 from cce_core._ext.ir import Kernel
 from cce_core.ir.expressions import Expr, Var
 from cce_core.ir.statements import Stmt
@@ -10,8 +12,6 @@ def rate_nests(
     extents: NDArray[np.integer], strides: NDArray[np.integer], dst: int, src: int, rates: NDArray[np.float32]
 ) -> int: ...
 def choose_patterns(rates: NDArray[np.float32], patterns: NDArray[np.int8]) -> None: ...
-
-
 
 _Pair: TypeAlias = tuple[SupportsIndex | None, SupportsIndex | None]
 _Bounds: TypeAlias = Mapping[str, _Pair] | Mapping[Var, _Pair] | Mapping[str | Var, _Pair] | None

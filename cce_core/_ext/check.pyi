@@ -1,18 +1,13 @@
-from typing import Any
-from numpy.typing import NDArray
-from cce_core._ext.ir import MachineData
-from typing import final
+from typing import Any, final
+
 import numpy as np
-from cce_core._ext.ir import Kernel
+from numpy.typing import NDArray
 
-
+from cce_core._ext.ir import Kernel, MachineData
 
 def run_cores(
     machine: MachineData, entry: int, cores: int, arguments: list[bytearray], parameters: list[NDArray[Any]]
 ) -> str | None: ...
-
-
-
 
 MAX_STEPS: int
 

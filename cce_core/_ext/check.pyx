@@ -1,7 +1,6 @@
 """The reference run, the simulator, the race checker and the cost model. It uses nothing of the compiler."""
 
 cimport cython
-from cpython.ref cimport PyObject, Py_XDECREF
 from libc.float cimport FLT_MAX
 from libc.math cimport (
     INFINITY, NAN, ceil, copysign, exp, fabs, floor, fmod, frexp, isfinite, isnan, ldexp, log, nearbyint, round, sqrt,
@@ -10,13 +9,11 @@ from libc.math cimport (
 from libc.stdint cimport INT32_MAX, INT64_MAX, INT64_MIN, UINT64_MAX, uintptr_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport calloc, free
-from libc.string cimport memcmp, memcpy, memmove, memset, strchr, strcmp, strlen, strncmp, strstr
-from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+from libc.string cimport memcmp, memcpy, memmove, memset, strcmp, strlen, strncmp, strstr
 
 from cce_core._ext.ir cimport *
 
 from cce_core.errors import LimitError, RaceError, SimulationError
-from cce_core.threads import check_stop
 
 include "check/numbers.pxi"
 include "check/regions.pxi"

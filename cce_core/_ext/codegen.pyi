@@ -1,10 +1,7 @@
-from collections.abc import Mapping, Sequence
-from cce_core._ext.ir import Kernel
-from typing import Any
-from cce_core._ext.ir import MachineData
-from collections.abc import Iterable
-from typing import TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
+from cce_core._ext.ir import Kernel, MachineData
 
 def print_c(
     kernel: Kernel,
@@ -13,12 +10,7 @@ def print_c(
     spellings: Mapping[str, str],
     extra_arguments: Mapping[str, Sequence[str]],
 ) -> tuple[str, str]: ...
-
-
-
 def describe_launch(kernel: Kernel, machine: MachineData) -> dict[str, Any]: ...
-
-
 
 _K = TypeVar("_K", bound=Kernel)
 

@@ -1,8 +1,9 @@
-from enum import IntFlag
-from typing import final
 from collections.abc import Iterable
-from typing import Any, Self
+from enum import IntFlag
+from typing import Any, Self, final
+
 from typing_extensions import disjoint_base
+
 from cce_core.ir.expressions import Var
 from cce_core.ir.memory import Buffer
 from cce_core.ir.statements import Block, Body, Function
@@ -25,13 +26,9 @@ class IntrinsicKind(IntFlag):
     POD_VALUE = ...
     BUILTIN = ...
 
-
 @final
 class MachineData:
     def __new__(cls, target: object) -> MachineData: ...
-
-
-
 
 @disjoint_base
 class Owner: ...

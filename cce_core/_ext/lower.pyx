@@ -2,15 +2,13 @@
 
 from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY, copysign, fabs, frexp, isfinite, ldexp, signbit
-from libc.stdint cimport INT32_MAX, INT32_MIN, UINT64_MAX, uint64_t
+from libc.stdint cimport UINT64_MAX, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport llabs
 from libc.string cimport memset, strcmp, strlen, strncmp, strstr
 
 from cce_core._ext.affine cimport *
-from cce_core._ext.arith cimport (
-    Facts, ceil_div, detect_linear, floor_divide, is_division, multiply_overflows, round_up, substitute, wrap,
-)
+from cce_core._ext.arith cimport Facts, ceil_div, detect_linear, is_division, round_up, substitute, wrap
 from cce_core._ext.ir cimport *
 from cce_core._ext.pipeline cimport *
 

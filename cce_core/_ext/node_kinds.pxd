@@ -1,16 +1,16 @@
-# The kinds of node. Each comment gives the slots a, b, c, d in order; "raw" slots hold numbers, not node ids.
+# The kinds of node. Each comment names its slots in order; "raw" slots hold numbers, not node ids.
 
 cpdef enum Op:
     NIL  # node 0, which stands for "absent"
     INT  # raw low and high words. Also bool constants; uint64 keeps its bits
     FLOAT  # raw low and high words of a double that is already rounded to the node's type
-    STRING  # raw start and length in the arena's text
-    LIST  # raw start and count in the arena's pool
+    STRING  # raw first and count of bytes in the arena's text
+    LIST  # raw first and count in the arena's pool
     WORD  # name. An enumerator such as PIPE_V
     VAR  # name, raw serial. Serial 0 is a free variable, known by name and type alone
     BUFFER  # name, shape LIST, raw serial. mode is the Scope
 
-    # Two operands of one type. Signed overflow is assumed not to happen; unsigned arithmetic wraps.
+    # left and right, of one type. Integers wrap, except for an int32 in an index: see docs/ir.md.
     ADD
     SUB
     MUL
@@ -33,17 +33,17 @@ cpdef enum Op:
     CAST  # operand. mode is the Rounding; from a float it saturates, between integers it wraps, to bool it is x != 0
     SELECT  # condition, then, otherwise. Only the chosen side is evaluated. mode 1 is spelt tvm_if_then_else
     LOAD  # buffer, flat index
-    POINTER  # buffer, offset, extent, both in elements of the node's type. mode is the Access
-    CALL  # argument LIST, name if mode is Fn.UNKNOWN, a rich LIST of (written, attributes), raw CallKind
+    POINTER  # buffer, index, extent, both in elements of the node's type. mode is the Access
+    CALL  # arguments, callee if mode is Fn.UNKNOWN, effects: a rich LIST of (written, attributes), raw call_kind
 
     # Rich expressions: a pass expands them to the forms above. Every slot is a node.
     NEG  # operand
-    FRAC  # numerator, denominator. Divides as DIV does
+    FRAC  # left, right. Divides as DIV does
     SUM  # LIST of terms, added from the left
     PRODUCT  # LIST of factors
     RAMP  # base, stride. Lane k is base + k*stride
-    BROADCAST  # value, the same in every lane
-    REDUCE  # initial value, body, LIST of AXIS. mode is the ReduceKind. Folds the body's lanes too
+    BROADCAST  # operand, the same in every lane
+    REDUCE  # initial, term, axes. mode is the ReduceKind. Folds the body's lanes too
     AXIS  # variable, start, extent. mode 1 marks a schedule block's reduction axis
     LOAD_ND  # BUFFER or TENSOR, LIST of one index for each dimension
     TENSOR  # buffer, shape LIST, LIST of strides, offset. A strided window on a buffer
@@ -52,19 +52,19 @@ cpdef enum Op:
     INTRINSIC  # argument LIST, name if BUILTIN. mode is the IntrinsicKind
 
     # Statements are not interned, and carry a source line. A declaration lasts to the end of its BLOCK.
-    BLOCK  # raw start and count in the arena's pool
-    FOR  # variable, start, extent, BLOCK. mode is the LoopKind; rich kinds add a detail: see kinds.pxd
-    BRANCH  # condition, BLOCK, BLOCK or nothing
-    PRODUCE  # name, BLOCK. Only a scope
+    BLOCK  # raw first and count in the arena's pool
+    FOR  # variable, start, extent, body. mode is the LoopKind; rich kinds add a detail: see kind_names.pxd
+    BRANCH  # condition, then, otherwise or nothing
+    PRODUCE  # name, block. Only a scope
     STORE  # buffer, flat index, value
     EVALUATE  # expression, usually the CALL of an instruction
-    ALLOCATE  # buffer, LIST of extents whose product is the element count, byte address once planned, rich condition
-    LET  # variable, value
+    ALLOCATE  # buffer, extents whose product is the element count, address in bytes once planned, rich allocated_if
+    LET  # variable, definition
     ASSERT  # condition, message
-    ASSUME  # condition on the parameters, attribute key
-    CORES  # variable, extent. The rest of the block runs once on each core
-    ATTR  # mode is the Attr, which gives the slots
-    KERNEL  # name, LIST of argument buffers, LIST of parameter variables, BLOCK
+    ASSUME  # condition on the parameters, message: the attribute's key
+    CORES  # variable, core_count. The rest of the block runs once on each core
+    ATTR  # content, setting. mode is the Attr, which says what they are
+    KERNEL  # name, buffers, parameters, body
 
     # Rich statements. Every slot is a node.
     STORE_ND  # BUFFER or TENSOR, LIST of indices, value

@@ -1,10 +1,7 @@
-from collections.abc import Iterator
-from typing import Any, final
-from typing import final
-from collections.abc import Iterable
-from typing import TypeVar
-from cce_core._ext.ir import Kernel
-from cce_core._ext.ir import MachineData
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar, final
+
+from cce_core._ext.ir import Kernel, MachineData
 from cce_core.errors import Error
 from cce_core.target import Target
 
@@ -14,15 +11,12 @@ RATE_NAMES: tuple[str, ...]
 class Reports:
     def __iter__(self) -> Iterator[dict[str, Any]]: ...
 
-
 @final
 class BuiltinPass:
     @property
     def name(self) -> str: ...
 
 def builtin_pass_named(name: str) -> BuiltinPass: ...
-
-
 
 _Result = TypeVar("_Result", bound=Kernel)
 
@@ -34,11 +28,6 @@ def run_passes(
     frugal: bool = ...,
     reports: Reports | None = ...,
 ) -> _Result: ...
-
-
-
-_Result = TypeVar("_Result", bound=Kernel)
-
 def lower_chunk(
     kernels: tuple[Kernel, ...], passes: Iterable[BuiltinPass], target: Target, result_type: type[_Result]
 ) -> list[_Result | Error]: ...

@@ -1,7 +1,6 @@
 """What a built-in pass is given, and running passes on one kernel or many without the GIL."""
 
 from libc.string cimport strcmp, strlen, strncmp
-from libc.time cimport time, time_t
 
 from cce_core._ext.arith cimport Rating, close_facts, rate_nest
 from cce_core._ext.ir cimport *

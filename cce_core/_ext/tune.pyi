@@ -1,8 +1,9 @@
-from cce_core._ext.ir import Kernel
 from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
-from cce_core._ext.ir import MachineData
+
+from cce_core._ext.ir import Kernel, MachineData
 from cce_core._ext.pipeline import BuiltinPass
 
 class Nests:
@@ -12,9 +13,6 @@ class Nests:
     @property
     def aliases(self) -> dict[str, str]: ...
     def tile(self, sizes: list[int]) -> Kernel: ...
-
-
-
 
 class Sweeper:
     reasons: dict[str, int]

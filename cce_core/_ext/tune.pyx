@@ -2,15 +2,14 @@
 
 from libc.math cimport NAN
 from libc.stdint cimport int64_t
-from libc.string cimport memcmp, memset, strlen, strncmp
-from libc.time cimport time, time_t
+from libc.string cimport memcmp, memset, strlen
 
 from cce_core._ext.affine cimport (
     ALWAYS, Condition, Footprint, Ranges, Size, StridedTerm, may_overlap, normal_size, strides_clear,
 )
 from cce_core._ext.arith cimport (
-    Facts, close_facts, detect_linear, floor_modulo, is_division, learn, learn_loop, magnitude, mark, open_facts,
-    proves, reads_position, rewind, simplify_exactly, round_up, substitute,
+    Facts, close_facts, detect_linear, is_division, learn, learn_loop, magnitude, mark, open_facts, proves,
+    reads_position, rewind, round_up, simplify_exactly, substitute,
 )
 from cce_core._ext.check cimport Cost, Run, Value, estimate_cost
 from cce_core._ext.codegen cimport KNOWN_AT_LAUNCH, BuildState, Options, build_kernel

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from cce_core._ext.arith import choose_patterns, rate_nests
-from cce_core.isa.elements import DType
 from cce_core.errors import Error
+from cce_core.isa.elements import ELEMENT_TYPES, DType
 
 _PATTERNS = np.array(["3d", "2d_block", "2d", "1d"])
-_ELEMENT_TYPES = {name.lower(): dtype for name, dtype in DType.__members__.items() if DType.VOID < dtype < DType.HANDLE}
+_ELEMENT_TYPES = {row.name: DType[row.name.upper()] for row in ELEMENT_TYPES if row.kind != "other"}
 _MAX_OPERANDS = 4
 
 

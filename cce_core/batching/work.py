@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable
 from typing import TypeVar
 
-from cce_core._ext.pipeline import lower_chunk
 from cce_core._ext.ir import Kernel
+from cce_core._ext.pipeline import lower_chunk
 from cce_core.errors import Error
 from cce_core.ir.text import load, parse
 from cce_core.lowering.lower import Lowered

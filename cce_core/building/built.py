@@ -4,8 +4,7 @@ import json
 from functools import cached_property
 from typing import Any
 
-from cce_core._ext.codegen import run_build
-from cce_core._ext.codegen import describe_launch
+from cce_core._ext.codegen import describe_launch, run_build
 from cce_core._ext.ir import Kernel
 from cce_core.building.source import print_source
 from cce_core.checking.binding import is_lowered, target_of

@@ -12,8 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cce_core._ext.check import run_cores
-from cce_core._ext.check import MAX_STEPS
+from cce_core._ext.check import MAX_STEPS, run_cores
 from cce_core.building.built import Built
 from cce_core.checking.binding import Array, Bound, Inputs, Params
 from cce_core.errors import Error

@@ -104,7 +104,7 @@ def _files_in(folder: Path, pattern: str, output: Path | None) -> list[Path]:
     files: list[Path] = []
     for parent, _, names in os.walk(folder, onerror=lambda fault: files.append(Path(fault.filename))):
         paths = (Path(parent, name) for name in names)
-        files += [path for path in paths if path.relative_to(folder).match(pattern.removeprefix("**/"))]
+        files.extend(path for path in paths if path.relative_to(folder).match(pattern.removeprefix("**/")))
     if output is not None and _real(folder) in output.parents:
         files = [path for path in files if output not in _real(path).parents]
     return sorted(files)

@@ -9,10 +9,10 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from cce_core.isa.elements import Rounding
-from cce_core.isa.functions import Fn
 from cce_core._ext.node_kinds import CallKind, Op
 from cce_core.ir.node import Mode, Node, Part, Spellings, Typed, TypeLike, items_of, misuse, require, type_name
+from cce_core.isa.elements import Rounding
+from cce_core.isa.functions import Fn
 
 ExprLike: TypeAlias = "Expr | int | float"
 Attributes: TypeAlias = dict[str, int | float | str]

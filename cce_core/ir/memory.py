@@ -5,10 +5,10 @@ from functools import reduce
 from operator import index as whole_number
 from typing import Any, TypeAlias
 
-from cce_core.isa.elements import Scope
 from cce_core._ext.node_kinds import Op
 from cce_core.ir.expressions import Expr, ExprLike, Int, as_expr, fresh_serial, most_lanes
 from cce_core.ir.node import Mode, Node, Part, Spellings, Typed, TypeLike, items_of, misuse, require, type_name
+from cce_core.isa.elements import Scope
 
 Shape: TypeAlias = "ExprLike | Iterable[ExprLike]"
 SCOPES = Spellings("scope", Scope, lambda name: name.upper().removeprefix("LOCAL.").replace("GLOBAL", "GM"))

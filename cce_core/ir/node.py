@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from cce_core.isa.elements import DType
 from cce_core._ext.ir import View, register_class
 from cce_core.errors import CheckError
+from cce_core.isa.elements import DType
 
 T = TypeVar("T")
 TypeLike: TypeAlias = str | type | np.dtype

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, TypeAlias
 
-from cce_core._ext.ir import LOOP_DETAIL_UNIT
+from cce_core._ext.ir import LOOP_DETAIL_UNIT, Kernel
 from cce_core._ext.node_kinds import Attr, LoopKind, Op
-from cce_core._ext.ir import Kernel
 from cce_core.ir.compound import Axis
 from cce_core.ir.expressions import Attributes, Expr, ExprLike, Var, as_expr, most_lanes, packed, spread, unpacked
 from cce_core.ir.memory import Buffer, BufferRange, Indexable, Shape, integers

@@ -8,7 +8,20 @@ from cce_core.isa.declarations import standard_declarations
 from cce_core.isa.elements import ELEMENT_TYPES, SCOPES, DType, Pipe, Rounding, Scope
 from cce_core.isa.functions import CALLS, Fn
 from cce_core.isa.instructions import INSTRUCTIONS
-from cce_core.isa.schema import ANY, LIMITS, SAME, Core, Function, Instruction, Layout, Operand, Register, Role, Trait, Unit
+from cce_core.isa.schema import (
+    ANY,
+    LIMITS,
+    SAME,
+    Core,
+    Function,
+    Instruction,
+    Layout,
+    Operand,
+    Register,
+    Role,
+    Trait,
+    Unit,
+)
 
 NOTICE = "Written from cce_core/isa by the build."
 _Value = int | str
@@ -78,13 +91,17 @@ def _call(row: Function | Instruction, first_operand: int) -> _Record:
 
 
 def _tables() -> dict[str, tuple[str, list[_Record]]]:
-    calls, operands = [], []
+    calls: list[_Record] = []
+    operands: list[_Record] = []
     for row in CALLS:
         calls.append(_call(row, len(operands)))
         if isinstance(row, Instruction):
             operands += [_operand(row, operand) for operand in row.operands]
     return {
-        "TYPE_ROWS": ("TypeRow", [{"name": row.name, "width": row.width, "c_name": row.c_name} for row in ELEMENT_TYPES]),
+        "TYPE_ROWS": (
+            "TypeRow",
+            [{"name": row.name, "width": row.width, "c_name": row.c_name} for row in ELEMENT_TYPES],
+        ),
         "SCOPE_ROWS": ("ScopeRow", [{"name": row.text, "qualifier": row.qualifier} for row in SCOPES]),
         "PIPE_ROWS": ("PipeRow", [{"name": f"PIPE_{pipe.name}"} for pipe in Pipe]),
         "OPERAND_ROWS": ("OperandRow", operands),

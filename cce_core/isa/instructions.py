@@ -5,11 +5,41 @@ from typing import Any
 
 from cce_core.isa.elements import ELEMENT_TYPES, Pipe, Rounding
 from cce_core.isa.operands import (
-    BINARY_FIELDS, REPEAT, SCALAR, SOURCES, UNARY_FIELDS, Operands, binary, copy, fields, fixed, fractal_load, img2col,
-    lanes, optional, reduction, result, scalar_move, source, unary, unranged, with_scalar,
+    BINARY_FIELDS,
+    REPEAT,
+    SCALAR,
+    SOURCES,
+    UNARY_FIELDS,
+    Operands,
+    binary,
+    copy,
+    fields,
+    fixed,
+    fractal_load,
+    img2col,
+    lanes,
+    optional,
+    reduction,
+    result,
+    scalar_move,
+    source,
+    unary,
+    unranged,
+    with_scalar,
 )  # fmt: skip
 from cce_core.isa.schema import (
-    ANY, ARCHITECTURES, NO_REGISTER, Core, Footprint, Instruction, Layout, Operand, Register, Role, Trait, Unit,
+    ANY,
+    ARCHITECTURES,
+    NO_REGISTER,
+    Core,
+    Footprint,
+    Instruction,
+    Layout,
+    Operand,
+    Register,
+    Role,
+    Trait,
+    Unit,
 )  # fmt: skip
 
 Types = dict[str, tuple[str, ...]]
@@ -20,7 +50,7 @@ ARITHMETIC = "float16 float32 int32"
 BITS = "int16 uint16"
 TESTS = ("eq", "ne", "lt", "le", "gt", "ge")
 NUMBERS = ("float16", "float32", "int16", "uint16", "int32", "uint32")
-_BYTES_IN_PAIRS = {"c_types": {"int8": "uint16", "uint8": "uint16"}, "possible": ("int32", "uint32")}
+_BYTES_IN_PAIRS: dict[str, Any] = {"c_types": {"int8": "uint16", "uint8": "uint16"}, "possible": ("int32", "uint32")}
 _VALUE_THEN_INDEX = {"dav-c220": ("Order_t", "Order_t::VALUE_INDEX")}
 _SUFFIXES = {"a": Rounding.AWAY, "f": Rounding.DOWN, "c": Rounding.UP, "z": Rounding.TO_ZERO, "o": Rounding.TO_ODD}
 

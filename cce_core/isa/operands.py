@@ -1,4 +1,4 @@
-"""The operand lists that instructions share. Strides, lengths and gaps count 32-byte blocks, unless a layout says not."""
+"""The operand lists that instructions share. Strides, lengths and gaps count 32-byte blocks, in most layouts."""
 
 from dataclasses import replace
 

@@ -4,11 +4,9 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from cce_core._ext.lower import emit
 from cce_core._ext.ir import Kernel
-from cce_core._ext.pipeline import run_passes
-from cce_core._ext.pipeline import Reports
-from cce_core._ext.pipeline import BuiltinPass
+from cce_core._ext.lower import emit
+from cce_core._ext.pipeline import BuiltinPass, Reports, run_passes
 from cce_core._ext.rich import expand
 from cce_core.errors import Error
 from cce_core.lowering.emitters import ApplyEmitters, Emitter

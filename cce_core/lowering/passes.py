@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 
-from cce_core._ext.lower import emit
 from cce_core._ext.ir import Kernel
-from cce_core._ext.passes import split_conditions
-from cce_core._ext.passes import restructure_nests
+from cce_core._ext.lower import emit
+from cce_core._ext.passes import restructure_nests, split_conditions
 from cce_core._ext.pipeline import BuiltinPass
 from cce_core._ext.rich import expand
 

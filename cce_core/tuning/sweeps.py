@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cce_core._ext.ir import Kernel
-from cce_core._ext.tune import Sweeper
-from cce_core._ext.tune import Nests
+from cce_core._ext.tune import Nests, Sweeper
 from cce_core.checking.binding import is_lowered, target_of
 from cce_core.lowering.passes import DEFAULT_PASSES
 from cce_core.target import Target, check_count

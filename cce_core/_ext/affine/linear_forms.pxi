@@ -13,7 +13,7 @@ cdef bint add_factors(Ranges* ranges, Factors* factors, NodeId node) noexcept no
     cdef Node* top = at(ranges.arena, node)
     cdef int index = factors.count
     if top.op == Op.MUL:
-        return add_factors(ranges, factors, top.a) and add_factors(ranges, factors, top.b)
+        return add_factors(ranges, factors, top.left) and add_factors(ranges, factors, top.right)
     if top.op == Op.INT:
         factors.constant *= int_value(ranges.arena, node)
         return INT32_MIN < factors.constant <= INT32_MAX
@@ -65,31 +65,33 @@ cdef void add_terms(Ranges* ranges, LinearForm* form, NodeId node, int64_t facto
     """Add `factor * node`. `depth` says how far to look into it."""
     cdef Arena* arena = ranges.arena
     cdef Node top = at(arena, node)[0]
-    cdef int64_t constant = constant_of(arena, top.b) if is_binary(top.op) else 0
+    cdef int64_t constant = constant_of(arena, top.right) if is_binary(top.op) else 0
     cdef NodeId definition = definition_of(ranges, node) if top.op == Op.VAR and depth >= THROUGH_LETS else 0
     form.valid &= factor == <int>factor
     if not node or not form.valid:
         return
     if top.op == Op.INT:
-        form.valid = not add_overflows(form.constant, saturating_product(factor, int_value(arena, node)), &form.constant)
+        form.valid = not add_overflows(
+            form.constant, saturating_product(factor, int_value(arena, node)), &form.constant
+        )
     elif not is_signed(top.dtype):
         add_term(form, node, factor)
     elif top.op == Op.ADD or top.op == Op.SUB:
-        add_terms(ranges, form, top.a, factor, depth)
-        add_terms(ranges, form, top.b, factor if top.op == Op.ADD else -factor, depth)
-    elif top.op == Op.MUL and op_of(arena, top.b) == Op.INT:
-        add_terms(ranges, form, top.a, saturating_product(factor, constant), depth)
+        add_terms(ranges, form, top.left, factor, depth)
+        add_terms(ranges, form, top.right, factor if top.op == Op.ADD else -factor, depth)
+    elif top.op == Op.MUL and op_of(arena, top.right) == Op.INT:
+        add_terms(ranges, form, top.left, saturating_product(factor, constant), depth)
     elif top.op == Op.MUL and depth & SORTING_PRODUCTS:
-        node = monomial(ranges, top.a, top.b, &factor)
+        node = monomial(ranges, top.left, top.right, &factor)
         add_term(form, node, factor)
-    elif top.op == Op.MUL and op_of(arena, top.a) == Op.INT:
+    elif top.op == Op.MUL and op_of(arena, top.left) == Op.INT:
         add_terms(ranges, form, top.b, saturating_product(factor, int_value(arena, top.a)), depth)
     elif top.op == Op.FLOORMOD and constant > 0 and depth & WITHOUT_REMAINDERS:
-        add_terms(ranges, form, top.a, factor, depth)
-        add_term(form, make_binary(arena, Op.FLOORDIV, top.a, top.b), -factor * constant)
+        add_terms(ranges, form, top.left, factor, depth)
+        add_term(form, make_binary(arena, Op.FLOORDIV, top.left, top.right), -factor * constant)
     elif top.op == Op.FLOORDIV and constant > 0 and depth & WITHOUT_QUOTIENTS and factor % constant == 0:
-        add_terms(ranges, form, top.a, factor // constant, depth)
-        add_term(form, make_binary(arena, Op.FLOORMOD, top.a, top.b), -factor // constant)
+        add_terms(ranges, form, top.left, factor // constant, depth)
+        add_term(form, make_binary(arena, Op.FLOORMOD, top.left, top.right), -factor // constant)
     elif Op.VAR <= op_of(arena, definition) <= Op.MUL or (definition and not depth & SORTING_PRODUCTS):
         add_terms(ranges, form, definition, factor, depth - THROUGH_LETS)
     else:
@@ -106,7 +108,9 @@ cdef NodeId sum_of(Ranges* ranges, LinearForm* form) noexcept nogil:
         term, factor = form.nodes[index], form.factors[index]
         subtract = total and factor < 0
         if factor != (-1 if subtract else 1):
-            term = make_binary(ranges.arena, Op.MUL, term, make_int(ranges.arena, DType.INT32, -factor if subtract else factor))
+            term = make_binary(
+                ranges.arena, Op.MUL, term, make_int(ranges.arena, DType.INT32, -factor if subtract else factor)
+            )
         total = make_binary(ranges.arena, Op.SUB if subtract else Op.ADD, total, term) if total else term
     return total
 

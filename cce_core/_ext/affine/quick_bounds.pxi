@@ -84,7 +84,7 @@ cdef Known comparison(int op, Known a, Known b) noexcept nogil:
 
 cdef Known from_operands(Ranges* ranges, Node* node) noexcept nogil:
     """Data that may overflow wraps as a value and does not in an index, so no range holds for both."""
-    cdef Known a = known(ranges, node.a), b = known(ranges, node.b)
+    cdef Known a = known(ranges, node.left), b = known(ranges, node.right)
     if not (a.is_data or b.is_data):
         return from_ranges(node, a, b)
     cdef Known result = from_ranges(node, a if fits_int32(a) else wrapping(a), b if fits_int32(b) else wrapping(b))
@@ -145,19 +145,19 @@ cdef Known known(Ranges* ranges, NodeId node) noexcept nogil:
     cdef bint is_data = top.uses & USES_LOAD != 0
     if tree_size(ranges.arena, node) > MAX_NODES:
         result = of_type(DType.BOOL if top.dtype == DType.BOOL else DType.INT64, is_data)
-    elif Op.ADD <= top.op <= Op.OR and is_tracked(ranges, top.a):
+    elif Op.ADD <= top.op <= Op.OR and is_tracked(ranges, top.left):
         result = from_operands(ranges, top)
     elif top.op == Op.NOT:
         result = known(ranges, top.a)
         result = between(1 - result.high, 1 - result.low)
-    elif top.op == Op.CAST and top.dtype == DType.INT32 and is_integer(dtype_of(ranges.arena, top.a)):
+    elif top.op == Op.CAST and top.dtype == DType.INT32 and is_integer(dtype_of(ranges.arena, top.operand)):
         if top.mode == AS_INDEX:
             result = of_type(DType.INT64, False)
         else:
-            result = of_type(dtype_of(ranges.arena, top.a), is_data)
+            result = of_type(dtype_of(ranges.arena, top.operand), is_data)
             result = result if fits_int32(result) else of_type(DType.INT32, is_data)
     elif top.op == Op.SELECT and top.dtype == DType.INT32:
-        result, other = known(ranges, top.b), known(ranges, top.c)
+        result, other = known(ranges, top.then), known(ranges, top.otherwise)
         is_data |= result.is_data or other.is_data
         result = Known(min(result.low, other.low), max(result.high, other.high), 1, 0, is_data)
     else:
@@ -195,22 +195,22 @@ cdef void restrict(Ranges* ranges, NodeId node, Known allowed, int descent) noex
         restrict(ranges, definition_of(ranges, node), allowed, descent + 1)
     if not Op.ADD <= top.op <= Op.MAX:
         return
-    a, b = known(ranges, top.a), known(ranges, top.b)
+    a, b = known(ranges, top.left), known(ranges, top.right)
     if top.op == Op.ADD:
-        restrict(ranges, top.a, difference(allowed, b), descent + 1)
-        restrict(ranges, top.b, difference(allowed, a), descent + 1)
+        restrict(ranges, top.left, difference(allowed, b), descent + 1)
+        restrict(ranges, top.right, difference(allowed, a), descent + 1)
     elif top.op == Op.SUB:
-        restrict(ranges, top.a, difference(allowed, product(b, between(-1, -1))), descent + 1)
-        restrict(ranges, top.b, difference(a, allowed), descent + 1)
+        restrict(ranges, top.left, difference(allowed, product(b, between(-1, -1))), descent + 1)
+        restrict(ranges, top.right, difference(a, allowed), descent + 1)
     elif top.op == Op.MIN or top.op == Op.MAX:
         allowed = between(allowed.low, FAR) if top.op == Op.MIN else between(-FAR, allowed.high)
-        restrict(ranges, top.a, allowed, descent + 1)
-        restrict(ranges, top.b, allowed, descent + 1)
+        restrict(ranges, top.left, allowed, descent + 1)
+        restrict(ranges, top.right, allowed, descent + 1)
     elif b.low == b.high and b.low > 0:
-        restrict(ranges, top.a, undone(top.op, allowed, b.low, a.low >= 0), descent + 1)
+        restrict(ranges, top.left, undone(top.op, allowed, b.low, a.low >= 0), descent + 1)
     elif top.op == Op.MUL and allowed.low > 0 and a.low >= 0 and b.low >= 0:
-        restrict(ranges, top.a, between(1, allowed.high), descent + 1)
-        restrict(ranges, top.b, between(1, allowed.high), descent + 1)
+        restrict(ranges, top.left, between(1, allowed.high), descent + 1)
+        restrict(ranges, top.right, between(1, allowed.high), descent + 1)
 
 
 cdef inline Known difference(Known a, Known b) noexcept nogil:
@@ -252,13 +252,13 @@ cdef void know_condition(Ranges* ranges, NodeId condition, bint holds) noexcept 
     if tree_size(ranges.arena, condition) > MAX_NODES:
         return
     if test.op == Op.NOT:
-        know_condition(ranges, test.a, not holds)
+        know_condition(ranges, test.operand, not holds)
     elif test.op == (Op.AND if holds else Op.OR):
-        know_condition(ranges, test.a, holds)
-        know_condition(ranges, test.b, holds)
+        know_condition(ranges, test.left, holds)
+        know_condition(ranges, test.right, holds)
     elif is_stable(ranges.arena, condition) and test.op != Op.INT:
-        if is_comparison(test.op) and dtype_of(ranges.arena, test.a) == DType.INT32:
-            know_comparison(ranges, test.op if holds else opposite_of(test.op), test.a, test.b)
+        if is_comparison(test.op) and dtype_of(ranges.arena, test.left) == DType.INT32:
+            know_comparison(ranges, test.op if holds else opposite_of(test.op), test.left, test.right)
         record(ranges, condition, between(holds, holds), 0)
 
 

@@ -12,10 +12,10 @@ cdef NodeId as_index(Arena* arena, NodeId integer) noexcept nogil:
     if node.op == Op.INT and node.dtype != DType.UINT64:
         return make_int(arena, DType.INT32, int_value(arena, integer))
     if node.dtype == DType.INT64 and Op.ADD <= node.op <= Op.MAX:
-        node.a = as_index(arena, node.a)
-        return make_binary(arena, node.op, node.a, as_index(arena, node.b))
-    if node.dtype == DType.INT64 and node.op == Op.CAST and is_signed(dtype_of(arena, node.a)):
-        return as_index(arena, node.a)
+        node.left = as_index(arena, node.left)
+        return make_binary(arena, node.op, node.left, as_index(arena, node.right))
+    if node.dtype == DType.INT64 and node.op == Op.CAST and is_signed(dtype_of(arena, node.operand)):
+        return as_index(arena, node.operand)
     return make_cast(arena, DType.INT32, Rounding.PLAIN if byte_width(node.dtype) < 4 else AS_INDEX, integer)
 
 
@@ -25,8 +25,8 @@ cdef Size size_of(Ranges* ranges, NodeId node) noexcept nogil:
         return fixed(min(max(int_value(ranges.arena, node), -FAR), FAR))
     if top.dtype != DType.INT32:
         return size_of(ranges, as_index(ranges.arena, node))
-    if (top.op == Op.ADD or top.op == Op.SUB) and op_of(ranges.arena, top.b) == Op.INT:
-        return offset(size_of(ranges, top.a), int_value(ranges.arena, top.b) * (1 if top.op == Op.ADD else -1))
+    if (top.op == Op.ADD or top.op == Op.SUB) and op_of(ranges.arena, top.right) == Op.INT:
+        return offset(size_of(ranges, top.left), int_value(ranges.arena, top.right) * (1 if top.op == Op.ADD else -1))
     return Size(node, 0)
 
 
@@ -45,9 +45,11 @@ cdef Size normal_size(Ranges* ranges, NodeId node) noexcept nogil:
     if not Op.ADD <= top.op <= Op.FLOORMOD:
         a = size_of(ranges, node)
         return settled(ranges, a) if a.expr else a
-    a, b = normal_size(ranges, top.a), normal_size(ranges, top.b)
+    a, b = normal_size(ranges, top.left), normal_size(ranges, top.right)
     if top.op <= Op.MUL:
-        return plus(ranges, a, b) if top.op == Op.ADD else minus(ranges, a, b) if top.op == Op.SUB else times(ranges, a, b)
+        return (
+            plus(ranges, a, b) if top.op == Op.ADD else minus(ranges, a, b) if top.op == Op.SUB else times(ranges, a, b)
+        )
     if b.expr or b.value <= 0 or (top.op <= Op.MOD and lower_bound(ranges, a) < 0):
         return Size(node, 0)
     return quotient(ranges, a, b.value) if top.op == Op.DIV or top.op == Op.FLOORDIV else remainder(ranges, a, b.value)
@@ -71,7 +73,9 @@ cdef NodeId node_of(Ranges* ranges, Size size) noexcept nogil:
         return constant(ranges, size.value)
     if size.value == 0:
         return size.expr
-    return make_binary(ranges.arena, Op.ADD if size.value > 0 else Op.SUB, size.expr, constant(ranges, llabs(size.value)))
+    return make_binary(
+        ranges.arena, Op.ADD if size.value > 0 else Op.SUB, size.expr, constant(ranges, llabs(size.value))
+    )
 
 
 cdef inline NodeId combined(Ranges* ranges, int op, Size a, Size b) noexcept nogil:
@@ -103,8 +107,10 @@ cdef Size symbolic_product(Ranges* ranges, Size a, Size b) noexcept nogil:
     if b.value == 0 or b.value == 1:
         return a if b.value else b
     top = at(ranges.arena, a.expr)[0]
-    if top.op == Op.MUL and op_of(ranges.arena, top.b) == Op.INT:
-        return offset(scaled(ranges, Size(top.a, 0), b.value * int_value(ranges.arena, top.b)), a.value * b.value)
+    if top.op == Op.MUL and op_of(ranges.arena, top.right) == Op.INT:
+        return offset(
+            scaled(ranges, Size(top.left, 0), b.value * int_value(ranges.arena, top.right)), a.value * b.value
+        )
     return Size(make_binary(ranges.arena, Op.MUL, a.expr, constant(ranges, b.value)), a.value * b.value)
 
 
@@ -176,7 +182,9 @@ cdef Size least(Ranges* ranges, Size a, Size b) noexcept nogil:
         return a if a.value <= b.value else b
     if upper_bound(ranges, a) <= lower_bound(ranges, b) < UNBOUNDED:
         return a
-    return b if upper_bound(ranges, b) <= lower_bound(ranges, a) < UNBOUNDED else Size(combined(ranges, Op.MIN, a, b), 0)
+    return (
+        b if upper_bound(ranges, b) <= lower_bound(ranges, a) < UNBOUNDED else Size(combined(ranges, Op.MIN, a, b), 0)
+    )
 
 
 cdef bint same(Ranges* ranges, Size a, Size b) noexcept nogil:
@@ -231,7 +239,10 @@ cdef Condition both(Ranges* ranges, Condition a, Condition b) noexcept nogil:
         return NEVER
     if a == ALWAYS or a == b:
         return b
-    if b == ALWAYS or (op_of(ranges.arena, a) == Op.AND and (at(ranges.arena, a).a == b or at(ranges.arena, a).b == b)):
+    if (
+        b == ALWAYS
+        or (op_of(ranges.arena, a) == Op.AND and (at(ranges.arena, a).left == b or at(ranges.arena, a).right == b))
+    ):
         return a
     return make_binary(ranges.arena, Op.AND, a, b)
 
@@ -263,7 +274,7 @@ cdef int64_t typical_value_of(Ranges* ranges, NodeId node) noexcept nogil:
     if not Op.ADD <= top.op <= Op.MAX:
         bounds = known(ranges, node)
         return max(min(0 if is_loop_variable(ranges, node) else <int64_t>TYPICAL_SIZE, bounds.high), bounds.low)
-    a, b = typical_value_of(ranges, top.a), typical_value_of(ranges, top.b)
+    a, b = typical_value_of(ranges, top.left), typical_value_of(ranges, top.right)
     if top.op == Op.MIN or top.op == Op.MAX:
         return min(a, b) if top.op == Op.MIN else max(a, b)
     if top.op <= Op.MUL:

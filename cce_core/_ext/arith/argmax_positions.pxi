@@ -6,8 +6,8 @@ cdef bint is_searched(Arena* arena, NodeId buffer, NodeId statement) noexcept no
     cdef int index
     if not is_statement(node.op) or not node.uses & USES_ARG_EXTREME:
         return False
-    if node.op == Op.STORE and node.a == buffer and op_of(arena, node.c) == Op.CALL:
-        return at(arena, node.c).mode in (Fn.FARGMAX, Fn.FARGMIN)
+    if node.op == Op.STORE and node.buffer == buffer and op_of(arena, node.value) == Op.CALL:
+        return at(arena, node.value).mode in (Fn.FARGMAX, Fn.FARGMIN)
     for index in range(child_count(arena, statement)):
         if is_searched(arena, buffer, child(arena, statement, index)):
             return True
@@ -17,9 +17,9 @@ cdef bint is_searched(Arena* arena, NodeId buffer, NodeId statement) noexcept no
 cdef bint reads_position(Arena* arena, NodeId expression, NodeId scope) noexcept nogil:
     """Whether it is a cast that gives a position, by the searches in the statement `scope`."""
     cdef Node* cast = at(arena, expression)
-    if cast.op != Op.CAST or not is_integer(cast.dtype) or op_of(arena, cast.a) != Op.LOAD:
+    if cast.op != Op.CAST or not is_integer(cast.dtype) or op_of(arena, cast.operand) != Op.LOAD:
         return False
-    return is_float(dtype_of(arena, cast.a)) and is_searched(arena, at(arena, cast.a).a, scope)
+    return is_float(dtype_of(arena, cast.operand)) and is_searched(arena, at(arena, cast.operand).buffer, scope)
 
 
 cdef size_t calling_statements(Facts* facts, NodeId root) noexcept nogil:

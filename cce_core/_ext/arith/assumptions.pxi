@@ -10,7 +10,9 @@ cdef inline void add_assumption(Analyzer* state, int kind, NodeId subject, NodeI
     state.assumed.push_back(Assumption(kind, subject, first, second, max(newest, subject, first, second), 0, 0))
 
 
-cdef void record(Analyzer* state, NodeId subject, Range allowed, NodeId slack, int64_t weight, bint exact) noexcept nogil:
+cdef void record(
+    Analyzer* state, NodeId subject, Range allowed, NodeId slack, int64_t weight, bint exact
+) noexcept nogil:
     if not is_stable(state.arena, subject) or op_of(state.arena, subject) == Op.INT:
         return
     cdef Range known = range_of(state, subject)
@@ -60,14 +62,14 @@ cdef void learn_inside(Analyzer* state, Sum rest, Term term, int depth) noexcept
     cdef int64_t divisor
     cdef Sum value
     if node.op == (Op.MIN if term.coefficient > 0 else Op.MAX):
-        learn_never_negative(state, combine(state, rest, 1, sum_of(state, node.a, False), term.coefficient), depth)
-        learn_never_negative(state, combine(state, rest, 1, sum_of(state, node.b, False), term.coefficient), depth)
-    elif is_quotient(node.op) and op_of(state.arena, node.b) == Op.INT and int_value(state.arena, node.b) > 0:
-        divisor = int_value(state.arena, node.b)
-        value = sum_of(state, node.a, False)
+        learn_never_negative(state, combine(state, rest, 1, sum_of(state, node.left, False), term.coefficient), depth)
+        learn_never_negative(state, combine(state, rest, 1, sum_of(state, node.right, False), term.coefficient), depth)
+    elif is_quotient(node.op) and op_of(state.arena, node.right) == Op.INT and int_value(state.arena, node.right) > 0:
+        divisor = int_value(state.arena, node.right)
+        value = sum_of(state, node.left, False)
         if term.coefficient < 0:
             value = shifted(value, 1 - divisor)
-        elif truncates(node.op) and range_of(state, node.a).low < 0 and range_of(state, term.atom).low <= 0:
+        elif truncates(node.op) and range_of(state, node.left).low < 0 and range_of(state, term.atom).low <= 0:
             value = shifted(value, divisor - 1)
         learn_never_negative(state, combine(state, rest, divisor, value, term.coefficient), depth)
     elif node.op == Op.VAR and not rest.count:
@@ -99,9 +101,9 @@ cdef void learn_zero(Analyzer* state, Sum difference) noexcept nogil:
     cdef NodeId atom = term_at(state, difference, 0).atom
     cdef Node node = at(state.arena, atom)[0]
     cdef Range value = range_of(state, atom)
-    if is_remainder(node.op) and value.modulus == 0 and op_of(state.arena, node.b) == Op.INT:
-        if not is_infinite(int_value(state.arena, node.b)):
-            learn_residue(state, node.a, magnitude(int_value(state.arena, node.b)), value.low)
+    if is_remainder(node.op) and value.modulus == 0 and op_of(state.arena, node.right) == Op.INT:
+        if not is_infinite(int_value(state.arena, node.right)):
+            learn_residue(state, node.left, magnitude(int_value(state.arena, node.right)), value.low)
 
 
 cdef void learn_comparison(Analyzer* state, int op, NodeId a, NodeId b) noexcept nogil:
@@ -121,11 +123,11 @@ cdef void learn_comparison(Analyzer* state, int op, NodeId a, NodeId b) noexcept
 cdef void learn_clause(Analyzer* state, NodeId clause, bint holds) noexcept nogil:
     cdef Node node = at(state.arena, clause)[0]
     narrow(state, clause, exactly(holds))
-    if is_comparison(node.op) and is_integer(dtype_of(state.arena, node.a)):
+    if is_comparison(node.op) and is_integer(dtype_of(state.arena, node.left)):
         if node.op <= Op.NE:
-            narrow(state, make_binary(state.arena, opposite_of(node.op), node.a, node.b), exactly(not holds))
-        if is_signed(dtype_of(state.arena, node.a)):
-            learn_comparison(state, node.op if holds else opposite_of(node.op), node.a, node.b)
+            narrow(state, make_binary(state.arena, opposite_of(node.op), node.left, node.right), exactly(not holds))
+        if is_signed(dtype_of(state.arena, node.left)):
+            learn_comparison(state, node.op if holds else opposite_of(node.op), node.left, node.right)
 
 
 cdef void learn_condition(Analyzer* state, NodeId condition, bint holds, bint simple, int* clauses) noexcept nogil:
@@ -136,8 +138,8 @@ cdef void learn_condition(Analyzer* state, NodeId condition, bint holds, bint si
     if node.op == Op.NOT:
         learn_condition(state, node.a, not holds, simple, clauses)
     elif node.op == (Op.AND if holds else Op.OR):
-        learn_condition(state, node.a, holds, simple, clauses)
-        learn_condition(state, node.b, holds, simple, clauses)
+        learn_condition(state, node.left, holds, simple, clauses)
+        learn_condition(state, node.right, holds, simple, clauses)
     elif simple:
         learn_clause(state, condition, holds)
     else:
@@ -185,7 +187,8 @@ cdef void digest(Analyzer* state) noexcept nogil:
     cdef size_t position, end = state.assumed.size()
     cdef Assumption assumption
     cdef int clauses
-    position, state.digested = state.digested, end  # simplifying a assumption may add_assumption and digest others above these
+    # Simplifying a assumption may add_assumption and digest others above these.
+    position, state.digested = state.digested, end
     while position < end:
         state.assumed[position].facts_before, state.assumed[position].epoch_before = state.facts.size(), state.epoch
         assumption, clauses = state.assumed[position], MAX_CLAUSES
@@ -206,7 +209,10 @@ cdef bint is_spoken_of(Analyzer* state, NodeId variable) noexcept nogil:
     while position and state.assumed[position - 1].newest >= variable:
         position -= 1
         assumption = state.assumed[position]
-        if mentions_any(state, assumption.subject, &variable, 1) or mentions_any(state, assumption.second, &variable, 1):
+        if (
+            mentions_any(state, assumption.subject, &variable, 1)
+            or mentions_any(state, assumption.second, &variable, 1)
+        ):
             return True
         if assumption.kind <= DEFINITION and mentions_any(state, assumption.first, &variable, 1):
             return True

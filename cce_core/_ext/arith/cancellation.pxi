@@ -27,7 +27,7 @@ cdef int quotient_op(Analyzer* state, Sum total, Node remainder) noexcept nogil:
     for index in range(total.count):
         op = op_of(state.arena, term_at(state, total, index).atom)
         if is_quotient(op) and truncates(op) != truncates(remainder.op):
-            if range_of(state, remainder.a).low >= 0 and range_of(state, remainder.b).low >= 0:
+            if range_of(state, remainder.left).low >= 0 and range_of(state, remainder.right).low >= 0:
                 return op
     return partner_of(remainder.op)
 
@@ -35,7 +35,7 @@ cdef int quotient_op(Analyzer* state, Sum total, Node remainder) noexcept nogil:
 cdef Sum without_remainder(Analyzer* state, Sum total, Term term, NodeId factor) noexcept nogil:
     """x % d is x - (x/d)*d."""
     cdef Node node = at(state.arena, factor)[0]
-    cdef Sum dividend = sum_of(state, node.a, False), divisor = sum_of(state, node.b, False)
+    cdef Sum dividend = sum_of(state, node.left, False), divisor = sum_of(state, node.right, False)
     cdef Sum whole = multiply(state, divide(state, quotient_op(state, total, node), dividend, divisor), divisor)
     cdef Sum value = combine(state, dividend, 1, whole, -1)
     cdef Sum zero = combine(state, value, 1, one_term(state, total.dtype, factor, 1), -1)
@@ -49,14 +49,14 @@ cdef Sum without_remainder(Analyzer* state, Sum total, Term term, NodeId factor)
 cdef Sum without_quotient(Analyzer* state, Sum total, NodeId factor) noexcept nogil:
     """(x/d)*d is x - x % d. Invalid if the sum has no such multiple."""
     cdef Node node = at(state.arena, factor)[0]
-    cdef Sum rest, divisor = sum_of(state, node.b, False)
+    cdef Sum rest, divisor = sum_of(state, node.right, False)
     cdef Sum times, whole = multiply(state, one_term(state, total.dtype, factor, 1), divisor)
     if not whole.valid or not whole.count:
         return no_sum(total.dtype)
     times = extract_multiple(state, total, whole, &rest)
     if not times.count and not times.constant:
         return no_sum(total.dtype)
-    whole = sum_of(state, node.a, False)
+    whole = sum_of(state, node.left, False)
     whole = combine(state, whole, 1, divide(state, partner_of(node.op), whole, divisor), -1)
     return combine(state, rest, 1, multiply(state, whole, times), 1)
 
@@ -67,11 +67,11 @@ cdef bint may_cancel(Analyzer* state, Sum total, int index, Node division) noexc
     cdef int other
     for other in range(total.count):
         atom = at(state.arena, term_at(state, total, other).atom)
-        if other != index and atom.uses & at(state.arena, division.a).uses:
+        if other != index and atom.uses & at(state.arena, division.left).uses:
             if is_remainder(division.op) or not is_remainder(atom.op):
                 return True
             # A remainder with the very same dividend does the cancelling when its own turn comes.
-            if atom.b == division.b and atom.a != division.a:
+            if atom.right == division.right and atom.left != division.left:
                 return True
     return False
 
@@ -114,15 +114,15 @@ cdef Sum pushed_inside(Analyzer* state, Node node, Term term, Sum a, Sum b, Sum 
     cdef NodeId then = tree_of(state, a), otherwise = tree_of(state, b)
     if not then or not otherwise:
         return no_sum(a.dtype)
-    return one_term(state, a.dtype, with_slots(state.arena, term.atom, node.a, then, otherwise, 0), 1)
+    return one_term(state, a.dtype, with_slots(state.arena, term.atom, node.condition, then, otherwise, 0), 1)
 
 
 cdef bint trade_choice(Analyzer* state, Search* search, Sum total, int index) noexcept nogil:
     """Move inside a min, max or select whatever cancels there."""
     cdef Term other, term = term_at(state, total, index)
     cdef Node node = at(state.arena, term.atom)[0]
-    cdef Sum a = sum_of(state, node.b if node.op == Op.SELECT else node.a, False)
-    cdef Sum b = sum_of(state, node.c if node.op == Op.SELECT else node.b, False)
+    cdef Sum a = sum_of(state, node.then if node.op == Op.SELECT else node.left, False)
+    cdef Sum b = sum_of(state, node.otherwise if node.op == Op.SELECT else node.right, False)
     cdef Sum rest, part = open_sum(state, total.dtype, 0)
     cdef int position
     for position in range(total.count):
@@ -156,7 +156,9 @@ cdef bint trade_by_rule(Analyzer* state, Search* search, Sum total, int index) n
         if op_of(state.arena, other.atom) == Op.VAR:
             continue
         if other.coefficient == -term.coefficient or (other.coefficient == term.coefficient and position < index):
-            node.op, node.a, node.b = Op.ADD if other.coefficient == term.coefficient else Op.SUB, term.atom, other.atom
+            node.op, node.left, node.right = (
+                Op.ADD if other.coefficient == term.coefficient else Op.SUB, term.atom, other.atom
+            )
             result = apply_rules(state, node)
             if result:
                 rest = without_term(state, total, max(index, position))

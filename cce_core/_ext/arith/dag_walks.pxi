@@ -9,14 +9,14 @@ cdef inline int compare_trees(Arena* arena, NodeId a, NodeId b) noexcept nogil:
     cdef Node* right = at(arena, b)
     if a == b or left.info != right.info:
         return left.info - right.info
-    if left.op != Op.VAR or right.op != Op.VAR or left.a == right.a:
+    if left.op != Op.VAR or right.op != Op.VAR or left.name == right.name:
         return compare_structure(arena, a, b)
     return compare_names(arena, left, right)
 
 
 cdef inline int compare_names(Arena* arena, Node* left, Node* right) noexcept nogil:
-    cdef const char* first = text_of(arena, left.a)
-    cdef const char* second = text_of(arena, right.a)
+    cdef const char* first = text_of(arena, left.name)
+    cdef const char* second = text_of(arena, right.name)
     while first[0] == second[0] and first[0]:
         first += 1
         second += 1
@@ -92,7 +92,9 @@ cdef uint32_t variable_bits(Arena* arena, const NodeId* keys, int count) noexcep
     return bits
 
 
-cdef NodeId replace_symbols(Analyzer* state, NodeId tree, const NodeId* keys, const NodeId* values, int count) noexcept nogil:
+cdef NodeId replace_symbols(
+    Analyzer* state, NodeId tree, const NodeId* keys, const NodeId* values, int count
+) noexcept nogil:
     """Put each value in place of its key, all at once."""
     cdef vector[NodeId] nodes
     cdef size_t position
@@ -133,7 +135,7 @@ cdef int compare_structure(Arena* arena, NodeId a, NodeId b) noexcept nogil:
         left, right = at(arena, a), at(arena, b)
         if left.info != right.info:
             return left.info - right.info
-        if left.op == right.op and Op.WORD <= left.op <= Op.BUFFER and left.a != right.a:
+        if left.op == right.op and Op.WORD <= left.op <= Op.BUFFER and left.name != right.name:
             return compare_names(arena, left, right)
         if left.op != right.op or left.dtype != right.dtype or left.mode != right.mode:
             return (left.op - right.op) * (1 << 24) + (left.dtype - right.dtype) * (1 << 16) + left.mode - right.mode

@@ -75,12 +75,12 @@ cdef void gather(Question* question, Gathered* found, NodeId tree, NodeId factor
     cdef Analyzer* state = question.state
     cdef Node* node = at(state.arena, tree)
     cdef int position = question.count
-    while node.op == Op.ADD or node.op == Op.SUB or (node.op == Op.MUL and op_of(state.arena, node.b) == Op.INT):
-        tree = node.a
+    while node.op == Op.ADD or node.op == Op.SUB or (node.op == Op.MUL and op_of(state.arena, node.right) == Op.INT):
+        tree = node.left
         if node.op == Op.MUL:
-            scale = checked_product(&found.whole, scale, int_value(state.arena, node.b))
+            scale = checked_product(&found.whole, scale, int_value(state.arena, node.right))
         else:
-            gather(question, found, node.b, factor, scale if node.op == Op.ADD else -scale)
+            gather(question, found, node.right, factor, scale if node.op == Op.ADD else -scale)
         node = at(state.arena, tree)
     if node.op == Op.VAR:
         position = position_of(question, tree)
@@ -89,7 +89,7 @@ cdef void gather(Question* question, Gathered* found, NodeId tree, NodeId factor
     elif node.op == Op.INT:
         keep(found, position, factor, checked_product(&found.whole, scale, int_value(state.arena, tree)))
     elif node.op == Op.MUL:
-        gather_product(question, found, node.a, node.b, factor, scale)
+        gather_product(question, found, node.left, node.right, factor, scale)
     elif node.op != Op.NEG and is_free(question, tree):
         keep(found, position, multiply_atoms(state.arena, tree, factor) if factor else tree, scale)
     else:
@@ -162,7 +162,9 @@ cdef bint sample(Question* question, NodeId tree, int64_t* values) noexcept nogi
         else:
             values[0] = values[1] = values[2] = 10 + tree
         return fits(node.dtype, values[2])
-    if not (Op.ADD <= node.op <= Op.MAX and sample(question, node.a, values) and sample(question, node.b, others)):
+    if not (
+        Op.ADD <= node.op <= Op.MAX and sample(question, node.left, values) and sample(question, node.right, others)
+    ):
         return False
     for index in range(SAMPLES):
         if not fold(node.op, node.dtype, values[index], others[index], &values[index]):

@@ -45,12 +45,12 @@ cdef NodeId assuming(Analyzer* state, NodeId condition, bint holds, NodeId node)
 
 cdef NodeId selection(Analyzer* state, NodeId tree) noexcept nogil:
     cdef Node node = at(state.arena, tree)[0]
-    cdef NodeId condition = state.simplified(state, node.a)
+    cdef NodeId condition = state.simplified(state, node.condition)
     if op_of(state.arena, condition) == Op.INT:
-        return state.simplified(state, node.b if int_value(state.arena, condition) else node.c)
-    cdef NodeId then = assuming(state, condition, True, node.b)
-    cdef NodeId otherwise = assuming(state, condition, False, node.c)
-    if then == otherwise or node.b == node.c:
+        return state.simplified(state, node.then if int_value(state.arena, condition) else node.otherwise)
+    cdef NodeId then = assuming(state, condition, True, node.then)
+    cdef NodeId otherwise = assuming(state, condition, False, node.otherwise)
+    if then == otherwise or node.then == node.otherwise:
         return state.simplified(state, then if then == otherwise else node.b)
     return with_slots(state.arena, tree, condition, then, otherwise, 0)
 
@@ -59,18 +59,18 @@ cdef bint is_window(Arena* arena, NodeId lower, NodeId upper) noexcept nogil:
     """Whether they read `low <= x` and `x < end` and overlap, as in a test for padding. Then both are needed."""
     cdef Node* first = at(arena, lower)
     cdef Node* second = at(arena, upper)
-    if first.op != Op.LE or second.op != Op.LT or first.b != second.a or not is_polynomial(arena, first.b):
+    if first.op != Op.LE or second.op != Op.LT or first.right != second.left or not is_polynomial(arena, first.right):
         return False
-    if op_of(arena, first.a) != Op.INT or op_of(arena, second.b) != Op.INT:
+    if op_of(arena, first.left) != Op.INT or op_of(arena, second.right) != Op.INT:
         return False
-    return int_value(arena, first.a) < int_value(arena, second.b)
+    return int_value(arena, first.left) < int_value(arena, second.right)
 
 
 cdef NodeId connective(Analyzer* state, NodeId tree) noexcept nogil:
     cdef Arena* arena = state.arena
     cdef Node node = at(arena, tree)[0]
     cdef bint neutral = node.op == Op.AND
-    cdef NodeId a = state.simplified(state, node.a), b = state.simplified(state, node.b)
+    cdef NodeId a = state.simplified(state, node.left), b = state.simplified(state, node.right)
     if may_inform(state, a, b) and not (neutral and (is_window(arena, a, b) or is_window(arena, b, a))):
         b = assuming(state, a, neutral, b)
         # The left side may also lean on the right, unless it is there to guard it.

@@ -72,31 +72,31 @@ cdef int64_t through_choice(Analyzer* state, Goal goal, Site site, NodeId a, Nod
 
 cdef int64_t through_quotient(Analyzer* state, Goal goal, Site site, Node node) noexcept nogil:
     """quotient*divisor is the dividend less the remainder."""
-    cdef bint constant = op_of(state.arena, node.b) == Op.INT
-    cdef int64_t times = int_value(state.arena, node.b) if constant else 1
-    cdef NodeId others = 0 if constant else without_factors(state.arena, site.cofactor, node.b)
+    cdef bint constant = op_of(state.arena, node.right) == Op.INT
+    cdef int64_t times = int_value(state.arena, node.right) if constant else 1
+    cdef NodeId others = 0 if constant else without_factors(state.arena, site.cofactor, node.right)
     if others < 0 or times == 0 or times == INT64_MIN:
-        if site.direction < 0 and range_of(state, node.a).low >= 0 and range_of(state, node.b).low >= 0:
-            return after_replacing(state, goal, site, sum_of(state, node.a, False), 1)
+        if site.direction < 0 and range_of(state, node.left).low >= 0 and range_of(state, node.right).low >= 0:
+            return after_replacing(state, goal, site, sum_of(state, node.left, False), 1)
         return INT64_MIN
-    cdef Sum rest = one_term(state, node.dtype, make_binary(state.arena, partner_of(node.op), node.a, node.b), 1)
+    cdef Sum rest = one_term(state, node.dtype, make_binary(state.arena, partner_of(node.op), node.left, node.right), 1)
     if not constant:
         site.atom = without_factors(state.arena, site.product, others)
         site.cofactor = others
         if site.atom <= 0:
             return INT64_MIN
-    return after_replacing(state, goal, site, combine(state, sum_of(state, node.a, False), 1, rest, -1), times)
+    return after_replacing(state, goal, site, combine(state, sum_of(state, node.left, False), 1, rest, -1), times)
 
 
 cdef int64_t through_remainder(Analyzer* state, Goal goal, Site site, Node node) noexcept nogil:
     """A remainder is below a positive divisor, and no more than a dividend that is not negative."""
     cdef int64_t best = INT64_MIN
-    if site.direction >= 0 or range_of(state, node.b).low < 0:
+    if site.direction >= 0 or range_of(state, node.right).low < 0:
         return best
-    if op_of(state.arena, node.b) != Op.INT:
-        best = after_replacing(state, goal, site, shifted(sum_of(state, node.b, False), -1), 1)
-    if best < goal.enough and goal.total.count > 1 and range_of(state, node.a).low >= 0:
-        best = max(best, after_replacing(state, goal, site, sum_of(state, node.a, False), 1))
+    if op_of(state.arena, node.right) != Op.INT:
+        best = after_replacing(state, goal, site, shifted(sum_of(state, node.right, False), -1), 1)
+    if best < goal.enough and goal.total.count > 1 and range_of(state, node.left).low >= 0:
+        best = max(best, after_replacing(state, goal, site, sum_of(state, node.left, False), 1))
     return best
 
 
@@ -105,9 +105,11 @@ cdef int64_t through_structure(Analyzer* state, Goal goal, Site site) noexcept n
     if node.op == Op.VAR:
         return through_facts(state, goal, site, True)
     if node.op == Op.MIN or node.op == Op.MAX:
-        return through_choice(state, goal, site, node.a, node.b, site.direction == (1 if node.op == Op.MAX else -1))
+        return through_choice(
+            state, goal, site, node.left, node.right, site.direction == (1 if node.op == Op.MAX else -1)
+        )
     if node.op == Op.SELECT:
-        return through_choice(state, goal, site, node.b, node.c, False)
+        return through_choice(state, goal, site, node.then, node.otherwise, False)
     if is_quotient(node.op):
         return through_quotient(state, goal, site, node)
     return through_remainder(state, goal, site, node) if is_remainder(node.op) else INT64_MIN

@@ -104,7 +104,7 @@ cdef NodeId variable_in(Arena* arena, object variable) except -1:
         (<View>variable).settle()
         source = &(<View>variable).owner.arena
         if op_of(source, (<View>variable).id) == Op.VAR:
-            name = copy_node(arena, source, at(source, (<View>variable).id).a, NULL)
+            name = copy_node(arena, source, at(source, (<View>variable).id).name, NULL)
             return copy_node(arena, source, (<View>variable).id, &name)
     raise Error(f"expected a variable or its name, not {variable!r}")
 
@@ -117,8 +117,8 @@ cdef uint32_t index_by_name(Analyzer* state, bint free_only) noexcept:
     cdef Node* nodes = at(state.arena, 0)
     cdef NodeMemo* name
     for node in range(1, last + 1):
-        if nodes[node].op == Op.VAR and not (free_only and nodes[node].b):
-            name = &memos[nodes[node].a]
+        if nodes[node].op == Op.VAR and not (free_only and nodes[node].serial):
+            name = &memos[nodes[node].name]
             memos[node].image = name.image if name.walk == walk else 0
             name.walk, name.image = walk, node
     return walk
@@ -201,10 +201,10 @@ cdef inline NodeId variable_named(Analyzer* state, NodeId root, NodeId name, uin
 
 cdef NodeId variable_used(Analyzer* state, NodeId root, NodeId found) except -1:
     """Of the variables that share the name of `found`, the one that is in the expression."""
-    cdef NodeId other, name = at(state.arena, found).a
+    cdef NodeId other, name = at(state.arena, found).name
     cdef vector[NodeId] used
     for other in range(1, root + 1):
-        if op_of(state.arena, other) == Op.VAR and at(state.arena, other).a == name:
+        if op_of(state.arena, other) == Op.VAR and at(state.arena, other).name == name:
             if mentions_any(state, root, &other, 1):
                 used.push_back(other)
     if used.size() > 1:

@@ -75,12 +75,12 @@ cdef bint split_off_digit(Analyzer* state, Sum total, int64_t multiple, Split* s
 
 cdef inline int64_t constant_divisor(Analyzer* state, Node node) noexcept nogil:
     """The divisor of a division node if it is a constant that can be negated, else 0."""
-    cdef int64_t value = int_value(state.arena, node.b) if op_of(state.arena, node.b) == Op.INT else 0
+    cdef int64_t value = int_value(state.arena, node.right) if op_of(state.arena, node.right) == Op.INT else 0
     return 0 if is_infinite(value) else value
 
 
 cdef inline bint rounds_down(Analyzer* state, Node node) noexcept nogil:
-    return not truncates(node.op) or range_of(state, node.a).low >= 0
+    return not truncates(node.op) or range_of(state, node.left).low >= 0
 
 
 cdef Sum congruent_sum(Analyzer* state, Sum total, int64_t modulus) noexcept nogil:
@@ -96,7 +96,7 @@ cdef Sum congruent_sum(Analyzer* state, Sum total, int64_t modulus) noexcept nog
         if is_remainder(node.op) and not multiply_overflows(constant_divisor(state, node), term.coefficient, &step):
             if step and step % modulus == 0:
                 result = combine(state, result, 1, one_term(state, total.dtype, term.atom, 1), -term.coefficient)
-                result = combine(state, result, 1, sum_of(state, node.a, False), term.coefficient)
+                result = combine(state, result, 1, sum_of(state, node.left, False), term.coefficient)
     total, result = result, constant_like(state, total, floor_modulo(result.constant, modulus))
     result.valid = total.valid
     for index in range(total.count):
@@ -157,7 +157,7 @@ cdef Sum nested_quotient(Analyzer* state, int op, Sum dividend, int64_t divisor,
     cdef int64_t both = 0
     cdef Sum merged
     if nesting and inner > 0 and term.coefficient == 1 and dividend.count == 1 and rounds_down(state, node):
-        merged = sum_of(state, node.a, False)
+        merged = sum_of(state, node.left, False)
         if is_quotient(node.op) and not multiply_overflows(inner, divisor, &both):
             merged = combine(state, merged, 1, without_term(state, dividend, 0), inner)
             merged = floor_quotient(state, op, merged, both, nesting - 1)

@@ -42,7 +42,7 @@ cdef int compile_tree(Arena* arena, NodeId tree, int* orders) noexcept:
     cdef int index, start = PIECES.size(), op = op_of(arena, tree)
     cdef Piece piece = Piece(op, 1, 0, dtype_of(arena, tree) == DType.BOOL)
     if op == Op.CAST:
-        start = compile_tree(arena, at(arena, tree).a, orders)
+        start = compile_tree(arena, at(arena, tree).operand, orders)
         PIECES[start].is_condition = True
         return start
     if op == Op.INT or op == Op.VAR:
@@ -109,7 +109,7 @@ cdef bint operands_match(Match* match, const Piece* piece, Node* node) noexcept 
             return False
         piece += piece.size
     # Swapping the sides of && or || could move a load or a division out from behind its guard.
-    return not (swapped and node.op >= Op.AND and loads_or_divides(match.arena, node.b))
+    return not (swapped and node.op >= Op.AND and loads_or_divides(match.arena, node.right))
 
 
 cdef bint loads_or_divides(Arena* arena, NodeId tree) noexcept nogil:
@@ -118,7 +118,7 @@ cdef bint loads_or_divides(Arena* arena, NodeId tree) noexcept nogil:
     cdef int operands, index
     if node.uses & (USES_LOAD | USES_CALL) or tree_size(arena, tree) > SMALL_TREE or node.op > Op.SELECT:
         return True
-    if Op.DIV <= node.op <= Op.FLOORMOD and (op_of(arena, node.b) != Op.INT or not int_value(arena, node.b)):
+    if Op.DIV <= node.op <= Op.FLOORMOD and (op_of(arena, node.right) != Op.INT or not int_value(arena, node.right)):
         return True
     operands = 1 if node.op == Op.CAST else arity(node.op)
     for index in range(operands):
@@ -182,7 +182,7 @@ cdef NodeId apply_rules(Analyzer* state, Node node) noexcept nogil:
         present |= 1ULL << op_of(arena, slots(&node)[index])
         size += tree_size(arena, slots(&node)[index])
     # The general mechanisms have already done for a signed node what the rules with no inner pattern do.
-    cdef bint reasoned = Op.DIV <= node.op <= Op.GE and is_signed(dtype_of(arena, node.a))
+    cdef bint reasoned = Op.DIV <= node.op <= Op.GE and is_signed(dtype_of(arena, node.left))
     match.arena = arena
     if size <= SMALL_TREE:
         for position in range(RULES[node.op].size()):

@@ -21,9 +21,9 @@ cdef inline bint has_inner_terms(Analyzer* state, Sum total) noexcept nogil:
 
 
 cdef NodeId comparison(Analyzer* state, Node node) noexcept nogil:
-    cdef Sum difference = open_sum(state, dtype_of(state.arena, node.a), 0)
-    add_tree(state, &difference, node.a, 1, True)
-    add_tree(state, &difference, node.b, -1, True)
+    cdef Sum difference = open_sum(state, dtype_of(state.arena, node.left), 0)
+    add_tree(state, &difference, node.left, 1, True)
+    add_tree(state, &difference, node.right, -1, True)
     difference = closed(state, difference)
     cdef NodeId plain = compare(state, node.op, difference), traded
     if not plain or op_of(state.arena, plain) == Op.INT or not has_inner_terms(state, difference):
@@ -44,7 +44,7 @@ cdef NodeId signed_operation(Analyzer* state, Node node) noexcept nogil:
     """Absent if a number does not fit the type."""
     if is_comparison(node.op):
         return comparison(state, node)
-    cdef Sum a = simplified_sum(state, node.a, is_division(node.op)), b = simplified_sum(state, node.b, False)
+    cdef Sum a = simplified_sum(state, node.left, is_division(node.op)), b = simplified_sum(state, node.right, False)
     return plain_tree_of(state, divide(state, node.op, a, b) if is_division(node.op) else extreme(state, node.op, a, b))
 
 
@@ -55,14 +55,14 @@ cdef NodeId folded(Analyzer* state, NodeId tree) noexcept nogil:
     cdef int64_t value = 0
     if node.op == Op.CAST and is_whole(&inner):
         if inner.op == Op.INT:
-            return make_int(arena, node.dtype, wrap(node.dtype, int_value(arena, node.a)))
-        return node.a if inner.dtype == node.dtype else tree
+            return make_int(arena, node.dtype, wrap(node.dtype, int_value(arena, node.operand)))
+        return node.operand if inner.dtype == node.dtype else tree
     if node.op == Op.NOT and inner.op == Op.NOT:
         return inner.a
-    if node.op == Op.NOT and is_comparison(inner.op) and is_whole(at(arena, inner.a)):
-        return simplified(state, make_binary(arena, opposite_of(inner.op), inner.a, inner.b))
-    if is_binary(node.op) and inner.op == Op.INT and op_of(arena, node.b) == Op.INT:
-        if fold(node.op, inner.dtype, int_value(arena, node.a), int_value(arena, node.b), &value):
+    if node.op == Op.NOT and is_comparison(inner.op) and is_whole(at(arena, inner.left)):
+        return simplified(state, make_binary(arena, opposite_of(inner.op), inner.left, inner.right))
+    if is_binary(node.op) and inner.op == Op.INT and op_of(arena, node.right) == Op.INT:
+        if fold(node.op, inner.dtype, int_value(arena, node.left), int_value(arena, node.right), &value):
             return make_int(arena, node.dtype, value)
     return tree
 
@@ -103,10 +103,10 @@ cdef NodeId rewritten(Analyzer* state, NodeId tree) noexcept nogil:
     if not is_whole(&node):
         return map_children(state, tree, simplified)
     if (node.op == Op.SUM or node.op == Op.PRODUCT) and is_integer(node.dtype):
-        return simplified(state, as_chain(state.arena, Op.ADD if node.op == Op.SUM else Op.MUL, node.a))
+        return simplified(state, as_chain(state.arena, Op.ADD if node.op == Op.SUM else Op.MUL, node.arguments))
     if node.op == Op.AND or node.op == Op.OR:
         return constant_if_known(state, after_rules(state, connective(state, tree)))
-    if Op.DIV <= node.op <= Op.GE and is_signed(dtype_of(state.arena, node.a)):
+    if Op.DIV <= node.op <= Op.GE and is_signed(dtype_of(state.arena, node.left)):
         result = signed_operation(state, node)
         if result:
             result = after_rules(state, result) if op_of(state.arena, result) > Op.MUL else result
@@ -172,11 +172,17 @@ cdef bint is_settled(Arena* arena, NodeId tree) noexcept nogil:
     """Whether a round that met nothing unusual has left a tree in its final form: no atom is inside another."""
     cdef Node* node = at(arena, tree)
     if node.op == Op.SELECT:
-        return is_settled(arena, node.a) and is_polynomial(arena, node.b) and is_polynomial(arena, node.c)
+        return (
+            is_settled(arena, node.condition) and is_polynomial(arena, node.then)
+            and is_polynomial(arena, node.otherwise)
+        )
     if Op.DIV <= node.op <= Op.GE:
-        return is_polynomial(arena, node.a) and is_polynomial(arena, node.b)
+        return is_polynomial(arena, node.left) and is_polynomial(arena, node.right)
     if is_binary(node.op):
-        return (node.op >= Op.AND or is_signed(node.dtype)) and is_settled(arena, node.a) and is_settled(arena, node.b)
+        return (
+            (node.op >= Op.AND or is_signed(node.dtype)) and is_settled(arena, node.left)
+            and is_settled(arena, node.right)
+        )
     return is_polynomial(arena, tree)
 
 

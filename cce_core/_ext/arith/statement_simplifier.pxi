@@ -22,9 +22,9 @@ cdef bint shadows(Facts* facts, NodeId statement) noexcept nogil:
     cdef Node node = at(facts.arena, statement)[0]
     if node.op != Op.FOR and node.op != Op.LET and node.op != Op.CORES:
         return False
-    if mentions_any(state, node.b, &node.a, 1) or mentions_any(state, node.c, &node.a, 1):
+    if mentions_any(state, node.b, &node.variable, 1) or mentions_any(state, node.extent, &node.variable, 1):
         return True
-    return is_spoken_of(state, node.a)
+    return is_spoken_of(state, node.variable)
 
 
 cdef void assume(Values* values, NodeId condition, bint holds) noexcept nogil:
@@ -39,18 +39,18 @@ cdef void enter_loop(Values* values, NodeId variable, NodeId start, NodeId exten
 
 cdef NodeId simplify_loop(Values* values, NodeId loop) except -1 nogil:
     cdef Node node = at(values.facts.arena, loop)[0]
-    cdef NodeId start = simplify_index(values, node.b), extent = simplify_index(values, node.c)
+    cdef NodeId start = simplify_index(values, node.start), extent = simplify_index(values, node.extent)
     cdef size_t position = mark(values.facts)
     if shadows(values.facts, loop):
         return loop
     if is_exact_index(values, extent) and interval_of(values.facts, extent).high <= 0:
         return 0
-    enter_loop(values, node.a, node.b, node.c)
-    cdef NodeId body = simplify_block(values, node.d)
+    enter_loop(values, node.variable, node.start, node.extent)
+    cdef NodeId body = simplify_block(values, node.body)
     rewind(values.facts, position)
     if does_nothing(values.facts.arena, body):
         return 0
-    return with_slots(values.facts.arena, loop, node.a, start, extent, body)
+    return with_slots(values.facts.arena, loop, node.variable, start, extent, body)
 
 
 cdef NodeId simplify_side(Values* values, NodeId condition, bint holds, NodeId block) except -1 nogil:
@@ -64,10 +64,13 @@ cdef NodeId simplify_side(Values* values, NodeId condition, bint holds, NodeId b
 cdef NodeId simplify_branch(Values* values, NodeId branch) except -1 nogil:
     cdef Arena* arena = values.facts.arena
     cdef Node node = at(arena, branch)[0]
-    cdef NodeId condition = simplify_value(values, node.a), then, otherwise
+    cdef NodeId condition = simplify_value(values, node.condition), then, otherwise
     if op_of(arena, condition) == Op.INT:
-        return simplify_block(values, node.b if int_value(arena, condition) else node.c)
-    then, otherwise = simplify_side(values, node.a, True, node.b), simplify_side(values, node.a, False, node.c)
+        return simplify_block(values, node.then if int_value(arena, condition) else node.otherwise)
+    then, otherwise = (
+        simplify_side(values, node.condition, True, node.then),
+        simplify_side(values, node.condition, False, node.otherwise)
+    )
     if not then and otherwise:
         return with_slots(arena, branch, simplify_value(values, make_not(arena, condition)), otherwise, 0, 0)
     return with_slots(arena, branch, condition, then, otherwise, 0) if then else 0
@@ -84,31 +87,31 @@ cdef NodeId simplify_item(Values* values, NodeId statement) except -1 nogil:
     if node.op == Op.BLOCK:
         return simplify_block(values, statement)
     if node.op == Op.KERNEL:
-        node.d = simplify_block(values, node.d)
+        node.body = simplify_block(values, node.body)
     elif node.op == Op.PRODUCE:
-        node.b = simplify_block(values, node.b)
-        if does_nothing(arena, node.b):
+        node.block = simplify_block(values, node.block)
+        if does_nothing(arena, node.block):
             return 0
     elif node.op == Op.STORE or node.op == Op.STORE_ND:
-        node.b, node.c = simplify_index(values, node.b), simplify_value(values, node.c)
+        node.index, node.value = simplify_index(values, node.index), simplify_value(values, node.value)
     elif node.op == Op.EVALUATE:
-        node.a = simplify_value(values, node.a)
-        if op_of(arena, node.a) == Op.INT:
+        node.expression = simplify_value(values, node.expression)
+        if op_of(arena, node.expression) == Op.INT:
             return 0
     elif node.op == Op.ALLOCATE:
-        node.b = simplify_index(values, node.b)
+        node.extents = simplify_index(values, node.extents)
     elif node.op == Op.LET:
-        node.b = simplify_value(values, node.b)
-        define_variable(values, node.a, at(arena, statement).b)
+        node.definition = simplify_value(values, node.definition)
+        define_variable(values, node.variable, at(arena, statement).definition)
     elif node.op == Op.CORES:
-        enter_loop(values, node.a, make_int(arena, dtype_of(arena, node.a), 0), node.b)
+        enter_loop(values, node.variable, make_int(arena, dtype_of(arena, node.variable), 0), node.core_count)
     elif node.op == Op.ASSUME:
-        assume(values, node.a, True)
+        assume(values, node.condition, True)
     elif node.op == Op.ASSERT:
-        node.a = simplify_value(values, node.a)
-        if op_of(arena, node.a) == Op.INT and int_value(arena, node.a):
+        node.condition = simplify_value(values, node.condition)
+        if op_of(arena, node.condition) == Op.INT and int_value(arena, node.condition):
             return 0
-        assume(values, at(arena, statement).a, True)
+        assume(values, at(arena, statement).condition, True)
     return with_slots(arena, statement, node.a, node.b, node.c, node.d)
 
 

@@ -113,9 +113,9 @@ cdef NodeId commonest_factor(Analyzer* state, Sum total) noexcept nogil:
 
 
 cdef inline bint has_factor(Arena* arena, NodeId atom, NodeId factor) noexcept nogil:
-    while op_of(arena, atom) == Op.MUL and atom > factor and at(arena, atom).b != factor:
-        atom = at(arena, atom).a
-    return atom == factor or (op_of(arena, atom) == Op.MUL and at(arena, atom).b == factor)
+    while op_of(arena, atom) == Op.MUL and atom > factor and at(arena, atom).right != factor:
+        atom = at(arena, atom).left
+    return atom == factor or (op_of(arena, atom) == Op.MUL and at(arena, atom).right == factor)
 
 
 cdef Sum factored(Analyzer* state, Sum total, NodeId factor) noexcept nogil:
@@ -163,14 +163,14 @@ cdef Sum with_constant_absorbed(Analyzer* state, Sum total) noexcept nogil:
         node = at(state.arena, term.atom)[0]
         if tree_size(state.arena, term.atom) > SMALL_TREE or not is_quotient(node.op):
             continue
-        if op_of(state.arena, node.b) == Op.INT and total.constant % term.coefficient == 0:
-            dividend = sum_of(state, node.a, False)
-            moved = combine(state, dividend, 1, sum_of(state, node.b, False), total.constant // term.coefficient)
-            if not dividend.constant or not int_value(state.arena, node.b):
+        if op_of(state.arena, node.right) == Op.INT and total.constant % term.coefficient == 0:
+            dividend = sum_of(state, node.left, False)
+            moved = combine(state, dividend, 1, sum_of(state, node.right, False), total.constant // term.coefficient)
+            if not dividend.constant or not int_value(state.arena, node.right):
                 continue
             if node.op == Op.DIV and min(bounds_of_sum(state, moved).low, bounds_of_sum(state, dividend).low) < 0:
                 continue
-            moved = operation(state, node.op, moved, sum_of(state, node.b, False))
+            moved = operation(state, node.op, moved, sum_of(state, node.right, False))
             if moved.valid:
                 total = shifted(without_term(state, total, index), -total.constant)
                 return combine(state, total, 1, moved, term.coefficient)

@@ -167,7 +167,7 @@ cdef bint is_linear_node(Arena* arena, NodeId node) noexcept nogil:
     """Whether it adds, subtracts, negates or multiplies by a constant."""
     cdef Node* found = at(arena, node)
     if found.op == Op.MUL:
-        return op_of(arena, found.b) == Op.INT or op_of(arena, found.a) == Op.INT
+        return op_of(arena, found.right) == Op.INT or op_of(arena, found.left) == Op.INT
     return found.op == Op.ADD or found.op == Op.SUB or found.op == Op.NEG
 
 
@@ -175,9 +175,9 @@ cdef bint is_polynomial(Arena* arena, NodeId tree) noexcept nogil:
     """Whether a small tree has only signed sums and products of variables and constants."""
     cdef Node* node = at(arena, tree)
     while Op.ADD <= node.op <= Op.MUL and node.info <= SMALL_TREE and is_signed(node.dtype):
-        if op_of(arena, node.b) > Op.VAR and not is_polynomial(arena, node.b):
+        if op_of(arena, node.right) > Op.VAR and not is_polynomial(arena, node.right):
             return False
-        node = at(arena, node.a)
+        node = at(arena, node.left)
     return node.op == Op.INT or node.op == Op.VAR
 
 
@@ -185,14 +185,14 @@ cdef inline int split_linear(Arena* arena, Sum* total, NodeId tree, int64_t scal
     """Write a linear node's operands with their scales, and return how many. 0 for any other node."""
     cdef Node* node = at(arena, tree)
     if node.op == Op.ADD or node.op == Op.SUB:
-        parts[0], parts[1] = Term(node.a, scale), Term(node.b, scale if node.op == Op.ADD else -scale)
+        parts[0], parts[1] = Term(node.left, scale), Term(node.right, scale if node.op == Op.ADD else -scale)
         return 2
-    if node.op == Op.MUL and op_of(arena, node.b) == Op.INT:
-        parts[0] = Term(node.a, checked_product(total, scale, int_value(arena, node.b)))
-    elif node.op == Op.MUL and op_of(arena, node.a) == Op.INT:
-        parts[0] = Term(node.b, checked_product(total, scale, int_value(arena, node.a)))
+    if node.op == Op.MUL and op_of(arena, node.right) == Op.INT:
+        parts[0] = Term(node.left, checked_product(total, scale, int_value(arena, node.right)))
+    elif node.op == Op.MUL and op_of(arena, node.left) == Op.INT:
+        parts[0] = Term(node.right, checked_product(total, scale, int_value(arena, node.left)))
     elif node.op == Op.NEG:
-        parts[0] = Term(node.a, -scale)
+        parts[0] = Term(node.operand, -scale)
     else:
         return 0
     return 1
@@ -260,8 +260,8 @@ cdef void add_large_tree(Analyzer* state, Sum* total, NodeId tree, int64_t scale
 
 cdef void add_product(Analyzer* state, Sum* total, NodeId tree, int64_t scale, bint simplifying) noexcept nogil:
     cdef int top = state.top
-    cdef Sum left = sum_of(state, at(state.arena, tree).a, simplifying)
-    cdef Sum product = expanded(state, left, sum_of(state, at(state.arena, tree).b, simplifying))
+    cdef Sum left = sum_of(state, at(state.arena, tree).left, simplifying)
+    cdef Sum product = expanded(state, left, sum_of(state, at(state.arena, tree).right, simplifying))
     cdef Term term
     cdef int index
     if not product.valid:
@@ -366,12 +366,12 @@ cdef Sum divide_exactly(Analyzer* state, Sum total, int64_t divisor) noexcept no
 
 cdef void list_factors(Arena* arena, NodeId atom, Factors* factors) noexcept nogil:
     factors.count = 0
-    while op_of(arena, atom) == Op.MUL and factors.count < MAX_DEGREE - 1 and is_link(arena, at(arena, atom).b):
-        if op_of(arena, at(arena, atom).a) == Op.INT or is_linear_node(arena, at(arena, atom).a):
+    while op_of(arena, atom) == Op.MUL and factors.count < MAX_DEGREE - 1 and is_link(arena, at(arena, atom).right):
+        if op_of(arena, at(arena, atom).left) == Op.INT or is_linear_node(arena, at(arena, atom).left):
             break
-        factors.atoms[factors.count] = at(arena, atom).b
+        factors.atoms[factors.count] = at(arena, atom).right
         factors.count += 1
-        atom = at(arena, atom).a
+        atom = at(arena, atom).left
     factors.atoms[factors.count] = atom
     factors.count += 1
 
@@ -413,8 +413,8 @@ cdef NodeId without_factors(Arena* arena, NodeId atom, NodeId divisor) noexcept 
     cdef Node* node = at(arena, atom)
     if node.op != Op.MUL:
         return -1
-    if node.b == divisor and is_link(arena, divisor) and is_link(arena, node.a):
-        return node.a
+    if node.right == divisor and is_link(arena, divisor) and is_link(arena, node.left):
+        return node.left
     cdef Factors factors = factors_of(arena, atom), removed = factors_of(arena, divisor)
     cdef NodeId chain = 0
     cdef int index

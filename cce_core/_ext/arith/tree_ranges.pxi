@@ -54,15 +54,15 @@ cdef Range from_operands(Analyzer* state, NodeId tree) noexcept nogil:
     a = ready_range(state, node.a)
     if node.op == Op.SELECT:
         if a.modulus == 0:
-            return ready_range(state, node.b if a.low else node.c)
-        return either(ready_range(state, node.b), ready_range(state, node.c))
+            return ready_range(state, node.then if a.low else node.otherwise)
+        return either(ready_range(state, node.then), ready_range(state, node.otherwise))
     if node.op == Op.CAST:
-        return cast_range(a, dtype_of(state.arena, node.a), node.dtype)
+        return cast_range(a, dtype_of(state.arena, node.operand), node.dtype)
     if is_binary(node.op):
-        result = apply_to_ranges(node.op, a, ready_range(state, node.b))
+        result = apply_to_ranges(node.op, a, ready_range(state, node.right))
     else:
         result = add_scaled(exactly(node.op == Op.NOT), a, -1)
-    if node.op == Op.MUL and node.a == node.b:
+    if node.op == Op.MUL and node.left == node.right:
         result = intersect(result, between(0, INT64_MAX))
     return result if is_signed(node.dtype) else wrapped(result, node.dtype)
 

@@ -58,7 +58,7 @@ cdef int overflow_of(Values* values, NodeId tree) noexcept nogil:
     cdef Node node = at(state.arena, tree)[0]
     cdef Range known
     if is_quotient(node.op):
-        known = range_of(state, node.b)
+        known = range_of(state, node.right)
         if known.low > -1 or known.high < -1:
             return 0
     known = range_of(state, tree)
@@ -102,14 +102,14 @@ cdef int traits_of(Values* values, NodeId tree) noexcept nogil:
 cdef NodeId decided(Arena* arena, NodeId tree) noexcept nogil:
     """What a select or a connective comes to, if a constant decides it."""
     cdef Node node = at(arena, tree)[0]
-    if node.op == Op.SELECT and op_of(arena, node.a) == Op.INT:
-        return node.b if int_value(arena, node.a) else node.c
+    if node.op == Op.SELECT and op_of(arena, node.condition) == Op.INT:
+        return node.then if int_value(arena, node.condition) else node.c
     if node.op == Op.NOT and op_of(arena, node.a) == Op.INT:
         return make_int(arena, DType.BOOL, not int_value(arena, node.a))
     if node.op == Op.AND or node.op == Op.OR:
-        if op_of(arena, node.b) == Op.INT:
+        if op_of(arena, node.right) == Op.INT:
             node.a, node.b = node.b, node.a
-        if op_of(arena, node.a) == Op.INT:
+        if op_of(arena, node.left) == Op.INT:
             return node.b if int_value(arena, node.a) == (node.op == Op.AND) else node.a
     return tree
 
@@ -125,7 +125,7 @@ cdef NodeId simplify_operands(Values* values, NodeId tree, bint is_index) except
         operand = rewritten_value(values, child(arena, tree, index), is_index)
         operands.push_back(operand)
     if may_become_position(values, &node) and takes_indices(op_of(arena, operands[0])):
-        operand = make_binary(arena, Op.MUL, operands[0], make_float(arena, dtype_of(arena, node.a), 1))
+        operand = make_binary(arena, Op.MUL, operands[0], make_float(arena, dtype_of(arena, node.operand), 1))
         return with_slots(arena, tree, operand, 0, 0, 0)
     return decided(arena, copy_node(arena, arena, tree, operands.data()))
 

@@ -64,7 +64,9 @@ cdef bint set_vector_mask(Chip* chip, const Call* call, const Operand* operands)
 
 
 cdef bint set_scale(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
-    cdef Value scale = convert(operands[0].dtype, DType.FLOAT16, Rounding.NEAREST, chip.cast_precision, operands[0].value)
+    cdef Value scale = convert(
+        operands[0].dtype, DType.FLOAT16, Rounding.NEAREST, chip.cast_precision, operands[0].value
+    )
     chip.registers.scale = scale.f
     return True
 

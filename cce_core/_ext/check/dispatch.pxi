@@ -134,7 +134,9 @@ cdef bint execute(Chip* chip, int fn, int dtype, const Operand* operands, int co
         if not check_operand(chip, fn, position, operands + position):
             return False
         if row.role == Role.FIELD:
-            if not check_field(chip, row.name, operands[position].value.i, row.lowest, highest_field(chip.machine, row)):
+            if not check_field(
+                chip, row.name, operands[position].value.i, row.lowest, highest_field(chip.machine, row)
+            ):
                 return False
     if not is_signal(fn):
         issue(chip, MEANINGS[fn].pipe)

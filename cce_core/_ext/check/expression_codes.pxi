@@ -32,16 +32,16 @@ cdef int32_t translate_operand(Program* program, NodeId expression, bint wants_p
     cdef Node* node = at(arena, expression)
     cdef int32_t code
     if node.op == Op.CALL and (node.mode == Fn.REG or node.mode == Fn.TVM_CCE_STRING_PRINT):
-        if count_of(arena, node.a) == 1:
-            return translate_operand(program, item(arena, node.a, 0), wants_place)
+        if count_of(arena, node.arguments) == 1:
+            return translate_operand(program, item(arena, node.arguments, 0), wants_place)
     if node.op == Op.STRING or node.op == Op.WORD:
         code = add_code(program, Kind.WORD, DType.HANDLE, 0, 0, 0)
-        program.codes[code].text = text_of(arena, node.a if node.op == Op.WORD else expression)
+        program.codes[code].text = text_of(arena, node.name if node.op == Op.WORD else expression)
         return code
     if node.op == Op.BUFFER:
         return translate_element(program, Kind.POINTER, expression, 0)
     if node.op == Op.POINTER or (node.op == Op.LOAD and wants_place):
-        code = translate_element(program, Kind.POINTER, node.a, node.b)
+        code = translate_element(program, Kind.POINTER, node.buffer, node.index)
         if not is_number_type(node.dtype):
             return add_invalid(program, b"a pointer needs an element type")
         if program.codes[code].kind == Kind.POINTER:
@@ -53,9 +53,9 @@ cdef int32_t translate_operand(Program* program, NodeId expression, bint wants_p
 cdef inline bint is_linear(Arena* arena, Node* node) noexcept nogil:
     if not is_integer(node.dtype) or not Op.ADD <= node.op <= Op.MUL:
         return False
-    if dtype_of(arena, node.a) != node.dtype or dtype_of(arena, node.b) != node.dtype:
+    if dtype_of(arena, node.left) != node.dtype or dtype_of(arena, node.right) != node.dtype:
         return False
-    return node.op != Op.MUL or op_of(arena, node.a) == Op.INT or op_of(arena, node.b) == Op.INT
+    return node.op != Op.MUL or op_of(arena, node.left) == Op.INT or op_of(arena, node.right) == Op.INT
 
 
 cdef uint64_t collect_terms(Program* program, NodeId expression, uint64_t factor, vector[Term]* terms) noexcept nogil:
@@ -70,12 +70,12 @@ cdef uint64_t collect_terms(Program* program, NodeId expression, uint64_t factor
         terms.push_back(Term(<int64_t>factor, code))
         return 0
     if node.op != Op.MUL:
-        return collect_terms(program, node.a, factor, terms) + collect_terms(
-            program, node.b, factor if node.op == Op.ADD else 0 - factor, terms
+        return collect_terms(program, node.left, factor, terms) + collect_terms(
+            program, node.right, factor if node.op == Op.ADD else 0 - factor, terms
         )
-    if op_of(arena, node.b) == Op.INT:
-        return collect_terms(program, node.a, factor * <uint64_t>int_value(arena, node.b), terms)
-    return collect_terms(program, node.b, factor * <uint64_t>int_value(arena, node.a), terms)
+    if op_of(arena, node.right) == Op.INT:
+        return collect_terms(program, node.left, factor * <uint64_t>int_value(arena, node.right), terms)
+    return collect_terms(program, node.right, factor * <uint64_t>int_value(arena, node.left), terms)
 
 
 cdef int32_t translate_linear(Program* program, NodeId expression) noexcept nogil:
@@ -171,7 +171,7 @@ cdef int32_t translate_call_of_three(Program* program, int fn, int32_t a, int32_
 
 cdef int32_t translate_call(Program* program, Node* call, int32_t stored) noexcept nogil:
     cdef Arena* arena = program.arena
-    cdef int index, fn = call.mode, count = count_of(arena, call.a)
+    cdef int index, fn = call.mode, count = count_of(arena, call.arguments)
     cdef int32_t arguments[3]
     cdef int32_t code = 0
     arguments[:] = [0, 0, 0]
@@ -180,12 +180,12 @@ cdef int32_t translate_call(Program* program, Node* call, int32_t stored) noexce
         code = add_code(program, Kind.ADDRESS_OF, DType.UINT64, arguments[0], 0, 0)
         program.codes[code].loads = True
         return code
-    if fn == Fn.UNKNOWN and count and strcmp(text_of(arena, call.b), b"load3d_l1_ub") == 0:
-        return translate_value(program, item(arena, call.a, 0), 0)  # the rest only repeats the geometry
+    if fn == Fn.UNKNOWN and count and strcmp(text_of(arena, call.callee), b"load3d_l1_ub") == 0:
+        return translate_value(program, item(arena, call.arguments, 0), 0)  # the rest only repeats the geometry
     if program.lowered and is_instruction(fn):
         return add_invalid(program, b"an instruction is used as a value, which only a loop nest may do")
     for index in range(min(count, 3)):
-        arguments[index] = translate_value(program, item(arena, call.a, index), 0)
+        arguments[index] = translate_value(program, item(arena, call.arguments, index), 0)
         if program.codes[arguments[index]].kind == Kind.INVALID:
             return arguments[index]
     if count == 1:
@@ -206,18 +206,21 @@ cdef int32_t translate_call(Program* program, Node* call, int32_t stored) noexce
 
 
 cdef inline bint is_cube_factor(Arena* arena, NodeId factor) noexcept nogil:
-    return op_of(arena, factor) == Op.LOAD and at(arena, at(arena, factor).a).mode in (Scope.L0A, Scope.L0B)
+    return op_of(arena, factor) == Op.LOAD and at(arena, at(arena, factor).buffer).mode in (Scope.L0A, Scope.L0B)
 
 
 cdef int32_t translate_cast(Program* program, Node* cast) noexcept nogil:
-    cdef Node* operand = at(program.arena, cast.a)
-    if operand.op == Op.MUL and is_cube_factor(program.arena, operand.a) and is_cube_factor(program.arena, operand.b):
+    cdef Node* operand = at(program.arena, cast.operand)
+    if (
+        operand.op == Op.MUL and is_cube_factor(program.arena, operand.left)
+        and is_cube_factor(program.arena, operand.right)
+    ):
         # The cube unit widens its factors before it multiplies them.
         return add_binary(
-            program, Op.MUL, add_cast(program, cast.dtype, cast.mode, translate_value(program, operand.a, 0)),
-            translate_value(program, operand.b, 0),
+            program, Op.MUL, add_cast(program, cast.dtype, cast.mode, translate_value(program, operand.left, 0)),
+            translate_value(program, operand.right, 0),
         )
-    cdef int32_t code = translate_value(program, cast.a, 0)
+    cdef int32_t code = translate_value(program, cast.operand, 0)
     cdef Code value = program.codes[code]
     if value.kind == Kind.LOAD and is_integer(cast.dtype) and program.buffers[value.a].tracks_extremes:
         value.kind, value.source, value.dtype, value.exact = Kind.POSITION, value.dtype, DType.INT64, 0
@@ -239,25 +242,25 @@ cdef int32_t translate_afresh(Program* program, NodeId expression, int32_t store
     if node.op == Op.INT or node.op == Op.FLOAT:
         return add_constant(program, node.dtype, integer(int_value(program.arena, expression)))
     if node.op == Op.LOAD:
-        return translate_element(program, Kind.LOAD, node.a, node.b)
+        return translate_element(program, Kind.LOAD, node.buffer, node.index)
     if node.op == Op.CAST:
         return translate_cast(program, node)
     if is_linear(program.arena, node):
         return translate_linear(program, expression)
     if node.op == Op.SELECT:
-        a, b = translate_integer(program, node.a), translate_value(program, node.b, 0)
-        return add_choice(program, a, b, translate_value(program, node.c, 0))
+        a, b = translate_integer(program, node.condition), translate_value(program, node.then, 0)
+        return add_choice(program, a, b, translate_value(program, node.otherwise, 0))
     if node.op == Op.NOT:
-        a = translate_integer(program, node.a)
+        a = translate_integer(program, node.operand)
         return add_binary(program, Op.EQ, a, add_constant(program, program.codes[a].dtype, integer(0)))
     if node.op == Op.AND or node.op == Op.OR:
-        a, b = translate_integer(program, node.a), translate_integer(program, node.b)
+        a, b = translate_integer(program, node.left), translate_integer(program, node.right)
         if node.op == Op.AND:
             return add_choice(program, a, b, add_constant(program, DType.BOOL, integer(0)))
         return add_choice(program, a, add_constant(program, DType.BOOL, integer(1)), b)
     if not is_binary(node.op):
         return add_invalid(program, b"the checker knows no meaning for this expression")
-    a, b = translate_value(program, node.a, 0), translate_value(program, node.b, 0)
+    a, b = translate_value(program, node.left, 0), translate_value(program, node.right, 0)
     return add_binary(program, node.op, a, b)
 
 

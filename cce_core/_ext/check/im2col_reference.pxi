@@ -60,7 +60,7 @@ cdef int32_t translate_window(Program* program, NodeId attribute, NodeId placeho
     cdef int32_t image = find_image(program, placeholder)
     if image < 0:
         return add_invalid(program, b"an img2col from x_fractal_L1 needs its image in an L1 buffer named x_local_L1")
-    cdef Geometry geometry = Geometry(program, at(program.arena, attribute).a)
+    cdef Geometry geometry = Geometry(program, at(program.arena, attribute).content)
     cdef Geometry* given = &geometry
     cdef int dtype = dtype_of(program.arena, program.buffers[image].node)
     cdef int32_t depth = number(program, 32 // byte_width(dtype)), sixteen = number(program, 16)

@@ -82,7 +82,9 @@ cdef bint overlaps_in_part(const LaneFootprint* source, const LaneFootprint* res
     return meets and not same
 
 
-cdef bint meets_written(Chip* chip, const LaneFootprint* operand, const LaneFootprint* result, int64_t repeat) noexcept nogil:
+cdef bint meets_written(
+    Chip* chip, const LaneFootprint* operand, const LaneFootprint* result, int64_t repeat
+) noexcept nogil:
     cdef int64_t block, start = operand_distance(operand, result) + repeat * operand.step - result.blocks[0]
     cdef int index
     for index in range(operand.block_count):

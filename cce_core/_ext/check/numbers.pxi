@@ -27,7 +27,6 @@ cdef enum Operation:
 cdef float HALF_VALUES[65536]
 
 
-
 cdef inline Value integer(int64_t number) noexcept nogil:
     cdef Value value
     value.i = number

@@ -45,11 +45,11 @@ cdef class Session:
 
     @property
     def arguments(self):
-        return self.symbols(at(self.arena, self.kernel.root).b)
+        return self.symbols(at(self.arena, self.kernel.root).buffers)
 
     @property
     def parameters(self):
-        return self.symbols(at(self.arena, self.kernel.root).c)
+        return self.symbols(at(self.arena, self.kernel.root).parameters)
 
     @property
     def written(self):
@@ -203,7 +203,7 @@ cdef class Session:
         for index in range(self.run.program.argument_count):
             buffer = self.run.program.buffers[index].node
             extents = []
-            for axis in range(count_of(self.arena, at(self.arena, buffer).b)):
+            for axis in range(count_of(self.arena, at(self.arena, buffer).shape)):
                 extents.append(self.extent(self.run.program.buffers[index].first_extent + axis))
             shapes.append(tuple(extents))
         self.raise_fault()

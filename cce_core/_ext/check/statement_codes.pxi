@@ -41,10 +41,10 @@ cdef int32_t translate_count(Program* program, NodeId extents) noexcept nogil:
 
 
 cdef bint is_reduction(Program* program, Node* store, int32_t region, Enclosing* loop) noexcept nogil:
-    if not is_float(dtype_of(program.arena, store.a)) or not mentions(program.arena, store.c, store.a):
+    if not is_float(dtype_of(program.arena, store.buffer)) or not mentions(program.arena, store.value, store.buffer):
         return False
     while loop and loop.older_buffers > <size_t>region:
-        if not mentions(program.arena, store.b, loop.variable):
+        if not mentions(program.arena, store.index, loop.variable):
             return True
         loop = loop.outer
     return False
@@ -58,8 +58,8 @@ cdef inline bint shares_bits(int a, int b) noexcept nogil:
 
 
 cdef inline bint is_search(Arena* arena, Node* store) noexcept nogil:
-    cdef Node* call = at(arena, store.c)
-    return call.op == Op.CALL and has_trait(call.mode, Trait.SEARCHES) and count_of(arena, call.a) == 2
+    cdef Node* call = at(arena, store.value)
+    return call.op == Op.CALL and has_trait(call.mode, Trait.SEARCHES) and count_of(arena, call.arguments) == 2
 
 
 cdef void mark_searches(Program* program, NodeId statement) noexcept nogil:
@@ -67,32 +67,34 @@ cdef void mark_searches(Program* program, NodeId statement) noexcept nogil:
     cdef Node* node = at(program.arena, statement)
     cdef int index
     if node.op == Op.STORE:
-        program.searched[node.a] |= is_search(program.arena, node) and is_float(dtype_of(program.arena, node.a))
+        program.searched[node.buffer] |= (
+            is_search(program.arena, node) and is_float(dtype_of(program.arena, node.buffer))
+        )
     elif is_statement(node.op) and node.uses & USES_ARG_EXTREME:
         for index in range(child_count(program.arena, statement)):
             mark_searches(program, child(program.arena, statement, index))
 
 
 cdef int32_t translate_store(Program* program, Node* store, Enclosing* loop) noexcept nogil:
-    cdef Node* call = at(program.arena, store.c)
-    cdef int32_t value, element = translate_element(program, Kind.LOAD, store.a, store.b)
+    cdef Node* call = at(program.arena, store.value)
+    cdef int32_t value, element = translate_element(program, Kind.LOAD, store.buffer, store.index)
     cdef Code target = program.codes[element]
     cdef int mode = Storing.COMPUTED
     if target.kind == Kind.INVALID:
         return element
-    if program.lowered and at(program.arena, store.a).mode == Scope.GM:
+    if program.lowered and at(program.arena, store.buffer).mode == Scope.GM:
         return add_invalid(program, b"a scalar store to GM: a lowered program writes GM only by DMA")
     if is_search(program.arena, store):
         if program.lowered or not is_float(target.dtype):
             return add_invalid(program, b"only a loop nest over floats may use fargmax and fargmin")
         mode = Storing.GREATEST if call.mode == Fn.FARGMAX else Storing.LEAST
-        value = add_cast(program, target.dtype, 0, translate_value(program, item(program.arena, call.a, 1), 0))
+        value = add_cast(program, target.dtype, 0, translate_value(program, item(program.arena, call.arguments, 1), 0))
         program.compares = program.searches = True
     elif program.im2col and call.op == Op.LOAD:
         value = add_binary(program, Op.SUB, target.b, program.im2col_start)
-        value = add_cast(program, target.dtype, 0, translate_window(program, program.im2col, call.a, value))
+        value = add_cast(program, target.dtype, 0, translate_window(program, program.im2col, call.buffer, value))
     else:
-        value = translate_value(program, store.c, element)
+        value = translate_value(program, store.value, element)
         if not shares_bits(program.codes[value].dtype, target.dtype):
             value = add_cast(program, target.dtype, 0, value)
         elif program.codes[value].kind == Kind.LOAD:
@@ -111,12 +113,12 @@ cdef int32_t translate_store(Program* program, Node* store, Enclosing* loop) noe
 
 cdef int32_t translate_instruction(Program* program, Node* call) noexcept nogil:
     cdef int32_t operands[MAX_OPERANDS]
-    cdef int position, fn = call.mode, count = count_of(program.arena, call.a)
+    cdef int position, fn = call.mode, count = count_of(program.arena, call.arguments)
     if count > MAX_OPERANDS:
         return add_invalid(program, b"no instruction takes so many operands")
     for position in range(count):
         operands[position] = translate_operand(
-            program, item(program.arena, call.a, position), is_scalar_move(fn) and position < 2
+            program, item(program.arena, call.arguments, position), is_scalar_move(fn) and position < 2
         )
         if position != row_of(fn).scalar:
             operands[position] = exactly(program, operands[position])
@@ -137,9 +139,9 @@ cdef int32_t translate_instruction(Program* program, Node* call) noexcept nogil:
 
 
 cdef int32_t translate_loop(Program* program, Node* node, Enclosing* outer) noexcept nogil:
-    cdef Enclosing loop = Enclosing(outer, node.a, program.buffers.size())
-    cdef int32_t start = translate_index(program, node.b), extent = translate_index(program, node.c)
-    cdef int32_t slot = bind_variable(program, node.a, start, True), body = translate_block(program, node.d, &loop)
+    cdef Enclosing loop = Enclosing(outer, node.variable, program.buffers.size())
+    cdef int32_t start = translate_index(program, node.start), extent = translate_index(program, node.extent)
+    cdef int32_t slot = bind_variable(program, node.a, start, True), body = translate_block(program, node.body, &loop)
     cdef int32_t code = add_code(program, Kind.LOOP, DType.VOID, slot, start, extent)
     program.codes[code].d = body
     depend(program, code, start)
@@ -149,8 +151,9 @@ cdef int32_t translate_loop(Program* program, Node* node, Enclosing* outer) noex
 
 
 cdef int32_t translate_branch(Program* program, Node* node, Enclosing* loop) noexcept nogil:
-    cdef int32_t condition = translate_integer(program, node.a), then = translate_block(program, node.b, loop)
-    cdef int32_t otherwise = translate_block(program, node.c, loop)
+    cdef int32_t condition = translate_integer(program, node.condition)
+    cdef int32_t then = translate_block(program, node.then, loop)
+    cdef int32_t otherwise = translate_block(program, node.otherwise, loop)
     cdef int32_t code = add_code(program, Kind.BRANCH, DType.VOID, condition, then, otherwise)
     program.codes[code].decides = hides_decision(&program.codes[condition])
     depend(program, code, condition)
@@ -160,12 +163,13 @@ cdef int32_t translate_branch(Program* program, Node* node, Enclosing* loop) noe
 
 
 cdef int32_t translate_allocation(Program* program, Node* node) noexcept nogil:
-    cdef int32_t count = translate_count(program, node.b), address = translate_index(program, node.c) if node.c else 0
+    cdef int32_t count = translate_count(program, node.extents)
+    cdef int32_t address = translate_index(program, node.address) if node.address else 0
     program.has_addresses |= address != 0
-    if at(program.arena, node.a).mode == Scope.L1_TMP:  # a placeholder holds nothing
+    if at(program.arena, node.buffer).mode == Scope.L1_TMP:  # a placeholder holds nothing
         count = add_constant(program, DType.FLOAT64, integer(0))
-    cdef int32_t region = bind_buffer(program, node.a)
-    cdef int32_t code = add_code(program, Kind.ALLOCATE, dtype_of(program.arena, node.a), region, count, address)
+    cdef int32_t region = bind_buffer(program, node.buffer)
+    cdef int32_t code = add_code(program, Kind.ALLOCATE, dtype_of(program.arena, node.buffer), region, count, address)
     return weigh(program, weigh(program, code, count), address)
 
 
@@ -181,17 +185,17 @@ cdef int32_t translate_statement(Program* program, NodeId statement, Enclosing* 
     elif node.op == Op.BRANCH:
         return translate_branch(program, node, loop)
     elif node.op == Op.PRODUCE or node.op == Op.BLOCK:
-        return translate_block(program, node.b if node.op == Op.PRODUCE else statement, loop)
+        return translate_block(program, node.block if node.op == Op.PRODUCE else statement, loop)
     elif node.op == Op.ALLOCATE:
         return translate_allocation(program, node)
     elif node.op == Op.LET:
-        value = translate_value(program, node.b, 0)
+        value = translate_value(program, node.definition, 0)
         if program.codes[value].dtype != first.dtype:
             value = add_cast(program, first.dtype, 0, value)
         value = exact_sum(program, value)
-        return add_let(program, bind_variable(program, node.a, value, False), value)
+        return add_let(program, bind_variable(program, node.variable, value, False), value)
     elif node.op == Op.ASSERT or node.op == Op.ASSUME:
-        value = translate_integer(program, node.a)
+        value = translate_integer(program, node.condition)
         code = add_code(program, Kind.REQUIRE, DType.VOID, value, 0, 0)
         if program.codes[value].loads:
             return weigh(program, code, value)
@@ -203,8 +207,8 @@ cdef int32_t translate_statement(Program* program, NodeId statement, Enclosing* 
     elif node.op == Op.EVALUATE or node.op == Op.ATTR:
         return 0
     elif node.op == Op.CORES and not loop and not program.core_count:
-        program.core_count = translate_cores(program, node.b)
-        program.core_slot = bind_variable(program, node.a, 0, True)
+        program.core_count = translate_cores(program, node.core_count)
+        program.core_slot = bind_variable(program, node.variable, 0, True)
         return 0
     return add_invalid(program, b"the checker knows no meaning for this statement")
 
@@ -214,7 +218,7 @@ cdef int32_t translate_cores(Program* program, NodeId extent) noexcept nogil:
     cdef int index
     if op_of(arena, extent) == Op.INT and int_value(arena, extent) == INT32_MAX:
         for index in range(program.parameter_count):
-            if strcmp(name_of(arena, item(arena, at(arena, program.kernel).c, index)), b"blockDim") == 0:
+            if strcmp(name_of(arena, item(arena, at(arena, program.kernel).parameters, index)), b"blockDim") == 0:
                 return program.definitions[index]
     return translate_index(program, extent)
 
@@ -223,12 +227,12 @@ cdef void start_im2col(Program* program, NodeId attribute, NodeId nest, vector[i
     """Add codes that find where the nest first stores, which is the corner of its tile."""
     cdef Node* node = at(program.arena, nest)
     cdef int32_t value, slot
-    while node.op == Op.FOR and count_of(program.arena, node.d) == 1:
-        value = translate_integer(program, node.b)
-        items.push_back(add_let(program, bind_variable(program, node.a, value, False), value))
-        node = at(program.arena, item(program.arena, node.d, 0))
+    while node.op == Op.FOR and count_of(program.arena, node.body) == 1:
+        value = translate_integer(program, node.start)
+        items.push_back(add_let(program, bind_variable(program, node.variable, value, False), value))
+        node = at(program.arena, item(program.arena, node.body, 0))
     if node.op == Op.STORE:
-        value = translate_integer(program, node.b)
+        value = translate_integer(program, node.index)
     else:
         value = add_constant(program, DType.INT32, integer(0))
     slot = add_slot(program, DType.INT32, value, False)
@@ -303,18 +307,18 @@ cdef void translate_kernel(Program* program, Arena* arena, NodeId kernel, bint l
     cdef int index, axis
     start_program(program, arena, kernel, lowered)
     mark_searches(program, kernel)
-    program.argument_count, program.parameter_count = count_of(arena, node.b), count_of(arena, node.c)
+    program.argument_count, program.parameter_count = count_of(arena, node.buffers), count_of(arena, node.parameters)
     for index in range(program.parameter_count):
-        bind_variable(program, item(arena, node.c, index), 0, False)
+        bind_variable(program, item(arena, node.parameters, index), 0, False)
     for index in range(program.argument_count):
-        program.known[item(arena, node.b, index)] = 0
-        bind_buffer(program, item(arena, node.b, index))
-        shape = at(arena, item(arena, node.b, index)).b
+        program.known[item(arena, node.buffers, index)] = 0
+        bind_buffer(program, item(arena, node.buffers, index))
+        shape = at(arena, item(arena, node.buffers, index)).shape
         extents.clear()
         for axis in range(count_of(arena, shape)):
             extents.push_back(translate_index(program, item(arena, shape, axis)))
         program.buffers[index].first_extent = keep_items(program, extents.data(), extents.size())
         program.buffers[index].count = translate_count(program, shape)
-    program.body = translate_block(program, node.d, NULL)
+    program.body = translate_block(program, node.body, NULL)
     if lowered:
         forbid_stale_reads(program)

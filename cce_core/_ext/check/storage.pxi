@@ -157,7 +157,10 @@ cdef bint allocate(Storage* storage, Run* run, const Code* code) noexcept nogil:
         return False
     if code.c and not extras and is_addressed(region.scope):
         return place(storage, run, region, evaluate(run, code.c).i, size)
-    if not tick(run, size // 64) or not reserve_bytes(storage, run, store, size, extras | common_extras(run, region.scope)):
+    if (
+        not tick(run, size // 64)
+        or not reserve_bytes(storage, run, store, size, extras | common_extras(run, region.scope))
+    ):
         return False
     attach(region, &store.region, 0, size)
     region.address, region.declared = -1, declared

@@ -1,7 +1,7 @@
 # Finds the iterations of a loop that cost the same, by looking at just a few.
 #
-# The fingerprint of an iteration hashes every decision on which its cost depends: each comparison, minimum and quotient,
-# and each count. While the decisions stay the same, all the values are affine in the loop's variable. So if two
+# The fingerprint of an iteration hashes every decision on which its cost depends: each comparison, minimum, quotient
+# and count. While the decisions stay the same, all the values are affine in the loop's variable. So if two
 # iterations have one fingerprint, all those between them have it too.
 
 cdef struct Stretch:  # consecutive iterations of a loop
@@ -65,7 +65,8 @@ cdef Value probe_expression(Probe* probe, int32_t number) noexcept nogil:
         probe_expression(probe, code.b if note_value(probe, code.a) else code.c)
     elif code.kind == Kind.CAST or code.kind == Kind.UNARY:
         operand = probe_expression(probe, code.a).i
-        if not (is_signed(code.source) and is_signed(code.dtype) and byte_width(code.source) < byte_width(code.dtype)):  # unless it widens
+        # Unless it widens.
+        if not (is_signed(code.source) and is_signed(code.dtype) and byte_width(code.source) < byte_width(code.dtype)):
             note(probe, operand)
     elif code.kind == Kind.VARIABLE and code.b:
         probe_expression(probe, code.b)

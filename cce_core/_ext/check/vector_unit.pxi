@@ -236,7 +236,9 @@ cdef inline bint spans_repeat(int fn) noexcept nogil:
     return fn == Fn.VCADD or fn == Fn.VCMAX or fn == Fn.VCMIN
 
 
-cdef void reduce_repeat(Chip* chip, const VectorInstruction* work, int64_t repeat, const Operand* result, int64_t at) noexcept nogil:
+cdef void reduce_repeat(
+    Chip* chip, const VectorInstruction* work, int64_t repeat, const Operand* result, int64_t at
+) noexcept nogil:
     cdef Value values[REPEAT_LANES]
     cdef Value tree[REPEAT_LANES]
     cdef int fn = work.fn, dtype = result.dtype, width = byte_width(dtype), lanes = min(256 // width, <int>REPEAT_LANES)
@@ -275,7 +277,9 @@ cdef void reduce_repeat(Chip* chip, const VectorInstruction* work, int64_t repea
         at += width
 
 
-cdef bint reads_results(const VectorInstruction* work, int64_t repeat, const Operand* result, int64_t step, int size) noexcept nogil:
+cdef bint reads_results(
+    const VectorInstruction* work, int64_t repeat, const Operand* result, int64_t step, int size
+) noexcept nogil:
     """Whether this repeat reads what an earlier one wrote: `size` bytes every `step` from `result`."""
     cdef const LaneFootprint* source = &work.operands[0]
     cdef int64_t at, start = distance(source.region, source.start + repeat * source.step, result.region, result.offset)

@@ -41,10 +41,10 @@ cdef int open_step(Program* program, int parent, NodeId node, int kind) noexcept
 cdef void record_head(Program* program, NodeId statement) noexcept nogil:
     cdef Node node = at(program.arena, statement)[0]
     if node.op == Op.FOR:
-        record_loads(program, node.b)
-        record_loads(program, node.c)
+        record_loads(program, node.start)
+        record_loads(program, node.extent)
     elif node.op == Op.BRANCH:
-        record_loads(program, node.a)
+        record_loads(program, node.condition)
     program.steps.back().end_access = <int>program.accesses.size()
 
 
@@ -65,13 +65,13 @@ cdef NodeId mask_after(Arena* arena, NodeId statement, NodeId mask) noexcept nog
     if not node.uses & USES_CALL:
         return mask
     if node.op == Op.EVALUATE:
-        return at(arena, node.a).a if sets_mask(arena, statement) else mask
+        return at(arena, node.expression).arguments if sets_mask(arena, statement) else mask
     if node.op == Op.PRODUCE:
-        return mask_after(arena, node.b, mask)
+        return mask_after(arena, node.block, mask)
     if node.op == Op.FOR:
-        return either_mask(mask, mask_after(arena, node.d, mask))
+        return either_mask(mask, mask_after(arena, node.body, mask))
     if node.op == Op.BRANCH:
-        return either_mask(mask_after(arena, node.b, mask), mask_after(arena, node.c, mask))
+        return either_mask(mask_after(arena, node.then, mask), mask_after(arena, node.otherwise, mask))
     if node.op == Op.BLOCK:
         first = max(count_of(arena, statement) - 1, 0)
         while first and not sets_mask(arena, item(arena, statement, first)):
@@ -82,16 +82,16 @@ cdef NodeId mask_after(Arena* arena, NodeId statement, NodeId mask) noexcept nog
 
 
 cdef inline bint sets_mask(Arena* arena, NodeId statement) noexcept nogil:
-    cdef Node* call = at(arena, at(arena, statement).a if op_of(arena, statement) == Op.EVALUATE else 0)
+    cdef Node* call = at(arena, at(arena, statement).expression if op_of(arena, statement) == Op.EVALUATE else 0)
     return call.op == Op.CALL and call.mode == Fn.SET_VECTOR_MASK
 
 
 cdef void define(Program* program, NodeId statement, int level) noexcept nogil:
-    cdef Symbol* symbol = &program.symbols[at(program.arena, statement).a]
+    cdef Symbol* symbol = &program.symbols[at(program.arena, statement).variable]
     cdef Node* earlier = at(program.arena, symbol.definition)
     cdef Node* node = at(program.arena, statement)
     if symbol.definition:
-        symbol.ambiguous |= earlier.op != node.op or earlier.b != node.b or earlier.c != node.c
+        symbol.ambiguous |= earlier.op != node.op or earlier.start != node.start or earlier.extent != node.extent
         # Two lets at one depth must not be taken to give the same value.
         level = VOLATILE if node.op == Op.LET else level
     symbol.index, symbol.definition = level, statement
@@ -108,16 +108,16 @@ cdef int visit_body(Program* program, int parent, NodeId block) except -1 nogil:
 
 
 cdef int visit_loop(Program* program, int step, Node node) except -1 nogil:
-    cdef Interval trips = size_range(program, node.c)
+    cdef Interval trips = size_range(program, node.extent)
     cdef size_t known = program.ranges.knowledge.size()
     cdef NodeId before = program.mask
     program.steps[step].may_skip, program.steps[step].may_repeat = trips.low == 0, trips.high > 1
     define(program, program.steps[step].node, program.depth + 1)
-    know_loop(&program.ranges, node.a, node.b, node.c)
+    know_loop(&program.ranges, node.variable, node.start, node.extent)
     if trips.high > 1:
-        program.mask = either_mask(before, mask_after(program.arena, node.d, before))
+        program.mask = either_mask(before, mask_after(program.arena, node.body, before))
     program.open_loops.push_back(step)
-    visit_body(program, step, node.d)
+    visit_body(program, step, node.body)
     program.open_loops.pop_back()
     if trips.low == 0:
         program.mask = either_mask(before, program.mask)
@@ -128,13 +128,13 @@ cdef int visit_loop(Program* program, int step, Node node) except -1 nogil:
 cdef int visit_branch(Program* program, int step, Node node) except -1 nogil:
     cdef size_t known = program.ranges.knowledge.size()
     cdef NodeId other = program.mask
-    know_condition(&program.ranges, node.a, True)
-    visit_body(program, step, node.b)
+    know_condition(&program.ranges, node.condition, True)
+    visit_body(program, step, node.then)
     forget(&program.ranges, known)
-    if node.c:
+    if node.otherwise:
         other, program.mask = program.mask, other
-        know_condition(&program.ranges, node.a, False)
-        visit_body(program, step, node.c)
+        know_condition(&program.ranges, node.condition, False)
+        visit_body(program, step, node.otherwise)
         forget(&program.ranges, known)
     program.mask = either_mask(other, program.mask)
     return 0
@@ -143,33 +143,33 @@ cdef int visit_branch(Program* program, int step, Node node) except -1 nogil:
 cdef int visit_leaf(Program* program, NodeId statement) except -1 nogil:
     cdef Node node = at(program.arena, statement)[0]
     cdef int fn
-    if node.op == Op.EVALUATE and op_of(program.arena, node.a) == Op.CALL:
-        fn = at(program.arena, node.a).mode
+    if node.op == Op.EVALUATE and op_of(program.arena, node.expression) == Op.CALL:
+        fn = at(program.arena, node.expression).mode
         program.steps.back().sets_state = row_of(fn).unit == Unit.SETTING and fn != Fn.SET_VECTOR_MASK
-        if is_instruction(fn) and not is_packed_img2col(program.arena, node.a):
+        if is_instruction(fn) and not is_packed_img2col(program.arena, node.expression):
             record_operands(program, statement)
         elif not program.opaque:
             program.opaque = statement
     elif node.op == Op.STORE:
-        record_loads(program, node.b)
-        record_loads(program, node.c)
+        record_loads(program, node.index)
+        record_loads(program, node.value)
         open_access(program, statement, Pipe.S, True)
-        close_access(program, 0, byte_width(dtype_of(program.arena, node.a)))
+        close_access(program, 0, byte_width(dtype_of(program.arena, node.buffer)))
     elif node.op == Op.ALLOCATE:
-        record_loads(program, node.b)
-        add_buffer(program, node.a, node.b)
+        record_loads(program, node.extents)
+        add_buffer(program, node.buffer, node.extents)
     elif node.op == Op.LET:
-        record_loads(program, node.b)
+        record_loads(program, node.definition)
         define(program, statement, program.depth)
-        know_let(&program.ranges, node.a, node.b)
+        know_let(&program.ranges, node.variable, node.definition)
     elif node.op == Op.CORES:
         define(program, statement, program.depth)
-        know_loop(&program.ranges, node.a, make_int(program.arena, DType.INT32, 0), node.b)
+        know_loop(&program.ranges, node.variable, make_int(program.arena, DType.INT32, 0), node.core_count)
     elif node.op == Op.ASSERT or node.op == Op.ASSUME:
-        record_loads(program, node.a)
-        know_condition(&program.ranges, node.a, True)
+        record_loads(program, node.condition)
+        know_condition(&program.ranges, node.condition, True)
     elif node.op == Op.EVALUATE:
-        record_loads(program, node.a)
+        record_loads(program, node.expression)
     elif node.op != Op.ATTR:
         refuse(program.context, statement, b"this statement must be lowered before it is built", b"", b"")
     elif (node.mode == Attr.IM2COL or node.mode == Attr.LOAD3D) and not program.opaque:
@@ -199,7 +199,7 @@ cdef int visit_statements(Program* program, int body, NodeId block) except -1 no
         statement = item(program.arena, block, index)
         node = at(program.arena, statement)[0]
         if node.op == Op.PRODUCE:
-            visit_statements(program, body, node.b)
+            visit_statements(program, body, node.block)
             continue
         step = open_step(
             program, body, statement, LOOP if node.op == Op.FOR else CHOICE if node.op == Op.BRANCH else LEAF
@@ -237,10 +237,10 @@ cdef int survey(Program* program, Context* context, NodeId kernel) except -1 nog
     program.symbols.assign(kernel + 1, Symbol(0, 0, False, 0))
     for _ in range(FIRST_ARGUMENT):
         add_buffer(program, 0, 0)
-    for index in range(count_of(context.arena, node.b)):
-        argument = item(context.arena, node.b, index)
-        add_buffer(program, argument, at(context.arena, argument).b)
-    visit_statements(program, open_step(program, 0, node.d, BODY), node.d)
+    for index in range(count_of(context.arena, node.buffers)):
+        argument = item(context.arena, node.buffers, index)
+        add_buffer(program, argument, at(context.arena, argument).shape)
+    visit_statements(program, open_step(program, 0, node.body, BODY), node.body)
     for index in range(<int>program.buffers.size()):
         buffer = &program.buffers[index]
         if buffer.first:

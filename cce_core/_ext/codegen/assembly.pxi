@@ -149,8 +149,10 @@ cdef NodeId address_of(Program* program, Buffer* buffer) noexcept nogil:
     if not buffer.doubled:
         return start
     cdef Node loop = at(arena, program.steps[buffer.loop].node)[0]
-    cdef int remainder = Op.MOD if op_of(arena, loop.b) == Op.INT and int_value(arena, loop.b) >= 0 else Op.FLOORMOD
-    turn = make_binary(arena, remainder, loop.a, make_int(arena, dtype_of(arena, loop.a), 2))
+    cdef int remainder = (
+        Op.MOD if op_of(arena, loop.start) == Op.INT and int_value(arena, loop.start) >= 0 else Op.FLOORMOD
+    )
+    turn = make_binary(arena, remainder, loop.variable, make_int(arena, dtype_of(arena, loop.variable), 2))
     if dtype_of(arena, turn) != dtype_of(arena, start):
         turn = make_cast(arena, dtype_of(arena, start), Rounding.PLAIN, turn)
     turn = make_binary(arena, Op.MUL, turn, buffer.size if buffer.start else make_int(arena, DType.INT32, buffer.bytes))
@@ -163,7 +165,7 @@ cdef NodeId placed(Assembly* assembly, NodeId statement) noexcept nogil:
     while assembly.program.buffers[assembly.buffer].declaration != assembly.step - 1:
         assembly.buffer += 1
     cdef Buffer* buffer = &assembly.program.buffers[assembly.buffer]
-    cdef NodeId count, extents = at(arena, statement).b
+    cdef NodeId count, extents = at(arena, statement).extents
     if not buffer.first:
         return 0
     if buffer.scope != Scope.REG:
@@ -177,9 +179,9 @@ cdef void put_statement(Assembly* assembly, NodeId statement) noexcept nogil:
     cdef Node node = at(arena, statement)[0]
     cdef size_t start = assembly.items.size()
     if node.op == Op.PRODUCE:
-        put_statements(assembly, node.b, 0)
-        node.b = close_block(assembly, start)
-        assembly.items.push_back(with_slots(arena, statement, node.a, node.b, 0, 0))
+        put_statements(assembly, node.block, 0)
+        node.block = close_block(assembly, start)
+        assembly.items.push_back(with_slots(arena, statement, node.name, node.block, 0, 0))
         return
     cdef Gaps gaps = assembly.schedule.gaps[assembly.step]
     cdef const Step* step = &assembly.program.steps[assembly.step]
@@ -190,18 +192,21 @@ cdef void put_statement(Assembly* assembly, NodeId statement) noexcept nogil:
     put_carried(assembly, gaps.carried, False)
     if node.op == Op.FOR:
         note_edge(assembly, ENTER, step)
-        node.d = assembled_body(assembly, node.d)
+        node.body = assembled_body(assembly, node.body)
         note_edge(assembly, END, step)
     elif node.op == Op.BRANCH:
         note_edge(assembly, ENTER, step)
-        node.b = assembled_body(assembly, node.b)
+        node.then = assembled_body(assembly, node.then)
         note_edge(assembly, OTHERWISE, step)
-        node.c = assembled_body(assembly, node.c) if node.c else 0
+        node.otherwise = assembled_body(assembly, node.otherwise) if node.otherwise else 0
         note_edge(assembly, END, step)
     assembly.line = source_line(arena, statement)
     if node.op == Op.ALLOCATE:
         statement = placed(assembly, statement)
-    elif node.op == Op.EVALUATE and (op_of(arena, node.a) != Op.CALL or is_signal(at(arena, node.a).mode)):
+    elif (
+        node.op == Op.EVALUATE
+        and (op_of(arena, node.expression) != Op.CALL or is_signal(at(arena, node.expression).mode))
+    ):
         statement = 0
     else:
         statement = with_slots(arena, statement, node.a, node.b, node.c, node.d)
@@ -238,15 +243,15 @@ cdef NodeId assembled_kernel(Assembly* assembly, vector[NodeId]* checks) noexcep
     assembly.buffer = assembly.line = assembly.signal = assembly.flag_count = 0
     memset(assembly.events, 0, sizeof(assembly.events))
     for index in range(preamble):
-        put_statement(assembly, item(program.arena, kernel.d, index))
+        put_statement(assembly, item(program.arena, kernel.body, index))
     for index in range(<int>checks.size()):
         assembly.items.push_back(checks[0][index])
     if program.needs_full_mask:
         lanes[0] = lanes[1] = make_int(program.arena, DType.UINT64, -1)
         put_call(assembly, Fn.SET_VECTOR_MASK, lanes, 2)
-    put_statements(assembly, kernel.d, preamble)
-    kernel.d = close_block(assembly, 0)
-    return with_slots(program.arena, program.kernel, kernel.a, kernel.b, kernel.c, kernel.d)
+    put_statements(assembly, kernel.body, preamble)
+    kernel.body = close_block(assembly, 0)
+    return with_slots(program.arena, program.kernel, kernel.name, kernel.buffers, kernel.parameters, kernel.body)
 
 
 cdef NodeId assemble(Program* program, Schedule* schedule, vector[NodeId]* checks) noexcept nogil:

@@ -17,14 +17,14 @@ cdef int contents_of(Arena* arena, NodeId statement) noexcept nogil:
                 break
         return found
     if node.op == Op.FOR or node.op == Op.KERNEL:
-        return contents_of(arena, node.d)
+        return contents_of(arena, node.body)
     if node.op == Op.BRANCH or node.op == Op.PRODUCE:
-        return contents_of(arena, node.b) | contents_of(arena, node.c)
-    if node.op == Op.EVALUATE and op_of(arena, node.a) == Op.CALL:
-        if is_packed_img2col(arena, node.a):
+        return contents_of(arena, node.b) | contents_of(arena, node.otherwise)
+    if node.op == Op.EVALUATE and op_of(arena, node.expression) == Op.CALL:
+        if is_packed_img2col(arena, node.expression):
             return NESTS
-        return INSTRUCTIONS if is_instruction(at(arena, node.a).mode) else NESTS
-    if node.op == Op.STORE and at(arena, node.a).mode != Scope.UB and at(arena, node.a).mode != Scope.REG:
+        return INSTRUCTIONS if is_instruction(at(arena, node.expression).mode) else NESTS
+    if node.op == Op.STORE and at(arena, node.buffer).mode != Scope.UB and at(arena, node.buffer).mode != Scope.REG:
         return NESTS
     return NESTS if node.op == Op.ATTR and node.mode in (Attr.EMIT_INSN, Attr.IM2COL, Attr.LOAD3D) else 0
 
@@ -34,7 +34,7 @@ cdef inline bint needs_lowering(Arena* arena, NodeId kernel) noexcept nogil:
 
 
 cdef inline bint has_cores(Arena* arena, NodeId kernel) noexcept nogil:
-    cdef NodeId body = at(arena, kernel).d
+    cdef NodeId body = at(arena, kernel).body
     return count_of(arena, body) > 0 and op_of(arena, item(arena, body, 0)) == Op.CORES
 
 

@@ -67,7 +67,7 @@ cdef bint is_narrow(Arena* arena, NodeId value) noexcept:
     cdef Node* node = at(arena, value)
     if node.dtype == DType.INT64 and node.op == Op.INT:
         return INT32_MIN < int_value(arena, value) <= INT32_MAX
-    return node.dtype == DType.INT64 and node.op == Op.CAST and dtype_of(arena, node.a) == DType.INT32
+    return node.dtype == DType.INT64 and node.op == Op.CAST and dtype_of(arena, node.operand) == DType.INT32
 
 
 cdef class Expressions:
@@ -130,17 +130,17 @@ cdef class Expressions:
         if is_float(node.dtype):
             return self.as_float(expression, binding)
         if is_promoted and is_narrow(self.arena, expression):
-            return self.text(node.a, binding) if node.op == Op.CAST else str(int_value(self.arena, expression))
+            return self.text(node.operand, binding) if node.op == Op.CAST else str(int_value(self.arena, expression))
         return self.text(expression, binding)
 
     cdef str pointer(self, NodeId pointer, int binding):
         cdef Node* node = at(self.arena, pointer)
-        text = self.name(node.a)
-        if node.dtype != dtype_of(self.arena, node.a):
-            text = f"({pointer_type(at(self.arena, node.a).mode, node.dtype)}){text}"
-        if op_of(self.arena, node.b) == Op.INT and int_value(self.arena, node.b) == 0:
+        text = self.name(node.buffer)
+        if node.dtype != dtype_of(self.arena, node.buffer):
+            text = f"({pointer_type(at(self.arena, node.buffer).mode, node.dtype)}){text}"
+        if op_of(self.arena, node.index) == Op.INT and int_value(self.arena, node.index) == 0:
             return text
-        text = f"{text} + {self.text(node.b, MULTIPLICATIVE)}"
+        text = f"{text} + {self.text(node.index, MULTIPLICATIVE)}"
         return text if binding <= ADDITIVE else f"({text})"
 
     cdef tuple helper(self, str name, int dtype, NodeId a, NodeId b):
@@ -161,20 +161,23 @@ cdef class Expressions:
         if node.op == Op.VAR or node.op == Op.BUFFER:
             return self.name(expression), PRIMARY
         if node.op == Op.WORD or node.op == Op.STRING:
-            word = text_at(self.arena, node.a if node.op == Op.WORD else expression)
+            word = text_at(self.arena, node.name if node.op == Op.WORD else expression)
             if not ENUMERATOR.fullmatch(word):
                 raise self.refusal(f"the word {word!r}")
             return word, PRIMARY
         if is_binary(node.op):
             return self.binary(node[0])
         if node.op == Op.NOT:
-            return f"!{self.text(node.a, PREFIX)}", COMPARISON
+            return f"!{self.text(node.operand, PREFIX)}", COMPARISON
         if node.op == Op.CAST:
             return self.cast(expression)
         if node.op == Op.SELECT:
-            return f"{self.text(node.a, LOGICAL)} ? {self.text(node.b, ADDITIVE)} : {self.text(node.c, ADDITIVE)}", LOOSE
+            return (
+                f"{self.text(node.condition, LOGICAL)} ? {self.text(node.then, ADDITIVE)} "
+                f": {self.text(node.otherwise, ADDITIVE)}", LOOSE
+            )
         if node.op == Op.LOAD:
-            return f"{self.name(node.a)}[{self.text(node.b, LOOSE)}]", PRIMARY
+            return f"{self.name(node.buffer)}[{self.text(node.index, LOOSE)}]", PRIMARY
         if node.op == Op.POINTER:
             return self.pointer(expression, ADDITIVE), ADDITIVE
         if node.op == Op.CALL:
@@ -185,18 +188,18 @@ cdef class Expressions:
         cdef int binding, op = node.op
         symbol = OPERATORS[op - Op.ADD]
         if is_float(node.dtype) and Op.MOD <= op <= Op.FLOORMOD:
-            return self.helper("float_mod" if op == Op.MOD else f"float_{symbol}", node.dtype, node.a, node.b)
+            return self.helper("float_mod" if op == Op.MOD else f"float_{symbol}", node.dtype, node.left, node.right)
         if Op.FLOORDIV <= op <= Op.MAX:
-            return self.helper(symbol, node.dtype, node.a, node.b)
+            return self.helper(symbol, node.dtype, node.left, node.right)
         if op >= Op.AND:
-            left = self.text(node.a, LOGICAL if op_of(self.arena, node.a) == op else COMPARISON)
-            return f"{left} {symbol} {self.text(node.b, COMPARISON)}", LOGICAL
+            left = self.text(node.left, LOGICAL if op_of(self.arena, node.left) == op else COMPARISON)
+            return f"{left} {symbol} {self.text(node.right, COMPARISON)}", LOGICAL
         binding = ADDITIVE if op <= Op.SUB or op >= Op.EQ else MULTIPLICATIVE
-        left = self.operand(node.a, not is_narrow(self.arena, node.b), binding)
-        right = self.operand(node.b, True, ADDITIVE if op >= Op.EQ else binding + 1)
+        left = self.operand(node.left, not is_narrow(self.arena, node.right), binding)
+        right = self.operand(node.right, True, ADDITIVE if op >= Op.EQ else binding + 1)
         if op >= Op.EQ:
             # Compilers warn when a value is compared with itself, which is a way to find a NaN.
-            return f"{left if node.a != node.b else f'+({left}) * 1'} {symbol} {right}", COMPARISON
+            return f"{left if node.left != node.right else f'+({left}) * 1'} {symbol} {right}", COMPARISON
         if is_float(node.dtype):
             return self.rounded(node.dtype, f"{left} {symbol} {right}", binding)
         return narrowed(node.dtype, f"{left} {symbol} {right}", binding)
@@ -206,21 +209,21 @@ cdef class Expressions:
 
     cdef tuple cast(self, NodeId expression):
         cdef Node node = at(self.arena, expression)[0]
-        cdef int source = dtype_of(self.arena, node.a), rounding = rounding_of(self.arena, expression)
+        cdef int source = dtype_of(self.arena, node.operand), rounding = rounding_of(self.arena, expression)
         if node.dtype == DType.BOOL and source != DType.BOOL:
-            return f"{self.operand(node.a, False, ADDITIVE)} != 0", COMPARISON
+            return f"{self.operand(node.operand, False, ADDITIVE)} != 0", COMPARISON
         if is_float(source) and is_integer(node.dtype) and rounding != Rounding.TO_ODD:
-            return self.saturated(node.a, node.dtype, rounding), PRIMARY
+            return self.saturated(node.operand, node.dtype, rounding), PRIMARY
         if is_float(source) and rounding == Rounding.TO_ODD and node.dtype == DType.FLOAT16:
-            return f"cce_round_odd({self.as_float(node.a, LOOSE)})", PRIMARY
+            return f"cce_round_odd({self.as_float(node.operand, LOOSE)})", PRIMARY
         if is_float(source) and rounding != Rounding.NEAREST and byte_width(node.dtype) < byte_width(source):
             raise self.refusal("a scalar cast between floats with this rounding")
-        return self.typed(node.a, node.dtype, PREFIX), PREFIX
+        return self.typed(node.operand, node.dtype, PREFIX), PREFIX
 
     cdef tuple call(self, Node node):
-        cdef int fn = node.mode, count = count_of(self.arena, node.a)
-        cdef NodeId first = item(self.arena, node.a, 0) if count else 0
-        cdef NodeId second = item(self.arena, node.a, 1) if count == 2 else 0
+        cdef int fn = node.mode, count = count_of(self.arena, node.arguments)
+        cdef NodeId first = item(self.arena, node.arguments, 0) if count else 0
+        cdef NodeId second = item(self.arena, node.arguments, 1) if count == 2 else 0
         if count == 1:
             if fn == Fn.REG or fn == Fn.TVM_CCE_STRING_PRINT:
                 return self.spell(first)

@@ -50,7 +50,7 @@ cdef class Names:
     cdef list declared
 
     cdef str declare(self, NodeId symbol):
-        name = self.given[symbol] = self.claim(identifier(text_at(self.arena, at(self.arena, symbol).a), False))
+        name = self.given[symbol] = self.claim(identifier(text_at(self.arena, at(self.arena, symbol).name), False))
         return name
 
     cdef str claim(self, str wanted):

@@ -40,81 +40,84 @@ cdef class Printer:
         elif node.op == Op.BRANCH:
             self.branch(node, "if")
         elif node.op == Op.PRODUCE:
-            self.put(f"{{  // {identifier(text_at(self.arena, node.a), False)}")
-            self.statements(node.b)
+            self.put(f"{{  // {identifier(text_at(self.arena, node.name), False)}")
+            self.statements(node.block)
             self.put("}")
         elif node.op == Op.STORE:
             self.store(node)
         elif node.op == Op.EVALUATE:
-            self.instruction(at(self.arena, node.a))
+            self.instruction(at(self.arena, node.expression))
         elif node.op == Op.ALLOCATE:
             self.allocation(node)
         elif node.op == Op.LET or node.op == Op.CORES:
-            value = self.values.text(node.b, LOOSE) if node.op == Op.LET else "(int32_t)block_idx"
-            self.put(f"{c_type(dtype_of(self.arena, node.a))} {self.names.declare(node.a)} = {value};")
+            value = self.values.text(node.definition, LOOSE) if node.op == Op.LET else "(int32_t)block_idx"
+            self.put(f"{c_type(dtype_of(self.arena, node.variable))} {self.names.declare(node.variable)} = {value};")
         elif node.op == Op.ASSERT or node.op == Op.ASSUME:
-            message = text_at(self.arena, node.b) if op_of(self.arena, node.b) == Op.STRING else ""
-            self.put(f"if (!{self.values.text(node.a, PRIMARY)}) CCE_FAIL({quoted(message)});")
+            message = text_at(self.arena, node.message) if op_of(self.arena, node.message) == Op.STRING else ""
+            self.put(f"if (!{self.values.text(node.condition, PRIMARY)}) CCE_FAIL({quoted(message)});")
         return 0
 
     cdef int loop(self, Node* node) except -1:
         cdef Py_ssize_t mark = len(self.names.declared)
-        cdef int dtype = dtype_of(self.arena, node.a)
-        cdef bint from_zero = op_of(self.arena, node.b) == Op.INT and int_value(self.arena, node.b) == 0
-        start = self.values.text(node.b, ADDITIVE) if from_zero else self.values.typed(node.b, dtype, ADDITIVE)
-        extent = self.values.text(node.c, ADDITIVE if from_zero else MULTIPLICATIVE)
-        name = self.names.declare(node.a)
-        if (at(self.arena, node.b).uses | at(self.arena, node.c).uses) & USES_LOAD:
+        cdef int dtype = dtype_of(self.arena, node.variable)
+        cdef bint from_zero = op_of(self.arena, node.start) == Op.INT and int_value(self.arena, node.start) == 0
+        start = self.values.text(node.start, ADDITIVE) if from_zero else self.values.typed(node.start, dtype, ADDITIVE)
+        extent = self.values.text(node.extent, ADDITIVE if from_zero else MULTIPLICATIVE)
+        name = self.names.declare(node.variable)
+        if (at(self.arena, node.start).uses | at(self.arena, node.extent).uses) & USES_LOAD:
             # The bounds are read once, though the body may change what they are read from.
             end = self.names.claim(f"{name.rstrip('_')}_end")
             start = f"{start}, {end} = {name} + {extent}"
-        elif op_of(self.arena, node.b) == op_of(self.arena, node.c) == Op.INT and dtype == DType.INT32:
-            end = str(int_value(self.arena, node.b) + int_value(self.arena, node.c))
+        elif op_of(self.arena, node.start) == op_of(self.arena, node.extent) == Op.INT and dtype == DType.INT32:
+            end = str(int_value(self.arena, node.start) + int_value(self.arena, node.extent))
         else:
             end = extent if from_zero else f"{start} + {extent}"
         self.put(f"for ({c_type(dtype)} {name} = {start}; {name} < {end}; ++{name}) {{")
-        self.statements(node.d)
+        self.statements(node.body)
         self.put("}")
         return self.names.forget_since(mark)
 
     cdef int branch(self, Node* node, str keyword) except -1:
-        self.put(f"{keyword} ({self.values.text(node.a, LOOSE)}) {{")
-        self.statements(node.b)
-        if count_of(self.arena, node.c) == 1 and op_of(self.arena, item(self.arena, node.c, 0)) == Op.BRANCH:
-            return self.branch(at(self.arena, item(self.arena, node.c, 0)), "} else if")
-        if count_of(self.arena, node.c):
+        self.put(f"{keyword} ({self.values.text(node.condition, LOOSE)}) {{")
+        self.statements(node.then)
+        if (
+            count_of(self.arena, node.otherwise) == 1
+            and op_of(self.arena, item(self.arena, node.otherwise, 0)) == Op.BRANCH
+        ):
+            return self.branch(at(self.arena, item(self.arena, node.otherwise, 0)), "} else if")
+        if count_of(self.arena, node.otherwise):
             self.put("} else {")
-            self.statements(node.c)
+            self.statements(node.otherwise)
         return self.put("}")
 
     cdef int allocation(self, Node* node) except -1:
-        cdef Node* buffer = at(self.arena, node.a)
-        if buffer.mode == Scope.REG and count_of(self.arena, node.b) == 1:
-            count = self.values.text(item(self.arena, node.b, 0), LOOSE)
-            return self.put(f"{c_type(buffer.dtype)} {self.names.declare(node.a)}[{count}] = {{}};")
-        if not node.c or not is_addressed(buffer.mode):
+        cdef Node* buffer = at(self.arena, node.buffer)
+        if buffer.mode == Scope.REG and count_of(self.arena, node.extents) == 1:
+            count = self.values.text(item(self.arena, node.extents, 0), LOOSE)
+            return self.put(f"{c_type(buffer.dtype)} {self.names.declare(node.buffer)}[{count}] = {{}};")
+        if not node.address or not is_addressed(buffer.mode):
             raise self.values.refusal("a buffer that was not planned")
         kind, scope = pointer_type(buffer.mode, buffer.dtype), scope_name(buffer.mode).decode().removeprefix("local.")
-        address = self.values.text(node.c, LOOSE)
-        return self.put(f"{kind} {self.names.declare(node.a)} = ({kind})CCE_ADDRESS({scope}, {address});")
+        address = self.values.text(node.address, LOOSE)
+        return self.put(f"{kind} {self.names.declare(node.buffer)} = ({kind})CCE_ADDRESS({scope}, {address});")
 
     cdef int store(self, Node* node) except -1:
-        cdef Node* buffer = at(self.arena, node.a)
-        cdef int dtype = dtype_of(self.arena, node.c)
-        place = f"{self.names.given[node.a]}[{self.values.text(node.b, LOOSE)}]"
+        cdef Node* buffer = at(self.arena, node.buffer)
+        cdef int dtype = dtype_of(self.arena, node.value)
+        place = f"{self.names.given[node.buffer]}[{self.values.text(node.index, LOOSE)}]"
         is_byte_in_bool = buffer.dtype == DType.BOOL and dtype in (DType.INT8, DType.UINT8)
         if is_byte_in_bool or {dtype, buffer.dtype} == {DType.FLOAT16, DType.UINT16}:
-            self.values.read.add(node.a)
-            return self.put(f"*({pointer_type(buffer.mode, dtype)})&{place} = {self.values.text(node.c, LOOSE)};")
+            self.values.read.add(node.buffer)
+            return self.put(f"*({pointer_type(buffer.mode, dtype)})&{place} = {self.values.text(node.value, LOOSE)};")
         if buffer.mode != Scope.REG:
-            self.values.read.add(node.a)
-        return self.put(f"{place} = {self.values.typed(node.c, buffer.dtype, LOOSE)};")
+            self.values.read.add(node.buffer)
+        return self.put(f"{place} = {self.values.typed(node.value, buffer.dtype, LOOSE)};")
 
     cdef str element(self, NodeId place, int dtype, NodeId shift):
         """A pointer or a register as an element of the type, bit for bit."""
         cdef Node* node = at(self.arena, place)
-        if node.op == Op.CALL and node.mode == Fn.REG and count_of(self.arena, node.a) == 1:
-            place = item(self.arena, node.a, 0)
+        if node.op == Op.CALL and node.mode == Fn.REG and count_of(self.arena, node.arguments) == 1:
+            place = item(self.arena, node.arguments, 0)
             node = at(self.arena, place)
         if node.op == Op.POINTER:
             address = self.values.pointer(place, PREFIX)
@@ -126,12 +129,12 @@ cdef class Printer:
             address = f"({address} + {self.values.text(shift, MULTIPLICATIVE)})"
         if node.dtype == dtype:
             return address[1:] if address.startswith("&") else f"*{address}"
-        return f"*({pointer_type(at(self.arena, node.a).mode, dtype)}){address}"
+        return f"*({pointer_type(at(self.arena, node.buffer).mode, dtype)}){address}"
 
     cdef NodeId operand(self, Node* call, int position) except -1:
-        if position >= count_of(self.arena, call.a):
+        if position >= count_of(self.arena, call.arguments):
             raise self.values.refusal("an instruction with too few operands")
-        return item(self.arena, call.a, position)
+        return item(self.arena, call.arguments, position)
 
     cdef int move(self, Node* call) except -1:
         cdef NodeId source = self.operand(call, 1)
@@ -143,8 +146,10 @@ cdef class Printer:
         elif call.mode == Fn.ARGMAX_CAST:
             value = f"({c_type(dtype)}){'(float)(int32_t)' * is_float(dtype)}{self.element(source, DType.UINT16, 0)}"
         else:
-            value = self.element(source, dtype, item(self.arena, call.a, 2) if count_of(self.arena, call.a) > 2 else 0)
-        return self.put(f"{self.element(item(self.arena, call.a, 0), dtype, 0)} = {value};")
+            value = self.element(
+                source, dtype, item(self.arena, call.arguments, 2) if count_of(self.arena, call.arguments) > 2 else 0
+            )
+        return self.put(f"{self.element(item(self.arena, call.arguments, 0), dtype, 0)} = {value};")
 
     cdef int instruction(self, Node* call) except -1:
         cdef int index, position = row_of(call.mode).scalar, dtype
@@ -153,15 +158,17 @@ cdef class Printer:
         if is_scalar_move(call.mode):
             return self.move(call)
         arguments = [
-            self.values.text(item(self.arena, call.a, index), LOOSE) for index in range(count_of(self.arena, call.a))
+            self.values.text(
+                item(self.arena, call.arguments, index), LOOSE
+            ) for index in range(count_of(self.arena, call.arguments))
         ]
         if position >= 0 and call.mode != Fn.SET_PADDING:
             dtype = operand_row(call.mode, position).dtype or dtype_of(self.arena, self.operand(call, position - 1))
             arguments[position] = self.scalar(self.operand(call, position), dtype)
         name = fn_name(call.mode).decode()
         self.retype_pointers(call, BY_NAME[name].c_types, arguments)
-        if call.mode == Fn.SET_PADDING and count_of(self.arena, call.a):
-            if is_float(dtype_of(self.arena, item(self.arena, call.a, 0))):
+        if call.mode == Fn.SET_PADDING and count_of(self.arena, call.arguments):
+            if is_float(dtype_of(self.arena, item(self.arena, call.arguments, 0))):
                 arguments[0] = f"cce_bits<uint16_t>({self.scalar(item(self.arena, call.a, 0), DType.FLOAT16)})"
         arguments += self.extra_arguments.get(name, ())
         return self.put(self.spellings.get(name) or f"{name}({', '.join(arguments)});")
@@ -171,14 +178,14 @@ cdef class Printer:
         cdef Node* pointer
         cdef int index
         for index in range(min(row_of(call.mode).count, len(arguments))):
-            pointer = at(self.arena, item(self.arena, call.a, index))
+            pointer = at(self.arena, item(self.arena, call.arguments, index))
             if pointer.op == Op.POINTER:
                 name = dtype_name(pointer.dtype).decode()
                 name = c_types.get(name, name).encode()
                 wanted = operand_row(call.mode, index).dtype or find_dtype(name, len(name))
                 if wanted != pointer.dtype:
-                    kind = pointer_type(at(self.arena, pointer.a).mode, wanted)
-                    arguments[index] = f"({kind}){self.values.pointer(item(self.arena, call.a, index), PREFIX)}"
+                    kind = pointer_type(at(self.arena, pointer.buffer).mode, wanted)
+                    arguments[index] = f"({kind}){self.values.pointer(item(self.arena, call.arguments, index), PREFIX)}"
         return 0
 
     cdef str scalar(self, NodeId value, int dtype):
@@ -191,12 +198,12 @@ cdef class Printer:
         cdef NodeId symbol
         cdef int index
         found = []
-        for index in range(count_of(self.arena, kernel.b)):
-            symbol = item(self.arena, kernel.b, index)
+        for index in range(count_of(self.arena, kernel.buffers)):
+            symbol = item(self.arena, kernel.buffers, index)
             kind = pointer_type(Scope.GM, dtype_of(self.arena, symbol))
             found.append(f"{kind} __restrict__ {self.names.declare(symbol)}")
-        for index in range(count_of(self.arena, kernel.c)):
-            symbol = item(self.arena, kernel.c, index)
+        for index in range(count_of(self.arena, kernel.parameters)):
+            symbol = item(self.arena, kernel.parameters, index)
             found.append(f"{c_type(dtype_of(self.arena, symbol))} {self.names.declare(symbol)}")
         return found
 
@@ -208,11 +215,11 @@ cdef tuple printed(Printer printer, Kernel kernel, opening, closing):
     cdef NodeId root = widen_indices(&arena, kernel.root, True)
     values.arena, values.names, values.file, values.read = &arena, names_in(&arena), kernel.file, set()
     printer.arena, printer.names, printer.values, printer.indent = &arena, values.names, values, ""
-    name = identifier(text_at(&arena, at(&arena, root).a) + "_kernel0", True)
+    name = identifier(text_at(&arena, at(&arena, root).name) + "_kernel0", True)
     parameters = ",".join([f"\n    {each}" for each in printer.parameters(at(&arena, root))])
     printer.lines = [f'extern "C" __global__ __aicore__ void {name}({parameters}) {{']
     printer.lines += [f"  {line}" for line in opening]
-    printer.statements(at(&arena, root).d)
+    printer.statements(at(&arena, root).body)
     return name, "\n".join([*printer.lines, *[f"  {line}" for line in closing], "}\n"])
 
 

@@ -16,15 +16,17 @@ cdef inline bint is_output(Program* program, MemoryAccess* access) noexcept nogi
     return access.buffer >= FIRST_ARGUMENT and buffer.scope == Scope.GM and buffer.written
 
 
-cdef Footprint widened(Program* program, MemoryAccess* access, Node* loop, int granule, StridedTerm* terms) noexcept nogil:
+cdef Footprint widened(
+    Program* program, MemoryAccess* access, Node* loop, int granule, StridedTerm* terms
+) noexcept nogil:
     """The blocks that an access lies in, with the loop's variable counting granules."""
     cdef int64_t start, low = access.base, high = access.base + access.run
     cdef int index, count = 0
     cdef StridedTerm term
     for index in range(access.term_count):
         term = program.terms[access.first_term + index]
-        if granule > 1 and term.atom == loop.a:
-            start = int_value(program.arena, loop.b)
+        if granule > 1 and term.atom == loop.variable:
+            start = int_value(program.arena, loop.start)
             low += term.stride * start + min(term.stride * (granule - 1), 0)
             high += term.stride * start + max(term.stride * (granule - 1), 0)
             term.stride, term.limit = term.stride * granule, 0
@@ -49,7 +51,7 @@ cdef bint share_a_block(Program* program, int a, int b, int level, Node* loop, i
         return False
     return may_overlap(
         widened(program, first, loop, granule, first_terms), widened(program, second, loop, granule, second_terms),
-        level, loop.a if loop else 0,
+        level, loop.variable if loop else 0,
     )
 
 
@@ -62,13 +64,13 @@ cdef int granule_of(Program* program, int step, const int* outputs, size_t count
     for first in range(count):
         access = &program.accesses[outputs[first]]
         for index in range(access.first_term, access.first_term + access.term_count):
-            if program.terms[index].atom == loop.a:
+            if program.terms[index].atom == loop.variable:
                 granule = max(granule, BLOCK_BYTES // gcd(program.terms[index].stride, BLOCK_BYTES))
-    if not dtype_of(program.arena, loop.b) == dtype_of(program.arena, loop.c) == DType.INT32:
+    if not dtype_of(program.arena, loop.start) == dtype_of(program.arena, loop.extent) == DType.INT32:
         return 0
-    if granule > 1 and op_of(program.arena, loop.b) != Op.INT:
+    if granule > 1 and op_of(program.arena, loop.start) != Op.INT:
         return 0
-    if op_of(program.arena, loop.c) == Op.INT and int_value(program.arena, loop.c) <= granule:
+    if op_of(program.arena, loop.extent) == Op.INT and int_value(program.arena, loop.extent) <= granule:
         return 0
     for first in range(count):
         for second in range(count):
@@ -142,7 +144,7 @@ cdef inline NodeId number(Arena* arena, int64_t value) noexcept nogil:
 cdef NodeId chunk_of(Program* program, Part part, int budget, int* used) except -1 nogil:
     """How many iterations each core takes. Raises `used` to the number of cores with any."""
     cdef Arena* arena = program.arena
-    cdef NodeId extent = at(arena, program.steps[part.step].node).c
+    cdef NodeId extent = at(arena, program.steps[part.step].node).extent
     cdef int64_t chunk, round_ = budget * part.granule
     if op_of(arena, extent) == Op.INT:
         chunk = (int_value(arena, extent) + round_ - 1) // round_ * part.granule
@@ -159,10 +161,10 @@ cdef NodeId share_of(Program* program, NodeId loop, NodeId chunk, NodeId core, i
     cdef Arena* arena = program.arena
     cdef Node node = at(arena, loop)[0]
     cdef NodeId skipped = make_binary(arena, Op.MUL, core, chunk)
-    cdef NodeId start = simplify_exactly(program.context.facts, make_binary(arena, Op.ADD, node.b, skipped))
-    if op_of(arena, node.c) != Op.INT or int_value(arena, node.c) != int_value(arena, chunk) * cores:
-        chunk = make_binary(arena, Op.MIN, chunk, make_binary(arena, Op.SUB, node.c, skipped))
-    return with_slots(arena, loop, node.a, start, simplify_exactly(program.context.facts, chunk), body)
+    cdef NodeId start = simplify_exactly(program.context.facts, make_binary(arena, Op.ADD, node.start, skipped))
+    if op_of(arena, node.extent) != Op.INT or int_value(arena, node.extent) != int_value(arena, chunk) * cores:
+        chunk = make_binary(arena, Op.MIN, chunk, make_binary(arena, Op.SUB, node.extent, skipped))
+    return with_slots(arena, loop, node.variable, start, simplify_exactly(program.context.facts, chunk), body)
 
 
 cdef NodeId spread_twice(
@@ -170,7 +172,7 @@ cdef NodeId spread_twice(
 ) except -1 nogil:
     """A loop too short to fill the cores: one iteration to each group of cores, which share a loop inside. Or 0."""
     cdef Arena* arena = program.arena
-    cdef NodeId loop = program.steps[part.step].node, extent = at(arena, loop).c
+    cdef NodeId loop = program.steps[part.step].node, extent = at(arena, loop).extent
     cdef vector[NodeId] items
     cdef int group = 0
     if part.granule > 1 or op_of(arena, extent) != Op.INT or 2 * int_value(arena, extent) > budget:
@@ -219,7 +221,8 @@ cdef int spread_block(
             statement = program.steps[parts[index].step].node
             if parts[index].granule:
                 statement = nested if nested else share_of(
-                    program, statement, chunk_of(program, parts[index], budget, used), core, used[0], at(arena, statement).d
+                    program, statement, chunk_of(program, parts[index], budget, used), core, used[0],
+                    at(arena, statement).body
                 )
             items.push_back(statement)
             if index < divided and op_of(arena, statement) != Op.ATTR:
@@ -239,7 +242,7 @@ cdef bint is_candidate(Arena* arena, NodeId block, bint requested) noexcept nogi
         if op_of(arena, statement) == Op.CORES:
             return False
         if is_pragma(arena, statement) or (op_of(arena, statement) == Op.PRODUCE and is_candidate(
-            arena, at(arena, statement).b, False
+            arena, at(arena, statement).block, False
         )):
             return True
     return requested
@@ -249,7 +252,7 @@ cdef bint wants_cores(Context* context, NodeId kernel, int cores) noexcept nogil
     cdef Node* node = at(context.arena, kernel)
     if (cores if cores else context.machine.cores) == 1 or node.uses & USES_RICH:
         return False
-    return is_candidate(context.arena, node.d, cores > 0)
+    return is_candidate(context.arena, node.body, cores > 0)
 
 
 cdef NodeId spread_over_cores(Program* program, Context* context, NodeId kernel, int cores) except -1 nogil:
@@ -269,8 +272,8 @@ cdef NodeId spread_over_cores(Program* program, Context* context, NodeId kernel,
     if not used or program.inherits_mask:
         return kernel
     items[0] = make_statement(arena, Op.CORES, source_line(arena, items[1]), core, number(arena, used), 0, 0)
-    node.d = make_block(arena, items.data(), items.size())
-    cdef NodeId spread = with_slots(arena, kernel, node.a, node.b, node.c, node.d)
+    node.body = make_block(arena, items.data(), items.size())
+    cdef NodeId spread = with_slots(arena, kernel, node.name, node.buffers, node.parameters, node.body)
     if program.mask != FULL_MASK:
         # A core may skip the statement that set the mask for a later one.
         survey(program, context, spread)

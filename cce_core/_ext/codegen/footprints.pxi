@@ -16,8 +16,8 @@ cdef Interval range_of(Program* program, NodeId expression) noexcept nogil:
     if node.dtype == DType.INT32:
         bounds = known(&program.ranges, expression)
         return Interval(bounds.low, max(bounds.low, bounds.high))
-    if node.op == Op.CAST and is_integer(dtype_of(program.arena, node.a)):
-        inner = range_of(program, node.a)
+    if node.op == Op.CAST and is_integer(dtype_of(program.arena, node.operand)):
+        inner = range_of(program, node.operand)
         if widest.low <= inner.low and inner.high <= widest.high:
             return inner
     return widest
@@ -58,7 +58,7 @@ cdef int level_of(Program* program, NodeId expression) noexcept nogil:
 cdef inline NodeId bound_value(Program* program, NodeId expression) noexcept nogil:
     """What a let's variable stands for, unless that is read from memory; any other expression itself."""
     cdef Node* definition = at(program.arena, program.symbols[expression].definition)
-    return definition.b if definition.op == Op.LET and not definition.uses & USES_LOAD else expression
+    return definition.definition if definition.op == Op.LET and not definition.uses & USES_LOAD else expression
 
 
 cdef inline NodeId as_limit(Program* program, NodeId count) noexcept nogil:
@@ -93,8 +93,8 @@ cdef void add_atom(Program* program, NodeId atom, int64_t stride) noexcept nogil
     cdef Interval bounds = range_of(program, atom)
     cdef StridedTerm term = StridedTerm(stride, bounds.low, bounds.high, atom, level_of(program, atom), 0)
     cdef Node* loop = at(program.arena, program.symbols[atom].definition)
-    if loop.op == Op.FOR and is_int_equal(program.arena, loop.b, 0):
-        term.limit = as_limit(program, loop.c)
+    if loop.op == Op.FOR and is_int_equal(program.arena, loop.start, 0):
+        term.limit = as_limit(program, loop.extent)
     add_term(program, term)
 
 
@@ -124,8 +124,10 @@ cdef void begin(Program* program, int index, int pipe, bint writes) noexcept nog
 cdef void open_access(Program* program, NodeId place, int pipe, bint writes) noexcept nogil:
     """`place` is a POINTER, LOAD or STORE."""
     cdef Node node = at(program.arena, place)[0]
-    begin(program, program.symbols[node.a].index, pipe, writes)
-    add_index(program, node.b, byte_width(node.dtype if node.op == Op.POINTER else dtype_of(program.arena, node.a)))
+    begin(program, program.symbols[node.buffer].index, pipe, writes)
+    add_index(
+        program, node.index, byte_width(node.dtype if node.op == Op.POINTER else dtype_of(program.arena, node.buffer))
+    )
 
 
 cdef void add_axis(Program* program, int64_t count, Interval stride, int64_t unit) noexcept nogil:
@@ -184,16 +186,16 @@ cdef void record_loads(Program* program, NodeId expression) noexcept nogil:
         for index in range(count_of(program.arena, expression)):
             record_loads(program, item(program.arena, expression, index))
     elif node.op == Op.LOAD:
-        record_loads(program, node.b)
+        record_loads(program, node.index)
         open_access(program, expression, Pipe.S, False)
         close_access(program, 0, byte_width(node.dtype))
     elif node.op == Op.POINTER:
-        record_loads(program, node.b)
-        keep_alive(program, program.symbols[node.a].index)
+        record_loads(program, node.index)
+        keep_alive(program, program.symbols[node.buffer].index)
         for index in range(<int>program.escaped.size()):
-            if program.escaped[index] == program.symbols[node.a].index:
+            if program.escaped[index] == program.symbols[node.buffer].index:
                 return
-        program.escaped.push_back(program.symbols[node.a].index)
+        program.escaped.push_back(program.symbols[node.buffer].index)
     else:
         operands = 1 if node.op == Op.CALL else child_slots(node.op)
         for index in range(operands):

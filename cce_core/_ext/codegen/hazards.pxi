@@ -1,9 +1,9 @@
 # Places the flags and barriers that order conflicting accesses.
 #
-# A flag's set and wait stand in one block, between its statements, so they pair up on every path. Blocks are scanned from
-# the inside out. A scan replays what is already placed with a vector clock, so nothing is added for a hazard that other
-# flags cover. A loop body is scanned again for hazards with earlier iterations. All flags are placed before any barrier,
-# because a round trip through another pipe does a barrier's work.
+# A flag's set and wait stand in one block, between its statements, so they pair up on every path. Blocks are scanned
+# from the inside out. A scan replays what is already placed with a vector clock, so nothing is added for a hazard that
+# other flags cover. A loop body is scanned again for hazards with earlier iterations. All flags are placed before any
+# barrier, because a round trip through another pipe does a barrier's work.
 
 cdef enum SyncKind:
     BARRIER
@@ -70,7 +70,7 @@ cdef bint conflict(Scan* scan, MemoryAccess* earlier, MemoryAccess* later) noexc
         return -(second.bytes << second.doubled) < shift < first.bytes << first.doubled
     if later.high + shift <= earlier.low or earlier.high <= later.low + shift:
         return False
-    cdef NodeId advanced = at(program.arena, program.steps[scan.loop].node).a if scan.lap else 0
+    cdef NodeId advanced = at(program.arena, program.steps[scan.loop].node).variable if scan.lap else 0
     return may_overlap(
         Footprint(earlier.base, earlier.run, program.terms.data() + earlier.first_term, earlier.term_count),
         Footprint(later.base + shift, later.run, program.terms.data() + later.first_term, later.term_count),
@@ -78,7 +78,9 @@ cdef bint conflict(Scan* scan, MemoryAccess* earlier, MemoryAccess* later) noexc
     )
 
 
-cdef void find_rival(Scan* scan, MemoryAccess* access, vector[Pending]* rivals, int known, Pending* found) noexcept nogil:
+cdef void find_rival(
+    Scan* scan, MemoryAccess* access, vector[Pending]* rivals, int known, Pending* found
+) noexcept nogil:
     """Make `found` the latest of the rivals that conflicts with the access and is not complete at `known`."""
     cdef int64_t area = area_mask(scan.program, access)
     cdef Pending* rival = rivals.data() + rivals.size()

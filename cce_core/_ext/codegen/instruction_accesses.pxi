@@ -23,8 +23,8 @@ cdef struct Call:
 cdef NodeId element_of(Arena* arena, NodeId argument) noexcept nogil:
     """The POINTER or LOAD that names one side of a scalar move; 0 if it is a plain value."""
     cdef Node* node = at(arena, argument)
-    if node.op == Op.CALL and node.mode == Fn.REG and count_of(arena, node.a) == 1:
-        argument = item(arena, node.a, 0)
+    if node.op == Op.CALL and node.mode == Fn.REG and count_of(arena, node.arguments) == 1:
+        argument = item(arena, node.arguments, 0)
     return argument if op_of(arena, argument) == Op.POINTER or op_of(arena, argument) == Op.LOAD else 0
 
 
@@ -190,7 +190,9 @@ cdef void access_operand(Call* call, int position) noexcept nogil:
         for index in range(program.escaped.size()):
             access_whole(program, program.escaped[index], call.row.pipe, True)
     elif row.layout == Layout.WHOLE:
-        access_whole(program, program.symbols[at(program.arena, call.args[position]).a].index, call.row.pipe, row.writes)
+        access_whole(
+            program, program.symbols[at(program.arena, call.args[position]).buffer].index, call.row.pipe, row.writes
+        )
     elif row.layout != Layout.UNTOUCHED:
         access_through_pointer(call, position, row)
 
@@ -202,18 +204,18 @@ cdef inline void access_register(Call* call, int which, int buffer) noexcept nog
 
 cdef int record_operands(Program* program, NodeId statement) except -1 nogil:
     """Record the accesses of an EVALUATE of an instruction."""
-    cdef Node node = at(program.arena, at(program.arena, statement).a)[0]
+    cdef Node node = at(program.arena, at(program.arena, statement).expression)[0]
     cdef Call call
     cdef NodeId argument
     cdef int index
     call.program, call.statement, call.fn, call.row = program, statement, node.mode, row_of(node.mode)
-    call.dtype, call.count = node.dtype, count_of(program.arena, node.a)
+    call.dtype, call.count = node.dtype, count_of(program.arena, node.arguments)
     if call.count > call.row.count:
         refuse(program.context, statement, b"{} has too many arguments", call.row.name, b"")
     for index in range(call.count):
-        call.args[index] = argument = item(program.arena, node.a, index)
+        call.args[index] = argument = item(program.arena, node.arguments, index)
         if op_of(program.arena, argument) == Op.POINTER:
-            argument = at(program.arena, argument).b
+            argument = at(program.arena, argument).index
         record_loads(program, argument)
     check_form(&call)
     if call.row.unit == Unit.VECTOR and is_typed(&call):
@@ -223,5 +225,5 @@ cdef int record_operands(Program* program, NodeId statement) except -1 nogil:
     access_register(&call, Register.COMPARE_MASK, COMPARE_MASK)
     access_register(&call, Register.ATOMIC_MODE, ATOMIC_MODE)
     if call.fn == Fn.SET_VECTOR_MASK:
-        program.mask = node.a
+        program.mask = node.arguments
     return 0

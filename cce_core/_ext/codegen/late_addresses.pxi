@@ -48,13 +48,13 @@ cdef NodeId hoisted(Hoist* hoist, NodeId expression) noexcept nogil:
         definition = hoist.program.symbols[expression].definition
         if is_visible(hoist, definition):
             return expression
-        return hoisted(hoist, at(arena, definition).b) if op_of(arena, definition) == Op.LET else 0
+        return hoisted(hoist, at(arena, definition).definition) if op_of(arena, definition) == Op.LET else 0
     for index in range(child_slots(node.op)):
         if slots(&node)[index]:
             slots(&node)[index] = hoisted(hoist, slots(&node)[index])
             if not slots(&node)[index]:
                 return 0
-    if Op.DIV <= node.op <= Op.FLOORMOD and not is_positive(arena, node.b):  # the kernel may never get this far
+    if Op.DIV <= node.op <= Op.FLOORMOD and not is_positive(arena, node.right):  # the kernel may never get this far
         nothing = make_binary(arena, Op.EQ, node.b, make_int(arena, node.dtype, 0))
         node.b = make_select(arena, nothing, make_int(arena, node.dtype, 1), node.b)
     return with_slots(arena, expression, node.a, node.b, node.c, node.d)
@@ -82,15 +82,15 @@ cdef NodeId ceiling(Hoist* hoist, NodeId expression) noexcept nogil:
         return ceiling(hoist, node.b)
     if not is_binary(node.op):
         return 0
-    if node.op == Op.MUL and is_positive(arena, node.a):
+    if node.op == Op.MUL and is_positive(arena, node.left):
         node.a, node.b = node.b, node.a
-    a = ceiling(hoist, node.a)
+    a = ceiling(hoist, node.left)
     if node.op == Op.MIN or node.op == Op.MAX or node.op == Op.ADD:
-        b = ceiling(hoist, node.b)
+        b = ceiling(hoist, node.right)
         return a + b if node.op == Op.MIN and not (a and b) else combined(arena, node.op, a, b)
     if node.op == Op.SUB:
-        return combined(arena, node.op, a, hoisted(hoist, node.b))
-    if (node.op == Op.MUL or node.op == Op.DIV or node.op == Op.FLOORDIV) and is_positive(arena, node.b):
+        return combined(arena, node.op, a, hoisted(hoist, node.right))
+    if (node.op == Op.MUL or node.op == Op.DIV or node.op == Op.FLOORDIV) and is_positive(arena, node.right):
         return combined(arena, node.op, a, node.b)
     return 0
 
@@ -108,7 +108,7 @@ cdef NodeId where_needed(Hoist* hoist, int step, NodeId size) noexcept nogil:
         step = program.steps[body].parent
         condition = 0
         if program.steps[step].kind == CHOICE:
-            condition = hoisted(hoist, at(program.arena, program.steps[step].node).a)
+            condition = hoisted(hoist, at(program.arena, program.steps[step].node).condition)
         if condition and not may_fault(program.arena, condition):
             size = make_select(
                 program.arena, condition if body == step + 1 else make_not(program.arena, condition), size, nothing
@@ -121,7 +121,7 @@ cdef NodeId launch_size(Program* program, Buffer* buffer, int preamble) except -
     """The aligned bytes of a buffer, or more, as an int64 that the preamble can compute; 0 if there is none."""
     cdef Arena* arena = program.arena
     cdef Hoist hoist = Hoist(program, preamble, SIZE_BUDGET)
-    cdef NodeId extent, extents = at(arena, program.steps[buffer.declaration].node).b
+    cdef NodeId extent, extents = at(arena, program.steps[buffer.declaration].node).extents
     cdef NodeId size = wide(arena, byte_width(dtype_of(arena, buffer.node)))
     cdef int index, unit = alignment_of(buffer.scope)
     for index in range(count_of(arena, extents)):
@@ -168,7 +168,9 @@ cdef NodeId place_late(Program* program, vector[Span]* spans, int64_t base, vect
         size = make_binary(arena, Op.MUL, buffer.size, wide(arena, 2)) if buffer.doubled else buffer.size
         slot = free_slot(&stacked, &spans[0][index], size)
         if stacked[slot].size != size:
-            stacked[slot].size = simplify_exactly(program.context.facts, make_binary(arena, Op.MAX, stacked[slot].size, size))
+            stacked[slot].size = simplify_exactly(
+                program.context.facts, make_binary(arena, Op.MAX, stacked[slot].size, size)
+            )
         stacked[slot].last, spans[0][index].address = spans[0][index].last, slot
     for slot in range(stacked.size()):
         stacked[slot].start = top

@@ -4,7 +4,7 @@
 cdef int64_t overrun(Program* program, MemoryAccess* access) noexcept nogil:
     """The most that a transfer can pass the end of its argument by. It is less than a block."""
     cdef Buffer* buffer = &program.buffers[access.buffer]
-    cdef NodeId shape = at(program.arena, buffer.node).b
+    cdef NodeId shape = at(program.arena, buffer.node).shape
     cdef int64_t size = byte_width(dtype_of(program.arena, buffer.node)), unit = BLOCK_BYTES, most = BLOCK_BYTES - 1
     cdef Congruence extent
     cdef int index
@@ -30,7 +30,7 @@ cdef object number_or_text(Arena* arena, NodeId expression):
 
 
 cdef dict symbol_entry(Arena* arena, NodeId symbol):
-    return {"name": text_at(arena, at(arena, symbol).a), "dtype": dtype_name(dtype_of(arena, symbol)).decode()}
+    return {"name": text_at(arena, at(arena, symbol).name), "dtype": dtype_name(dtype_of(arena, symbol)).decode()}
 
 
 cdef dict launch_of(Program* program):
@@ -41,9 +41,9 @@ cdef dict launch_of(Program* program):
     cdef NodeId shape
     cdef int index, axis
     arguments, cores = [], 1
-    for index in range(count_of(arena, kernel.b)):
-        shape = at(arena, item(arena, kernel.b, index)).b
-        entry = symbol_entry(arena, item(arena, kernel.b, index))
+    for index in range(count_of(arena, kernel.buffers)):
+        shape = at(arena, item(arena, kernel.buffers, index)).shape
+        entry = symbol_entry(arena, item(arena, kernel.buffers, index))
         entry["shape"] = [number_or_text(arena, item(arena, shape, axis)) for axis in range(count_of(arena, shape))]
         entry["written"], entry["slack_bytes"] = program.buffers[FIRST_ARGUMENT + index].written, 0
         arguments.append(entry)
@@ -52,11 +52,14 @@ cdef dict launch_of(Program* program):
         if 0 <= access.buffer - FIRST_ARGUMENT < len(arguments) and access.pipe != Pipe.S:
             entry = arguments[access.buffer - FIRST_ARGUMENT]
             entry["slack_bytes"] = max(entry["slack_bytes"], overrun(program, access))
-    for index in range(count_of(arena, kernel.d)):
-        node = at(arena, item(arena, kernel.d, index))
+    for index in range(count_of(arena, kernel.body)):
+        node = at(arena, item(arena, kernel.body, index))
         if node.op == Op.CORES:
-            cores = number_or_text(arena, node.b)
-    parameters = [symbol_entry(arena, item(arena, kernel.c, index)) for index in range(count_of(arena, kernel.c))]
+            cores = number_or_text(arena, node.core_count)
+    parameters = [
+        symbol_entry(arena, item(arena, kernel.parameters, index))
+        for index in range(count_of(arena, kernel.parameters))
+    ]
     return {"cores": "blockDim" if cores == INT32_MAX else cores, "arguments": arguments, "parameters": parameters}
 
 

@@ -13,14 +13,14 @@ cdef cppclass Sinking:
 cdef NodeId loop_of(Program* program, int step, NodeId variable, int body) noexcept nogil:
     """The FOR of a variable, between a step and a body around it; 0 if there is none."""
     while step > body:
-        if program.steps[step].kind == LOOP and at(program.arena, program.steps[step].node).a == variable:
+        if program.steps[step].kind == LOOP and at(program.arena, program.steps[step].node).variable == variable:
             return program.steps[step].node
         step = program.steps[step].parent
     return 0
 
 
 cdef inline bint is_static(Arena* arena, NodeId loop) noexcept nogil:
-    return op_of(arena, at(arena, loop).b) == op_of(arena, at(arena, loop).c) == Op.INT
+    return op_of(arena, at(arena, loop).start) == op_of(arena, at(arena, loop).extent) == Op.INT
 
 
 cdef inline bint is_plain_store(Program* program, MemoryAccess* access) noexcept nogil:
@@ -73,8 +73,8 @@ cdef bint has_same_shape(Program* program, MemoryAccess* write, MemoryAccess* re
         for match in range(write.term_count):
             other = at(program.arena, loop_of(program, write.step, written[match].atom, body))
             if not used >> match & 1 and written[match].stride == wanted[index].stride:
-                if one.b == other.b and one.c == other.c:
-                    if not (at(program.arena, one.b).uses | at(program.arena, one.c).uses) & USES_LOAD:
+                if one.start == other.start and one.extent == other.extent:
+                    if not (at(program.arena, one.start).uses | at(program.arena, one.extent).uses) & USES_LOAD:
                         used |= 1 << match
                         break
     return used == (1 << write.term_count) - 1
@@ -129,10 +129,10 @@ cdef NodeId rebuilt(Sinking* sinking, NodeId block, bint is_step) noexcept nogil
         node = at(arena, statement)[0]
         sinking.step += node.op != Op.PRODUCE
         if node.op == Op.FOR:
-            node.d = rebuilt(sinking, node.d, True)
+            node.body = rebuilt(sinking, node.body, True)
         elif node.op == Op.BRANCH or node.op == Op.PRODUCE:
             node.b = rebuilt(sinking, node.b, node.op == Op.BRANCH)
-            node.c = rebuilt(sinking, node.c, True) if node.c else 0
+            node.otherwise = rebuilt(sinking, node.otherwise, True) if node.otherwise else 0
         elif sinking.arrivals[sinking.step - 1]:
             continue
         sinking.items.push_back(with_slots(arena, statement, node.a, node.b, node.c, node.d))
@@ -167,4 +167,6 @@ cdef NodeId sink_buffers(Program* program, Context* context, NodeId kernel) exce
             sinking.arrivals[body], moved = buffer.declaration, True
     if not moved:
         return kernel
-    return with_slots(context.arena, kernel, node.a, node.b, node.c, rebuilt(&sinking, node.d, True))
+    return with_slots(
+        context.arena, kernel, node.name, node.buffers, node.parameters, rebuilt(&sinking, node.body, True)
+    )

@@ -18,18 +18,33 @@ cdef enum Uses:
     USES_RICH = 1 << 29
     USES_WIDE = 1 << 30  # an int32 that holds more than 32 bits, which `widen_indices` must retype
 
-cdef struct Node:  # 32 bytes, immutable
-    uint8_t op
-    uint8_t dtype
-    uint16_t mode  # by op: a Scope, Rounding, Access, Fn, LoopKind or Attr
-    uint16_t lanes
-    uint16_t depth  # of the tree below, saturating
-    NodeId a
-    NodeId b
-    NodeId c
-    NodeId d
-    uint32_t uses  # Uses bits of the tree below
-    int32_t info  # read through tree_size for an expression and source_line for a statement
+# 32 bytes, immutable. Each of the four slots has a name for every kind of node that uses it: node_kinds.pxd gives them.
+# The letters are for code that treats all kinds alike.
+cdef extern from * nogil:
+    """
+    #include <cstdint>
+    struct Node { uint8_t op, dtype; uint16_t mode, lanes, depth; int32_t a, b, c, d; uint32_t uses; int32_t info; };
+    inline Node new_node(int op, int dtype, int mode, int lanes, int a, int b, int c, int d, int line) {
+      return {uint8_t(op), uint8_t(dtype), uint16_t(mode), uint16_t(lanes), 0, a, b, c, d, 0, line};
+    }
+    """
+    cdef struct Node:
+        uint8_t op
+        uint8_t dtype
+        uint16_t mode  # by op: a Scope, Rounding, Access, Fn, LoopKind or Attr
+        uint16_t lanes
+        uint16_t depth  # of the tree below, saturating
+        NodeId a, arguments "a", buffer "a", condition "a", content "a", expression "a", first "a", initial "a"
+        NodeId left "a", name "a", operand "a", points "a", variable "a"
+        NodeId b, block "b", block_axes "b", buffers "b", callee "b", core_count "b", count "b", definition "b"
+        NodeId extents "b", groups "b", index "b", message "b", right "b", serial "b", setting "b", shape "b", start "b"
+        NodeId starts "b", stride "b", term "b", then "b"
+        NodeId c, address "c", attributes "c", axes "c", digest "c", effects "c", extent "c", otherwise "c"
+        NodeId parameters "c", remarks "c", stepping "c", strides "c", value "c"
+        NodeId d, allocated_if "d", body "d", call_kind "d", origin "d"
+        uint32_t uses  # Uses bits of the tree below
+        int32_t info  # read through tree_size for an expression and source_line for a statement
+    Node new_node(int op, int dtype, int mode, int lanes, NodeId a, NodeId b, NodeId c, NodeId d, int line)
 
 cdef cppclass Arena:
     # All three move as they grow: across a call that adds a node, keep ids and not pointers.
@@ -41,9 +56,7 @@ cdef cppclass Arena:
 
 cdef void reset_arena(Arena* arena, size_t expected_nodes) noexcept nogil
 cdef void clone_arena(Arena* arena, Arena* source, size_t extra_nodes) noexcept nogil
-cdef NodeId add_node(Arena* arena, Node node) noexcept nogil
 cdef NodeId add_fresh(Arena* arena, Node symbol) noexcept nogil
-cdef NodeId make_list(Arena* arena, const NodeId* items, size_t count) noexcept nogil
 cdef NodeId make_block(Arena* arena, const NodeId* items, size_t count) noexcept nogil
 cdef NodeId make_string(Arena* arena, const char* text, size_t length) noexcept nogil
 cdef NodeId make_note_text(Arena* arena, const char* text, size_t length) noexcept nogil
@@ -70,7 +83,7 @@ cdef inline NodeId* slots(Node* node) noexcept nogil:
 
 
 cdef inline int child_count(Arena* arena, NodeId node) noexcept nogil:
-    return arena.nodes[node].b if is_pooled(arena.nodes[node].op) else child_slots(arena.nodes[node].op)
+    return arena.nodes[node].count if is_pooled(arena.nodes[node].op) else child_slots(arena.nodes[node].op)
 
 
 cdef inline NodeId child(Arena* arena, NodeId node, int index) noexcept nogil:
@@ -89,16 +102,16 @@ cdef inline int source_line(Arena* arena, NodeId statement) noexcept nogil:
 
 cdef inline int count_of(Arena* arena, NodeId sequence) noexcept nogil:
     """Items in a LIST or BLOCK, bytes in a STRING; 0 for the absent node."""
-    return arena.nodes[sequence].b
+    return arena.nodes[sequence].count
 
 
 cdef inline NodeId item(Arena* arena, NodeId sequence, int index) noexcept nogil:
-    return arena.pool[arena.nodes[sequence].a + index]
+    return arena.pool[arena.nodes[sequence].first + index]
 
 
 cdef inline const char* text_of(Arena* arena, NodeId string) noexcept nogil:
     """The bytes of a STRING, followed by a zero."""
-    return &arena.text[arena.nodes[string].a]
+    return &arena.text[arena.nodes[string].first]
 
 
 cdef inline const char* name_of(Arena* arena, NodeId symbol) noexcept nogil:
@@ -132,94 +145,9 @@ cdef inline bint is_stable(Arena* arena, NodeId expression) noexcept nogil:
 
 cdef inline int rounding_of(Arena* arena, NodeId cast) noexcept nogil:
     cdef Node* node = at(arena, cast)
-    return node.mode if node.mode != Rounding.PLAIN else plain_rounding(dtype_of(arena, node.a), node.dtype)
+    return node.mode if node.mode != Rounding.PLAIN else plain_rounding(dtype_of(arena, node.operand), node.dtype)
 
 
 cdef inline uint64_t mix_hash(uint64_t seed, uint64_t word) noexcept nogil:
     seed = (seed ^ word) * 0x9E3779B97F4A7C15ULL
     return seed ^ (seed >> 32)
-
-
-# The constructors below build exactly what they are given: no folding and no type checks.
-
-
-cdef inline NodeId make_node(
-    Arena* arena, int op, int dtype, int mode, NodeId a, NodeId b, NodeId c, NodeId d
-) noexcept nogil:
-    return add_node(arena, Node(op, dtype, mode, 1, 0, a, b, c, d, 0, 0))
-
-
-cdef inline NodeId make_statement(
-    Arena* arena, int op, int line, NodeId a, NodeId b, NodeId c, NodeId d
-) noexcept nogil:
-    return add_node(arena, Node(op, DType.VOID, 0, 1, 0, a, b, c, d, 0, line))
-
-
-cdef inline NodeId make_int(Arena* arena, int dtype, int64_t value) noexcept nogil:
-    cdef Node node = Node(Op.INT, dtype, 0, 1, 0, 0, 0, 0, 0, 0, 0)
-    memcpy(&node.a, &value, 8)
-    return add_node(arena, node)
-
-
-cdef inline NodeId make_float(Arena* arena, int dtype, double value) noexcept nogil:
-    cdef Node node = Node(Op.FLOAT, dtype, 0, 1, 0, 0, 0, 0, 0, 0, 0)
-    memcpy(&node.a, &value, 8)
-    return add_node(arena, node)
-
-
-cdef inline NodeId make_binary(Arena* arena, int op, NodeId a, NodeId b) noexcept nogil:
-    cdef int dtype = DType.BOOL if op >= Op.EQ else dtype_of(arena, a)
-    return add_node(arena, Node(op, dtype, 0, at(arena, a).lanes, 0, a, b, 0, 0, 0, 0))
-
-
-cdef inline NodeId make_not(Arena* arena, NodeId a) noexcept nogil:
-    return add_node(arena, Node(Op.NOT, DType.BOOL, 0, at(arena, a).lanes, 0, a, 0, 0, 0, 0, 0))
-
-
-cdef inline NodeId make_cast(Arena* arena, int dtype, int rounding, NodeId a) noexcept nogil:
-    return add_node(arena, Node(Op.CAST, dtype, rounding, at(arena, a).lanes, 0, a, 0, 0, 0, 0, 0))
-
-
-cdef inline NodeId make_select(Arena* arena, NodeId condition, NodeId a, NodeId b) noexcept nogil:
-    return add_node(arena, Node(Op.SELECT, dtype_of(arena, a), 0, at(arena, a).lanes, 0, condition, a, b, 0, 0, 0))
-
-
-cdef inline NodeId make_load(Arena* arena, NodeId buffer, NodeId index) noexcept nogil:
-    cdef int lanes = at(arena, index).lanes
-    return add_node(arena, Node(Op.LOAD, dtype_of(arena, buffer), 0, lanes, 0, buffer, index, 0, 0, 0, 0))
-
-
-cdef inline NodeId make_call(Arena* arena, int fn, int dtype, int kind, const NodeId* args, int count) noexcept nogil:
-    return make_node(arena, Op.CALL, dtype, fn, make_list(arena, args, count), 0, 0, kind)
-
-
-cdef inline NodeId list_of_tail(Arena* arena, vector[NodeId]* stack, size_t start) noexcept nogil:
-    """A LIST of the items from `start` on, which leave the stack."""
-    cdef NodeId items = make_list(arena, stack.data() + start, stack.size() - start)
-    stack.resize(start)
-    return items
-
-
-cdef inline NodeId block_of_tail(Arena* arena, vector[NodeId]* stack, size_t start) noexcept nogil:
-    """A BLOCK of the statements from `start` on, which leave the stack."""
-    cdef NodeId block = make_block(arena, stack.data() + start, stack.size() - start)
-    stack.resize(start)
-    return block
-
-
-cdef inline NodeId fresh_var(Arena* arena, NodeId name, int dtype) noexcept nogil:
-    """A variable unlike any other in the arena. The printer renames it if its name would hide another."""
-    return add_fresh(arena, Node(Op.VAR, dtype, 0, 1, 0, name, 0, 0, 0, 0, 0))
-
-
-cdef inline NodeId fresh_buffer(Arena* arena, NodeId name, int dtype, int scope, NodeId shape) noexcept nogil:
-    return add_fresh(arena, Node(Op.BUFFER, dtype, scope, 1, 0, name, shape, 0, 0, 0, 0))
-
-
-cdef inline NodeId with_slots(Arena* arena, NodeId original, NodeId a, NodeId b, NodeId c, NodeId d) noexcept nogil:
-    """`original` with other slots; itself if they are the same."""
-    cdef Node node = arena.nodes[original]
-    if node.a == a and node.b == b and node.c == c and node.d == d:
-        return original
-    node.a, node.b, node.c, node.d = a, b, c, d
-    return add_node(arena, node)

@@ -8,10 +8,6 @@ cdef extern from * nogil:
     """
     void copy_into[T](vector[T]& target, vector[T]& source)
 
-cdef enum:
-    MAX_TREE_SIZE = 1 << 30
-    MAX_STORED_DEPTH = 0xFFFF
-
 NODE_BYTES = sizeof(Node)
 
 
@@ -22,7 +18,7 @@ cdef void reset_arena(Arena* arena, size_t expected_nodes) noexcept nogil:
         capacity *= 2
     arena.nodes.clear()
     arena.nodes.reserve(expected_nodes + 1)
-    arena.nodes.push_back(Node(Op.NIL, DType.VOID, 0, 1, 0, 0, 0, 0, 0, 0, 0))
+    arena.nodes.push_back(new_node(Op.NIL, DType.VOID, 0, 1, 0, 0, 0, 0, 0))
     arena.pool.clear()
     arena.text.assign(1, 0)
     arena.table.clear()
@@ -41,33 +37,6 @@ cdef void clone_arena(Arena* arena, Arena* source, size_t extra_nodes) noexcept 
     arena.interned = source.interned
 
 
-cdef inline uint64_t word_at(const void* address) noexcept nogil:
-    cdef uint64_t word = 0
-    memcpy(&word, address, 8)
-    return word
-
-
-cdef inline uint32_t hash_bytes(const char* data, size_t length) noexcept nogil:
-    cdef uint64_t state = length, last = 0
-    cdef size_t position = 0
-    if length < 8:
-        for position in range(length):
-            last = last << 8 | <unsigned char>data[position]
-        return <uint32_t>mix_hash(state, last)
-    while position + 8 < length:
-        state = mix_hash(state, word_at(data + position))
-        position += 8
-    return <uint32_t>mix_hash(state, word_at(data + length - 8))
-
-
-cdef inline uint32_t hash_node(Node* node) noexcept nogil:
-    # Strings and lists keep the hash of their contents in slot c.
-    if node.op == Op.STRING or node.op == Op.LIST:
-        return <uint32_t>node.c
-    cdef uint64_t head = node.op | node.dtype << 8 | <uint64_t>node.mode << 16
-    return <uint32_t>mix_hash(mix_hash(head << 24, word_at(&node.a)), word_at(&node.c))
-
-
 cdef void grow_table(Arena* arena) noexcept nogil:
     cdef vector[NodeId] old
     cdef size_t index, slot, mask = 4 * arena.table.size() - 1
@@ -81,88 +50,6 @@ cdef void grow_table(Arena* arena) noexcept nogil:
             arena.table[slot] = old[index]
 
 
-cdef inline Node* append(Arena* arena, int op, int dtype, size_t start, size_t count) noexcept nogil:
-    """Add a STRING, LIST or BLOCK. Nodes are filled in place: to copy one that was just written stalls the load."""
-    arena.nodes.push_back(arena.nodes[0])
-    cdef Node* node = &arena.nodes.back()
-    node.op, node.dtype, node.a, node.b = op, dtype, <NodeId>start, <NodeId>count
-    return node
-
-
-cdef inline NodeId last_node(Arena* arena) noexcept nogil:
-    return <NodeId>arena.nodes.size() - 1
-
-
-cdef inline NodeId intern_last(Arena* arena, size_t slot) noexcept nogil:
-    cdef NodeId added = last_node(arena)
-    arena.table[slot] = added
-    arena.interned += 1
-    if 2 * arena.interned > arena.table.size():
-        grow_table(arena)
-    return added
-
-
-cdef inline void summarise(Arena* arena, Node* node, const NodeId* children, size_t count) noexcept nogil:
-    cdef int64_t size = 1
-    cdef uint32_t uses = 0
-    cdef int depth = 0
-    cdef size_t index
-    cdef Node* below
-    for index in range(count):
-        below = at(arena, children[index])
-        uses |= below.uses | (USES_RICH if below.op == Op.KERNEL else 0)
-        depth = max(depth, <int>below.depth)
-        size += below.info
-    node.uses = uses
-    node.depth = min(depth + 1, <int>MAX_STORED_DEPTH)
-    if not is_statement(node.op):
-        node.info = <int32_t>min(size, <int64_t>MAX_TREE_SIZE)
-
-
-cdef inline void mark_uses(Arena* arena, Node* node) noexcept nogil:
-    if node.op == Op.VAR:
-        node.uses, node.info, node.depth = 1 << (last_node(arena) % 23), 1, 1
-    elif node.op == Op.BUFFER:
-        node.uses, node.info = node.uses & USES_RICH, 1
-        if node.mode != Scope.GM and node.mode != Scope.UB and node.mode != Scope.REG:
-            node.uses |= USES_CUBE_SCOPE
-    elif node.op == Op.INT:
-        node.uses = USES_WIDE if node.dtype == DType.INT32 and node.b != node.a >> 31 else 0
-    elif node.op == Op.CAST and node.mode == AS_INDEX:
-        node.uses |= USES_WIDE
-    elif node.op == Op.LOAD:
-        node.uses |= USES_LOAD | (USES_GM_LOAD if at(arena, node.a).mode == Scope.GM else 0)
-    elif node.op == Op.SELECT or node.op == Op.BRANCH:
-        node.uses |= USES_BRANCH
-    elif node.op == Op.CALL:
-        node.uses |= USES_CALL | (USES_RICH if node.c else 0)
-        if node.mode == Fn.FARGMAX or node.mode == Fn.FARGMIN:
-            node.uses |= USES_ARG_EXTREME
-    elif (node.op == Op.ALLOCATE and node.d) or (node.op == Op.KERNEL and node.mode):
-        node.uses |= USES_RICH
-    if is_rich(node.op) or node.lanes != 1 or (node.op == Op.FOR and node.mode > LoopKind.UNROLLED):
-        node.uses |= USES_RICH
-
-
-cdef NodeId add_node(Arena* arena, Node node) noexcept nogil:
-    """Add any node but a STRING, LIST or BLOCK. Its depth, uses and tree size are worked out here."""
-    cdef size_t slot = 0, mask = arena.table.size() - 1
-    cdef Node* found
-    if not is_statement(node.op):
-        slot = hash_node(&node) & mask
-        while arena.table[slot]:
-            found = at(arena, arena.table[slot])
-            if word_at(&found.a) == word_at(&node.a) and word_at(&found.c) == word_at(&node.c):
-                if found.op == node.op and found.dtype == node.dtype and found.mode == node.mode:
-                    if found.lanes == node.lanes:
-                        return arena.table[slot]
-            slot = (slot + 1) & mask
-    arena.nodes.push_back(node)
-    summarise(arena, &arena.nodes.back(), slots(&node), child_slots(node.op))
-    mark_uses(arena, &arena.nodes.back())
-    return last_node(arena) if is_statement(node.op) else intern_last(arena, slot)
-
-
 cdef NodeId add_fresh(Arena* arena, Node symbol) noexcept nogil:
     """Add a VAR or BUFFER under a serial that makes it new. Symbols copied in keep theirs, so one may be taken."""
     cdef NodeId added = <NodeId>arena.nodes.size()
@@ -171,30 +58,6 @@ cdef NodeId add_fresh(Arena* arena, Node symbol) noexcept nogil:
     while add_node(arena, symbol) != added:
         serial[0] += 1
     return added
-
-
-cdef inline Node* append_pooled(Arena* arena, int op, const NodeId* items, size_t count) noexcept nogil:
-    cdef size_t index
-    cdef Node* node = append(arena, op, DType.VOID, arena.pool.size(), count)
-    summarise(arena, node, items, count)
-    for index in range(count):
-        arena.pool.push_back(items[index])
-    return node
-
-
-cdef NodeId make_list(Arena* arena, const NodeId* items, size_t count) noexcept nogil:
-    """`items` must not point into the arena's own pool."""
-    cdef NodeId digest = <NodeId>hash_bytes(<const char*>items, 4 * count)
-    cdef size_t mask = arena.table.size() - 1, slot = <uint32_t>digest & mask
-    cdef Node* found
-    while arena.table[slot]:
-        found = at(arena, arena.table[slot])
-        if found.c == digest and found.op == Op.LIST and <size_t>found.b == count:
-            if count == 0 or memcmp(&arena.pool[found.a], items, 4 * count) == 0:
-                return arena.table[slot]
-        slot = (slot + 1) & mask
-    append_pooled(arena, Op.LIST, items, count).c = digest
-    return intern_last(arena, slot)
 
 
 cdef NodeId make_block(Arena* arena, const NodeId* items, size_t count) noexcept nogil:
@@ -207,7 +70,7 @@ cdef inline Node* append_text(Arena* arena, const char* text, size_t length) noe
     cdef size_t start = arena.text.size()
     arena.text.resize(start + length + 1)
     memcpy(&arena.text[start], text, length)
-    cdef Node* node = append(arena, Op.STRING, DType.HANDLE, start, length)
+    cdef Node* node = append_node(arena, Op.STRING, DType.HANDLE, start, length)
     node.depth = node.info = 1
     return node
 
@@ -219,11 +82,11 @@ cdef NodeId make_string(Arena* arena, const char* text, size_t length) noexcept 
     cdef Node* found
     while arena.table[slot]:
         found = at(arena, arena.table[slot])
-        if found.c == digest and found.op == Op.STRING and <size_t>found.b == length:
-            if memcmp(&arena.text[found.a], text, length) == 0:
+        if found.c == digest and found.op == Op.STRING and <size_t>found.count == length:
+            if memcmp(&arena.text[found.first], text, length) == 0:
                 return arena.table[slot]
         slot = (slot + 1) & mask
-    append_text(arena, text, length).c = digest
+    append_text(arena, text, length).digest = digest
     return intern_last(arena, slot)
 
 
@@ -237,11 +100,11 @@ cdef NodeId copy_node(Arena* arena, Arena* source, NodeId node, const NodeId* ch
     """A node of `source` with other children, which are in `arena` already. Unless it is a STRING, they may be one."""
     cdef Node copy = source.nodes[node]
     if copy.op == Op.STRING:
-        return make_string(arena, text_of(source, node), copy.b)
+        return make_string(arena, text_of(source, node), copy.count)
     if copy.op == Op.LIST:
-        return make_list(arena, children, copy.b)
+        return make_list(arena, children, copy.count)
     if copy.op == Op.BLOCK:
-        return make_block(arena, children, copy.b)
+        return make_block(arena, children, copy.count)
     cdef int index
     for index in range(child_slots(copy.op)):
         slots(&copy)[index] = children[index]
@@ -289,7 +152,7 @@ cdef bint may_fault(Arena* arena, NodeId expression) noexcept nogil:
     cdef int index
     if node.uses & (USES_LOAD | USES_CALL):
         return True
-    if Op.DIV <= node.op <= Op.FLOORMOD and (op_of(arena, node.b) != Op.INT or int_value(arena, node.b) <= 0):
+    if Op.DIV <= node.op <= Op.FLOORMOD and (op_of(arena, node.right) != Op.INT or int_value(arena, node.right) <= 0):
         return True
     if node.op > Op.BUFFER:
         for index in range(child_slots(node.op)):

@@ -60,21 +60,21 @@ cdef class ExpressionPrinter:
         self.put(b'"')
 
     cdef int put_name(self, NodeId symbol) except -1:
-        self.put(text_of(self.arena, at(self.arena, symbol).a))
+        self.put(text_of(self.arena, at(self.arena, symbol).name))
         if self.renamed and symbol in self.renamed:
             self.put(b"_")
             self.put_integer(symbol, False)
         return 0
 
     cdef int put_use(self, NodeId symbol) except -1:
-        cdef list rivals = self.visible.get(at(self.arena, symbol).a)
+        cdef list rivals = self.visible.get(at(self.arena, symbol).name)
         if rivals and symbol not in self.renamed and rivals[len(rivals) - 1] != symbol:
             self.renamed.update(rivals[rivals.index(symbol) + 1:] if symbol in rivals else rivals)
         return self.put_name(symbol)
 
     cdef int declare(self, NodeId symbol) except -1:
         if symbol not in self.renamed:
-            rivals = self.visible.setdefault(at(self.arena, symbol).a, [])
+            rivals = self.visible.setdefault(at(self.arena, symbol).name, [])
             rivals.append(symbol)
             self.declared.append(rivals)
         return 0
@@ -109,13 +109,13 @@ cdef class ExpressionPrinter:
             node = at(self.arena, root)
             self.put(<const char*>b"(" if is_infix(node.op) else OPERATORS[node.op - Op.ADD])
             self.spine.push_back(root)
-            root = node.a
+            root = node.left
         self.operand(root)
         while self.spine.size() > mark:
             node = at(self.arena, self.spine.back())
             self.spine.pop_back()
             self.put(OPERATORS[node.op - Op.ADD] if is_infix(node.op) else <const char*>b", ")
-            self.expression(node.b)
+            self.expression(node.right)
             self.put(b")")
         self.depth -= 1
         return 0
@@ -141,23 +141,23 @@ cdef class ExpressionPrinter:
         elif node.op == Op.WORD or node.op == Op.VAR or node.op == Op.BUFFER:
             self.put_use(root)
         elif node.op == Op.NOT:
-            self.enclosed(b"!", node.a, b"")
+            self.enclosed(b"!", node.operand, b"")
         elif node.op == Op.CAST:
             self.cast(node)
         elif node.op == Op.SELECT:
-            self.enclosed(b"tvm_if_then_else(" if node.mode else b"select(", node.a, b", ")
-            self.expression(node.b)
-            self.enclosed(b", ", node.c, b")")
+            self.enclosed(b"tvm_if_then_else(" if node.mode else b"select(", node.condition, b", ")
+            self.expression(node.then)
+            self.enclosed(b", ", node.otherwise, b")")
             self.put_suffix(node.dtype, CallKind.PURE if node.mode else CallKind.BARE)
         elif node.op == Op.LOAD:
-            self.put_use(node.a)
-            self.enclosed(b"[", node.b, b"]")
+            self.put_use(node.buffer)
+            self.enclosed(b"[", node.index, b"]")
         elif node.op == Op.POINTER:
             self.put(b"tvm_access_ptr(type_annotation()")
             self.put_suffix(node.dtype, CallKind.PURE)
-            self.enclosed(b", ", node.a, b", ")
-            self.expression(node.b)
-            self.enclosed(b", ", node.c, b", ")
+            self.enclosed(b", ", node.buffer, b", ")
+            self.expression(node.index)
+            self.enclosed(b", ", node.extent, b", ")
             self.put_integer(node.mode, False)
             self.put(b"):handle:I")
         elif node.op == Op.CALL:
@@ -167,11 +167,11 @@ cdef class ExpressionPrinter:
         return 0
 
     cdef int cast(self, Node* node) except -1:
-        cdef bint rounds = node.mode != Rounding.PLAIN and is_float(dtype_of(self.arena, node.a))
+        cdef bint rounds = node.mode != Rounding.PLAIN and is_float(dtype_of(self.arena, node.operand))
         if not rounds or (node.mode == Rounding.NEAREST and is_float(node.dtype)):
             self.put(dtype_name(node.dtype))
-            return self.enclosed(b"(", node.a, b")")
-        self.enclosed(ROUNDINGS[node.mode], node.a, b")")
+            return self.enclosed(b"(", node.operand, b")")
+        self.enclosed(ROUNDINGS[node.mode], node.operand, b")")
         self.put_suffix(node.dtype, CallKind.PURE)
         return 0
 
@@ -192,84 +192,84 @@ cdef class ExpressionPrinter:
         return 0
 
     cdef int call(self, Node* node) except -1:
-        self.put(text_of(self.arena, node.b) if node.b else fn_name(node.mode))
+        self.put(text_of(self.arena, node.callee) if node.callee else fn_name(node.mode))
         self.put(b"(")
-        self.put_items(node.a, b", ")
+        self.put_items(node.arguments, b", ")
         self.put(b")")
-        self.put_suffix(node.dtype, node.d)
-        if node.c:
-            self.bracketed(b" -> ", item(self.arena, node.c, 0))
-            if count_of(self.arena, item(self.arena, node.c, 1)):
+        self.put_suffix(node.dtype, node.call_kind)
+        if node.effects:
+            self.bracketed(b" -> ", item(self.arena, node.effects, 0))
+            if count_of(self.arena, item(self.arena, node.effects, 1)):
                 self.put(b" ")
-                self.mapping(item(self.arena, node.c, 1))
+                self.mapping(item(self.arena, node.effects, 1))
         return 0
 
     cdef int axis(self, Node* node) except -1:
         """Print an axis and declare its variable."""
         self.put(b"(")
-        self.put_name(node.a)
-        self.enclosed(b", ", node.b, b", ")
-        self.enclosed(b"", node.c, b", reduce)" if node.mode else b")")
-        return self.declare(node.a)
+        self.put_name(node.variable)
+        self.enclosed(b", ", node.start, b", ")
+        self.enclosed(b"", node.extent, b", reduce)" if node.mode else b")")
+        return self.declare(node.variable)
 
     cdef int reduction(self, Node* node) except -1:
         cdef Py_ssize_t mark = len(self.declared)
         self.put(b"reduce(")
         self.put(reduce_name(node.mode))
-        self.enclosed(b", ", node.a, b"")
-        self.bracketed(b", ", node.c)
-        self.enclosed(b", ", node.b, b")")
+        self.enclosed(b", ", node.initial, b"")
+        self.bracketed(b", ", node.axes)
+        self.enclosed(b", ", node.term, b")")
         return self.forget_since(mark)
 
     cdef int named_operation(self, Node* node) except -1:
         cdef int index
         if node.op == Op.PRIMITIVE:
             self.put(b"primitive(")
-            self.put(text_of(self.arena, node.a))
-            for index in range(count_of(self.arena, node.b)):
-                self.bracketed(b", ", item(self.arena, node.b, index))
-            if count_of(self.arena, node.c):
+            self.put(text_of(self.arena, node.name))
+            for index in range(count_of(self.arena, node.groups)):
+                self.bracketed(b", ", item(self.arena, node.groups, index))
+            if count_of(self.arena, node.attributes):
                 self.put(b", ")
-                self.mapping(node.c)
+                self.mapping(node.attributes)
         else:
             self.put(b"intrinsic(")
             self.put(intrinsic_name(node.mode))
-            if node.mode == IntrinsicKind.BUILTIN and node.b:
+            if node.mode == IntrinsicKind.BUILTIN and node.callee:
                 self.put(b", ")
-                self.put(text_of(self.arena, node.b))
-            self.bracketed(b", ", node.a)
+                self.put(text_of(self.arena, node.callee))
+            self.bracketed(b", ", node.arguments)
         self.put(b")")
         self.put_suffix(node.dtype, CallKind.PURE)
         return 0
 
     cdef int rich(self, Node* node) except -1:
         if node.op == Op.NEG:
-            return self.enclosed(b"-(", node.a, b")")
+            return self.enclosed(b"-(", node.operand, b")")
         if node.op == Op.REDUCE:
             return self.reduction(node)
         if node.op == Op.AXIS:
             return self.axis(node)
         if node.op == Op.LOAD_ND:
-            return self.element(node.a, node.b)
+            return self.element(node.buffer, node.b)
         if node.op == Op.PRIMITIVE or node.op == Op.INTRINSIC:
             return self.named_operation(node)
         if node.op == Op.SUM or node.op == Op.PRODUCT:
             self.put(b"sum(" if node.op == Op.SUM else b"product(")
-            self.put_items(node.a, b", ")
+            self.put_items(node.arguments, b", ")
         elif node.op == Op.FRAC:
-            self.enclosed(b"frac(", node.a, b", ")
-            self.expression(node.b)
+            self.enclosed(b"frac(", node.left, b", ")
+            self.expression(node.right)
         elif node.op == Op.RAMP or node.op == Op.BROADCAST:
             self.enclosed(b"ramp(" if node.op == Op.RAMP else b"broadcast(", node.a, b", ")
-            if node.b:
-                self.enclosed(b"", node.b, b", ")
+            if node.stride:
+                self.enclosed(b"", node.stride, b", ")
             self.put_integer(node.lanes, False)
         elif node.op == Op.TENSOR or node.op == Op.BUFFER_RANGE:
-            self.enclosed(b"tensor(" if node.op == Op.TENSOR else b"range(", node.a, b"")
+            self.enclosed(b"tensor(" if node.op == Op.TENSOR else b"range(", node.buffer, b"")
             self.bracketed(b", ", node.b)
             self.bracketed(b", ", node.c)
-            if node.d:
-                self.enclosed(b", ", node.d, b"")
+            if node.origin:
+                self.enclosed(b", ", node.origin, b"")
         else:
             raise Error(f"a node of kind {node.op} cannot be printed as an expression")
         self.put(b")")

@@ -35,22 +35,22 @@ cdef NodeId replay(Arena* arena, bytes nodes, bytes pool, bytes text) except -1:
         memcpy(&node, <const char*>nodes + position, sizeof(Node))
         require(Op.NIL < node.op <= Op.MODULE)
         if node.op == Op.STRING:
-            require(0 <= node.b < len(text) - text_used)
-            piece = text[text_used:text_used + node.b]
+            require(0 <= node.count < len(text) - text_used)
+            piece = text[text_used:text_used + node.count]
             require(piece.decode(errors="replace").encode() == piece)
-            text_used += node.b + 1
-            added = make_string(arena, piece, node.b)
+            text_used += node.count + 1
+            added = make_string(arena, piece, node.count)
         elif is_pooled(node.op):
-            require(0 <= node.b <= (len(pool) - pool_used) // <Py_ssize_t>sizeof(NodeId))
-            children.resize(node.b)
-            for index in range(node.b):
+            require(0 <= node.count <= (len(pool) - pool_used) // <Py_ssize_t>sizeof(NodeId))
+            children.resize(node.count)
+            for index in range(node.count):
                 memcpy(&children[index], <const char*>pool + pool_used, sizeof(NodeId))
                 pool_used += sizeof(NodeId)
                 children[index] = renumbered(&ids, children[index])
             if node.op == Op.LIST:
-                added = make_list(arena, children.data(), node.b)
+                added = make_list(arena, children.data(), node.count)
             else:
-                added = make_block(arena, children.data(), node.b)
+                added = make_block(arena, children.data(), node.count)
         else:
             for index in range(child_slots(node.op)):
                 slots(&node)[index] = renumbered(&ids, slots(&node)[index])

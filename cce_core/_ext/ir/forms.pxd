@@ -21,4 +21,4 @@ cdef inline int most_lanes(Arena* arena, NodeId items) noexcept nogil:
 
 cdef inline bint is_packed_img2col(Arena* arena, NodeId call) noexcept nogil:
     """The hand-written spelling with 5 operands, which lowering turns into the instruction."""
-    return row_of(at(arena, call).mode).reads & Register.FEATURE_MAP and count_of(arena, at(arena, call).a) == 5
+    return row_of(at(arena, call).mode).reads & Register.FEATURE_MAP and count_of(arena, at(arena, call).arguments) == 5

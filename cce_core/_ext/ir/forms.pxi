@@ -215,7 +215,10 @@ cdef bint has_valid_header(Node* node) noexcept nogil:
     for index in range(used, 4):
         if slots(node)[index]:
             return False
-    if node.op == Op.CALL and not (CallKind.BARE <= node.d <= CallKind.EXTERN and (node.mode == 0) == (node.b != 0)):
+    if (
+        node.op == Op.CALL
+        and not (CallKind.BARE <= node.call_kind <= CallKind.EXTERN and (node.mode == 0) == (node.callee != 0))
+    ):
         return False
     return node.mode <= highest_modes[node.op]
 

@@ -42,33 +42,33 @@ cdef class Printer(ExpressionPrinter):
             self.branch(node)
         elif node.op == Op.PRODUCE:
             self.put(b"produce ")
-            self.put(text_of(self.arena, node.a))
-            self.body(node.b)
+            self.put(text_of(self.arena, node.name))
+            self.body(node.block)
         elif node.op == Op.STORE:
-            self.put_use(node.a)
-            self.enclosed(b"[", node.b, b"] = ")
-            self.expression(node.c)
+            self.put_use(node.buffer)
+            self.enclosed(b"[", node.index, b"] = ")
+            self.expression(node.value)
         elif node.op == Op.EVALUATE:
-            self.expression(node.a)
+            self.expression(node.expression)
         elif node.op == Op.ALLOCATE:
             self.allocation(node)
         elif node.op == Op.LET:
             self.put(b"let ")
-            self.put_name(node.a)
-            self.enclosed(b" = ", node.b, b"")
-            self.declare(node.a)
+            self.put_name(node.variable)
+            self.enclosed(b" = ", node.definition, b"")
+            self.declare(node.variable)
         elif node.op == Op.ASSERT:
-            self.enclosed(b"assert(", node.a, b", ")
-            self.enclosed(b"", node.b, b")")
+            self.enclosed(b"assert(", node.condition, b", ")
+            self.enclosed(b"", node.message, b")")
         elif node.op == Op.ASSUME:
             self.put(b"// attr [0] [")
-            self.put(text_of(self.arena, node.b))
-            self.enclosed(b"] = ", node.a, b"")
+            self.put(text_of(self.arena, node.message))
+            self.enclosed(b"] = ", node.condition, b"")
         elif node.op == Op.CORES:
             self.put(b"// attr [iter_var(")
-            self.put_name(node.a)
-            self.enclosed(b", , blockIdx.x)] thread_extent = ", node.b, b"")
-            self.declare(node.a)
+            self.put_name(node.variable)
+            self.enclosed(b", , blockIdx.x)] thread_extent = ", node.core_count, b"")
+            self.declare(node.variable)
         elif node.op == Op.ATTR:
             self.attribute(node)
         else:
@@ -81,129 +81,135 @@ cdef class Printer(ExpressionPrinter):
         self.put(b"poly " if node.op == Op.POLY_FOR else b"")
         self.put(loop_keyword(loop_kind(node.mode)))
         self.put(b" (")
-        self.put_name(node.a)
-        self.enclosed(b", ", node.b, b", ")
+        self.put_name(node.variable)
+        self.enclosed(b", ", node.start, b", ")
         if node.op == Op.FOR:
-            self.expression(node.c)
-        self.declare(node.a)
+            self.expression(node.extent)
+        self.declare(node.variable)
         if node.op == Op.POLY_FOR:
-            self.put_items(node.c, b", ")
+            self.put_items(node.stepping, b", ")
         if loop_detail(node.mode):
             self.put(b", ")
             self.put_integer(loop_detail(node.mode), False)
         self.put(b")")
-        self.body(node.d)
+        self.body(node.body)
         return self.forget_since(mark)
 
     cdef int branch(self, Node* node) except -1:
-        self.enclosed(b"if (", node.a, b")")
-        self.body(node.b)
+        self.enclosed(b"if (", node.condition, b")")
+        self.body(node.then)
         if self.first_line_only:
             return 0
-        if count_of(self.arena, node.c) == 1 and op_of(self.arena, item(self.arena, node.c, 0)) == Op.BRANCH:
+        if (
+            count_of(self.arena, node.otherwise) == 1
+            and op_of(self.arena, item(self.arena, node.otherwise, 0)) == Op.BRANCH
+        ):
             self.put(b" else ")
-            self.branch(at(self.arena, item(self.arena, node.c, 0)))
-        elif node.c:
+            self.branch(at(self.arena, item(self.arena, node.otherwise, 0)))
+        elif node.otherwise:
             self.put(b" else")
-            self.body(node.c)
+            self.body(node.otherwise)
         return 0
 
     cdef int allocation(self, Node* node) except -1:
         if not self.first_line_only:
             self.put(b"// attr [")
-            self.put_name(node.a)
+            self.put_name(node.buffer)
             self.put(b'] storage_scope = "')
-            self.put(scope_name(at(self.arena, node.a).mode))
+            self.put(scope_name(at(self.arena, node.buffer).mode))
             self.put(b'"\n')
-            if node.c:
+            if node.address:
                 self.start_line(b"// attr [")
-                self.put_name(node.a)
-                self.enclosed(b"] storage_address = ", node.c, b"\n")
+                self.put_name(node.buffer)
+                self.enclosed(b"] storage_address = ", node.address, b"\n")
             self.start_line(b"")
         self.put(b"allocate ")
-        self.put_name(node.a)
+        self.put_name(node.buffer)
         self.put(b"[")
-        self.put(dtype_name(at(self.arena, node.a).dtype))
-        self.put(b" * " if count_of(self.arena, node.b) else b"")
-        self.put_items(node.b, b" * ")
+        self.put(dtype_name(at(self.arena, node.buffer).dtype))
+        self.put(b" * " if count_of(self.arena, node.extents) else b"")
+        self.put_items(node.extents, b" * ")
         self.put(b"]")
-        if node.d:
-            self.enclosed(b" if ", node.d, b"")
-        return self.declare(node.a)
+        if node.allocated_if:
+            self.enclosed(b" if ", node.allocated_if, b"")
+        return self.declare(node.buffer)
 
     cdef int attribute(self, Node* node) except -1:
         self.put(b"// attr ")
         if node.mode == Attr.NOTE:
-            self.put(text_of(self.arena, node.a))
+            self.put(text_of(self.arena, node.content))
         elif node.mode == Attr.EMIT_INSN:
-            self.enclosed(b"[0] pragma_emit_insn = ", node.a, b"")
+            self.enclosed(b"[0] pragma_emit_insn = ", node.content, b"")
         elif node.mode == Attr.MULTI_CORE_DEPTH:
-            self.enclosed(b"[0] pragma_multi_core_depth = ", node.a, b"")
+            self.enclosed(b"[0] pragma_multi_core_depth = ", node.content, b"")
         else:
             self.put(b"[")
-            self.mapping(node.a)
-            self.enclosed(b"] pragma_im2col = " if node.mode == Attr.IM2COL else b"] pragma_load3d = ", node.b, b"")
+            self.mapping(node.content)
+            self.enclosed(
+                b"] pragma_im2col = " if node.mode == Attr.IM2COL else b"] pragma_load3d = ", node.setting, b""
+            )
         return 0
 
     cdef int rich_statement(self, Node* node) except -1:
         if node.op == Op.STORE_ND:
-            self.element(node.a, node.b)
-            return self.enclosed(b" = ", node.c, b"")
+            self.element(node.buffer, node.index)
+            return self.enclosed(b" = ", node.value, b"")
         if node.op == Op.FREE:
-            return self.enclosed(b"free ", node.a, b"")
+            return self.enclosed(b"free ", node.buffer, b"")
         if node.op == Op.KERNEL:
             return self.function(node)
         if node.op == Op.MODULE:
             return self.module(node)
         if node.op == Op.REALIZE:
             self.put(b"realize (")
-            self.put_items(node.a, b", ")
+            self.put_items(node.points, b", ")
             self.put(b") ")
-            node = at(self.arena, node.b)
+            node = at(self.arena, node.block)
         return self.schedule_block(node)
 
     cdef int schedule_block(self, Node* node) except -1:
         cdef Py_ssize_t mark = len(self.declared)
         self.put(b"block ")
-        self.put(text_of(self.arena, node.a))
-        self.bracketed(b" ", node.b)
-        if count_of(self.arena, item(self.arena, node.c, 0)):
-            self.bracketed(b" reads ", item(self.arena, node.c, 0))
-        if count_of(self.arena, item(self.arena, node.c, 1)):
-            self.bracketed(b" writes ", item(self.arena, node.c, 1))
-        if count_of(self.arena, item(self.arena, node.c, 2)):
+        self.put(text_of(self.arena, node.name))
+        self.bracketed(b" ", node.block_axes)
+        if count_of(self.arena, item(self.arena, node.remarks, 0)):
+            self.bracketed(b" reads ", item(self.arena, node.remarks, 0))
+        if count_of(self.arena, item(self.arena, node.remarks, 1)):
+            self.bracketed(b" writes ", item(self.arena, node.remarks, 1))
+        if count_of(self.arena, item(self.arena, node.remarks, 2)):
             self.put(b" attrs ")
-            self.mapping(item(self.arena, node.c, 2))
-        self.body(node.d)
+            self.mapping(item(self.arena, node.remarks, 2))
+        self.body(node.body)
         return self.forget_since(mark)
 
     cdef int module(self, Node* node) except -1:
         """Unlike other braces, a module's do not end its declarations."""
         cdef int index
         self.put(b"module ")
-        self.put(text_of(self.arena, node.a))
+        self.put(text_of(self.arena, node.name))
         self.put(b" {\n")
         self.indent += 1
         if not self.first_line_only:
-            for index in range(count_of(self.arena, node.b)):
-                self.statement(item(self.arena, node.b, index))
+            for index in range(count_of(self.arena, node.block)):
+                self.statement(item(self.arena, node.block, index))
         self.indent -= 1
         self.start_line(b"}")
         return 0
 
     cdef int function(self, Node* node) except -1:
         cdef Py_ssize_t mark = len(self.declared)
-        cdef int index, scalars = count_of(self.arena, node.c)
+        cdef int index, scalars = count_of(self.arena, node.parameters)
         self.put(b"function ")
-        self.put(text_of(self.arena, node.a))
+        self.put(text_of(self.arena, node.name))
         self.put(b"(")
-        for index in range(scalars + count_of(self.arena, node.b)):
+        for index in range(scalars + count_of(self.arena, node.buffers)):
             self.put_declaration(
                 b", " if index else b"",
-                item(self.arena, node.c, index) if index < scalars else item(self.arena, node.b, index - scalars),
+                item(self.arena, node.parameters, index)
+                if index < scalars else item(self.arena, node.buffers, index - scalars),
             )
         self.put(b")")
-        self.body(node.d)
+        self.body(node.body)
         return self.forget_since(mark)
 
     cdef int put_declaration(self, const char* keyword, NodeId symbol) except -1:
@@ -212,19 +218,19 @@ cdef class Printer(ExpressionPrinter):
         self.put(b": ")
         self.put(dtype_name(at(self.arena, symbol).dtype))
         if op_of(self.arena, symbol) == Op.BUFFER:
-            self.bracketed(b"", at(self.arena, symbol).b)
+            self.bracketed(b"", at(self.arena, symbol).shape)
         return self.declare(symbol)
 
     cdef int kernel(self, Node* node) except -1:
         cdef int index
         self.put(b"// kernel ")
-        self.put(text_of(self.arena, node.a))
-        for index in range(count_of(self.arena, node.b)):
-            self.put_declaration(b"\n// arg ", item(self.arena, node.b, index))
-        for index in range(count_of(self.arena, node.c)):
-            self.put_declaration(b"\n// param ", item(self.arena, node.c, index))
+        self.put(text_of(self.arena, node.name))
+        for index in range(count_of(self.arena, node.buffers)):
+            self.put_declaration(b"\n// arg ", item(self.arena, node.buffers, index))
+        for index in range(count_of(self.arena, node.parameters)):
+            self.put_declaration(b"\n// param ", item(self.arena, node.parameters, index))
         self.put(b"\n")
-        return 0 if self.first_line_only else self.statements(node.d)
+        return 0 if self.first_line_only else self.statements(node.body)
 
 
 cdef str printed(Printer printer, NodeId root):

@@ -64,7 +64,7 @@ cdef void pair_lists(Comparison* state, NodeId left, NodeId right) noexcept nogi
     for index in range(min(child_count(state.left, left), child_count(state.right, right))):
         first, second = item(state.left, left, index), item(state.right, right, index)
         if op_of(state.left, first) == Op.AXIS:
-            first, second = at(state.left, first).a, at(state.right, second).a
+            first, second = at(state.left, first).variable, at(state.right, second).variable
         pair_symbols(state, first, second)
 
 
@@ -76,9 +76,9 @@ cdef bint same_node(Comparison* state, NodeId left, NodeId right) noexcept nogil
     if a.op != b.op or a.dtype != b.dtype or a.lanes != b.lanes or (a.mode != b.mode and a.op != Op.KERNEL):
         return False
     if a.op == Op.STRING:
-        return a.b == b.b and memcmp(text_of(state.left, left), text_of(state.right, right), a.b) == 0
+        return a.count == b.count and memcmp(text_of(state.left, left), text_of(state.right, right), a.count) == 0
     if is_pooled(a.op):
-        return a.b == b.b
+        return a.count == b.count
     if is_symbol(a.op) and (recall(&state.partners, left) or recall(&state.partners, -right)):
         return recall(&state.partners, left) == right and recall(&state.partners, -right) == left
     for index in range(child_slots(a.op), 4):
@@ -89,7 +89,7 @@ cdef bint same_node(Comparison* state, NodeId left, NodeId right) noexcept nogil
     elif a.op == Op.REDUCE or a.op == Op.KERNEL:
         pair_lists(state, a.c, b.c)
     if a.op == Op.KERNEL:
-        pair_lists(state, a.b, b.b)
+        pair_lists(state, a.buffers, b.buffers)
     return True
 
 
@@ -132,7 +132,7 @@ cdef uint64_t hash_tree(Arena* arena, NodeId root) noexcept nogil:
         if node.op == Op.INT or node.op == Op.FLOAT:
             digest = mix_hash(mix_hash(digest, node.a), node.b)
         elif node.op == Op.STRING:
-            for index in range(max(0, node.b - 32), node.b):
+            for index in range(max(0, node.count - 32), node.count):
                 digest = mix_hash(digest, text_of(arena, queue[position])[index])
         for index in range(min(child_count(arena, queue[position]), HASHED_NODES - length)):
             queue[length] = child(arena, queue[position], index)

@@ -3,7 +3,7 @@ cdef const char* signature_fault(Arena* arena, int fn, int dtype, NodeId argumen
 
 cdef inline NodeId storage_of(Arena* arena, NodeId source) noexcept nogil:
     """The buffer under a BUFFER or TENSOR."""
-    return at(arena, source).a if op_of(arena, source) == Op.TENSOR else source
+    return at(arena, source).buffer if op_of(arena, source) == Op.TENSOR else source
 
 
 cdef inline const char* sum_fault(int op, int dtype) noexcept nogil:

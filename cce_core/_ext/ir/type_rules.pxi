@@ -74,27 +74,27 @@ cdef const char* operator_fault(Arena* arena, Node* node) noexcept nogil:
     if node.op == Op.CAST:
         return cast_fault(node, first)
     if node.op == Op.SELECT:
-        if not alike(arena, node.b, node.c) or first.lanes not in (1, at(arena, node.b).lanes):
+        if not alike(arena, node.then, node.otherwise) or first.lanes not in (1, at(arena, node.then).lanes):
             return b"its two values must have one type, and the condition their lanes or none"
-        first = at(arena, node.b)
+        first = at(arena, node.then)
     elif node.op == Op.SUM or node.op == Op.PRODUCT:
-        if not count_of(arena, node.a):
+        if not count_of(arena, node.arguments):
             return b"it needs at least one operand"
-        for index in range(count_of(arena, node.a)):
-            if not alike(arena, item(arena, node.a, 0), item(arena, node.a, index)):
+        for index in range(count_of(arena, node.arguments)):
+            if not alike(arena, item(arena, node.arguments, 0), item(arena, node.arguments, index)):
                 return b"its operands must have one type: cast or broadcast one of them"
-        first = at(arena, item(arena, node.a, 0))
+        first = at(arena, item(arena, node.arguments, 0))
     elif node.op == Op.RAMP or node.op == Op.BROADCAST:
         if node.lanes < 2 or (node.op == Op.RAMP and node.dtype == DType.BOOL):
             return b"a vector has at least two lanes, and a ramp is not bool"
         return result_fault(node, first.dtype, node.lanes)
     elif node.op == Op.REDUCE:
-        if first.dtype != dtype_of(arena, node.b):
+        if first.dtype != dtype_of(arena, node.term):
             return b"its initial value and its body must have one type"
         if (node.mode >= ReduceKind.ALL) != (first.dtype == DType.BOOL):
             return b"all and any take conditions, and the other reductions take numbers"
     elif node.op == Op.AXIS:
-        return counter_fault(arena, node.a)
+        return counter_fault(arena, node.variable)
     elif node.op == Op.NEG and first.dtype == DType.BOOL:
         return b"a condition is negated with Not"
     return result_fault(node, DType.BOOL if is_comparison(node.op) else first.dtype, first.lanes)
@@ -108,7 +108,7 @@ cdef const char* counter_fault(Arena* arena, NodeId variable) noexcept nogil:
 
 cdef const char* indices_fault(Arena* arena, NodeId source, NodeId indices) noexcept nogil:
     cdef int index, lanes = most_lanes(arena, indices)
-    if count_of(arena, indices) != count_of(arena, at(arena, source).b):
+    if count_of(arena, indices) != count_of(arena, at(arena, source).shape):
         return b"it needs one index for each dimension"
     for index in range(count_of(arena, indices)):
         if at(arena, item(arena, indices, index)).lanes not in (1, lanes):
@@ -122,14 +122,14 @@ cdef const char* access_fault(Arena* arena, Node* node) noexcept nogil:
     if node.op == Op.POINTER:
         return result_fault(node, node.dtype if is_number_type(node.dtype) else -1, 1)
     if node.op == Op.LOAD:
-        lanes = at(arena, node.b).lanes
+        lanes = at(arena, node.index).lanes
     elif node.op == Op.LOAD_ND:
-        cause, lanes = indices_fault(arena, node.a, node.b), most_lanes(arena, node.b)
+        cause, lanes = indices_fault(arena, node.buffer, node.index), most_lanes(arena, node.index)
     elif count_of(arena, node.b) != count_of(arena, node.c):
         return b"it needs one stride or extent for each dimension"
     elif node.op == Op.BUFFER_RANGE:
-        cause = indices_fault(arena, node.a, node.b)
-    return cause if cause else result_fault(node, dtype_of(arena, node.a), lanes)
+        cause = indices_fault(arena, node.buffer, node.starts)
+    return cause if cause else result_fault(node, dtype_of(arena, node.buffer), lanes)
 
 
 cdef const char* signature_fault(Arena* arena, int fn, int dtype, NodeId arguments) noexcept nogil:
@@ -178,11 +178,15 @@ cdef const char* lanes_fault(Arena* arena, Node* node, NodeId arguments) noexcep
 
 
 cdef const char* intrinsic_fault(Arena* arena, Node* node) noexcept nogil:
-    cdef NodeId operand = item(arena, node.a, 0) if count_of(arena, node.a) == 1 and not node.b else 0
+    cdef NodeId operand = (
+        item(arena, node.arguments, 0) if count_of(arena, node.arguments) == 1 and not node.callee else 0
+    )
     if node.mode == IntrinsicKind.BUILTIN:
-        if not node.b:
+        if not node.callee:
             return b"a builtin needs a name"
-        return signature_fault(arena, find_fn(text_of(arena, node.b), count_of(arena, node.b)), node.dtype, node.a)
+        return signature_fault(
+            arena, find_fn(text_of(arena, node.callee), count_of(arena, node.callee)), node.dtype, node.arguments
+        )
     if node.mode == IntrinsicKind.POD_VALUE:
         if not (is_number(arena, operand) or op_of(arena, operand) == Op.BUFFER) or not is_number_type(node.dtype):
             return b"it takes one scalar or buffer, and gives a number"
@@ -191,11 +195,11 @@ cdef const char* intrinsic_fault(Arena* arena, Node* node) noexcept nogil:
 
 
 cdef const char* primitive_fault(Arena* arena, Node* node) noexcept nogil:
-    cdef int group, index, count = 0, op = operator_named(text_of(arena, node.a))
-    cdef int fn = find_fn(text_of(arena, node.a), count_of(arena, node.a))
+    cdef int group, index, count = 0, op = operator_named(text_of(arena, node.name))
+    cdef int fn = find_fn(text_of(arena, node.name), count_of(arena, node.name))
     cdef NodeId operand, arguments = 0
-    for group in range(count_of(arena, node.b)):
-        arguments = item(arena, node.b, group)
+    for group in range(count_of(arena, node.groups)):
+        arguments = item(arena, node.groups, group)
         count += count_of(arena, arguments)
         if lanes_fault(arena, node, arguments):
             return lanes_fault(arena, node, arguments)
@@ -213,17 +217,17 @@ cdef const char* primitive_fault(Arena* arena, Node* node) noexcept nogil:
 
 cdef const char* call_fault(Arena* arena, Node* node) noexcept nogil:
     cdef const char* cause = NULL
-    cdef NodeId target, written = item(arena, node.c, 0) if node.op == Op.CALL and node.c else 0
+    cdef NodeId target, written = item(arena, node.effects, 0) if node.op == Op.CALL and node.effects else 0
     cdef int index
     if node.op == Op.PRIMITIVE:
         return primitive_fault(arena, node)
-    cause = lanes_fault(arena, node, node.a)
+    cause = lanes_fault(arena, node, node.arguments)
     if cause:
         return cause
     if node.op == Op.INTRINSIC:
         return intrinsic_fault(arena, node)
     if not count_of(arena, written):
-        return signature_fault(arena, node.mode, node.dtype, node.a)
+        return signature_fault(arena, node.mode, node.dtype, node.arguments)
     if node.mode != Fn.UNKNOWN and not is_instruction(node.mode):
         return b"this function writes to no argument"
     for index in range(count_of(arena, written)):
@@ -234,20 +238,20 @@ cdef const char* call_fault(Arena* arena, Node* node) noexcept nogil:
 
 
 cdef const char* store_fault(Arena* arena, Node* node) noexcept nogil:
-    cdef int lanes = at(arena, node.b).lanes if node.op == Op.STORE else most_lanes(arena, node.b)
-    if not is_storable(dtype_of(arena, node.c), dtype_of(arena, node.a)):
+    cdef int lanes = at(arena, node.index).lanes if node.op == Op.STORE else most_lanes(arena, node.index)
+    if not is_storable(dtype_of(arena, node.value), dtype_of(arena, node.buffer)):
         return b"the value must have the buffer's type: cast it"
-    if at(arena, node.c).lanes != lanes:
+    if at(arena, node.value).lanes != lanes:
         return b"the value and the index must have the same lanes"
-    return indices_fault(arena, node.a, node.b) if node.op == Op.STORE_ND else NULL
+    return indices_fault(arena, node.buffer, node.index) if node.op == Op.STORE_ND else NULL
 
 
 cdef const char* signature_of_kernel_fault(Arena* arena, Node* node) noexcept nogil:
     cdef int index
-    for index in range(count_of(arena, node.b)):
-        if at(arena, item(arena, node.b, index)).mode != Scope.GM:
+    for index in range(count_of(arena, node.buffers)):
+        if at(arena, item(arena, node.buffers, index)).mode != Scope.GM:
             return b"its arguments must be in GM"
-    return unless(most_lanes(arena, node.c) == 1, b"its parameters must be scalars")
+    return unless(most_lanes(arena, node.parameters) == 1, b"its parameters must be scalars")
 
 
 cdef const char* statement_fault(Arena* arena, Node* node) noexcept nogil:
@@ -255,20 +259,23 @@ cdef const char* statement_fault(Arena* arena, Node* node) noexcept nogil:
     if node.op == Op.STORE or node.op == Op.STORE_ND:
         return store_fault(arena, node)
     if node.op == Op.POLY_FOR:
-        if op_of(arena, item(arena, node.c, 1)) != Op.INT or int_value(arena, item(arena, node.c, 1)) == 0:
+        if (
+            op_of(arena, item(arena, node.stepping, 1)) != Op.INT
+            or int_value(arena, item(arena, node.stepping, 1)) == 0
+        ):
             return b"its step must be a constant other than 0"
     if node.op in (Op.FOR, Op.POLY_FOR, Op.CORES):
-        return counter_fault(arena, node.a)
+        return counter_fault(arena, node.variable)
     if node.op == Op.KERNEL:
         return signature_of_kernel_fault(arena, node)
-    if node.op == Op.LET and not alike(arena, node.a, node.b):
+    if node.op == Op.LET and not alike(arena, node.variable, node.definition):
         return b"the variable and its value must have one type"
-    if node.op == Op.EVALUATE and at(arena, node.a).lanes != 1:
+    if node.op == Op.EVALUATE and at(arena, node.expression).lanes != 1:
         return b"a vector cannot stand as a statement"
-    if node.op == Op.REALIZE and count_of(arena, node.a) != count_of(arena, at(arena, node.b).b):
+    if node.op == Op.REALIZE and count_of(arena, node.points) != count_of(arena, at(arena, node.block).block_axes):
         return b"it needs one value for each axis of its block"
     if node.op == Op.MODULE:
-        for index in range(count_of(arena, node.b)):
-            if op_of(arena, item(arena, node.b, index)) not in (Op.ALLOCATE, Op.KERNEL, Op.MODULE):
+        for index in range(count_of(arena, node.block)):
+            if op_of(arena, item(arena, node.block, index)) not in (Op.ALLOCATE, Op.KERNEL, Op.MODULE):
                 return b"it holds only allocations, functions and modules"
     return NULL

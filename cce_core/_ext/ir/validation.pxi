@@ -98,9 +98,9 @@ cdef void enter_axes(Scopes* scopes, NodeId axes) noexcept nogil:
     cdef int index
     for index in range(count_of(scopes.arena, axes)):
         axis = at(scopes.arena, item(scopes.arena, axes, index))
-        visit(scopes, axis.b)
-        visit(scopes, axis.c)
-        declare(scopes, axis.a)
+        visit(scopes, axis.start)
+        visit(scopes, axis.extent)
+        declare(scopes, axis.variable)
 
 
 cdef void visit(Scopes* scopes, NodeId expression) noexcept nogil:
@@ -114,13 +114,13 @@ cdef void visit(Scopes* scopes, NodeId expression) noexcept nogil:
         if not scopes.visible[expression]:
             report(scopes, expression, b"it is not declared here, or was freed")
     elif node.op == Op.REDUCE:
-        visit(scopes, node.a)
-        enter_axes(scopes, node.c)
-        visit(scopes, node.b)
+        visit(scopes, node.initial)
+        enter_axes(scopes, node.axes)
+        visit(scopes, node.term)
         leave(scopes, mark)
     else:
-        if node.op == Op.LOAD_ND and op_of(arena, node.a) == Op.BUFFER:
-            visit(scopes, at(arena, node.a).b)
+        if node.op == Op.LOAD_ND and op_of(arena, node.buffer) == Op.BUFFER:
+            visit(scopes, at(arena, node.buffer).shape)
         for index in range(child_count(arena, expression)):
             visit(scopes, child(arena, expression, index))
 
@@ -140,9 +140,9 @@ cdef void declare_each_name_once(Scopes* scopes, NodeId symbols, NodeId function
     cdef int index
     for index in range(count_of(scopes.arena, symbols)):
         symbol = item(scopes.arena, symbols, index)
-        if scopes.visible[at(scopes.arena, symbol).a] == function:
+        if scopes.visible[at(scopes.arena, symbol).name] == function:
             report(scopes, symbol, b"two arguments or parameters have this name")
-        bind(scopes, at(scopes.arena, symbol).a, function)
+        bind(scopes, at(scopes.arena, symbol).name, function)
 
 
 cdef void check_function(Scopes* scopes, NodeId function) noexcept nogil:
@@ -151,15 +151,15 @@ cdef void check_function(Scopes* scopes, NodeId function) noexcept nogil:
     cdef size_t mark = scopes.hidden.size()
     cdef int index
     scopes.statement = function
-    declare_each_name_once(scopes, node.b, function)
-    declare_each_name_once(scopes, node.c, function)
+    declare_each_name_once(scopes, node.buffers, function)
+    declare_each_name_once(scopes, node.parameters, function)
     leave(scopes, mark)
-    for index in range(count_of(arena, node.c)):
-        declare(scopes, item(arena, node.c, index))
-    for index in range(count_of(arena, node.b)):
-        visit(scopes, at(arena, item(arena, node.b, index)).b)
-        declare(scopes, item(arena, node.b, index))
-    check_block(scopes, node.d)
+    for index in range(count_of(arena, node.parameters)):
+        declare(scopes, item(arena, node.parameters, index))
+    for index in range(count_of(arena, node.buffers)):
+        visit(scopes, at(arena, item(arena, node.buffers, index)).shape)
+        declare(scopes, item(arena, node.buffers, index))
+    check_block(scopes, node.body)
     leave(scopes, mark)
 
 
@@ -170,40 +170,40 @@ cdef void check_module(Scopes* scopes, NodeId items) noexcept nogil:
         member = item(scopes.arena, items, index)
         if op_of(scopes.arena, member) == Op.KERNEL:
             check_function(scopes, member)
-            bind(scopes, at(scopes.arena, member).a, member)
+            bind(scopes, at(scopes.arena, member).name, member)
         else:
             check_statement(scopes, member)
 
 
 cdef bint arguments_fit(Arena* arena, Node* call, Node* function) noexcept nogil:
     """Buffers, read and then written, go to a function's arguments in order, and scalars to its parameters."""
-    cdef NodeId given, formals, written = item(arena, call.c, 0) if call.c else 0
-    cdef int index, position, buffers = 0, read = count_of(arena, call.a)
+    cdef NodeId given, formals, written = item(arena, call.effects, 0) if call.effects else 0
+    cdef int index, position, buffers = 0, read = count_of(arena, call.arguments)
     for index in range(read + count_of(arena, written)):
-        given = item(arena, call.a, index) if index < read else item(arena, written, index - read)
+        given = item(arena, call.arguments, index) if index < read else item(arena, written, index - read)
         if op_of(arena, given) == Op.BUFFER:
-            formals, position = function.b, buffers
+            formals, position = function.buffers, buffers
             buffers += 1
         elif is_number(arena, given):
-            formals, position = function.c, index - buffers
+            formals, position = function.parameters, index - buffers
         else:
             return False
         if position == count_of(arena, formals):
             return False
         if dtype_of(arena, item(arena, formals, position)) != dtype_of(arena, given):
             return False
-    return read + count_of(arena, written) == count_of(arena, function.b) + count_of(arena, function.c)
+    return read + count_of(arena, written) == count_of(arena, function.buffers) + count_of(arena, function.parameters)
 
 
 cdef void check_call(Scopes* scopes, NodeId call) noexcept nogil:
     cdef Node* node = at(scopes.arena, call)
-    cdef NodeId function = scopes.visible[node.b] if node.op == Op.CALL else 0
+    cdef NodeId function = scopes.visible[node.callee] if node.op == Op.CALL else 0
     if function and not arguments_fit(scopes.arena, node, at(scopes.arena, function)):
         report(scopes, call, b"its arguments differ in number or type from the function's")
 
 
 cdef void check_free(Scopes* scopes, NodeId statement) noexcept nogil:
-    cdef NodeId buffer = at(scopes.arena, statement).a
+    cdef NodeId buffer = at(scopes.arena, statement).buffer
     if <size_t>scopes.visible[buffer] <= scopes.block_start:
         report(scopes, statement, b"a buffer is freed once, in the block that allocates it")
     scopes.visible[buffer] = 0
@@ -223,12 +223,12 @@ cdef void check_statement(Scopes* scopes, NodeId statement) noexcept nogil:
     elif node.op == Op.KERNEL:
         report(scopes, statement, b"a function belongs in a module")
     elif node.op == Op.MODULE:
-        check_module(scopes, node.b)
+        check_module(scopes, node.block)
     elif node.op == Op.FREE:
         check_free(scopes, statement)
     elif node.op in (Op.LET, Op.ALLOCATE, Op.CORES):
         if node.op == Op.CORES and (
-            op_of(arena, scopes.root) != Op.KERNEL or item(arena, at(arena, scopes.root).d, 0) != statement
+            op_of(arena, scopes.root) != Op.KERNEL or item(arena, at(arena, scopes.root).body, 0) != statement
         ):
             report(scopes, statement, b"it must be the first statement of the kernel")
         for index in range(1, 4):
@@ -236,21 +236,21 @@ cdef void check_statement(Scopes* scopes, NodeId statement) noexcept nogil:
         declare(scopes, node.a)
     elif node.op in (Op.FOR, Op.POLY_FOR, Op.SCHEDULE_BLOCK):
         if node.op == Op.SCHEDULE_BLOCK:
-            enter_axes(scopes, node.b)
+            enter_axes(scopes, node.block_axes)
         else:
-            visit(scopes, node.b)
+            visit(scopes, node.start)
             if node.op == Op.FOR:
-                visit(scopes, node.c)
-            declare(scopes, node.a)
+                visit(scopes, node.extent)
+            declare(scopes, node.variable)
         if node.op != Op.FOR:
             visit(scopes, node.c)
-        check_block(scopes, node.d)
+        check_block(scopes, node.body)
         leave(scopes, mark)
     else:
         if node.op == Op.EVALUATE:
-            check_call(scopes, node.a)
-        elif node.op == Op.STORE_ND and storage_of(arena, node.a) == node.a:
-            visit(scopes, at(arena, node.a).b)
+            check_call(scopes, node.expression)
+        elif node.op == Op.STORE_ND and storage_of(arena, node.buffer) == node.buffer:
+            visit(scopes, at(arena, node.buffer).shape)
         for index in range(4):
             part = child(arena, statement, index)
             if is_statement(op_of(arena, part)):

@@ -109,15 +109,15 @@ cdef class Kernel:
 
     @property
     def args(self):
-        return part_of(self.owner, at(&self.owner.arena, self.root).b)
+        return part_of(self.owner, at(&self.owner.arena, self.root).buffers)
 
     @property
     def params(self):
-        return part_of(self.owner, at(&self.owner.arena, self.root).c)
+        return part_of(self.owner, at(&self.owner.arena, self.root).parameters)
 
     @property
     def body(self):
-        return part_of(self.owner, at(&self.owner.arena, self.root).d)
+        return part_of(self.owner, at(&self.owner.arena, self.root).body)
 
     def replace(self, **changes):
         """A plain Kernel with another name, args, params or body."""
@@ -205,7 +205,7 @@ cdef tuple draft_of(View node):
 
 
 cdef NodeId add_draft(Arena* arena, tuple draft, const NodeId* children, int count) except -1:
-    cdef Node node = Node(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+    cdef Node node = new_node(0, 0, 0, 0, 0, 0, 0, 0, 0)
     cdef tuple parts = draft[1]
     cdef uint64_t bits
     cdef double value

@@ -77,7 +77,7 @@ cdef NodeId spelt_out(Emitter* em, Node* call, NodeId* x) noexcept nogil:
         return as_arithmetic(em.arena, fn, x)
     if fn == Fn.RELU:
         return at_least_zero(em.arena, x[0])
-    return make_call(em.arena, Fn.BITWISE_NOT if fn == Fn.NOT else fn, call.dtype, call.d, x, row_of(fn).arity)
+    return make_call(em.arena, Fn.BITWISE_NOT if fn == Fn.NOT else fn, call.dtype, call.call_kind, x, row_of(fn).arity)
 
 
 cdef NodeId refined(Emitter* em, int fn, NodeId x) noexcept nogil:
@@ -111,18 +111,18 @@ cdef NodeId reciprocal(Emitter* em, int fn, NodeId x) except -1 nogil:
 
 cdef NodeId expand_call(Emitter* em, Node* call) except -1 nogil:
     cdef NodeId x[3]
-    cdef int index, fn = call.mode, count = count_of(em.arena, call.a)
+    cdef int index, fn = call.mode, count = count_of(em.arena, call.arguments)
     cdef Node store = at(em.arena, em.statement)[0]
     if fn == Fn.UNKNOWN:
-        refuse_unknown(em, call.b)
+        refuse_unknown(em, call.callee)
     cdef bint short_axpy = fn == Fn.VAXPY and count == 2 and store.op == Op.STORE
     if not computes_value(fn) or (count != row_of(fn).arity and not short_axpy) or not is_number_type(call.dtype):
         refuse(em.context, em.statement, b"'{}' has no value with these arguments", fn_name(fn), b"")
     for index in range(count):
-        x[index] = item(em.arena, call.a, index)
+        x[index] = item(em.arena, call.arguments, index)
     if short_axpy:
         x[2] = x[1]
-        x[1] = make_load(em.arena, store.a, store.b)
+        x[1] = make_load(em.arena, store.buffer, store.index)
     # An instruction works in the type of its operands, and only its result takes the type that the call states.
     cdef int stated = call.dtype
     if is_instruction(fn) and op_of(em.arena, x[0]) > Op.FLOAT and dtype_of(em.arena, x[0]) != DType.BOOL:
@@ -160,15 +160,17 @@ cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
         refuse(em.context, em.statement, b"a pointer, buffer or string is used as a number", b"", b"")
     if tree_size(em.arena, value) > MAX_EXPRESSION_NODES:
         refuse(em.context, em.statement, b"this expression has over 20000 nodes: store parts of it first", b"", b"")
-    if node.op <= Op.VAR or (node.op == Op.LOAD and not needs_expanding(em, node.b)):
+    if node.op <= Op.VAR or (node.op == Op.LOAD and not needs_expanding(em, node.index)):
         return value
     if node.op == Op.CALL:
         return expand_call(em, &node)
-    if node.op == Op.CAST and is_integer(node.dtype) and op_of(em.arena, node.a) == Op.LOAD:
-        if note(em, at(em.arena, node.a).a).positions:
-            node = at(em.arena, node.a)[0]
-            node.b = expand(em, node.b)
-            return converted(em, dtype_of(em.arena, value), make_load(em.arena, note(em, node.a).positions, node.b))
+    if node.op == Op.CAST and is_integer(node.dtype) and op_of(em.arena, node.operand) == Op.LOAD:
+        if note(em, at(em.arena, node.operand).buffer).positions:
+            node = at(em.arena, node.operand)[0]
+            node.index = expand(em, node.index)
+            return converted(
+                em, dtype_of(em.arena, value), make_load(em.arena, note(em, node.buffer).positions, node.index)
+            )
     for index in range(node.op == Op.LOAD, child_slots(node.op)):
         if slots(&node)[index]:
             slots(&node)[index] = expand(em, slots(&node)[index])
@@ -179,7 +181,7 @@ cdef NodeId without_flag_casts(Emitter* em, NodeId value) noexcept nogil:
     """Casts between bool and int8 change nothing of a byte that holds 0 or 1."""
     cdef NodeId flag = value
     while op_of(em.arena, flag) == Op.CAST and stored_as(dtype_of(em.arena, flag)) == DType.INT8:
-        flag = at(em.arena, flag).a
+        flag = at(em.arena, flag).operand
     if flag == value or op_of(em.arena, flag) != Op.LOAD or stored_as(dtype_of(em.arena, flag)) != DType.INT8:
         return value
     return flag if is_zero_or_one(em, flag) else value
@@ -187,9 +189,9 @@ cdef NodeId without_flag_casts(Emitter* em, NodeId value) noexcept nogil:
 
 cdef NodeId expand_store(Emitter* em, NodeId store) except -1 nogil:
     cdef Node node = at(em.arena, store)[0]
-    cdef NodeId index = expand(em, node.b) if needs_expanding(em, node.b) else node.b
-    cdef NodeId value = expand(em, node.c)
-    cdef int dtype = dtype_of(em.arena, node.a)
+    cdef NodeId index = expand(em, node.index) if needs_expanding(em, node.index) else node.index
+    cdef NodeId value = expand(em, node.value)
+    cdef int dtype = dtype_of(em.arena, node.buffer)
     if dtype != dtype_of(em.arena, value) and DType.FLOAT64 in (dtype, dtype_of(em.arena, value)):
         lack(em, b"arithmetic", DType.FLOAT64)
     if stored_as(dtype) == DType.INT8:
@@ -200,7 +202,7 @@ cdef NodeId expand_store(Emitter* em, NodeId store) except -1 nogil:
         refuse(em.context, em.statement, b"the value does not have the buffer's type: cast it", b"", b"")
     if given != dtype and (op_of(em.arena, value) != Op.LOAD or stored_as(given) != stored_as(dtype)):
         value = converted(em, stored_as(dtype), value)
-    return with_slots(em.arena, store, node.a, index, value, 0)
+    return with_slots(em.arena, store, node.buffer, index, value, 0)
 
 
 cdef bint needs_vector_unit(Emitter* em, NodeId value) noexcept nogil:

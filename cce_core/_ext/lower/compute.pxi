@@ -115,7 +115,7 @@ cdef Operand fetch(Emitter* em, Nest* nest, NodeId value, Operand* like) noexcep
     if leaf and can_read(em, nest, leaf, like):
         return leaf[0]
     if op_of(em.arena, value) == Op.CAST and keeps_bits(em, value):
-        result = fetch(em, nest, at(em.arena, value).a, like)
+        result = fetch(em, nest, at(em.arena, value).operand, like)
         result.dtype = dtype_of(em.arena, value)
         return result
     for index in range(nest.temporaries.size()):
@@ -180,7 +180,7 @@ cdef bint fuse_multiply_add(Emitter* em, Nest* nest, Node* total, Operand* into,
     cdef NodeId product, a, b, c
     cdef int order, fn
     for order in range(4):
-        product, c = total.b if order & 2 else total.a, total.a if order & 2 else total.b
+        product, c = total.right if order & 2 else total.left, total.left if order & 2 else total.right
         a, b = at(em.arena, product).a, at(em.arena, product).b
         if order & 1:
             a, b = b, a
@@ -207,7 +207,7 @@ cdef NodeId negated(Emitter* em, NodeId value) noexcept nogil:
 
 cdef bint compute_binary(Emitter* em, Nest* nest, Node* node, Operand* into) noexcept nogil:
     cdef int fn = binary_instruction(node.op), with_scalar = scalar_instruction(node.op)
-    cdef NodeId a = node.a, b = node.b
+    cdef NodeId a = node.left, b = node.right
     cdef Node inner
     if not supports(em.machine, fn, node.dtype):
         return False
@@ -247,23 +247,23 @@ cdef bint compute_call(Emitter* em, Nest* nest, Node* call, Operand* into) noexc
     cdef int fn = Fn.VABS if call.mode == Fn.FABS and is_float(call.dtype) else vector_only(call.mode)
     cdef NodeId second = 0
     if call.mode == Fn.BITWISE_AND or call.mode == Fn.BITWISE_OR:
-        fn, second = Fn.VAND if call.mode == Fn.BITWISE_AND else Fn.VOR, item(em.arena, call.a, 1)
+        fn, second = Fn.VAND if call.mode == Fn.BITWISE_AND else Fn.VOR, item(em.arena, call.arguments, 1)
     elif call.mode == Fn.BITWISE_NOT:
         fn = Fn.VNOT
     if not supports(em.machine, fn, call.dtype if is_float(call.dtype) else DType.UINT16) or call.dtype == DType.BOOL:
         return False
     cdef Operand staged
     if fits_halves(em, &nest.shape, into):
-        apply(em, nest, fn, into, item(em.arena, call.a, 0), second, 0)
+        apply(em, nest, fn, into, item(em.arena, call.arguments, 0), second, 0)
     else:
         staged = scratch(em, &nest.shape, into.dtype, NULL)
-        apply(em, nest, fn, &staged, item(em.arena, call.a, 0), second, 0)
+        apply(em, nest, fn, &staged, item(em.arena, call.arguments, 0), second, 0)
         move(em, &nest.shape, into, &staged)
     return True
 
 
 cdef bint compute_cast(Emitter* em, Nest* nest, NodeId cast, Operand* into) noexcept nogil:
-    cdef NodeId operand = at(em.arena, cast).a
+    cdef NodeId operand = at(em.arena, cast).operand
     cdef Operand staged
     if keeps_bits(em, cast):
         staged = into[0]
@@ -283,11 +283,11 @@ cdef bint compute_cast(Emitter* em, Nest* nest, NodeId cast, Operand* into) noex
 
 cdef void compute_either(Emitter* em, Nest* nest, Node* select, Operand* into) noexcept nogil:
     cdef size_t known = nest.temporaries.size()
-    if begin_if(em, condition_of(em, scalar_form(em, nest, select.a))):
-        compute(em, nest, select.b, into)
+    if begin_if(em, condition_of(em, scalar_form(em, nest, select.condition))):
+        compute(em, nest, select.then, into)
         nest.temporaries.resize(known)
     if begin_else(em):
-        compute(em, nest, select.c, into)
+        compute(em, nest, select.otherwise, into)
         nest.temporaries.resize(known)
     end(em)
 
@@ -296,36 +296,36 @@ cdef bint repeats_too_much(Emitter* em, Nest* nest, Node* select, Node* test) no
     """Taking a condition apart repeats one arm, which doubles the work at each level if that arm is alike."""
     if test.op != Op.AND and test.op != Op.OR:
         return False
-    cdef NodeId repeated = select.c if test.op == Op.AND else select.b
-    cdef bint branches = not axes_of(em, nest, test.a) or not axes_of(em, nest, test.b)
+    cdef NodeId repeated = select.otherwise if test.op == Op.AND else select.then
+    cdef bint branches = not axes_of(em, nest, test.left) or not axes_of(em, nest, test.right)
     return tree_size(em.arena, repeated) > (LARGEST_RECOMPUTED if branches else LARGEST_REPEATED)
 
 
 cdef bint compute_select(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept nogil:
     cdef Node select = at(em.arena, value)[0]
-    cdef Node test = at(em.arena, select.a)[0]
+    cdef Node test = at(em.arena, select.condition)[0]
     cdef int index, carrier = select_type(em, select.dtype)
     cdef NodeId sources[4]
     cdef Operand source
     cdef Step step
-    if is_uniform(em, nest, select.a):
+    if is_uniform(em, nest, select.condition):
         compute_either(em, nest, &select, into)
         return True
-    if reads_loop_variable(em, nest, select.a):  # it may well guard the loads on either side
+    if reads_loop_variable(em, nest, select.condition):  # it may well guard the loads on either side
         emit_scalar(em, nest, value, into, b"the condition depends on the position in the row")
         return True
     if repeats_too_much(em, nest, &select, &test):
         emit_scalar(em, nest, value, into, TOO_INTRICATE)
         return True
-    if not is_comparison(test.op) or dtype_of(em.arena, test.a) != carrier:
+    if not is_comparison(test.op) or dtype_of(em.arena, test.left) != carrier:
         return False
     start_step(&step, Fn.VSEL, &nest.shape, into)
     if test.op == Op.NE:  # the instruction's `ne` gives 0 for NaN
-        test.op, select.b, select.c = Op.EQ, select.c, select.b
+        test.op, select.then, select.otherwise = Op.EQ, select.otherwise, select.then
     step.compare, step.operands[0].dtype = compare_instruction(test.op), carrier
     if not supports(em.machine, step.compare, carrier):
         return False
-    sources[0], sources[1], sources[2], sources[3] = select.b, select.c, test.a, test.b
+    sources[0], sources[1], sources[2], sources[3] = select.then, select.otherwise, test.left, test.right
     for index in range(4):
         source = fetch(em, nest, sources[index], into)
         source.dtype = carrier

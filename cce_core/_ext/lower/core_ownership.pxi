@@ -16,9 +16,9 @@ cdef int64_t only_core(Emitter* em, int region) noexcept nogil:
     cdef Node* test
     while region:
         if op_of(em.arena, em.regions[region].statement) == Op.BRANCH and not em.regions[region].is_else:
-            test = at(em.arena, at(em.arena, em.regions[region].statement).a)
-            if test.op == Op.EQ and test.a == em.core and op_of(em.arena, test.b) == Op.INT:
-                return int_value(em.arena, test.b)
+            test = at(em.arena, at(em.arena, em.regions[region].statement).condition)
+            if test.op == Op.EQ and test.left == em.core and op_of(em.arena, test.right) == Op.INT:
+                return int_value(em.arena, test.right)
         region = em.regions[region].parent
     return ANY_CORE
 
@@ -34,7 +34,7 @@ cdef bint exclusive(Emitter* em, int a, int b) noexcept nogil:
     a, b = outermost(em, a), outermost(em, b)
     if a == b or not a or em.regions[a].statement != em.regions[b].statement or em.core_in_lets:
         return False
-    cdef NodeId test = at(em.arena, em.regions[a].statement).a
+    cdef NodeId test = at(em.arena, em.regions[a].statement).condition
     return not at(em.arena, test).uses & USES_LOAD and not mentions(em.arena, test, em.core)
 
 
@@ -49,7 +49,7 @@ cdef bint has_one_writing_core(Emitter* em, NodeId buffer) noexcept nogil:
 
 
 cdef bint ends_the_argument(Emitter* em, Shape* shape, Operand* destination) noexcept nogil:
-    cdef Size total = element_count(em, at(em.arena, destination.buffer).b)
+    cdef Size total = element_count(em, at(em.arena, destination.buffer).shape)
     return shape.rank == 1 and not_above(em, total, plus(em, destination.base, shape.extent[0])) == ALWAYS
 
 

@@ -11,7 +11,7 @@ cdef inline bint holds_bytes(Emitter* em, NodeId value) noexcept nogil:
 
 cdef int find_conversion(Emitter* em, NodeId cast) noexcept nogil:
     """The one instruction that does this cast, or Fn.UNKNOWN."""
-    cdef NodeId operand = at(em.arena, cast).a
+    cdef NodeId operand = at(em.arena, cast).operand
     cdef int source = stored_as(dtype_of(em.arena, operand)), result = dtype_of(em.arena, cast)
     cdef int rounding = rounding_of(em.arena, cast)
     cdef bint exact = byte_width(source) == 1 or (source == DType.FLOAT16 and result == DType.FLOAT32)
@@ -21,7 +21,7 @@ cdef int find_conversion(Emitter* em, NodeId cast) noexcept nogil:
 
 
 cdef bint keeps_bits(Emitter* em, NodeId cast) noexcept nogil:
-    cdef NodeId operand = at(em.arena, cast).a
+    cdef NodeId operand = at(em.arena, cast).operand
     cdef int source = stored_as(dtype_of(em.arena, operand)), result = dtype_of(em.arena, cast)
     if not holds_bytes(em, operand):
         return False
@@ -46,13 +46,13 @@ cdef NodeId as_zero_or_one(Emitter* em, NodeId condition) noexcept nogil:
     cdef NodeId a, b
     if node.op == Op.LOAD:
         return converted(em, DType.INT8, condition)
-    if node.op == Op.CAST and dtype_of(em.arena, node.a) == DType.BOOL:
+    if node.op == Op.CAST and dtype_of(em.arena, node.operand) == DType.BOOL:
         return as_zero_or_one(em, node.a)
     if node.op == Op.CAST:
-        return node.a if is_zero_or_one(em, node.a) else 0
+        return node.operand if is_zero_or_one(em, node.operand) else 0
     if node.op == Op.AND or node.op == Op.OR:
-        a = as_zero_or_one(em, node.a)
-        b = as_zero_or_one(em, node.b) if a else 0
+        a = as_zero_or_one(em, node.left)
+        b = as_zero_or_one(em, node.right) if a else 0
         if b and dtype_of(em.arena, a) == dtype_of(em.arena, b) and is_integer(dtype_of(em.arena, a)):
             return bitwise(em, Fn.BITWISE_AND if node.op == Op.AND else Fn.BITWISE_OR, a, b)
     return 0
@@ -66,22 +66,24 @@ cdef NodeId condition_as(Emitter* em, int dtype, NodeId condition) noexcept nogi
 
 
 cdef NodeId rewrite_cast(Emitter* em, Node* cast, int rounding) noexcept nogil:
-    cdef int source = stored_as(dtype_of(em.arena, cast.a)), result = cast.dtype
-    if not holds_bytes(em, cast.a):
-        return condition_as(em, result, cast.a)
+    cdef int source = stored_as(dtype_of(em.arena, cast.operand)), result = cast.dtype
+    if not holds_bytes(em, cast.operand):
+        return condition_as(em, result, cast.operand)
     if byte_width(source) == 1 and (result == DType.FLOAT32 or result == DType.INT32):
-        return converted(em, result, converted(em, DType.FLOAT16, cast.a))
+        return converted(em, result, converted(em, DType.FLOAT16, cast.operand))
     if byte_width(result) == 1 and source == DType.INT32:
-        return low_byte(em, result, cast.a)
+        return low_byte(em, result, cast.operand)
     if byte_width(result) == 1 and source == DType.FLOAT32:
         # Rounding comes first: by way of float16 the value would be rounded twice.
-        return converted(em, result, converted(em, DType.FLOAT16, make_cast(em.arena, DType.INT32, rounding, cast.a)))
+        return converted(
+            em, result, converted(em, DType.FLOAT16, make_cast(em.arena, DType.INT32, rounding, cast.operand))
+        )
     return 0
 
 
 cdef NodeId compared_as(Emitter* em, int dtype, Node* test) noexcept nogil:
-    cdef NodeId left = converted(em, dtype, test.a)
-    return make_binary(em.arena, test.op, left, converted(em, dtype, test.b))
+    cdef NodeId left = converted(em, dtype, test.left)
+    return make_binary(em.arena, test.op, left, converted(em, dtype, test.right))
 
 
 cdef bint is_small_constant(Emitter* em, NodeId value) noexcept nogil:
@@ -90,7 +92,7 @@ cdef bint is_small_constant(Emitter* em, NodeId value) noexcept nogil:
 
 cdef NodeId int32_test_in_floats(Emitter* em, Node* test) noexcept nogil:
     """Large integers round to the same float, but a difference that is not 0 never rounds to 0."""
-    cdef NodeId a = test.a, b = test.b
+    cdef NodeId a = test.left, b = test.right
     cdef int op = test.op
     if is_small_constant(em, a) or is_small_constant(em, b):
         return compared_as(em, DType.FLOAT32, test)
@@ -112,7 +114,7 @@ cdef NodeId test_for(Emitter* em, NodeId condition, int carrier) noexcept nogil:
     cdef Node test = at(em.arena, condition)[0]
     cdef int compared = dtype_of(em.arena, test.a)
     if test.op == Op.CAST:
-        return test.a if compared == DType.BOOL else is_not_zero(em, test.a)
+        return test.a if compared == DType.BOOL else is_not_zero(em, test.operand)
     if test.op == Op.LOAD:
         return is_not_zero(em, converted(em, DType.FLOAT16, condition))
     if not is_comparison(test.op) or compared == carrier:
@@ -127,18 +129,18 @@ cdef NodeId test_for(Emitter* em, NodeId condition, int carrier) noexcept nogil:
 
 
 cdef NodeId rewrite_select(Emitter* em, Node* select) noexcept nogil:
-    cdef Node test = at(em.arena, select.a)[0]
-    cdef NodeId condition, then = select.b, otherwise = select.c
+    cdef Node test = at(em.arena, select.condition)[0]
+    cdef NodeId condition, then = select.then, otherwise = select.otherwise
     if byte_width(select.dtype) == 1:
         then, otherwise = widened(em, then), widened(em, otherwise)
-        return converted(em, select.dtype, make_select(em.arena, select.a, then, otherwise))
+        return converted(em, select.dtype, make_select(em.arena, select.condition, then, otherwise))
     if test.op == Op.NOT:
-        return make_select(em.arena, test.a, otherwise, then)
+        return make_select(em.arena, test.operand, otherwise, then)
     if test.op == Op.AND:
-        return make_select(em.arena, test.a, make_select(em.arena, test.b, then, otherwise), otherwise)
+        return make_select(em.arena, test.left, make_select(em.arena, test.right, then, otherwise), otherwise)
     if test.op == Op.OR:
-        return make_select(em.arena, test.a, then, make_select(em.arena, test.b, then, otherwise))
-    condition = test_for(em, select.a, select_type(em, select.dtype)) if select_type(em, select.dtype) else 0
+        return make_select(em.arena, test.left, then, make_select(em.arena, test.right, then, otherwise))
+    condition = test_for(em, select.condition, select_type(em, select.dtype)) if select_type(em, select.dtype) else 0
     return make_select(em.arena, condition, then, otherwise) if condition else 0
 
 
@@ -151,14 +153,14 @@ cdef NodeId rewrite_arithmetic(Emitter* em, Node* node) noexcept nogil:
     cdef int wide = DType.INT32 if wraps else DType.FLOAT16
     if byte_width(node.dtype) != 1 and not (wraps and node.dtype == DType.UINT32):
         return 0
-    cdef NodeId left = converted(em, wide, node.a)
-    return converted(em, node.dtype, make_binary(em.arena, node.op, left, converted(em, wide, node.b)))
+    cdef NodeId left = converted(em, wide, node.left)
+    return converted(em, node.dtype, make_binary(em.arena, node.op, left, converted(em, wide, node.right)))
 
 
 cdef NodeId rewrite_call(Emitter* em, Node* call) noexcept nogil:
-    cdef NodeId b, a = item(em.arena, call.a, 0)
+    cdef NodeId b, a = item(em.arena, call.arguments, 0)
     if call.mode == Fn.BITWISE_XOR:
-        b = item(em.arena, call.a, 1)
+        b = item(em.arena, call.arguments, 1)
         return bitwise(
             em, Fn.BITWISE_AND,
             bitwise(em, Fn.BITWISE_OR, a, b), bitwise(em, Fn.BITWISE_NOT, bitwise(em, Fn.BITWISE_AND, a, b), 0),

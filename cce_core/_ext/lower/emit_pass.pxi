@@ -21,7 +21,7 @@ cdef bint is_one_of_many(Emitter* em, Walk* walk) noexcept nogil:
     """Whether the store just lowered was a single element, inside a loop that has stayed."""
     cdef int axis
     for axis in range(<int>walk.loops.size()):
-        if not equals(size_of(em, at(em.arena, walk.loops[axis]).c), 1):
+        if not equals(size_of(em, at(em.arena, walk.loops[axis]).extent), 1):
             return False
     return innermost_loop(em) != 0
 
@@ -87,11 +87,11 @@ cdef int lower_loop(Emitter* em, Walk* walk, NodeId loop) except -1 nogil:
     walk.loops.clear()
     while op_of(em.arena, inner) == Op.FOR:
         node = at(em.arena, inner)[0]
-        if not is_plain(em, node.b) or not is_plain(em, node.c):
+        if not is_plain(em, node.start) or not is_plain(em, node.extent):
             break
         walk.loops.push_back(inner)
         tag = 0
-        inner = only_statement(em.arena, node.d, &tag)
+        inner = only_statement(em.arena, node.body, &tag)
         if inner and tag:
             read_tag(em, walk, tag)
     if op_of(em.arena, inner) == Op.STORE:
@@ -101,11 +101,11 @@ cdef int lower_loop(Emitter* em, Walk* walk, NodeId loop) except -1 nogil:
         if inner:
             return lower_sum(em, walk, inner)
     node = at(em.arena, loop)[0]
-    node.b = scalar_value(em, walk, node.b)
-    begin_for(em, node.a, node.b, scalar_value(em, walk, node.c), node.mode)
-    cdef bint guessed = size_of(em, node.c).expr != 0
+    node.start = scalar_value(em, walk, node.start)
+    begin_for(em, node.variable, node.start, scalar_value(em, walk, node.extent), node.mode)
+    cdef bint guessed = size_of(em, node.extent).expr != 0
     walk.guesses += guessed
-    lower_body(em, walk, node.d)
+    lower_body(em, walk, node.body)
     walk.guesses -= guessed
     end(em)
     return 0
@@ -133,28 +133,30 @@ cdef int lower_arm(Emitter* em, Walk* walk, NodeId branch, NodeId arm) except -1
 
 
 cdef int lower_branch(Emitter* em, Walk* walk, NodeId branch, Node* node) except -1 nogil:
-    cdef Condition condition = condition_of(em, scalar_value(em, walk, node.a))
+    cdef Condition condition = condition_of(em, scalar_value(em, walk, node.condition))
     walk.guesses += condition > 0
     if begin_if(em, condition):
-        lower_arm(em, walk, branch, node.b)
-    if node.c and begin_else(em):
-        lower_arm(em, walk, branch, node.c)
+        lower_arm(em, walk, branch, node.then)
+    if node.otherwise and begin_else(em):
+        lower_arm(em, walk, branch, node.otherwise)
     walk.guesses -= condition > 0
     end(em)
     return 0
 
 
 cdef int lower_allocation(Emitter* em, NodeId statement, Node* node) except -1 nogil:
-    cdef long long size = byte_width(dtype_of(em.arena, node.a))
+    cdef long long size = byte_width(dtype_of(em.arena, node.buffer))
     cdef int index
-    if at(em.arena, node.a).mode == Scope.GM:
+    if at(em.arena, node.buffer).mode == Scope.GM:
         refuse(em.context, statement, b"a kernel cannot allocate GM: make the buffer an argument", b"", b"")
-    for index in range(count_of(em.arena, node.b)):
-        size = min(size * max(upper_bound(em, size_of(em, item(em.arena, node.b, index))), 0), <long long>UNBOUNDED)
-    if at(em.arena, node.a).mode == Scope.UB:
+    for index in range(count_of(em.arena, node.extents)):
+        size = min(
+            size * max(upper_bound(em, size_of(em, item(em.arena, node.extents, index))), 0), <long long>UNBOUNDED
+        )
+    if at(em.arena, node.buffer).mode == Scope.UB:
         em.live_bytes += size
     put(em, statement)
-    return track_positions(em, statement) if note(em, node.a).tracked else 0
+    return track_positions(em, statement) if note(em, node.buffer).tracked else 0
 
 
 cdef int lower_call(Emitter* em, Walk* walk, NodeId statement, NodeId call) except -1 nogil:
@@ -162,11 +164,11 @@ cdef int lower_call(Emitter* em, Walk* walk, NodeId statement, NodeId call) exce
     if node.op == Op.CALL and expand_img2col(em, walk.cube, call):
         return 0
     if node.op == Op.CALL and node.mode == Fn.UNKNOWN:
-        refuse_unknown(em, node.b)
+        refuse_unknown(em, node.callee)
     if node.op != Op.CALL or not is_instruction(node.mode):
         return 0
-    if node.mode == Fn.SET_VECTOR_MASK and count_of(em.arena, node.a) == 2:
-        walk.own_mask = Mask(item(em.arena, node.a, 0), item(em.arena, node.a, 1))
+    if node.mode == Fn.SET_VECTOR_MASK and count_of(em.arena, node.arguments) == 2:
+        walk.own_mask = Mask(item(em.arena, node.arguments, 0), item(em.arena, node.arguments, 1))
         set_mask(em, walk.own_mask)
     else:
         put(em, statement)
@@ -176,9 +178,9 @@ cdef int lower_call(Emitter* em, Walk* walk, NodeId statement, NodeId call) exce
 cdef int lower_on_cores(Emitter* em, Walk* walk, NodeId block, int index) except -1 nogil:
     cdef Node cores = at(em.arena, item(em.arena, block, index))[0]
     cdef size_t position = em.stream.size()
-    walk.core_count = core_count(em, walk.parameters, cores.b)
+    walk.core_count = core_count(em, walk.parameters, cores.core_count)
     walk.deciding_branch = deciding_branch(em, block, index + 1)
-    know_loop(em, cores.a, number(em, DType.INT32, 0), walk.core_count)
+    know_loop(em, cores.variable, number(em, DType.INT32, 0), walk.core_count)
     walk.guesses += size_of(em, walk.core_count).expr != 0
     em.weight *= max(guess(em, size_of(em, walk.core_count)), 0)
     if upper_bound(em, size_of(em, walk.core_count)) <= 1:
@@ -187,7 +189,7 @@ cdef int lower_on_cores(Emitter* em, Walk* walk, NodeId block, int index) except
     lower_items(em, walk, block, index + 1)
     if em.tally.one_core:
         em.stream[position] = 0
-        run_in_turn(em, position, cores.a, walk.core_count)
+        run_in_turn(em, position, cores.variable, walk.core_count)
     return 0
 
 
@@ -222,17 +224,17 @@ cdef int lower_item(Emitter* em, Walk* walk, NodeId statement, Node* node) excep
     if node.op == Op.ALLOCATE:
         return lower_allocation(em, statement, node)
     if node.op == Op.PRODUCE or node.op == Op.BLOCK:
-        return lower_items(em, walk, node.b if node.op == Op.PRODUCE else statement, 0)
+        return lower_items(em, walk, node.block if node.op == Op.PRODUCE else statement, 0)
     if node.op == Op.BRANCH:
         return lower_branch(em, walk, statement, node)
     if node.op == Op.EVALUATE:
-        return lower_call(em, walk, statement, node.a)
+        return lower_call(em, walk, statement, node.expression)
     if node.op == Op.LET:
-        node.b = scalar_value(em, walk, node.b)
-        know_let(em, node.a, node.b)
+        node.definition = scalar_value(em, walk, node.definition)
+        know_let(em, node.variable, node.definition)
     elif node.op == Op.ASSERT or node.op == Op.ASSUME:
-        node.a = scalar_value(em, walk, node.a)
-        know_condition(em, node.a, True)
+        node.condition = scalar_value(em, walk, node.condition)
+        know_condition(em, node.condition, True)
     elif node.op != Op.ATTR or node.mode != Attr.MULTI_CORE_DEPTH:
         refuse(em.context, statement, b"this kind of statement must be expanded before it is emitted", b"", b"")
     put(em, with_slots(em.arena, statement, node.a, node.b, node.c, node.d))
@@ -243,8 +245,8 @@ cdef void assume_not_negative(Emitter* em, NodeId dimension) noexcept nogil:
     """A parameter that is a factor of an argument's dimension is a size."""
     cdef Node node = at(em.arena, dimension)[0]
     if node.op == Op.MUL:
-        assume_not_negative(em, node.a)
-        assume_not_negative(em, node.b)
+        assume_not_negative(em, node.left)
+        assume_not_negative(em, node.right)
     elif node.op == Op.VAR:
         know_condition(em, make_binary(em.arena, Op.GE, dimension, number(em, node.dtype, 0)), True)
 
@@ -268,20 +270,22 @@ cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nog
     start_emitter(&em, context)
     start_cube(cube)
     walk.cube, walk.guesses = cube, 0
-    survey(&em, kernel.d)
+    survey(&em, kernel.body)
     em.tally.mask = constant_mask(&em, -1, -1)
-    walk.parameters, walk.deciding_branch, walk.own_mask, walk.nest.atomic = kernel.c, 0, em.tally.mask, False
+    walk.parameters, walk.deciding_branch, walk.own_mask, walk.nest.atomic = kernel.parameters, 0, em.tally.mask, False
     walk.nest.operands.reserve(4)
     if context.reports:
         (<vector[Report]*>context.reports).reserve(em.sites.size())
-    if count_of(em.arena, kernel.c):
-        for argument in range(count_of(em.arena, kernel.b)):
-            dimensions = at(em.arena, item(em.arena, kernel.b, argument)).b
+    if count_of(em.arena, kernel.parameters):
+        for argument in range(count_of(em.arena, kernel.buffers)):
+            dimensions = at(em.arena, item(em.arena, kernel.buffers, argument)).shape
             for index in range(count_of(em.arena, dimensions)):
                 assume_not_negative(&em, item(em.arena, dimensions, index))
-    lower_items(&em, &walk, kernel.d, 0)
+    lower_items(&em, &walk, kernel.body, 0)
     body = take_block(&em, 0)
-    root = with_slots(em.arena, root, kernel.a, kernel.b, kernel.c, body if body else make_block(em.arena, NULL, 0))
+    root = with_slots(
+        em.arena, root, kernel.name, kernel.buffers, kernel.parameters, body if body else make_block(em.arena, NULL, 0)
+    )
     root = stage_rereads(em.arena, root)
     if em.has_instructions:
         root = respect_handwritten(context, root, first_emitted, em.sets_masks)

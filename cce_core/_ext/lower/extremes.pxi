@@ -6,21 +6,23 @@ cdef enum:
 
 cdef int track_positions(Emitter* em, NodeId allocation) except -1 nogil:
     cdef Node node = at(em.arena, allocation)[0]
-    cdef Size count = element_count(em, node.b)
+    cdef Size count = element_count(em, node.extents)
     cdef NodeId positions = allocate(em, b"positions_local_UB_", DType.INT32, Scope.UB, count)
     cdef NodeId updates = allocate(em, b"updates_local_UB_", DType.INT32, Scope.UB, count)
-    note(em, node.a).positions, note(em, node.a).updates = positions, updates
+    note(em, node.buffer).positions, note(em, node.buffer).updates = positions, updates
     return 0
 
 
 cdef bint is_extreme_update(Emitter* em, NodeId store) except -1 nogil:
     cdef Node node = at(em.arena, store)[0]
-    cdef Node call = at(em.arena, node.c)[0]
+    cdef Node call = at(em.arena, node.value)[0]
     if not node.uses & USES_ARG_EXTREME:
         return False
-    if call.op == Op.CALL and (call.mode == Fn.FARGMAX or call.mode == Fn.FARGMIN) and note(em, node.a).positions:
-        if item(em.arena, call.a, 0) == make_load(em.arena, node.a, node.b):
-            if not (at(em.arena, item(em.arena, call.a, 1)).uses | at(em.arena, node.b).uses) & USES_ARG_EXTREME:
+    if call.op == Op.CALL and (call.mode == Fn.FARGMAX or call.mode == Fn.FARGMIN) and note(em, node.buffer).positions:
+        if item(em.arena, call.arguments, 0) == make_load(em.arena, node.buffer, node.index):
+            if not (
+                at(em.arena, item(em.arena, call.arguments, 1)).uses | at(em.arena, node.index).uses
+            ) & USES_ARG_EXTREME:
                 return True
     cdef const char* cause = b"fargmax and fargmin must update an on-chip element, as in r[i] = fargmax(r[i], x)"
     return refuse(em.context, em.statement, cause, b"", b"")
@@ -28,25 +30,25 @@ cdef bint is_extreme_update(Emitter* em, NodeId store) except -1 nogil:
 
 cdef void begin_improving(Emitter* em, Node* store, NodeId index, NodeId value) noexcept nogil:
     """Open the branch in which `value` is the new extreme. On a tie the earlier one stays, and the first NaN wins."""
-    cdef int op = Op.LE if at(em.arena, store.c).mode == Fn.FARGMAX else Op.GE
-    cdef NodeId held = make_load(em.arena, store.a, index)
+    cdef int op = Op.LE if at(em.arena, store.value).mode == Fn.FARGMAX else Op.GE
+    cdef NodeId held = make_load(em.arena, store.buffer, index)
     cdef NodeId beats = make_not(em.arena, make_binary(em.arena, op, value, held))
     begin_if(em, make_binary(em.arena, Op.AND, beats, make_binary(em.arena, Op.EQ, held, held)))
-    put_store(em, store.a, index, value)
+    put_store(em, store.buffer, index, value)
 
 
 cdef void end_improving(Emitter* em, Node* store, NodeId index, Size position, Size seen) noexcept nogil:
-    cdef NodeId updates = note(em, store.a).updates
+    cdef NodeId updates = note(em, store.buffer).updates
     cdef Size before = Size(make_load(em.arena, updates, index), 0)
-    put_store(em, note(em, store.a).positions, index, node_of(em, plus(em, before, position)))
+    put_store(em, note(em, store.buffer).positions, index, node_of(em, plus(em, before, position)))
     end(em)
     put_store(em, updates, index, node_of(em, plus(em, before, seen)))
 
 
 cdef int emit_extreme_update(Emitter* em, NodeId store) except -1 nogil:
     cdef Node node = at(em.arena, store)[0]
-    cdef NodeId index = scalar_form(em, NULL, node.b)
-    begin_improving(em, &node, index, scalar_form(em, NULL, item(em.arena, at(em.arena, node.c).a, 1)))
+    cdef NodeId index = scalar_form(em, NULL, node.index)
+    begin_improving(em, &node, index, scalar_form(em, NULL, item(em.arena, at(em.arena, node.value).arguments, 1)))
     end_improving(em, &node, index, fixed(0), fixed(1))
     em.tally.report.pattern = b"scalar"
     return 0
@@ -91,29 +93,29 @@ cdef void search(Emitter* em, Node* store, Operand* terms, Size length, int fn) 
         shape.extent[0] = fixed(2)
         best = scratch(em, &shape, terms.dtype, NULL)
         put_across(em, fn, &best, &pairs, fixed(1), 1, fixed(block), fixed(lanes))
-    begin_improving(em, store, store.b, element(em, &best))
+    begin_improving(em, store, store.index, element(em, &best))
     if two_levels:
         position = quotient(em, read_lane_number(em, &best, fixed(0)), 2)
     position = plus(em, scaled(em, position, lanes), read_lane_number(em, &pairs, position))
-    end_improving(em, store, store.b, position, length)
+    end_improving(em, store, store.index, position, length)
 
 
 cdef bint emit_extreme_row(Emitter* em, NodeId loop, NodeId store) except -1 nogil:
     """Emit a loop of at least one update to one element. False, with nothing emitted, if it has to stay a loop."""
     cdef Node node = at(em.arena, store)[0]
-    cdef NodeId term = item(em.arena, at(em.arena, node.c).a, 1)
-    cdef int fn = Fn.VCMAX if at(em.arena, node.c).mode == Fn.FARGMAX else Fn.VCMIN
+    cdef NodeId term = item(em.arena, at(em.arena, node.value).arguments, 1)
+    cdef int fn = Fn.VCMAX if at(em.arena, node.value).mode == Fn.FARGMAX else Fn.VCMIN
     cdef Nest row, piece
     cdef Operand terms
     if dtype_of(em.arena, term) != DType.FLOAT16 or not supports(em.machine, fn, DType.FLOAT16):
         return False
-    if mentions(em.arena, term, node.a):
+    if mentions(em.arena, term, node.buffer):
         return False
-    if not gather(em, &row, &loop, 1, with_slots(em.arena, store, node.a, node.b, term, 0)):
+    if not gather(em, &row, &loop, 1, with_slots(em.arena, store, node.buffer, node.index, term, 0)):
         return False
     if not equals(row.operands[0].stride[0], 0) or upper_bound(em, row.shape.extent[0]) <= SHORT_ROW:
         return False
-    node.b = node_of(em, row.operands[0].base)
+    node.index = node_of(em, row.operands[0].base)
     cdef int64_t lanes = REPEAT_BLOCKS * per_block(DType.FLOAT16)
     cdef Parts parts = split(row.shape.extent[0], lanes * lanes // 2)
     while next_part(em, &parts):

@@ -50,15 +50,15 @@ cdef int follow(Review* review, NodeId statement, Registers* state, int laps) ex
     elif node.op == Op.FOR:
         walks = 2 if laps < MOST_DOUBLED_LOOPS else 1
         for _ in range(walks):
-            follow(review, node.d, state, laps + 1)
+            follow(review, node.body, state, laps + 1)
             state.own, state.lost = state.own | other.own, state.lost | other.lost
     elif node.op == Op.BRANCH:
-        follow(review, node.b, state, laps)
-        follow(review, node.c, &other, laps)
+        follow(review, node.then, state, laps)
+        follow(review, node.otherwise, &other, laps)
         state.own, state.lost = state.own | other.own, state.lost | other.lost
-    elif node.op == Op.EVALUATE and op_of(arena, node.a) == Op.CALL:
-        review_call(review, statement, at(arena, node.a).mode, state)
-    review.has_addresses |= node.op == Op.ALLOCATE and node.c != 0
+    elif node.op == Op.EVALUATE and op_of(arena, node.expression) == Op.CALL:
+        review_call(review, statement, at(arena, node.expression).mode, state)
+    review.has_addresses |= node.op == Op.ALLOCATE and node.address != 0
     return 0
 
 
@@ -69,7 +69,7 @@ cdef NodeId without_flags(Review* review, NodeId tree) noexcept nogil:
     cdef NodeId statement
     cdef int index
     if node.op == Op.EVALUATE:
-        return 0 if op_of(arena, node.a) == Op.CALL and is_signal(at(arena, node.a).mode) else tree
+        return 0 if op_of(arena, node.expression) == Op.CALL and is_signal(at(arena, node.expression).mode) else tree
     if node.op == Op.BLOCK:
         for index in range(count_of(arena, tree)):
             statement = without_flags(review, item(arena, tree, index))
@@ -88,7 +88,7 @@ cdef NodeId respect_handwritten(Context* context, NodeId kernel, NodeId first_em
     cdef Review review
     review.context, review.first_emitted, review.sets_masks = context, first_emitted, sets_masks
     review.emitted, review.flag, review.has_addresses = False, 0, False
-    follow(&review, at(context.arena, kernel).d, &state, 0)
+    follow(&review, at(context.arena, kernel).body, &state, 0)
     if not review.emitted or not review.flag:
         return kernel
     if review.has_addresses and not context.synchronises:

@@ -30,10 +30,10 @@ cdef NodeId in_unsigned(Arena* arena, Node node, int unsigned_type) noexcept nog
     cdef int side
     for side in range(2):
         cast = at(arena, sides[side])
-        if cast.op == Op.CAST and cast.dtype == node.dtype and dtype_of(arena, cast.a) == unsigned_type:
-            sides[side] = cast.a
+        if cast.op == Op.CAST and cast.dtype == node.dtype and dtype_of(arena, cast.operand) == unsigned_type:
+            sides[side] = cast.operand
         sides[side] = retyped(arena, unsigned_type, sides[side])
-    return retyped(arena, node.dtype, make_binary(arena, node.op, node.a, node.b))
+    return retyped(arena, node.dtype, make_binary(arena, node.op, node.left, node.right))
 
 
 cdef NodeId widen_operation(Widener* widener, NodeId value, bint exact) noexcept nogil:
@@ -43,9 +43,9 @@ cdef NodeId widen_operation(Widener* widener, NodeId value, bint exact) noexcept
     cdef NodeId* sides = slots(&node) + (node.op == Op.SELECT)
     cdef int side, dtype = DType.INT32
     if is_comparison(node.op):
-        exact = not (is_data(widener, node.a) or is_data(widener, node.b))
+        exact = not (is_data(widener, node.left) or is_data(widener, node.right))
     if node.op == Op.SELECT:
-        node.a = widen(widener, node.a, False)
+        node.condition = widen(widener, node.condition, False)
     for side in range(2):
         sides[side] = widen(widener, sides[side], exact)
         if exact and dtype_of(arena, sides[side]) == DType.INT64:
@@ -81,8 +81,8 @@ cdef NodeId widen_arguments(Widener* widener, Node* call) noexcept nogil:
     cdef size_t start = widener.items.size()
     cdef NodeId argument
     cdef int index, scalar = row_of(call.mode).scalar
-    for index in range(count_of(widener.arena, call.a)):
-        argument = item(widener.arena, call.a, index)
+    for index in range(count_of(widener.arena, call.arguments)):
+        argument = item(widener.arena, call.arguments, index)
         if is_instruction(call.mode) and index != scalar:
             argument = widen(widener, argument, True)
         else:
@@ -105,13 +105,13 @@ cdef NodeId widen(Widener* widener, NodeId value, bint exact) noexcept nogil:
     if (is_binary(node.op) or node.op == Op.SELECT) and dtype_of(arena, node.b) == DType.INT32:
         return widen_operation(widener, value, exact)
     if node.op == Op.CAST and node.mode == AS_INDEX:
-        return retyped(arena, DType.INT64, widen_exactly(widener, node.a))
+        return retyped(arena, DType.INT64, widen_exactly(widener, node.operand))
     if node.op == Op.CAST:
-        node.a = widen(widener, node.a, True) if exact else widen_data(widener, node.a)
+        node.operand = widen(widener, node.operand, True) if exact else widen_data(widener, node.operand)
     elif node.op == Op.LOAD or node.op == Op.POINTER:
-        node.b, node.c = widen(widener, node.b, True), widen(widener, node.c, True)
+        node.index, node.extent = widen(widener, node.index, True), widen(widener, node.extent, True)
     elif node.op == Op.CALL:
-        node.a = widen_arguments(widener, &node)
+        node.arguments = widen_arguments(widener, &node)
     else:
         for index in range(child_slots(node.op)):
             slots(&node)[index] = widen(widener, slots(&node)[index], exact)
@@ -139,7 +139,7 @@ cdef NodeId declare(Widener* widener, NodeId variable, bint is_wide) noexcept no
     if not is_wide:
         return variable
     if not widener.variables[variable]:
-        widener.variables[variable] = fresh_var(widener.arena, at(widener.arena, variable).a, DType.INT64)
+        widener.variables[variable] = fresh_var(widener.arena, at(widener.arena, variable).name, DType.INT64)
     return widener.variables[variable]
 
 
@@ -163,43 +163,47 @@ cdef NodeId widen_statement(Widener* widener, NodeId statement) noexcept nogil:
     cdef size_t facts = ranges.knowledge.size()
     cdef Known counter
     if node.op == Op.FOR:
-        node.b, node.c = widen(widener, old.b, True), widen(widener, old.c, True)
-        know_loop(ranges, old.a, old.b, old.c)
-        widener.variables[old.a] = 0
-        counter = known(ranges, old.a)
+        node.start, node.extent = widen(widener, old.start, True), widen(widener, old.extent, True)
+        know_loop(ranges, old.variable, old.start, old.extent)
+        widener.variables[old.variable] = 0
+        counter = known(ranges, old.variable)
         counter.high += 1  # its value after the last trip
-        node.a = declare(widener, old.a, widener.by_bounds and not fits_int32(counter))
-        node.d = widen_block(widener, old.d)
+        node.variable = declare(widener, old.variable, widener.by_bounds and not fits_int32(counter))
+        node.body = widen_block(widener, old.body)
         forget(ranges, facts)
     elif node.op == Op.BRANCH:
-        node.a = widen(widener, old.a, False)
-        know_condition(ranges, old.a, True)
-        node.b = widen_block(widener, old.b)
+        node.condition = widen(widener, old.condition, False)
+        know_condition(ranges, old.condition, True)
+        node.then = widen_block(widener, old.then)
         forget(ranges, facts)
-        know_condition(ranges, old.a, False)
-        node.c = widen_block(widener, old.c)
+        know_condition(ranges, old.condition, False)
+        node.otherwise = widen_block(widener, old.otherwise)
         forget(ranges, facts)
     elif node.op == Op.LET:
-        node.b = widen_sum(widener, old.b)
-        know_let(ranges, old.a, old.b)
-        widener.variables[old.a] = 0
-        if dtype_of(arena, node.b) != dtype_of(arena, old.a):
-            node.a = declare(widener, old.a, widener.by_bounds and not fits_int32(known(ranges, old.a)))
-            node.b = retyped(arena, dtype_of(arena, node.a), node.b)
+        node.definition = widen_sum(widener, old.definition)
+        know_let(ranges, old.variable, old.definition)
+        widener.variables[old.variable] = 0
+        if dtype_of(arena, node.definition) != dtype_of(arena, old.variable):
+            node.variable = declare(
+                widener, old.variable, widener.by_bounds and not fits_int32(known(ranges, old.variable))
+            )
+            node.definition = retyped(arena, dtype_of(arena, node.variable), node.definition)
     elif node.op == Op.STORE:
-        node.b, node.c = widen(widener, old.b, True), widen_data(widener, old.c)
+        node.index, node.value = widen(widener, old.index, True), widen_data(widener, old.value)
     elif node.op == Op.CORES:
-        node.b = make_binary(arena, Op.MIN, as_index(arena, old.b), make_int(arena, DType.INT32, MAX_BLOCKS))
-        know_loop(ranges, old.a, make_int(arena, DType.INT32, 0), node.b)
+        node.core_count = make_binary(
+            arena, Op.MIN, as_index(arena, old.core_count), make_int(arena, DType.INT32, MAX_BLOCKS)
+        )
+        know_loop(ranges, old.variable, make_int(arena, DType.INT32, 0), node.core_count)
         return statement
     elif node.op == Op.PRODUCE:
-        node.b = widen_block(widener, old.b)
+        node.block = widen_block(widener, old.block)
     elif node.op == Op.ALLOCATE:
-        node.c = widen(widener, old.c, True)
+        node.address = widen(widener, old.address, True)
     elif node.op == Op.EVALUATE or node.op == Op.ASSERT or node.op == Op.ASSUME:
         node.a = widen(widener, old.a, False)
         if node.op != Op.EVALUATE:
-            know_condition(ranges, old.a, True)
+            know_condition(ranges, old.condition, True)
     return with_slots(arena, statement, node.a, node.b, node.c, node.d)
 
 
@@ -210,4 +214,4 @@ cdef NodeId widen_indices(Arena* arena, NodeId kernel, bint by_bounds) noexcept 
     widener.arena = widener.ranges.arena = arena
     widener.by_bounds = by_bounds
     widener.variables.resize(arena.nodes.size())
-    return with_slots(arena, kernel, node.a, node.b, node.c, widen_block(&widener, node.d))
+    return with_slots(arena, kernel, node.name, node.buffers, node.parameters, widen_block(&widener, node.body))

@@ -237,8 +237,11 @@ cdef int axes_of_row_tests(Emitter* em, Nest* nest, NodeId value) noexcept nogil
     cdef int index, axes = 0
     if not node.uses & USES_BRANCH or node.op == Op.LOAD or not axes_of(em, nest, value) & 1:
         return 0
-    if node.op == Op.SELECT and reads_loop_variable(em, nest, node.a) and not axes_of(em, nest, node.a) & 1:
-        axes = axes_of(em, nest, node.a)
+    if (
+        node.op == Op.SELECT and reads_loop_variable(em, nest, node.condition)
+        and not axes_of(em, nest, node.condition) & 1
+    ):
+        axes = axes_of(em, nest, node.condition)
     for index in range(child_count(em.arena, value)):
         axes |= axes_of_row_tests(em, nest, child(em.arena, value, index))
     return axes

@@ -71,14 +71,14 @@ cdef bint add_leaves(Emitter* em, Nest* nest, Loops* loops, NodeId value) except
                 add_access(em, nest, loops, value, 0, value)
         return True
     if node.op == Op.LOAD:
-        if add_access(em, nest, loops, value, node.a, node.b):
+        if add_access(em, nest, loops, value, node.buffer, node.index):
             return True
-        if loops.count and node.a == loops.written:
+        if loops.count and node.buffer == loops.written:
             return False
-        if loops.count > 1 and mentions(em.arena, node.b, loops.variables[0]):
-            if detect_linear(em.facts, as_index(em.arena, node.b), loops.variables, 1, form):
+        if loops.count > 1 and mentions(em.arena, node.index, loops.variables[0]):
+            if detect_linear(em.facts, as_index(em.arena, node.index), loops.variables, 1, form):
                 return False
-        return add_leaves(em, nest, loops, node.b)
+        return add_leaves(em, nest, loops, node.index)
     for index in range(child_count(em.arena, value)):
         if not add_leaves(em, nest, loops, child(em.arena, value, index)):
             return False
@@ -91,16 +91,16 @@ cdef bint gather(Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId
     cdef Loops found
     cdef Node loop
     cdef int axis
-    found.count, found.written = count, node.a
-    nest.shape.rank, nest.value, nest.own, nest.term, nest.serial_axes = count, node.c, 0, 0, 0
+    found.count, found.written = count, node.buffer
+    nest.shape.rank, nest.value, nest.own, nest.term, nest.serial_axes = count, node.value, 0, 0, 0
     nest.operands.clear()
     nest.leaves.clear()
     nest.temporaries.clear()
     for axis in range(count):
         loop = at(em.arena, loops[count - 1 - axis])[0]
-        found.variables[axis], found.starts[axis] = loop.a, loop.b
-        nest.shape.extent[axis] = normal_size(em, loop.c)
-    return add_access(em, nest, &found, 0, node.a, node.b) and add_leaves(em, nest, &found, node.c)
+        found.variables[axis], found.starts[axis] = loop.variable, loop.start
+        nest.shape.extent[axis] = normal_size(em, loop.extent)
+    return add_access(em, nest, &found, 0, node.buffer, node.index) and add_leaves(em, nest, &found, node.value)
 
 
 cdef int axes_of(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
@@ -129,7 +129,7 @@ cdef bint reads_loop_variable(Emitter* em, Nest* nest, NodeId value) noexcept no
     if leaf or node.op <= Op.STRING or node.op == Op.BUFFER or node.op == Op.VAR:
         return leaf != NULL and not leaf.buffer and axes_of(em, nest, value)
     if node.op == Op.LOAD:
-        return axes_of(em, nest, node.b) != 0
+        return axes_of(em, nest, node.index) != 0
     for index in range(child_count(em.arena, value)):
         if reads_loop_variable(em, nest, child(em.arena, value, index)):
             return True

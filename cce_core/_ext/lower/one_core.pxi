@@ -21,7 +21,7 @@ cdef NodeId deciding_branch(Emitter* em, NodeId block, int first) noexcept nogil
     for index in range(first, count_of(em.arena, block)):
         node = at(em.arena, item(em.arena, block, index))
         if node.op == Op.BRANCH and not found and not em.core_in_lets:
-            if at(em.arena, node.a).uses & USES_LOAD or mentions(em.arena, node.a, em.core):
+            if at(em.arena, node.condition).uses & USES_LOAD or mentions(em.arena, node.condition, em.core):
                 return 0
             found = item(em.arena, block, index)
         elif node.uses & USES_LOAD or not (Op.LET <= node.op <= Op.ASSUME or node.op == Op.ATTR):

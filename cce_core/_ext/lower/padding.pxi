@@ -15,7 +15,7 @@ cdef NodeId loop_of(Emitter* em, NodeId variable, int region) noexcept nogil:
     cdef Node* node
     while region:
         node = at(em.arena, em.regions[region].statement)
-        if node.op == Op.FOR and node.a == variable:
+        if node.op == Op.FOR and node.variable == variable:
             return em.regions[region].statement
         region = em.regions[region].parent
     return 0
@@ -32,10 +32,10 @@ cdef bint find_written_range(Emitter* em, WrittenRange* found, NodeId index, int
     found.low = form.constant
     for term in range(form.count):
         loop = at(em.arena, loop_of(em, form.nodes[term], region))
-        if form.factors[term] < 0 or op_of(em.arena, loop.b) != Op.INT or op_of(em.arena, loop.c) != Op.INT:
+        if form.factors[term] < 0 or op_of(em.arena, loop.start) != Op.INT or op_of(em.arena, loop.extent) != Op.INT:
             return False
-        reach = form.factors[term] * max(int_value(em.arena, loop.c) - 1, 0)
-        found.low += form.factors[term] * int_value(em.arena, loop.b)
+        reach = form.factors[term] * max(int_value(em.arena, loop.extent) - 1, 0)
+        found.low += form.factors[term] * int_value(em.arena, loop.start)
         found.high += reach
         found.width += reach if form.factors[term] % found.period else 0
     found.high += found.low
@@ -78,7 +78,7 @@ cdef void avoid_writer(Emitter* em, Shape* shape, Operand* operand, int site) no
     cdef WrittenRange other = WrittenRange(row_period(shape, block), 0, 0, 0)
     if shape.rank > 1 and other.period > block and not operand.stride[1].expr:
         other.period = max(operand.stride[1].value, block)
-    cdef NodeId index = at(em.arena, em.sites[site].statement).b
+    cdef NodeId index = at(em.arena, em.sites[site].statement).index
     if shape.extent[0].expr or not find_written_range(em, &other, index, em.sites[site].region):
         operand.pad_free = operand.end_free = False
         return
@@ -96,7 +96,7 @@ cdef void find_free_space(Emitter* em, Shape* shape, Operand* operand) noexcept 
     operand.pad_free = operand.end_free = False
     if not own or scope_of(em, operand) != Scope.UB or note(em, operand.buffer).opaque:
         return
-    if em.absorbed < 0 or note(em, at(em.arena, em.statement).a).opaque:
+    if em.absorbed < 0 or note(em, at(em.arena, em.statement).buffer).opaque:
         return
     for _level in range(em.absorbed):
         region = em.regions[region].parent

@@ -6,14 +6,14 @@ cdef bint is_rectangular(Emitter* em, const NodeId* loops, int count, NodeId wri
     cdef int inner, outer
     for inner in range(count):
         loop = at(em.arena, loops[inner])
-        if (at(em.arena, loop.b).uses | at(em.arena, loop.c).uses) & USES_LOAD:
-            if mentions(em.arena, loop.b, written) or mentions(em.arena, loop.c, written):
+        if (at(em.arena, loop.start).uses | at(em.arena, loop.extent).uses) & USES_LOAD:
+            if mentions(em.arena, loop.start, written) or mentions(em.arena, loop.extent, written):
                 return False
-        if at(em.arena, loop.b).uses | at(em.arena, loop.c).uses:
+        if at(em.arena, loop.start).uses | at(em.arena, loop.extent).uses:
             for outer in range(inner):
-                if mentions(em.arena, loop.b, at(em.arena, loops[outer]).a):
+                if mentions(em.arena, loop.start, at(em.arena, loops[outer]).variable):
                     return False
-                if mentions(em.arena, loop.c, at(em.arena, loops[outer]).a):
+                if mentions(em.arena, loop.extent, at(em.arena, loops[outer]).variable):
                     return False
     return True
 
@@ -22,7 +22,7 @@ cdef Condition runs(Emitter* em, const NodeId* loops, int count) noexcept nogil:
     cdef Condition holds = ALWAYS
     cdef int index
     for index in range(count):
-        holds = both(em, holds, at_least(em, normal_size(em, at(em.arena, loops[index]).c), 1))
+        holds = both(em, holds, at_least(em, normal_size(em, at(em.arena, loops[index]).extent), 1))
     return holds
 
 
@@ -30,7 +30,7 @@ cdef int keep_outer_loop(
     Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId store, const char* why
 ) except -1 nogil:
     cdef Node loop = at(em.arena, loops[0])[0]
-    begin_for(em, loop.a, loop.b, loop.c, loop.mode)
+    begin_for(em, loop.variable, loop.start, loop.extent, loop.mode)
     lower_nest(em, nest, loops + 1, count - 1, store)
     end(em)
     if count == 1:
@@ -44,7 +44,7 @@ cdef int lower_extreme_nest(Emitter* em, Nest* nest, const NodeId* loops, int co
     em.absorbed = -1
     if count == 0:
         return emit_extreme_update(em, store)
-    if count > 1 or not is_rectangular(em, loops, count, at(em.arena, store).a):
+    if count > 1 or not is_rectangular(em, loops, count, at(em.arena, store).buffer):
         return keep_outer_loop(em, nest, loops, count, store, b"the loop's range is not fixed")
     if when(em, runs(em, loops, 1)):
         done = emit_extreme_row(em, loops[0], store)
@@ -60,17 +60,17 @@ cdef int lower_nest(Emitter* em, Nest* nest, const NodeId* loops, int count, Nod
     cdef Condition free = NEVER
     if is_extreme_update(em, store):
         return lower_extreme_nest(em, nest, loops, count, store)
-    if count > MAX_LOOPS or not is_rectangular(em, loops, count, at(em.arena, store).a):
+    if count > MAX_LOOPS or not is_rectangular(em, loops, count, at(em.arena, store).buffer):
         return keep_outer_loop(em, nest, loops, count, store, b"the loop's range depends on what it stores")
     if not when(em, runs(em, loops, count)):
         return 0
     cdef Node node = at(em.arena, store)[0]
-    if not count and at(em.arena, node.b).uses & USES_CALL:
+    if not count and at(em.arena, node.index).uses & USES_CALL:
         store = with_slots(em.arena, store, node.a, scalar_form(em, NULL, node.b), node.c, 0)
     if gather(em, nest, loops, count, store):
         free, why = any_order(em, nest), b"each trip depends on an earlier one"
     if begin_if(em, free):
-        em.absorbed = count if node.a == at(em.arena, em.statement).a else -1
+        em.absorbed = count if node.buffer == at(em.arena, em.statement).buffer else -1
         emit_nest(em, nest)
     if begin_else(em):
         keep_outer_loop(em, nest, loops, count, store, why)
@@ -85,8 +85,8 @@ cdef int restart_positions(Emitter* em, Nest* nest, const NodeId* loops, int cou
     cdef NodeId reset, zero = number(em, DType.INT32, 0)
     cdef int which
     for which in range(2):
-        reset = note(em, node.a).updates if which else note(em, node.a).positions
-        reset = with_slots(em.arena, store, reset, node.b, zero, 0)
+        reset = note(em, node.buffer).updates if which else note(em, node.buffer).positions
+        reset = with_slots(em.arena, store, reset, node.index, zero, 0)
         lower_nest(em, nest, loops, count, reset)
     return 0
 
@@ -94,7 +94,7 @@ cdef int restart_positions(Emitter* em, Nest* nest, const NodeId* loops, int cou
 cdef int lower_in_loops(Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId statement) except -1 nogil:
     """Lower a store with the perfect nest around it, outermost loop first. `nest` is working space."""
     cdef NodeId store = expand_store(em, statement)
-    cdef NodeId positions = note(em, at(em.arena, store).a).positions
+    cdef NodeId positions = note(em, at(em.arena, store).buffer).positions
     if positions and mentions(em.arena, store, positions):
         refuse(em.context, em.statement, b"this store reads a position that it resets: copy that first", b"", b"")
     if positions and not is_extreme_update(em, store):

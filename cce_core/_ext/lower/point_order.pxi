@@ -68,8 +68,8 @@ cdef void recognise_update(Emitter* em, Nest* nest) noexcept nogil:
     if node.dtype == DType.BOOL:
         return
     if Op.ADD <= node.op <= Op.MUL or node.op == Op.MIN or node.op == Op.MAX:
-        if node.a == nest.own or (node.b == nest.own and node.op != Op.SUB):
-            nest.term = node.b if node.a == nest.own else node.a
+        if node.left == nest.own or (node.right == nest.own and node.op != Op.SUB):
+            nest.term = node.right if node.left == nest.own else node.left
             if mentions(em.arena, nest.term, nest.own):
                 nest.term = 0
 
@@ -108,7 +108,7 @@ cdef Condition any_order(Emitter* em, Nest* nest) noexcept nogil:
 
 cdef Condition lies_in_buffer(Emitter* em, Shape* shape, Operand* operand) noexcept nogil:
     cdef NodeId extents = note(em, operand.buffer).extents
-    cdef Size size = element_count(em, extents if extents else at(em.arena, operand.buffer).b)
+    cdef Size size = element_count(em, extents if extents else at(em.arena, operand.buffer).shape)
     cdef Reach reach = reach_of(em, shape, operand)
     size.value = min(size.value, <int64_t>UNBOUNDED)
     return both(em, at_least(em, reach.first, 0), not_above(em, offset(reach.last, 1), size))
@@ -122,14 +122,14 @@ cdef Condition cannot_fault(Emitter* em, Nest* nest, NodeId value) noexcept nogi
     if node.op <= Op.BUFFER and node.op != Op.LIST:
         return ALWAYS
     if node.op == Op.LOAD:
-        if may_fault(em.arena, node.b) or not leaf_of(em, nest, value):
+        if may_fault(em.arena, node.index) or not leaf_of(em, nest, value):
             return NEVER
         return lies_in_buffer(em, &nest.shape, leaf_of(em, nest, value))
     if is_division(node.op) and not is_float(node.dtype):
-        if op_of(em.arena, node.b) != Op.INT or not int_value(em.arena, node.b):
+        if op_of(em.arena, node.right) != Op.INT or not int_value(em.arena, node.b):
             return NEVER
     if node.op == Op.CALL and has_trait(node.mode, Trait.SHIFTS):
-        if op_of(em.arena, item(em.arena, node.a, 1)) != Op.INT:
+        if op_of(em.arena, item(em.arena, node.arguments, 1)) != Op.INT:
             return NEVER
     for index in range(child_count(em.arena, value)):
         holds = both(em, holds, cannot_fault(em, nest, child(em.arena, value, index)))
@@ -142,15 +142,15 @@ cdef Condition may_compute_eagerly(Emitter* em, Nest* nest, NodeId value) noexce
     """When a select, && or || may compute its sides in the lanes that do not choose them, as vectors must."""
     cdef Node node = at(em.arena, value)[0]
     cdef Condition holds
-    if node.op == Op.CAST and dtype_of(em.arena, node.a) == DType.BOOL:
-        return may_compute_eagerly(em, nest, node.a)
+    if node.op == Op.CAST and dtype_of(em.arena, node.operand) == DType.BOOL:
+        return may_compute_eagerly(em, nest, node.operand)
     if node.op == Op.AND or node.op == Op.OR:
-        holds = may_compute_eagerly(em, nest, node.a)
-        return both(em, holds, cannot_fault(em, nest, node.b))
-    if node.op != Op.SELECT or is_uniform(em, nest, node.a) or reads_loop_variable(em, nest, node.a):
+        holds = may_compute_eagerly(em, nest, node.left)
+        return both(em, holds, cannot_fault(em, nest, node.right))
+    if node.op != Op.SELECT or is_uniform(em, nest, node.condition) or reads_loop_variable(em, nest, node.condition):
         return ALWAYS  # such a select becomes a branch, or scalar code
-    holds = cannot_fault(em, nest, node.b)
-    return both(em, holds, cannot_fault(em, nest, node.c))
+    holds = cannot_fault(em, nest, node.then)
+    return both(em, holds, cannot_fault(em, nest, node.otherwise))
 
 
 cdef bint has_choice(Emitter* em, NodeId value) noexcept nogil:

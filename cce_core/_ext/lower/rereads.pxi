@@ -12,10 +12,16 @@ cdef void find_written(Stager* stager, NodeId statement) noexcept nogil:
     cdef Node* node = at(arena, statement)
     cdef Node* target
     cdef int index
-    if node.op == Op.EVALUATE and op_of(arena, node.a) == Op.CALL and count_of(arena, at(arena, node.a).a):
-        target = at(arena, item(arena, at(arena, node.a).a, 0))
-        if target.op == Op.POINTER and at(arena, target.a).mode == Scope.GM and not is_stored_to(stager, target.a):
-            stager.written.push_back(target.a)
+    if (
+        node.op == Op.EVALUATE and op_of(arena, node.expression) == Op.CALL
+        and count_of(arena, at(arena, node.expression).arguments)
+    ):
+        target = at(arena, item(arena, at(arena, node.expression).arguments, 0))
+        if (
+            target.op == Op.POINTER and at(arena, target.buffer).mode == Scope.GM
+            and not is_stored_to(stager, target.buffer)
+        ):
+            stager.written.push_back(target.buffer)
     elif is_statement(node.op) and node.uses & USES_CALL:
         for index in range(child_count(arena, statement)):
             find_written(stager, child(arena, statement, index))
@@ -32,7 +38,7 @@ cdef bint is_stored_to(Stager* stager, NodeId buffer) noexcept nogil:
 cdef bint rereads(Stager* stager, NodeId tree) noexcept nogil:
     cdef Node* node = at(stager.arena, tree)
     cdef int index
-    if node.op == Op.LOAD and is_stored_to(stager, node.a):
+    if node.op == Op.LOAD and is_stored_to(stager, node.buffer):
         return True
     if node.uses & USES_GM_LOAD:
         for index in range(child_count(stager.arena, tree)):
@@ -65,7 +71,9 @@ cdef NodeId through_ub(Stager* stager, NodeId buffer, NodeId index) noexcept nog
     arguments[:] = [0, 0, zero, one, one, zero, zero]
     arguments[0] = make_node(arena, Op.POINTER, dtype, Access.WRITE, block, zero, one, 0)
     arguments[1] = make_node(arena, Op.POINTER, dtype, Access.READ, buffer, index, one, 0)
-    append_statement(stager, Op.EVALUATE, make_call(arena, Fn.COPY_GM_TO_UBUF, DType.HANDLE, CallKind.EXTERN, arguments, 7), 0, 0)
+    append_statement(
+        stager, Op.EVALUATE, make_call(arena, Fn.COPY_GM_TO_UBUF, DType.HANDLE, CallKind.EXTERN, arguments, 7), 0, 0
+    )
     return make_load(arena, block, zero)
 
 
@@ -78,7 +86,7 @@ cdef NodeId arm(Stager* stager, NodeId result, NodeId value) noexcept nogil:
 
 cdef NodeId through_branch(Stager* stager, Node choice) noexcept nogil:
     """Of a select, && or ||, only the side that is chosen may load."""
-    cdef NodeId then = choice.b, otherwise = choice.c, test = staged(stager, choice.a)
+    cdef NodeId then = choice.then, otherwise = choice.otherwise, test = staged(stager, choice.condition)
     if choice.op == Op.AND:
         otherwise = make_int(stager.arena, DType.BOOL, False)
     elif choice.op == Op.OR:
@@ -106,10 +114,10 @@ cdef NodeId staged(Stager* stager, NodeId tree) noexcept nogil:
             part = staged(stager, item(arena, tree, index))
             stager.items.push_back(part)
         return block_of_tail(arena, &stager.items, start)
-    if node.op in (Op.SELECT, Op.AND, Op.OR) and (rereads(stager, node.b) or rereads(stager, node.c)):
+    if node.op in (Op.SELECT, Op.AND, Op.OR) and (rereads(stager, node.then) or rereads(stager, node.otherwise)):
         return through_branch(stager, node)
-    if node.op == Op.LOAD and is_stored_to(stager, node.a):
-        return through_ub(stager, node.a, staged(stager, node.b))
+    if node.op == Op.LOAD and is_stored_to(stager, node.buffer):
+        return through_ub(stager, node.buffer, staged(stager, node.index))
     for index in range(child_count(arena, tree)):
         part = staged(stager, child(arena, tree, index))
         parts.push_back(part)

@@ -15,7 +15,7 @@ cdef NodeId through_one_lane(Emitter* em, int fn, NodeId argument) noexcept nogi
 
 cdef NodeId through_branches(Emitter* em, Nest* nest, Node* choice) noexcept nogil:
     """A select, && or || whose sides emit instructions: only the side that is chosen may run."""
-    cdef NodeId then = choice.b, otherwise = choice.c, zero = node_of(em, fixed(0))
+    cdef NodeId then = choice.b, otherwise = choice.otherwise, zero = node_of(em, fixed(0))
     cdef NodeId result = allocate(em, b"chosen_local_REG_", choice.dtype, Scope.REG, fixed(1))
     if choice.op == Op.AND:
         otherwise = number(em, DType.BOOL, False)
@@ -42,17 +42,17 @@ cdef NodeId scalar_form(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
     if node.op <= Op.BUFFER:
         return value
     if Op.AND <= node.op <= Op.OR or node.op == Op.SELECT:
-        if needs_vector_unit(em, node.b) or needs_vector_unit(em, node.c):
+        if needs_vector_unit(em, node.b) or needs_vector_unit(em, node.otherwise):
             return through_branches(em, nest, &node)
     if node.op != Op.CALL:
         for index in range(child_slots(node.op)):
             slots(&node)[index] = scalar_form(em, nest, slots(&node)[index])
         return with_slots(em.arena, value, node.a, node.b, node.c, node.d)
-    for index in range(count_of(em.arena, node.a)):
-        arguments[index] = scalar_form(em, nest, item(em.arena, node.a, index))
+    for index in range(count_of(em.arena, node.arguments)):
+        arguments[index] = scalar_form(em, nest, item(em.arena, node.arguments, index))
     if vector_only(node.mode):
         return through_one_lane(em, vector_only(node.mode), arguments[0])
-    return make_call(em.arena, node.mode, node.dtype, node.d, arguments, count_of(em.arena, node.a))
+    return make_call(em.arena, node.mode, node.dtype, node.call_kind, arguments, count_of(em.arena, node.arguments))
 
 
 cdef void begin_scalar_loops(Emitter* em, Shape* shape, Operand* operands, int count, const char* why) noexcept nogil:

@@ -54,7 +54,8 @@ cdef int rereads_in(Emitter* em, NodeId value) noexcept nogil:
     cdef Node* node = at(em.arena, value)
     if not node.uses & USES_GM_LOAD:
         return 0
-    cdef int index, count = node.op == Op.LOAD and at(em.arena, node.a).mode == Scope.GM and is_written(em, node.a)
+    cdef int index
+    cdef int count = node.op == Op.LOAD and at(em.arena, node.buffer).mode == Scope.GM and is_written(em, node.buffer)
     for index in range(child_count(em.arena, value)):
         count += rereads_in(em, child(em.arena, value, index))
     return count
@@ -122,9 +123,11 @@ cdef void need_slack(Emitter* em, NodeId buffer, int dtype, int64_t elements) no
 
 cdef NodeId enlarged(Emitter* em, NodeId allocation) noexcept nogil:
     cdef Node node = at(em.arena, allocation)[0]
-    cdef NodeId extent = node_of(em, offset(element_count(em, node.b), note(em, node.a).slack))
-    note(em, node.a).slack = 0
-    return with_slots(em.arena, allocation, node.a, make_list(em.arena, &extent, 1), node.c, node.d)
+    cdef NodeId extent = node_of(em, offset(element_count(em, node.extents), note(em, node.buffer).slack))
+    note(em, node.buffer).slack = 0
+    return with_slots(
+        em.arena, allocation, node.buffer, make_list(em.arena, &extent, 1), node.address, node.allocated_if
+    )
 
 
 cdef NodeId take_block(Emitter* em, size_t position) noexcept nogil:
@@ -133,7 +136,7 @@ cdef NodeId take_block(Emitter* em, size_t position) noexcept nogil:
     cdef NodeId statement
     for index in range(position, em.stream.size()):
         statement = em.stream[index]
-        if op_of(em.arena, statement) == Op.ALLOCATE and note(em, at(em.arena, statement).a).slack:
+        if op_of(em.arena, statement) == Op.ALLOCATE and note(em, at(em.arena, statement).buffer).slack:
             statement = enlarged(em, statement)
         if statement:
             em.stream[count] = statement
@@ -230,9 +233,13 @@ cdef void end_for(Emitter* em, Frame* frame, double inner_weight) noexcept nogil
     elif not frame.runs:
         em.tally.mask = Mask(0, 0)
     if body:
-        put(em, add_node(em.arena, Node(
-            Op.FOR, DType.VOID, frame.mode, 1, 0, frame.head, frame.start, frame.extent, body, 0, frame.line
-        )))
+        put(
+            em,
+            add_node(
+                em.arena,
+                new_node(Op.FOR, DType.VOID, frame.mode, 1, frame.head, frame.start, frame.extent, body, frame.line)
+            )
+        )
 
 
 cdef void end(Emitter* em) noexcept nogil:

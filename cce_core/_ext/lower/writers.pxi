@@ -22,7 +22,7 @@ cdef int add_region(Emitter* em, NodeId statement, int parent, bint is_else) noe
 
 
 cdef void survey_store(Emitter* em, NodeId statement, int region) noexcept nogil:
-    cdef NodeId buffer = at(em.arena, statement).a
+    cdef NodeId buffer = at(em.arena, statement).buffer
     # A pass may have put one statement in two places, and then its Site is ambiguous.
     if note(em, statement).site:
         note(em, buffer).opaque = True
@@ -35,7 +35,7 @@ cdef void survey_store(Emitter* em, NodeId statement, int region) noexcept nogil
 
 
 cdef void survey_call(Emitter* em, NodeId call) noexcept nogil:
-    cdef NodeId argument, arguments = at(em.arena, call).a
+    cdef NodeId argument, arguments = at(em.arena, call).arguments
     cdef int index, fn = at(em.arena, call).mode
     em.handwritten |= uses_vector_mask(fn) or fn == Fn.SET_VECTOR_MASK
     em.has_instructions |= is_instruction(fn)
@@ -45,9 +45,9 @@ cdef void survey_call(Emitter* em, NodeId call) noexcept nogil:
         if op_of(em.arena, argument) == Op.CALL:
             survey_call(em, argument)
         elif op_of(em.arena, argument) == Op.POINTER and (index == 0 or at(em.arena, argument).mode != Access.READ):
-            note(em, at(em.arena, argument).a).opaque = True
+            note(em, at(em.arena, argument).buffer).opaque = True
         elif op_of(em.arena, argument) == Op.LOAD and fn == Fn.REG:
-            note(em, at(em.arena, argument).a).opaque = True
+            note(em, at(em.arena, argument).buffer).opaque = True
 
 
 cdef void survey_block(Emitter* em, NodeId block, int region) noexcept nogil:
@@ -60,21 +60,22 @@ cdef void survey_block(Emitter* em, NodeId block, int region) noexcept nogil:
         if node.op == Op.STORE:
             survey_store(em, statement, region)
         elif node.op == Op.FOR:
-            survey_block(em, node.d, add_region(em, statement, region, False))
+            survey_block(em, node.body, add_region(em, statement, region, False))
         elif node.op == Op.BRANCH:
-            survey_block(em, node.b, add_region(em, statement, region, False))
-            survey_block(em, node.c, add_region(em, statement, region, True))
+            survey_block(em, node.then, add_region(em, statement, region, False))
+            survey_block(em, node.otherwise, add_region(em, statement, region, True))
         elif node.op == Op.PRODUCE or node.op == Op.BLOCK:
-            survey_block(em, node.b if node.op == Op.PRODUCE else statement, region)
+            survey_block(em, node.block if node.op == Op.PRODUCE else statement, region)
         elif node.op == Op.ALLOCATE:
-            note(em, node.a).region, note(em, node.a).extents = region, node.b
-            note(em, node.a).opaque |= node.c != 0  # other buffers may lie in or right after a buffer with an address
+            note(em, node.buffer).region, note(em, node.buffer).extents = region, node.extents
+            # Other buffers may lie in or right after a buffer with an address.
+            note(em, node.buffer).opaque |= node.address != 0
         elif node.op == Op.CORES:
-            em.core = node.a
+            em.core = node.variable
         elif node.op == Op.LET and em.core:
-            em.core_in_lets |= mentions(em.arena, node.b, em.core)
-        elif node.op == Op.EVALUATE and node.uses & USES_CALL and op_of(em.arena, node.a) == Op.CALL:
-            survey_call(em, node.a)
+            em.core_in_lets |= mentions(em.arena, node.definition, em.core)
+        elif node.op == Op.EVALUATE and node.uses & USES_CALL and op_of(em.arena, node.expression) == Op.CALL:
+            survey_call(em, node.expression)
 
 
 cdef void survey(Emitter* em, NodeId body) noexcept nogil:
@@ -99,11 +100,11 @@ cdef inline Range hull(Range a, Range b) noexcept nogil:
 
 
 cdef Range stored_range(Emitter* em, int site, NodeId flags, int depth) noexcept nogil:
-    cdef Range result = value_range(em, at(em.arena, em.sites[site].statement).c, flags, depth + 1)
+    cdef Range result = value_range(em, at(em.arena, em.sites[site].statement).value, flags, depth + 1)
     while em.sites[site].previous and result.low <= result.high:
         site = em.sites[site].previous
-        result = hull(result, value_range(em, at(em.arena, em.sites[site].statement).c, flags, depth + 1))
-    if result.low < 0 and is_unsigned(at(em.arena, at(em.arena, em.sites[site].statement).a).dtype):
+        result = hull(result, value_range(em, at(em.arena, em.sites[site].statement).value, flags, depth + 1))
+    if result.low < 0 and is_unsigned(at(em.arena, at(em.arena, em.sites[site].statement).buffer).dtype):
         return Range(1, 0)
     return result
 
@@ -153,8 +154,8 @@ cdef Range value_range(Emitter* em, NodeId value, NodeId flags, int depth) noexc
         return Range(0, 1)
     if depth > MAX_RANGE_DEPTH or tree_size(em.arena, value) > MAX_RANGE_NODES:
         return result
-    if op == Op.CALL and count_of(em.arena, node.a):
-        a, b = item(em.arena, node.a, 0), item(em.arena, node.a, count_of(em.arena, node.a) - 1)
+    if op == Op.CALL and count_of(em.arena, node.arguments):
+        a, b = item(em.arena, node.arguments, 0), item(em.arena, node.arguments, count_of(em.arena, node.arguments) - 1)
         if node.mode == Fn.VADDS or node.mode == Fn.VMULS or node.mode == Fn.VECTOR_DUP:
             op = Op.ADD if node.mode == Fn.VADDS else Op.MUL if node.mode == Fn.VMULS else Op.CAST
     if op == Op.INT:
@@ -166,7 +167,7 @@ cdef Range value_range(Emitter* em, NodeId value, NodeId flags, int depth) noexc
     elif op == Op.CAST:
         result = value_range(em, a, flags, depth + 1)
     elif op == Op.SELECT:
-        result = hull(value_range(em, b, flags, depth + 1), value_range(em, node.c, flags, depth + 1))
+        result = hull(value_range(em, b, flags, depth + 1), value_range(em, node.otherwise, flags, depth + 1))
     elif op == Op.CALL and (node.mode == Fn.FABS or node.mode == Fn.RELU):
         result = value_range(em, a, flags, depth + 1)
         if result.low <= result.high:

@@ -23,15 +23,15 @@ cdef NodeId fold_logic(Arena* arena, Node* node) noexcept nogil:
     """What a node with these slots comes to, or 0."""
     cdef int first = truth_of(arena, node.a)
     if node.op == Op.SELECT:
-        return 0 if first < 0 else node.b if first else node.c
+        return 0 if first < 0 else node.then if first else node.otherwise
     if node.op == Op.NOT:
         return 0 if first < 0 else make_int(arena, DType.BOOL, not first)
-    if at(arena, node.a).dtype != DType.BOOL or at(arena, node.b).dtype != DType.BOOL:
+    if at(arena, node.left).dtype != DType.BOOL or at(arena, node.right).dtype != DType.BOOL:
         return 0
     if first >= 0:
-        return node.b if first == (node.op == Op.AND) else node.a
-    if truth_of(arena, node.b) >= 0:
-        return node.a if truth_of(arena, node.b) == (node.op == Op.AND) else node.b
+        return node.right if first == (node.op == Op.AND) else node.left
+    if truth_of(arena, node.right) >= 0:
+        return node.left if truth_of(arena, node.right) == (node.op == Op.AND) else node.right
     return 0
 
 
@@ -124,20 +124,25 @@ cdef int copy_statement(Rewriter* rewriter, NodeId statement) except -1 nogil:
     cdef NodeId part
     cdef int index
     if node.op == Op.ALLOCATE:
-        part = copy_expression(rewriter, node.b)
-        replace(rewriter, node.a, fresh_buffer(arena, declared.a, declared.dtype, declared.mode, part))
+        part = copy_expression(rewriter, node.extents)
+        replace(rewriter, node.buffer, fresh_buffer(arena, declared.name, declared.dtype, declared.mode, part))
     elif node.op == Op.LET:
-        replace(rewriter, node.a, fresh_var(arena, declared.a, declared.dtype))
+        replace(rewriter, node.variable, fresh_var(arena, declared.name, declared.dtype))
     for index in range(node.op == Op.FOR, 4):
         part = slots(&node)[index]
         rewriter.wraps = node.op == Op.STORE and index == 2
         part = copy_block(rewriter, part) if op_of(arena, part) == Op.BLOCK else copy_expression(rewriter, part)
         slots(&node)[index] = part
-        if node.op == Op.BRANCH and truth_of(arena, node.a) >= 0:
-            return copy_items(rewriter, node.b if truth_of(arena, node.a) else node.c)
+        if node.op == Op.BRANCH and truth_of(arena, node.condition) >= 0:
+            return copy_items(rewriter, node.then if truth_of(arena, node.condition) else node.otherwise)
     if node.op == Op.FOR:
-        node.b, node.c = simplify_exactly(rewriter.facts, node.b), simplify_exactly(rewriter.facts, node.c)
-        if not count_of(arena, node.d) or (op_of(arena, node.c) == Op.INT and int_value(arena, node.c) <= 0):
+        node.start, node.extent = (
+            simplify_exactly(rewriter.facts, node.start), simplify_exactly(rewriter.facts, node.extent)
+        )
+        if (
+            not count_of(arena, node.body)
+            or (op_of(arena, node.extent) == Op.INT and int_value(arena, node.extent) <= 0)
+        ):
             return 0
     rewriter.statements.push_back(with_slots(arena, statement, node.a, node.b, node.c, node.d))
     return 0
@@ -165,7 +170,7 @@ cdef bint may_change(Arena* arena, NodeId block, int first, NodeId value) noexce
             node = at(arena, item(arena, block, index))
             if Op.FOR <= node.op <= Op.PRODUCE:
                 return True
-            if node.op == Op.STORE and index < count - 1 and mentions(arena, value, node.a):
+            if node.op == Op.STORE and index < count - 1 and mentions(arena, value, node.buffer):
                 return True
     return False
 
@@ -180,14 +185,14 @@ cdef NodeId without_last_let(Rewriter* rewriter, NodeId block) except -1 nogil:
     if last < 0:
         return 0
     cdef Node let = at(arena, item(arena, block, last))[0]
-    if at(arena, let.b).uses & USES_ARG_EXTREME or may_change(arena, block, last + 1, let.b):
+    if at(arena, let.definition).uses & USES_ARG_EXTREME or may_change(arena, block, last + 1, let.definition):
         return 0
-    if dtype_of(arena, let.b) == DType.INT32 and divides_overflow(rewriter, let.b, False):
+    if dtype_of(arena, let.definition) == DType.INT32 and divides_overflow(rewriter, let.definition, False):
         return 0
     clear_replacements(rewriter)
     for index in range(count_of(arena, block)):
         if index == last:  # only now are the copies of what its value names declared
-            replace(rewriter, let.a, copy_expression(rewriter, let.b))
+            replace(rewriter, let.variable, copy_expression(rewriter, let.definition))
         else:
             copy_statement(rewriter, item(arena, block, index))
     return close_block(rewriter, start)

@@ -5,22 +5,30 @@ cdef enum:
 
 
 cdef inline bint compares_floats(Arena* arena, NodeId test) noexcept nogil:
-    return is_comparison(op_of(arena, test)) and is_float(dtype_of(arena, at(arena, test).a))
+    return is_comparison(op_of(arena, test)) and is_float(dtype_of(arena, at(arena, test).left))
 
 
 cdef NodeId as_select(Arena* arena, NodeId branch) noexcept nogil:
     """One store of a select, if both sides store to the same place; otherwise 0."""
     cdef Node node = at(arena, branch)[0]
     cdef NodeId tag = 0
-    cdef NodeId first = only_statement(arena, node.b, &tag)
-    cdef Node then = at(arena, first)[0], otherwise = at(arena, only_statement(arena, node.c, &tag))[0]
-    if then.op != Op.STORE or otherwise.op != Op.STORE or then.a != otherwise.a or then.b != otherwise.b:
+    cdef NodeId first = only_statement(arena, node.then, &tag)
+    cdef Node then = at(arena, first)[0], otherwise = at(arena, only_statement(arena, node.otherwise, &tag))[0]
+    if (
+        then.op != Op.STORE or otherwise.op != Op.STORE or then.buffer != otherwise.buffer
+        or then.index != otherwise.index
+    ):
         return 0
-    if dtype_of(arena, then.c) != dtype_of(arena, otherwise.c) or node.uses & USES_ARG_EXTREME:
+    if dtype_of(arena, then.value) != dtype_of(arena, otherwise.value) or node.uses & USES_ARG_EXTREME:
         return 0
-    if meaning_of(arena, tag) != Tag.HINT or reads_destination(arena, then.c) or reads_destination(arena, otherwise.c):
+    if (
+        meaning_of(arena, tag) != Tag.HINT or reads_destination(arena, then.value)
+        or reads_destination(arena, otherwise.value)
+    ):
         return 0
-    return with_slots(arena, first, then.a, then.b, make_select(arena, node.a, then.c, otherwise.c), 0)
+    return with_slots(
+        arena, first, then.buffer, then.index, make_select(arena, node.condition, then.value, otherwise.value), 0
+    )
 
 
 cdef bint leaves_test_alone(Arena* arena, NodeId block, NodeId test) noexcept nogil:
@@ -29,7 +37,10 @@ cdef bint leaves_test_alone(Arena* arena, NodeId block, NodeId test) noexcept no
     cdef int index
     for index in range(count_of(arena, block)):
         statement = item(arena, block, index)
-        if index == MOST_STORES or op_of(arena, statement) != Op.STORE or mentions(arena, test, at(arena, statement).a):
+        if (
+            index == MOST_STORES or op_of(arena, statement) != Op.STORE
+            or mentions(arena, test, at(arena, statement).buffer)
+        ):
             return False
     return True
 
@@ -45,18 +56,21 @@ cdef void guard_each(Arena* arena, NodeId branch, NodeId block, NodeId test, vec
 cdef bint flatten_branch(Arena* arena, NodeId branch, vector[NodeId]* statements) noexcept nogil:
     """Append one select, or a branch for each store. False if the branch has to stay."""
     cdef Node node = at(arena, branch)[0]
-    if not compares_floats(arena, node.a) or tree_size(arena, node.a) > MAX_TREE:
+    if not compares_floats(arena, node.condition) or tree_size(arena, node.condition) > MAX_TREE:
         return False
     cdef NodeId store = as_select(arena, branch)
     if store:
         statements.push_back(store)
         return True
-    if count_of(arena, node.b) + count_of(arena, node.c) < 2:
+    if count_of(arena, node.then) + count_of(arena, node.otherwise) < 2:
         return False
-    if not leaves_test_alone(arena, node.b, node.a) or not leaves_test_alone(arena, node.c, node.a):
+    if (
+        not leaves_test_alone(arena, node.then, node.condition)
+        or not leaves_test_alone(arena, node.otherwise, node.condition)
+    ):
         return False
-    guard_each(arena, branch, node.b, node.a, statements)
-    guard_each(arena, branch, node.c, make_not(arena, node.a), statements)
+    guard_each(arena, branch, node.then, node.condition, statements)
+    guard_each(arena, branch, node.otherwise, make_not(arena, node.condition), statements)
     return True
 
 
@@ -64,7 +78,7 @@ cdef void guard_to_select(Program* program, Nest* nest) noexcept nogil:
     """Turn `if (a[i] < b[i]) x[i] = v` into x[i] = select(a[i] < b[i], v, x[i]), which has a vector form."""
     cdef Arena* arena = program.arena
     cdef bint negated = op_of(arena, nest.guard) == Op.NOT
-    cdef NodeId kept, test = at(arena, nest.guard).a if negated else nest.guard
+    cdef NodeId kept, test = at(arena, nest.guard).operand if negated else nest.guard
     cdef Buffer* target = nest.operand[0].buffer
     cdef AffineAccess* access
     cdef Range reached

@@ -36,7 +36,7 @@ cdef inline NodeId folded(Cutter* cutter, int op, NodeId a, NodeId b) except -1 
 
 
 cdef inline bint divides_variable(Arena* arena, Node* node) noexcept nogil:
-    return Op.DIV <= node.op <= Op.FLOORMOD and op_of(arena, node.a) == Op.VAR and op_of(arena, node.b) == Op.INT
+    return Op.DIV <= node.op <= Op.FLOORMOD and op_of(arena, node.left) == Op.VAR and op_of(arena, node.right) == Op.INT
 
 
 cdef bint is_always_defined(Arena* arena, NodeId expression) noexcept nogil:
@@ -44,9 +44,9 @@ cdef bint is_always_defined(Arena* arena, NodeId expression) noexcept nogil:
     cdef Node* node = at(arena, expression)
     if node.op == Op.INT or node.op == Op.VAR:
         return True
-    if Op.DIV <= node.op <= Op.FLOORMOD and (op_of(arena, node.b) != Op.INT or int_value(arena, node.b) <= 0):
+    if Op.DIV <= node.op <= Op.FLOORMOD and (op_of(arena, node.right) != Op.INT or int_value(arena, node.right) <= 0):
         return False
-    return Op.ADD <= node.op <= Op.GE and is_always_defined(arena, node.a) and is_always_defined(arena, node.b)
+    return Op.ADD <= node.op <= Op.GE and is_always_defined(arena, node.left) and is_always_defined(arena, node.right)
 
 
 cdef void search_expression(Cutter* cutter, NodeId expression, bint deciding) noexcept nogil:
@@ -56,13 +56,13 @@ cdef void search_expression(Cutter* cutter, NodeId expression, bint deciding) no
     cdef int index
     if not node.uses & USES_VARIABLES or not (deciding or cutter.divides or node.uses & USES_BRANCH):
         return
-    if deciding and Op.MIN <= node.op <= Op.GE and dtype_of(arena, node.a) == DType.INT32:
+    if deciding and Op.MIN <= node.op <= Op.GE and dtype_of(arena, node.left) == DType.INT32:
         if not node.uses & (USES_LOAD | USES_CALL) and is_always_defined(arena, expression):
             cutter.tests.push_back(expression)
-    if divides_variable(arena, node) and node.a == cutter.variable and int_value(arena, node.b) > 1:
-        cutter.divisor = min(cutter.divisor or MAX_STRIDE, int_value(arena, node.b))
+    if divides_variable(arena, node) and node.left == cutter.variable and int_value(arena, node.right) > 1:
+        cutter.divisor = min(cutter.divisor or MAX_STRIDE, int_value(arena, node.right))
     if node.op == Op.LIST:
-        for index in range(node.b):
+        for index in range(node.count):
             search_expression(cutter, item(arena, expression, index), False)
     elif node.op > Op.BUFFER:
         for index in range(child_slots(node.op)):
@@ -88,9 +88,11 @@ cdef bint search_block(Cutter* cutter, NodeId block) noexcept nogil:
                 return False
             continue
         if node.op == Op.FOR or node.op == Op.LET:
-            cutter.bound.push_back(node.a)
-        if node.op == Op.FOR and max(tree_size(arena, node.b), tree_size(arena, node.c)) <= MAX_TREE:
-            cutter.triangular |= mentions(arena, node.b, cutter.variable) or mentions(arena, node.c, cutter.variable)
+            cutter.bound.push_back(node.variable)
+        if node.op == Op.FOR and max(tree_size(arena, node.start), tree_size(arena, node.extent)) <= MAX_TREE:
+            cutter.triangular |= (
+                mentions(arena, node.start, cutter.variable) or mentions(arena, node.extent, cutter.variable)
+            )
         for slot in range(4):
             child = slots(node)[slot]
             if op_of(arena, child) == Op.BLOCK:
@@ -116,7 +118,7 @@ cdef NodeId outcome(Cutter* cutter, NodeId test, bint holds) noexcept nogil:
     cdef Node* node = at(cutter.arena, test)
     if is_comparison(node.op):
         return make_int(cutter.arena, DType.BOOL, holds)
-    return node.a if holds == (node.op == Op.MIN) else node.b
+    return node.left if holds == (node.op == Op.MIN) else node.right
 
 
 cdef NodeId turning_point(Cutter* cutter, NodeId test, NodeId variable, bint* holds_before) except -1 nogil:
@@ -125,8 +127,8 @@ cdef NodeId turning_point(Cutter* cutter, NodeId test, NodeId variable, bint* ho
     cdef Node node = at(arena, test)[0]
     cdef NodeId parts[2]
     if node.op == Op.GT or node.op == Op.GE:
-        node.a, node.b = node.b, node.a
-    cdef NodeId difference = make_binary(arena, Op.SUB, node.a, node.b)
+        node.left, node.right = node.right, node.left
+    cdef NodeId difference = make_binary(arena, Op.SUB, node.left, node.right)
     if node.op == Op.LE or node.op == Op.GE:
         difference = make_binary(arena, Op.SUB, difference, cut_constant(cutter, 1))
     if not detect_linear(cutter.rewriter.facts, difference, &variable, 1, parts) or not is_constant(cutter, parts[0]):
@@ -144,22 +146,24 @@ cdef NodeId turning_point(Cutter* cutter, NodeId test, NodeId variable, bint* ho
     holds_before[0] = slope > 0
     if slope > 0:
         return folded(cutter, Op.FLOORDIV, make_binary(arena, Op.SUB, cut_constant(cutter, slope - 1), rest), parts[0])
-    return folded(cutter, Op.ADD, make_binary(arena, Op.FLOORDIV, rest, cut_constant(cutter, -slope)), cut_constant(cutter, 1))
+    return folded(
+        cutter, Op.ADD, make_binary(arena, Op.FLOORDIV, rest, cut_constant(cutter, -slope)), cut_constant(cutter, 1)
+    )
 
 
 cdef int append_range(
     Cutter* cutter, Node loop, NodeId low, NodeId high, NodeId test, bint holds, int cuts
 ) except -1 nogil:
     """Append the iterations from `low` to below `high`, either of which may be absent."""
-    cdef NodeId end = folded(cutter, Op.ADD, loop.b, loop.c)
+    cdef NodeId end = folded(cutter, Op.ADD, loop.start, loop.extent)
     if low:
-        loop.b = folded(cutter, Op.MAX, low, loop.b)
-    loop.c = folded(cutter, Op.SUB, folded(cutter, Op.MIN, high, end) if high else end, loop.b)
-    if is_constant(cutter, loop.c) and int_value(cutter.arena, loop.c) <= 0:
+        loop.start = folded(cutter, Op.MAX, low, loop.start)
+    loop.extent = folded(cutter, Op.SUB, folded(cutter, Op.MIN, high, end) if high else end, loop.start)
+    if is_constant(cutter, loop.extent) and int_value(cutter.arena, loop.extent) <= 0:
         return 0
-    loop.d = specialise(&cutter.rewriter, loop.d, test, outcome(cutter, test, holds))
-    if is_constant(cutter, loop.c) and int_value(cutter.arena, loop.c) == 1:
-        return append_specialised(&cutter.rewriter, loop.d, loop.a, loop.b)
+    loop.body = specialise(&cutter.rewriter, loop.body, test, outcome(cutter, test, holds))
+    if is_constant(cutter, loop.extent) and int_value(cutter.arena, loop.extent) == 1:
+        return append_specialised(&cutter.rewriter, loop.body, loop.variable, loop.start)
     return append_loop(cutter, loop, cuts)
 
 
@@ -174,7 +178,7 @@ cdef int cut_at(Cutter* cutter, Node loop, NodeId test, NodeId point, bint holds
 
 cdef NodeId loop_where(Cutter* cutter, Node loop, NodeId test, bint holds, int cuts) except -1 nogil:
     cdef size_t start = cutter.rewriter.statements.size()
-    loop.d = specialise(&cutter.rewriter, loop.d, test, outcome(cutter, test, holds))
+    loop.body = specialise(&cutter.rewriter, loop.body, test, outcome(cutter, test, holds))
     append_loop(cutter, loop, cuts)
     return close_block(&cutter.rewriter, start)
 
@@ -192,48 +196,60 @@ cdef int unfuse(Cutter* cutter, Node loop, int64_t divisor, int cuts) except -1 
     cdef Arena* arena = cutter.arena
     cdef Node inner = loop, outer = loop
     cdef size_t known = mark(cutter.rewriter.facts), start = cutter.rewriter.statements.size()
-    inner.a, inner.c = fresh_var(arena, at(arena, loop.a).a, DType.INT32), cut_constant(cutter, divisor)
-    outer.a = fresh_var(arena, at(arena, loop.a).a, DType.INT32)
-    outer.c = cut_constant(cutter, int_value(arena, loop.c) // divisor)
-    learn_loop(cutter.rewriter.facts, outer.a, outer.b, outer.c)
-    learn_loop(cutter.rewriter.facts, inner.a, inner.b, inner.c)
-    cdef NodeId fused = make_binary(arena, Op.ADD, make_binary(arena, Op.MUL, outer.a, inner.c), inner.a)
-    inner.d = specialise(&cutter.rewriter, loop.d, loop.a, fused)
+    inner.variable, inner.extent = (
+        fresh_var(arena, at(arena, loop.variable).name, DType.INT32), cut_constant(cutter, divisor)
+    )
+    outer.variable = fresh_var(arena, at(arena, loop.variable).name, DType.INT32)
+    outer.extent = cut_constant(cutter, int_value(arena, loop.extent) // divisor)
+    learn_loop(cutter.rewriter.facts, outer.variable, outer.start, outer.extent)
+    learn_loop(cutter.rewriter.facts, inner.variable, inner.start, inner.extent)
+    cdef NodeId fused = make_binary(
+        arena, Op.ADD, make_binary(arena, Op.MUL, outer.variable, inner.extent), inner.variable
+    )
+    inner.body = specialise(&cutter.rewriter, loop.body, loop.variable, fused)
     append_loop(cutter, inner, cuts)
     rewind(cutter.rewriter.facts, known)
-    outer.d = close_block(&cutter.rewriter, start)
+    outer.body = close_block(&cutter.rewriter, start)
     return append_loop(cutter, outer, cuts)
 
 
 cdef int unroll(Cutter* cutter, Node loop) except -1 nogil:
-    cdef int64_t step, start = int_value(cutter.arena, loop.b)
-    for step in range(int_value(cutter.arena, loop.c)):
-        append_specialised(&cutter.rewriter, loop.d, loop.a, cut_constant(cutter, start + step))
+    cdef int64_t step, start = int_value(cutter.arena, loop.start)
+    for step in range(int_value(cutter.arena, loop.extent)):
+        append_specialised(&cutter.rewriter, loop.body, loop.variable, cut_constant(cutter, start + step))
     return 0
 
 
 cdef bint try_cuts(Cutter* cutter, Node loop, int cuts) except -1 nogil:
     """Append what replaces the loop, if there is anything to take out of it."""
     cdef Arena* arena = cutter.arena
-    cdef bint fixed = is_constant(cutter, loop.b) and is_constant(cutter, loop.c), holds_before = False
+    cdef bint fixed = is_constant(cutter, loop.start) and is_constant(cutter, loop.extent), holds_before = False
     cdef NodeId test, point, invariant = 0
     cdef size_t index
     cutter.tests.clear()
     cutter.bound.clear()
-    cutter.variable, cutter.divisor, cutter.statements, cutter.stores = loop.a, 0, 0, 0
+    cutter.variable, cutter.divisor, cutter.statements, cutter.stores = loop.variable, 0, 0, 0
     cutter.allocates, cutter.triangular = False, False
-    if dtype_of(arena, loop.a) != DType.INT32 or dtype_of(arena, loop.c) != DType.INT32:
+    if dtype_of(arena, loop.variable) != DType.INT32 or dtype_of(arena, loop.extent) != DType.INT32:
         return False
-    if (at(arena, loop.b).uses | at(arena, loop.c).uses) & (USES_LOAD | USES_CALL) or not search_block(cutter, loop.d):
+    if (
+        (at(arena, loop.start).uses | at(arena, loop.extent).uses) & (USES_LOAD | USES_CALL)
+        or not search_block(cutter, loop.body)
+    ):
         return False
     cdef bint small = cutter.stores <= LARGEST_SMALL_BODY and not cutter.allocates, may_vary
-    cdef NodeId body = without_last_let(&cutter.rewriter, loop.d) if cutter.statements <= LARGEST_BODY_WITH_LETS else 0
+    cdef NodeId body = (
+        without_last_let(&cutter.rewriter, loop.body) if cutter.statements <= LARGEST_BODY_WITH_LETS else 0
+    )
     if body:
-        loop.d = body
+        loop.body = body
         append_loop(cutter, loop, cuts + 1)
         return True
-    if cutter.divisor and fixed and int_value(arena, loop.b) == 0 and int_value(arena, loop.c) > cutter.divisor:
-        if int_value(arena, loop.c) % cutter.divisor == 0:
+    if (
+        cutter.divisor and fixed and int_value(arena, loop.start) == 0
+        and int_value(arena, loop.extent) > cutter.divisor
+    ):
+        if int_value(arena, loop.extent) % cutter.divisor == 0:
             unfuse(cutter, loop, cutter.divisor, cuts)
             return True
     if small or fixed:
@@ -242,16 +258,16 @@ cdef bint try_cuts(Cutter* cutter, Node loop, int cuts) except -1 nogil:
             may_vary = small and is_comparison(op_of(arena, test))
             if not (may_vary or fixed) or uses_inner_variable(cutter, test):
                 continue
-            if not mentions(arena, test, loop.a):
+            if not mentions(arena, test, loop.variable):
                 invariant = invariant or (test if may_vary else 0)
                 continue
-            point = turning_point(cutter, test, loop.a, &holds_before)
+            point = turning_point(cutter, test, loop.variable, &holds_before)
             if point and (may_vary or is_constant(cutter, point)):
                 cut_at(cutter, loop, test, point, holds_before, cuts)
                 return True
     if invariant:
         unswitch(cutter, loop, invariant, cuts)
-    elif cutter.triangular and small and fixed and int_value(arena, loop.c) <= MOST_UNROLLED:
+    elif cutter.triangular and small and fixed and int_value(arena, loop.extent) <= MOST_UNROLLED:
         unroll(cutter, loop)
     else:
         return False
@@ -259,7 +275,7 @@ cdef bint try_cuts(Cutter* cutter, Node loop, int cuts) except -1 nogil:
 
 
 cdef int append_loop(Cutter* cutter, Node loop, int cuts) except -1 nogil:
-    if count_of(cutter.arena, loop.d) == 0:
+    if count_of(cutter.arena, loop.body) == 0:
         return 0
     if cuts == 0 or cutter.arena.nodes.size() > cutter.node_limit or not try_cuts(cutter, loop, cuts - 1):
         cutter.rewriter.statements.push_back(add_node(cutter.arena, loop))
@@ -273,15 +289,15 @@ cdef bint visit_statement(Cutter* cutter, NodeId statement) except -1 nogil:
     cdef size_t known = mark(cutter.rewriter.facts)
     cdef NodeId result = statement
     if node.op == Op.FOR:
-        learn_loop(cutter.rewriter.facts, node.a, node.b, node.c)
-        node.d = visit_block(cutter, node.d)
+        learn_loop(cutter.rewriter.facts, node.variable, node.start, node.extent)
+        node.body = visit_block(cutter, node.body)
         rewind(cutter.rewriter.facts, known)
         if arena.nodes.size() <= cutter.node_limit and try_cuts(cutter, node, CUTS_PER_LOOP - 1):
             return True
-        result = with_slots(arena, statement, node.a, node.b, node.c, node.d)
+        result = with_slots(arena, statement, node.variable, node.start, node.extent, node.body)
     elif node.op == Op.BRANCH or node.op == Op.PRODUCE:
-        node.b, node.c = visit_block(cutter, node.b), visit_block(cutter, node.c)
-        result = with_slots(arena, statement, node.a, node.b, node.c, 0)
+        node.b, node.otherwise = visit_block(cutter, node.b), visit_block(cutter, node.otherwise)
+        result = with_slots(arena, statement, node.a, node.b, node.otherwise, 0)
         if node.op == Op.BRANCH and flatten_branch(arena, result, &cutter.rewriter.statements):
             return True
     cutter.rewriter.statements.push_back(result)
@@ -323,12 +339,12 @@ cdef NodeId cut_loops(Context* context, NodeId kernel) except -1 nogil:
         node = at(arena, position)
         cutter.divides |= divides_variable(arena, node)
         promising |= node.op == Op.BRANCH or node.op == Op.LET
-        promising |= Op.MIN <= node.op <= Op.GE and dtype_of(arena, node.a) == DType.INT32
+        promising |= Op.MIN <= node.op <= Op.GE and dtype_of(arena, node.left) == DType.INT32
     if not (promising or cutter.divides):
         return kernel
     cutter.arena, cutter.rewriter.arena, cutter.rewriter.facts = arena, arena, context.facts
     cutter.node_limit = 3 * arena.nodes.size() + SPARE_NODES
-    return with_slots(arena, kernel, root.a, root.b, root.c, visit_block(&cutter, root.d))
+    return with_slots(arena, kernel, root.name, root.buffers, root.parameters, visit_block(&cutter, root.body))
 
 
 split_conditions = builtin_pass("split_conditions", cut_loops)

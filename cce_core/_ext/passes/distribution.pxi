@@ -101,7 +101,11 @@ cdef bint can_distribute(
             for k in range(nest.operands):
                 traffic = traffic_of(&all_traffic, nest.operand[k].buffer, stamp)
                 if traffic and k:
-                    traffic.lowest_read = min(traffic.lowest_read, small_part(nest, &nest.operand[k], traffic, trips).low)
+                    traffic.lowest_read = min(
+                        traffic.lowest_read, small_part(nest, &nest.operand[k], traffic, trips).low
+                    )
                 elif traffic:
-                    traffic.lowest_write = min(traffic.lowest_write, small_part(nest, &nest.operand[k], traffic, trips).low)
+                    traffic.lowest_write = min(
+                        traffic.lowest_write, small_part(nest, &nest.operand[k], traffic, trips).low
+                    )
     return True

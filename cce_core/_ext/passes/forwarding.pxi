@@ -121,7 +121,7 @@ cdef bint fuse_product(Scan* scan, Nest* nest, int k) noexcept nogil:
         return False
     if at(scan.arena, writer.value).depth != 2 or not inline_definition(scan, &result, nest, k, writer):
         return False
-    cdef bint scaled = at(scan.arena, writer.value).a != at(scan.arena, writer.value).b and writer.operands < 3
+    cdef bint scaled = at(scan.arena, writer.value).left != at(scan.arena, writer.value).right and writer.operands < 3
     for source in range(1, result.operands):
         if in_gm(&result.operand[source]) or result.order != Order.MAP:
             return False
@@ -154,7 +154,10 @@ cdef inline bint is_long(Scan* scan, Nest* nest) noexcept nogil:
 cdef void fuse_products(Scan* scan, Nest* nest) noexcept nogil:
     cdef Node value = at(scan.arena, nest.value)[0]
     cdef int k
-    if value.op != Op.ADD or value.depth != 2 or value.a == value.b or not is_plain(nest) or nest.order != Order.MAP:
+    if (
+        value.op != Op.ADD or value.depth != 2 or value.left == value.right or not is_plain(nest)
+        or nest.order != Order.MAP
+    ):
         return
     if value.dtype not in (DType.FLOAT16, DType.FLOAT32) or nest.operand[0].buffer.scope != Scope.UB or not nest.rank:
         return

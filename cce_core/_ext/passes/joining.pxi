@@ -143,7 +143,10 @@ cdef bint repeats(Joiner* joiner, Nest* first, Nest* second) noexcept nogil:
         buffer = first.operand[k].buffer
         if not same_index(&first.operand[k], &second.operand[k], first.rank):
             return False
-        if k and (joiner.shared[buffer.tile.shared].written if buffer.tile.partner == buffer else buffer.tile.start != 0):
+        if (
+            k
+            and (joiner.shared[buffer.tile.shared].written if buffer.tile.partner == buffer else buffer.tile.start != 0)
+        ):
             return False
     return True
 
@@ -158,7 +161,10 @@ cdef bint tiles_are_independent(Joiner* joiner) noexcept nogil:
             return False
     for index in range(joiner.owned.size()):
         buffer = joiner.owned[index]
-        if buffer.tile.uses != buffer.reads + buffer.writes or buffer.tile.uses != buffer.tile.partner.reads + buffer.tile.partner.writes:
+        if (
+            buffer.tile.uses != buffer.reads + buffer.writes
+            or buffer.tile.uses != buffer.tile.partner.reads + buffer.tile.partner.writes
+        ):
             return False
     return True
 

@@ -99,7 +99,10 @@ cdef void sink_list(Program* program, Item* previous, int depth, int stamp, vect
             item.buffer.sinking.stamp, item.buffer.sinking.depth, item.buffer.sinking.uses = stamp, depth, 0
         elif item.kind == Kind.NEST:
             buffer = item.nest.operand[0].buffer
-            if buffer.sinking.stamp == stamp and buffer.sinking.depth < depth and buffer.sinking.uses == 0 and is_movable(buffer):
+            if (
+                buffer.sinking.stamp == stamp and buffer.sinking.depth < depth and buffer.sinking.uses == 0
+                and is_movable(buffer)
+            ):
                 if overwrites_all(item.nest):
                     openings.push_back(previous)
             for k in range(item.nest.operands):
@@ -130,12 +133,12 @@ cdef bint is_invariant(Program* program, Nest* nest, Node* loop, int written) no
         buffer = nest.operand[k].buffer
         if buffer and (buffer.pinned or buffer.hoisting >= written):
             return False
-    return not steps_with(nest, loop.a) and not uses_beyond_factors(program.arena, nest, loop.a)
+    return not steps_with(nest, loop.variable) and not uses_beyond_factors(program.arena, nest, loop.variable)
 
 
 cdef void hoist_from(Program* program, Item* previous, Item* loop) noexcept nogil:
     cdef Node header = at(program.arena, loop.source)[0]
-    if not is_axis(program.arena, &header) or op_of(program.arena, header.c) != Op.INT:
+    if not is_axis(program.arena, &header) or op_of(program.arena, header.extent) != Op.INT:
         return  # it may not run at all
     cdef int written = new_stamp(program), private = new_stamp(program)
     cdef Item* item = loop.body

@@ -12,12 +12,12 @@ cdef bint fits_an_axis(Plan* plan, Nest* nest) noexcept nogil:
     cdef AffineAccess trial
     cdef int64_t step
     cdef int k
-    if nest.rank == MAX_AXES or (nest.guard and plan.count) or uses_beyond_factors(arena, nest, plan.header.a):
+    if nest.rank == MAX_AXES or (nest.guard and plan.count) or uses_beyond_factors(arena, nest, plan.header.variable):
         return False
     for k in range(nest.operands):
         trial = nest.operand[k]
-        step = factor_of(trial.terms, plan.header.a)
-        if step and not add_linear(plan.program, &trial, plan.header.b, step, NULL, 0):
+        step = factor_of(trial.terms, plan.header.variable)
+        if step and not add_linear(plan.program, &trial, plan.header.start, step, NULL, 0):
             return False
     return True
 
@@ -43,7 +43,7 @@ cdef bint read_body(Plan* plan) noexcept nogil:
 cdef bint differs_between_iterations(Plan* plan, Nest* nest) noexcept nogil:
     """A fill or a broadcast counts as differing: its readers would otherwise have to repeat it themselves."""
     cdef int k
-    if not is_private(plan, nest.operand[0].buffer) or repeated_axes(nest) or steps_with(nest, plan.header.a):
+    if not is_private(plan, nest.operand[0].buffer) or repeated_axes(nest) or steps_with(nest, plan.header.variable):
         return True
     for k in range(nest.operands):
         if nest.operand[k].buffer and nest.operand[k].buffer.slices.varies:
@@ -91,14 +91,14 @@ cdef void add_axis(Plan* plan, Nest* nest, int64_t first, int64_t length, bint l
     nest.symbolic |= plan.count != 0
     for k in range(nest.operands):
         access = &nest.operand[k]
-        step = factor_of(access.terms, plan.header.a)
+        step = factor_of(access.terms, plan.header.variable)
         access.stride[axis] = step
         if is_private(plan, access.buffer):
             access.stride[axis] += min(access.buffer.slices.length, plan.chunk or access.buffer.slices.length)
         if step:
-            access.terms = add_term(plan.program, access.terms, plan.header.a, step * (length * looped - 1))
+            access.terms = add_term(plan.program, access.terms, plan.header.variable, step * (length * looped - 1))
             access.offset += step * first
-            add_linear(plan.program, access, plan.header.b, step, NULL, 0)
+            add_linear(plan.program, access, plan.header.start, step, NULL, 0)
     normalise(nest)
 
 
@@ -161,7 +161,7 @@ cdef bint is_scalar_loop(Plan* plan) noexcept nogil:
     for index in range(plan.nests.size()):
         nest = plan.nests[index].nest
         for k in range(nest.operands):
-            step = factor_of(nest.operand[k].terms, plan.header.a)
+            step = factor_of(nest.operand[k].terms, plan.header.variable)
             if nest.rank or magnitude(step) * LONGEST_OPEN_STRIP >= MAX_STRIDE:
                 return False
     return True
@@ -176,7 +176,7 @@ cdef void widen_in_parts(Plan* plan) noexcept nogil:
     if not plan.buffers.empty() or plan.nests.size() > MOST_PARTED:
         return
     for cut in range(1, <int>plan.nests.size()):
-        if can_distribute(program, &plan.nests, plan.header.a, plan.trips, cut, plan.stamp):
+        if can_distribute(program, &plan.nests, plan.header.variable, plan.trips, cut, plan.stamp):
             second = insert_after(program, first, Kind.LOOP)
             second.source, second.body = first.source, new_item(program, Kind.GONE)
             second.body.next = plan.nests[cut]
@@ -194,11 +194,11 @@ cdef void widen(Plan* plan, Item* loop) noexcept nogil:
     plan.loop, plan.header = loop, at(arena, loop.source)[0]
     if not is_axis(arena, &plan.header):
         return
-    plan.trips = count_bound(arena, plan.header.c)
-    plan.count = 0 if op_of(arena, plan.header.c) == Op.INT else plan.header.c
+    plan.trips = count_bound(arena, plan.header.extent)
+    plan.count = 0 if op_of(arena, plan.header.extent) == Op.INT else plan.header.extent
     if not read_body(plan):
         return
-    if not can_distribute(program, &plan.nests, plan.header.a, plan.trips, 0, plan.stamp):
+    if not can_distribute(program, &plan.nests, plan.header.variable, plan.trips, 0, plan.stamp):
         widen_in_parts(plan)
         return
     find_what_varies(plan)
@@ -228,8 +228,8 @@ cdef void widen(Plan* plan, Item* loop) noexcept nogil:
     for index in range(plan.buffers.size()):
         give_slices(plan.buffers[index], plan.buffers[index].slices.length, length)
     if strips:
-        plan.header.b = make_int(arena, DType.INT32, 0)
-        loop.source = with_slots(arena, loop.source, plan.header.a, plan.header.b, strips, plan.header.d)
+        plan.header.start = make_int(arena, DType.INT32, 0)
+        loop.source = with_slots(arena, loop.source, plan.header.variable, plan.header.start, strips, plan.header.body)
     else:
         dissolve(loop)
 

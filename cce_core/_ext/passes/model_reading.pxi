@@ -20,28 +20,28 @@ cdef bint read_nest(Reader* reader, Nest* nest, NodeId statement, NodeId tag) no
     cdef Node node = at(arena, statement)[0]
     nest.source, nest.tag, nest.rank, nest.symbolic = statement, tag, 0, False
     while node.op != Op.STORE:
-        if node.op == Op.BRANCH and not node.c:
-            guard = make_binary(arena, Op.AND, guard, node.a) if guard else node.a
+        if node.op == Op.BRANCH and not node.otherwise:
+            guard = make_binary(arena, Op.AND, guard, node.condition) if guard else node.condition
         elif node.op == Op.FOR and nest.rank < MAX_AXES and is_axis(arena, &node):
             for axis in range(nest.rank):
-                if mentions(arena, node.b, axes[axis]) or mentions(arena, node.c, axes[axis]):
+                if mentions(arena, node.start, axes[axis]) or mentions(arena, node.extent, axes[axis]):
                     return False
             for axis in range(nest.rank, 0, -1):
                 axes[axis], starts[axis] = axes[axis - 1], starts[axis - 1]
                 nest.extent[axis], nest.count[axis] = nest.extent[axis - 1], nest.count[axis - 1]
-            axes[0], starts[0], nest.extent[0] = node.a, node.b, count_bound(arena, node.c)
-            nest.count[0] = 0 if op_of(arena, node.c) == Op.INT else node.c
-            nest.symbolic |= op_of(arena, node.c) != Op.INT
+            axes[0], starts[0], nest.extent[0] = node.variable, node.start, count_bound(arena, node.extent)
+            nest.count[0] = 0 if op_of(arena, node.extent) == Op.INT else node.extent
+            nest.symbolic |= op_of(arena, node.extent) != Op.INT
             nest.rank += 1
             loop_in_guard |= guard != 0
         else:
             return False
-        statement = only_statement(arena, node.d if node.op == Op.FOR else node.b, &inner_tag)
+        statement = only_statement(arena, node.body if node.op == Op.FOR else node.then, &inner_tag)
         node = at(arena, statement)[0]
     cdef int meaning = meaning_of(arena, inner_tag)
     if meaning == Tag.BINDING or meaning == Tag.ESTIMATE or not read_store(reader, nest, statement, guard, axes):
         return False
-    if guard and (nest.symbolic or loop_in_guard and mentions(arena, guard, node.a)):
+    if guard and (nest.symbolic or loop_in_guard and mentions(arena, guard, node.buffer)):
         return False
     for axis in range(nest.rank):
         if op_of(arena, starts[axis]) != Op.INT or int_value(arena, starts[axis]):
@@ -86,19 +86,22 @@ cdef void fill_before_one_hot(Program* program, Cursor* cursor, Nest* nest) noex
     """Turn x = select(i == n, a, constant) into a fill and a guarded store, which later finds its one i."""
     cdef Arena* arena = program.arena
     cdef Node value = at(arena, nest.value)[0]
-    if value.op != Op.SELECT or op_of(arena, value.a) != Op.EQ or not Op.INT <= op_of(arena, value.c) <= Op.FLOAT:
+    if (
+        value.op != Op.SELECT or op_of(arena, value.condition) != Op.EQ
+        or not Op.INT <= op_of(arena, value.otherwise) <= Op.FLOAT
+    ):
         return
-    cdef int tested = operands_in(arena, value.a)
+    cdef int tested = operands_in(arena, value.condition)
     if nest.guard or nest.symbolic or nest.order != Order.MAP or not tested & nest.steering:
         return
     if nest.operand[0].buffer.scope != Scope.UB or reads_buffer(nest, nest.operand[0].buffer, -1):
         return
     cdef Nest* fill = new_nest(program)
     copy_nest(fill, nest)
-    fill.source, fill.value, fill.operands, fill.steering = 0, value.c, 1, 0
+    fill.source, fill.value, fill.operands, fill.steering = 0, value.otherwise, 1, 0
     normalise(fill)
     read_nest_item(program, cursor, fill)
-    nest.guard, nest.value = value.a, value.b
+    nest.guard, nest.value = value.condition, value.then
     nest.steering |= tested
 
 
@@ -111,13 +114,13 @@ cdef void append_other(Reader* reader, Cursor* cursor, NodeId statement) noexcep
 cdef void read_allocation(Reader* reader, Cursor* cursor, NodeId statement) noexcept nogil:
     cdef Arena* arena = reader.program.arena
     cdef Node* node = at(arena, statement)
-    cdef Buffer* buffer = buffer_for(reader, node.a)
+    cdef Buffer* buffer = buffer_for(reader, node.buffer)
     cdef NodeId extent
     cdef int index
-    buffer.pinned |= node.c != 0 or buffer.allocation != NULL or buffer.scope == Scope.GM
+    buffer.pinned |= node.address != 0 or buffer.allocation != NULL or buffer.scope == Scope.GM
     buffer.size = 1
-    for index in range(count_of(arena, node.b)):
-        extent = item(arena, node.b, index)
+    for index in range(count_of(arena, node.extents)):
+        extent = item(arena, node.extents, index)
         if op_of(arena, extent) == Op.INT and 0 < int_value(arena, extent) < MAX_STRIDE and buffer.size < MAX_STRIDE:
             buffer.size *= int_value(arena, extent)
         else:
@@ -162,16 +165,16 @@ cdef bint read_work(Reader* reader, Cursor* cursor, NodeId statement) noexcept n
     cdef Item* added = insert_after(program, before, Kind.LOOP if node.op == Op.FOR else Kind.CHOICE)
     cursor.last, added.source = added, statement
     if node.op == Op.BRANCH:
-        pin_buffers(reader, node.a)
-        added.body, added.otherwise = read_list(reader, node.b), read_list(reader, node.c)
+        pin_buffers(reader, node.condition)
+        added.body, added.otherwise = read_list(reader, node.then), read_list(reader, node.otherwise)
         return added.body != NULL and added.otherwise != NULL
     if before.kind == Kind.OTHER and op_of(program.arena, before.source) == Op.ATTR:
         if at(program.arena, before.source).mode == Attr.MULTI_CORE_DEPTH:
             before.kind, added.remark = Kind.GONE, before.source
     program.has_loops = True
-    pin_buffers(reader, node.b)
-    pin_buffers(reader, node.c)
-    added.body = read_list(reader, node.d)
+    pin_buffers(reader, node.start)
+    pin_buffers(reader, node.extent)
+    added.body = read_list(reader, node.body)
     return added.body != NULL
 
 
@@ -194,7 +197,7 @@ cdef bint read_block(Reader* reader, Cursor* cursor, NodeId block) noexcept nogi
         elif node.op == Op.ALLOCATE:
             read_allocation(reader, cursor, statement)
         elif node.op == Op.PRODUCE or node.op == Op.BLOCK:
-            if not read_block(reader, cursor, node.b if node.op == Op.PRODUCE else statement):
+            if not read_block(reader, cursor, node.block if node.op == Op.PRODUCE else statement):
                 return False
         elif node.op == Op.FOR or node.op == Op.BRANCH or node.op == Op.STORE:
             if not read_work(reader, cursor, statement):

@@ -50,8 +50,8 @@ cdef void write_sources(Writer* writer, Nest* nest, NodeId* values) noexcept nog
 cdef void list_tests(Writer* writer, NodeId guard) noexcept nogil:
     cdef Node node = at(writer.arena, guard)[0]
     if node.op == Op.AND:
-        list_tests(writer, node.a)
-        list_tests(writer, node.b)
+        list_tests(writer, node.left)
+        list_tests(writer, node.right)
     elif guard:
         writer.tests.push_back(guard)
 
@@ -97,7 +97,7 @@ cdef int write_guard(Writer* writer, Nest* nest, NodeId* values) noexcept nogil:
     for index in range(writer.tests.size()):
         test, axis = at(arena, writer.tests[index])[0], -1
         if test.op == Op.EQ:
-            counter, wanted = test.a, test.b
+            counter, wanted = test.left, test.right
             axis = solvable_axis(writer, nest, counter, earlier | operands_in(arena, wanted))
             if axis < 0:
                 counter, wanted = wanted, counter
@@ -180,7 +180,7 @@ cdef void append_allocation(Writer* writer, Item* allocation) noexcept nogil:
     if buffer.reshaped:
         size = integer(writer, buffer.size)
         shape = make_list(arena, &size, 1)
-        buffer.node = fresh_buffer(arena, at(arena, buffer.node).a, buffer.dtype, buffer.scope, shape)
+        buffer.node = fresh_buffer(arena, at(arena, buffer.node).name, buffer.dtype, buffer.scope, shape)
         statement = with_slots(arena, statement, buffer.node, shape, 0, 0)
     writer.statements.push_back(statement)
 
@@ -194,10 +194,10 @@ cdef void append_control(Writer* writer, Item* item) noexcept nogil:
     if item.remark:
         writer.statements.push_back(item.remark)
     if item.kind == Kind.LOOP:
-        writer.statements.push_back(with_slots(arena, item.source, node.a, node.b, node.c, body))
+        writer.statements.push_back(with_slots(arena, item.source, node.variable, node.start, node.extent, body))
     else:
         otherwise = otherwise if count_of(arena, otherwise) else 0
-        writer.statements.push_back(with_slots(arena, item.source, node.a, body, otherwise, 0))
+        writer.statements.push_back(with_slots(arena, item.source, node.condition, body, otherwise, 0))
 
 
 cdef NodeId write_list(Writer* writer, Item* item) noexcept nogil:

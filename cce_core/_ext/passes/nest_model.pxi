@@ -148,7 +148,9 @@ cdef struct Item:
     int family  # the stamp of the last family of buffers that listed it
     bint varies  # between the iterations of a loop that is being widened
 
-cdef cppclass Program(Ranges):
+cdef cppclass Program:
+    Arena* arena
+    Ranges ranges  # stays empty: the model knows the extents itself
     const Machine* machine
     Item* body
     bint changed
@@ -296,4 +298,4 @@ cdef inline NodeId placeholder(Program* program, int operand, int dtype) noexcep
 
 cdef inline int operand_of(Arena* arena, NodeId template) noexcept nogil:
     """The operand that a placeholder stands for; 0 for any other node."""
-    return -at(arena, template).b if at(arena, template).op == Op.VAR and at(arena, template).b < 0 else 0
+    return -at(arena, template).serial if at(arena, template).op == Op.VAR and at(arena, template).serial < 0 else 0

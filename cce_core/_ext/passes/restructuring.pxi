@@ -28,17 +28,20 @@ cdef NodeId restructure(Context* context, NodeId kernel) except -1 nogil:
     if root.uses & (USES_CUBE_SCOPE | USES_RICH):
         return kernel
     program.arena, program.machine = context.arena, context.machine
+    program.ranges.arena = context.arena
     program.changed, program.has_guards, program.has_loops = False, False, False
     program.stamp, program.free_bytes = 0, 0
     # The rest of UB is left for the emitter's scratch.
     program.tile_budget, program.budget = capacity // 2, capacity * 3 // 4
     program.operand_name = make_string(context.arena, "operand", 7)
     memset(program.placeholders, 0, sizeof(program.placeholders))
-    if not read_program(&program, root.d):
+    if not read_program(&program, root.body):
         return kernel
     run_steps(&program)
     cdef NodeId body = write_program(&program)
-    return with_slots(context.arena, kernel, root.a, root.b, root.c, body) if program.changed else kernel
+    return (
+        with_slots(context.arena, kernel, root.name, root.buffers, root.parameters, body) if program.changed else kernel
+    )
 
 
 restructure_nests = builtin_pass("restructure_nests", restructure)

@@ -85,23 +85,25 @@ cdef NodeId template_of_call(Draft* draft, NodeId call) noexcept nogil:
     cdef Node node = at(arena, call)[0]
     cdef Node store = at(arena, draft.store)[0]
     cdef NodeId parts[MAX_ARGUMENTS]
-    cdef int index, fn = node.mode, count = count_of(arena, node.a)
+    cdef int index, fn = node.mode, count = count_of(arena, node.arguments)
     cdef bint uniform = True
-    if not 0 < count <= MAX_ARGUMENTS or node.c:
+    if not 0 < count <= MAX_ARGUMENTS or node.effects:
         return 0
     for index in range(count):
-        parts[index] = template_of(draft, item(arena, node.a, index))
+        parts[index] = template_of(draft, item(arena, node.arguments, index))
         if not parts[index]:
             return 0
         uniform &= dtype_of(arena, parts[index]) == node.dtype
     if computes_value(fn) and not is_instruction(fn):
         draft.nest.operand[0].buffer.positional |= has_trait(fn, Trait.SEARCHES)
-        return with_slots(arena, call, make_list(arena, parts, count), node.b, node.c, node.d)
+        return with_slots(arena, call, make_list(arena, parts, count), node.callee, node.effects, node.call_kind)
     if not uniform:
         return 0
-    if reads_destination(arena, call) and dtype_of(arena, store.a) == node.dtype:
+    if reads_destination(arena, call) and dtype_of(arena, store.buffer) == node.dtype:
         parts[2], count = parts[1], 3
-        parts[1] = add_operand(draft, make_load(arena, store.a, store.b), draft.nest.operand[0].buffer, store.b)
+        parts[1] = add_operand(
+            draft, make_load(arena, store.buffer, store.index), draft.nest.operand[0].buffer, store.index
+        )
     if not computes_value(fn) or fn == Fn.MAD or count != row_of(fn).arity or (count == 3 and not parts[1]):
         return 0
     return as_arithmetic(arena, fn, parts)
@@ -112,7 +114,7 @@ cdef NodeId template_of(Draft* draft, NodeId expression) noexcept nogil:
     cdef Node node = at(arena, expression)[0]
     cdef int index
     if node.op == Op.LOAD:
-        return add_operand(draft, expression, buffer_for(draft.reader, node.a), node.b)
+        return add_operand(draft, expression, buffer_for(draft.reader, node.buffer), node.index)
     if node.op == Op.INT or node.op == Op.FLOAT:
         return expression
     if node.dtype == DType.INT32 and node.uses & USES_VARIABLES and not node.uses & (USES_LOAD | USES_CALL):
@@ -137,15 +139,15 @@ cdef bint read_store(Reader* reader, Nest* nest, NodeId store, NodeId guard, con
     cdef Node node = at(arena, store)[0]
     cdef Draft draft
     draft.reader, draft.nest, draft.axes, draft.store = reader, nest, axes, store
-    if max(tree_size(arena, node.b), tree_size(arena, node.c), tree_size(arena, guard)) > MAX_TREE:
+    if max(tree_size(arena, node.index), tree_size(arena, node.value), tree_size(arena, guard)) > MAX_TREE:
         return False
     nest.line, nest.operands, nest.steering, nest.guard = node.info, 1, 0, 0
-    if not read_index(&draft, &nest.operand[0], buffer_for(reader, node.a), node.b):
+    if not read_index(&draft, &nest.operand[0], buffer_for(reader, node.buffer), node.index):
         return False
     if guard:
         nest.guard = template_of(&draft, guard)
         if not nest.guard:
             return False
         nest.steering |= operands_in(arena, nest.guard)
-    nest.value = template_of(&draft, node.c)
+    nest.value = template_of(&draft, node.value)
     return nest.value != 0

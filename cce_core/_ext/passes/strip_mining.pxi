@@ -27,7 +27,7 @@ cdef inline bint is_private(Plan* plan, Buffer* buffer) noexcept nogil:
 
 cdef int64_t continued_row(Plan* plan, Nest* nest, int k) noexcept nogil:
     """The length of the operand's rows if the next iteration goes on where each ends, otherwise 0."""
-    cdef int64_t step = factor_of(nest.operand[k].terms, plan.header.a), row = 1
+    cdef int64_t step = factor_of(nest.operand[k].terms, plan.header.variable), row = 1
     cdef int axis
     for axis in range(nest.rank - 1, -1, -1):
         if nest.operand[k].stride[axis] == 1:
@@ -67,7 +67,7 @@ cdef void choose_chunk(Plan* plan, int64_t slices) noexcept nogil:
     for index in range(plan.nests.size()):
         nest = plan.nests[index].nest
         for k in range(nest.operands):
-            if in_gm(&nest.operand[k]) and factor_of(nest.operand[k].terms, plan.header.a):
+            if in_gm(&nest.operand[k]) and factor_of(nest.operand[k].terms, plan.header.variable):
                 row = continued_row(plan, nest, k)
                 if row == 0 or (chunk and row != chunk):
                     return
@@ -111,7 +111,7 @@ cdef int64_t strip_length(Plan* plan, int64_t most) noexcept nogil:
         cycles += price_of(program.machine, nest).cycles
         overhead += program.machine.prices.vector_issue
         for k in range(nest.operands):
-            step = magnitude(factor_of(nest.operand[k].terms, plan.header.a))
+            step = magnitude(factor_of(nest.operand[k].terms, plan.header.variable))
             if step:
                 most = min(most, (MAX_STRIDE - 1) // step)
             if step and in_gm(&nest.operand[k]):
@@ -133,7 +133,7 @@ cdef NodeId open_strips(Plan* plan, int64_t length) noexcept nogil:
     """Cut a loop of unknown extent into strips: `count` becomes the length of one, and the result is their number."""
     cdef Arena* arena = plan.program.arena
     cdef NodeId total = plan.count, most = make_int(arena, DType.INT32, length)
-    cdef NodeId left = make_binary(arena, Op.SUB, total, make_binary(arena, Op.MUL, plan.header.a, most))
+    cdef NodeId left = make_binary(arena, Op.SUB, total, make_binary(arena, Op.MUL, plan.header.variable, most))
     plan.count = make_binary(arena, Op.MIN, left, most)
     total = make_binary(arena, Op.ADD, total, make_int(arena, DType.INT32, length - 1))
     return make_binary(arena, Op.FLOORDIV, total, most)

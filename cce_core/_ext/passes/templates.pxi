@@ -12,11 +12,11 @@ cdef NodeId instantiate(Arena* arena, NodeId template, const NodeId* values) noe
     if not node.uses & USES_VARIABLES:
         return template
     if node.op == Op.VAR:
-        return values[-node.b] if node.b < 0 else template
+        return values[-node.serial] if node.serial < 0 else template
     if node.op == Op.LIST:
-        for index in range(node.b):
+        for index in range(node.count):
             arguments[index] = instantiate(arena, item(arena, template, index), values)
-        return make_list(arena, arguments, node.b)
+        return make_list(arena, arguments, node.count)
     for index in range(child_slots(node.op)):
         slots(&node)[index] = instantiate(arena, slots(&node)[index], values)
     return with_slots(arena, template, node.a, node.b, node.c, node.d)
@@ -56,7 +56,7 @@ cdef bint add_linear(
     cdef uint32_t uses
     cdef int term, axis
     start_form(&form, access.offset)
-    add_terms(program, &form, index, factor, AS_WRITTEN)
+    add_terms(&program.ranges, &form, index, factor, AS_WRITTEN)
     if not form.valid or magnitude(factor) >= MAX_STRIDE or dtype_of(program.arena, index) != DType.INT32:
         return False
     access.offset = form.constant
@@ -110,16 +110,19 @@ cdef int64_t count_bound(Arena* arena, NodeId count) noexcept nogil:
     """The most that a loop's extent can be, as far as its form shows."""
     cdef Node* node = at(arena, count)
     if node.op == Op.MIN:
-        return min(count_bound(arena, node.a), count_bound(arena, node.b))
+        return min(count_bound(arena, node.left), count_bound(arena, node.right))
     return min(int_value(arena, count), <int64_t>MAX_EXTENT) if node.op == Op.INT else MAX_EXTENT
 
 
 cdef bint is_axis(Arena* arena, Node* loop) noexcept nogil:
     """Whether a FOR can be an axis: it counts in int32, may run, and its range does not depend on data."""
-    if dtype_of(arena, loop.a) != DType.INT32 or dtype_of(arena, loop.c) != DType.INT32:
+    if dtype_of(arena, loop.variable) != DType.INT32 or dtype_of(arena, loop.extent) != DType.INT32:
         return False
-    if (at(arena, loop.b).uses | at(arena, loop.c).uses) & (USES_LOAD | USES_CALL):
+    if (at(arena, loop.start).uses | at(arena, loop.extent).uses) & (USES_LOAD | USES_CALL):
         return False
-    if op_of(arena, loop.c) == Op.INT and int_value(arena, loop.c) > MAX_EXTENT:
+    if op_of(arena, loop.extent) == Op.INT and int_value(arena, loop.extent) > MAX_EXTENT:
         return False
-    return max(tree_size(arena, loop.b), tree_size(arena, loop.c)) <= MAX_TREE and count_bound(arena, loop.c) > 0
+    return (
+        max(tree_size(arena, loop.start), tree_size(arena, loop.extent)) <= MAX_TREE
+        and count_bound(arena, loop.extent) > 0
+    )

@@ -4,7 +4,7 @@
 cdef inline bint reads_destination(Arena* arena, NodeId value) noexcept nogil:
     """Whether it is vaxpy(a, b), which adds to the element that it is stored in, so must be a store's whole value."""
     cdef Node* node = at(arena, value)
-    return node.op == Op.CALL and node.mode == Fn.VAXPY and child_count(arena, node.a) == 2
+    return node.op == Op.CALL and node.mode == Fn.VAXPY and child_count(arena, node.arguments) == 2
 
 
 cdef inline NodeId multiply_add(Arena* arena, NodeId a, NodeId b, NodeId c) noexcept nogil:
@@ -13,7 +13,9 @@ cdef inline NodeId multiply_add(Arena* arena, NodeId a, NodeId b, NodeId c) noex
 
 cdef inline NodeId at_least_zero(Arena* arena, NodeId value) noexcept nogil:
     cdef int dtype = dtype_of(arena, value)
-    return make_binary(arena, Op.MAX, value, make_float(arena, dtype, 0) if is_float(dtype) else make_int(arena, dtype, 0))
+    return make_binary(
+        arena, Op.MAX, value, make_float(arena, dtype, 0) if is_float(dtype) else make_int(arena, dtype, 0)
+    )
 
 
 cdef inline NodeId as_arithmetic(Arena* arena, int fn, const NodeId* x) noexcept nogil:

@@ -6,7 +6,7 @@ cdef const char* FIXED_TILES = b"[0] pragma_fixed_tiles = 1"
 cdef int meaning_of(Arena* arena, NodeId tag) noexcept nogil:
     if not tag:
         return Tag.HINT
-    cdef const char* text = text_of(arena, at(arena, tag).a)
+    cdef const char* text = text_of(arena, at(arena, tag).content)
     if strcmp(text, "dma_atomic_add") == 0:
         return Tag.ATOMIC
     if strcmp(text, "vec_single_rec") == 0 or strcmp(text, "vec_single_rsqrt") == 0:
@@ -26,7 +26,7 @@ cdef NodeId fixed_tiles_note(Arena* arena) noexcept nogil:
 
 cdef bint fixes_tiles(Arena* arena, NodeId statement) noexcept nogil:
     cdef Node* node = at(arena, statement)
-    return is_note(node) and strcmp(text_of(arena, node.a), FIXED_TILES) == 0
+    return is_note(node) and strcmp(text_of(arena, node.content), FIXED_TILES) == 0
 
 
 cdef inline bint is_note(Node* node) noexcept nogil:
@@ -49,4 +49,4 @@ cdef NodeId only_statement(Arena* arena, NodeId block, NodeId* tag) noexcept nog
             tag[0] = statement
         else:
             found = statement
-    return only_statement(arena, at(arena, found).b, tag) if op_of(arena, found) == Op.PRODUCE else found
+    return only_statement(arena, at(arena, found).block, tag) if op_of(arena, found) == Op.PRODUCE else found

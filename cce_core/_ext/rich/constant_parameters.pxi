@@ -7,8 +7,8 @@ cdef int check_shapes(Expansion* state, NodeId arguments) except -1 nogil:
     cdef int index, axis
     for index in range(count_of(arena, arguments)):
         argument = item(arena, arguments, index)
-        for axis in range(count_of(arena, at(arena, argument).b)):
-            extent = item(arena, at(arena, argument).b, axis)
+        for axis in range(count_of(arena, at(arena, argument).shape)):
+            extent = item(arena, at(arena, argument).shape, axis)
             if op_of(arena, extent) == Op.INT and int_value(arena, extent) < 0:
                 refuse_expansion(state, b"these parameters give {} a negative size", name_of(arena, argument))
     return 0
@@ -23,19 +23,19 @@ cdef NodeId settle_conditions(Expansion* state, NodeId body, NodeId core_count) 
     for index in range(count_of(arena, body)):
         state.statement = item(arena, body, index)
         node = arena.nodes[state.statement]
-        if node.op == Op.CORES and core_count and is_int_equal(arena, node.b, INT32_MAX):
-            kept.push_back(with_slots(arena, state.statement, node.a, core_count, 0, 0))
-        elif node.op not in (Op.ASSERT, Op.ASSUME) or op_of(arena, node.a) != Op.INT:
+        if node.op == Op.CORES and core_count and is_int_equal(arena, node.core_count, INT32_MAX):
+            kept.push_back(with_slots(arena, state.statement, node.variable, core_count, 0, 0))
+        elif node.op not in (Op.ASSERT, Op.ASSUME) or op_of(arena, node.condition) != Op.INT:
             kept.push_back(state.statement)
-        elif is_int_equal(arena, node.a, 0):
-            refuse_expansion(state, b"these parameters break the kernel's condition: {}", text_of(arena, node.b))
+        elif is_int_equal(arena, node.condition, 0):
+            refuse_expansion(state, b"these parameters break the kernel's condition: {}", text_of(arena, node.message))
     return make_block(arena, kept.data(), kept.size())
 
 
 cdef NodeId specialize_kernel(Facts* facts, void* file, NodeId kernel, const NodeId* values) except -1 nogil:
     cdef Arena* arena = facts.arena
     cdef Expansion state
-    cdef NodeId core_count = 0, parameters = at(arena, kernel).c
+    cdef NodeId core_count = 0, parameters = at(arena, kernel).parameters
     cdef int index
     begin_expansion(&state, arena, file)
     state.facts = facts
@@ -46,9 +46,9 @@ cdef NodeId specialize_kernel(Facts* facts, void* file, NodeId kernel, const Nod
             core_count = values[index]
     kernel = expand_function(&state, kernel)
     cdef Node node = arena.nodes[kernel]
-    check_shapes(&state, node.b)
-    node.d = settle_conditions(&state, node.d, core_count)
-    return simplify_statement(facts, with_slots(arena, kernel, node.a, node.b, node.c, node.d))
+    check_shapes(&state, node.buffers)
+    node.body = settle_conditions(&state, node.body, core_count)
+    return simplify_statement(facts, with_slots(arena, kernel, node.name, node.buffers, node.parameters, node.body))
 
 
 cdef NodeId specialize_copy(Arena* arena, Kernel kernel, list values) except -1:
@@ -58,7 +58,7 @@ cdef NodeId specialize_copy(Arena* arena, Kernel kernel, list values) except -1:
     clone_arena(arena, &kernel.owner.arena, kernel.root)
     for value in values:
         constants.push_back(0 if value is None else adopt(arena, value))
-    constants.resize(count_of(arena, at(arena, kernel.root).c), 0)
+    constants.resize(count_of(arena, at(arena, kernel.root).parameters), 0)
     open_facts(&facts, arena)
     try:
         with nogil:

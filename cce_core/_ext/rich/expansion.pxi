@@ -77,7 +77,7 @@ cdef NodeId declare(Expansion* state, NodeId symbol, NodeId shape) noexcept nogi
     """Bind a symbol to what the output declares for it: itself the first time, with `shape` if it is a buffer."""
     cdef Node node = state.arena.nodes[symbol]
     if node.op == Op.BUFFER:
-        node.b = shape
+        node.shape = shape
     cdef NodeId result = add_node(state.arena, node)
     if recall(&state.declared, result):
         result = add_fresh(state.arena, node)
@@ -174,12 +174,12 @@ cdef bint find_slope(Arena* arena, NodeId tree, NodeId variable, int64_t* slope)
         return find_slope(arena, node.a, variable, slope)
     if not Op.ADD <= node.op <= Op.MUL:
         return tree == variable or not mentions(arena, tree, variable)
-    if not find_slope(arena, node.a, variable, &left) or not find_slope(arena, node.b, variable, &right):
+    if not find_slope(arena, node.left, variable, &left) or not find_slope(arena, node.right, variable, &right):
         return False
     if node.op != Op.MUL:
         slope[0] = left + right if node.op == Op.ADD else left - right
     elif left or right:
-        if not is_small_constant(arena, node.b if left else node.a):
+        if not is_small_constant(arena, node.right if left else node.a):
             return False
-        slope[0] = (left + right) * int_value(arena, node.b if left else node.a)
+        slope[0] = (left + right) * int_value(arena, node.right if left else node.a)
     return is_small(slope[0])

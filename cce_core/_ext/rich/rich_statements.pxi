@@ -10,18 +10,18 @@ cdef NodeId expand_function(Expansion* state, NodeId function) except -1 nogil:
     cdef NodeId symbol
     cdef int index
     state.statement = function
-    for index in range(count_of(arena, node.c)):
-        symbol = item(arena, node.c, index)
+    for index in range(count_of(arena, node.parameters)):
+        symbol = item(arena, node.parameters, index)
         if state.function_depth or not binding_of(state, symbol):
             parameters.push_back(declare(state, symbol, 0))
-    for index in range(count_of(arena, node.b)):
-        symbol = declare_buffer(state, item(arena, node.b, index))
+    for index in range(count_of(arena, node.buffers)):
+        symbol = declare_buffer(state, item(arena, node.buffers, index))
         arguments.push_back(symbol)
     if state.output.size() > mark:
         refuse_expansion(state, b"the shape of an argument cannot hold a reduction", b"")
-    node.mode, node.d = 0, expand_block(state, node.d)
-    node.b = make_list(arena, arguments.data(), arguments.size())
-    node.c = make_list(arena, parameters.data(), parameters.size())
+    node.mode, node.body = 0, expand_block(state, node.body)
+    node.buffers = make_list(arena, arguments.data(), arguments.size())
+    node.parameters = make_list(arena, parameters.data(), parameters.size())
     unbind(state, scope)
     state.statement = function
     return shallow(state, add_node(arena, node))
@@ -39,7 +39,7 @@ cdef NodeId folded(Expansion* state, NodeId value) except -1 nogil:
 
 
 cdef inline NodeId declare_buffer(Expansion* state, NodeId buffer) except -1 nogil:
-    return declare(state, buffer, folded(state, at(state.arena, buffer).b))
+    return declare(state, buffer, folded(state, at(state.arena, buffer).shape))
 
 
 cdef int expand_items(Expansion* state, NodeId block) except -1 nogil:
@@ -104,18 +104,18 @@ cdef int dispatch(Expansion* state, NodeId statement) except -1 nogil:
     if node.op == Op.SCHEDULE_BLOCK:
         return expand_schedule_block(state, node)
     if node.op == Op.REALIZE:
-        return realize(state, node.a, arena.nodes[node.b])
+        return realize(state, node.points, arena.nodes[node.block])
     if node.op == Op.MODULE:
-        return expand_items(state, node.b)
+        return expand_items(state, node.block)
     if node.op == Op.KERNEL:
         state.function_depth += 1
-        bind(state, node.a, expand_function(state, statement))
+        bind(state, node.name, expand_function(state, statement))
         state.function_depth -= 1
         return 0
-    if node.op == Op.EVALUATE and op_of(arena, node.a) == Op.CALL and at(arena, node.a).b:
-        function = binding_of(state, at(arena, node.a).b)
+    if node.op == Op.EVALUATE and op_of(arena, node.expression) == Op.CALL and at(arena, node.expression).callee:
+        function = binding_of(state, at(arena, node.expression).callee)
         if function:
-            return inline_call(state, arena.nodes[node.a], arena.nodes[function])
+            return inline_call(state, arena.nodes[node.expression], arena.nodes[function])
     # The planner works out lifetimes for itself, so a FREE leaves nothing behind.
     return 0 if node.op == Op.FREE else expand_slots(state, node)
 
@@ -140,20 +140,21 @@ cdef int expand_declaration(Expansion* state, Node node) except -1 nogil:
     if lanes > 1:
         return expand_vector_let(state, node, lanes)
     node.b = folded(state, node.b)
-    node.c, node.d = expand_value(state, node.c), 0  # to allocate whatever the condition is always right
+    # To allocate whatever the condition is always right.
+    node.address, node.allocated_if = expand_value(state, node.address), 0
     if node.op == Op.CORES and state.output.size() > mark:
         refuse_expansion(state, b"the number of cores cannot hold a reduction", b"")
-    node.a = declare_buffer(state, node.a) if node.op == Op.ALLOCATE else declare(state, node.a, 0)
+    node.a = declare_buffer(state, node.buffer) if node.op == Op.ALLOCATE else declare(state, node.variable, 0)
     state.output.push_back(add_node(state.arena, node))
     return 0
 
 
 cdef int expand_loop(Expansion* state, Node node) except -1 nogil:
     cdef size_t scope = state.hidden.size()
-    node.b = expand_value(state, node.b)
-    node.c = expand_value(state, node.c)
-    node.a = declare(state, node.a, 0)
-    node.d = expand_block(state, node.d)
+    node.start = expand_value(state, node.start)
+    node.extent = expand_value(state, node.extent)
+    node.variable = declare(state, node.variable, 0)
+    node.body = expand_block(state, node.body)
     unbind(state, scope)
     state.output.push_back(add_node(state.arena, node))
     return 0
@@ -177,9 +178,10 @@ cdef NodeId trips_allowed(Expansion* state, NodeId test, NodeId variable, NodeId
     cdef Node node = arena.nodes[test]
     cdef size_t scope = state.hidden.size(), mark = state.output.size(), scratch = state.scratch.size()
     cdef int64_t slope = 0
-    if not Op.LT <= node.op <= Op.GE or dtype_of(arena, node.a) not in (DType.INT32, DType.INT64):
+    if not Op.LT <= node.op <= Op.GE or dtype_of(arena, node.left) not in (DType.INT32, DType.INT64):
         return 0
-    cdef NodeId low = node.a if node.op <= Op.LE else node.b, high = node.b if node.op <= Op.LE else node.a
+    cdef NodeId low = node.left if node.op <= Op.LE else node.right
+    cdef NodeId high = node.right if node.op <= Op.LE else node.left
     cdef NodeId room = index_arithmetic(arena, Op.SUB, expand_value(state, high), expand_value(state, low))
     state.output.resize(mark)
     state.scratch.resize(scratch)
@@ -194,8 +196,8 @@ cdef NodeId trips_allowed(Expansion* state, NodeId test, NodeId variable, NodeId
 
 cdef void split_conjunction(Arena* arena, NodeId condition, vector[NodeId]* tests) noexcept nogil:
     if op_of(arena, condition) == Op.AND:
-        split_conjunction(arena, at(arena, condition).a, tests)
-        split_conjunction(arena, at(arena, condition).b, tests)
+        split_conjunction(arena, at(arena, condition).left, tests)
+        split_conjunction(arena, at(arena, condition).right, tests)
     else:
         tests.push_back(condition)
 
@@ -206,13 +208,13 @@ cdef int expand_poly_loop(Expansion* state, Node node) except -1 nogil:
     cdef vector[NodeId] tests, others
     cdef size_t index, mark, test_mark, scope = state.hidden.size()
     cdef NodeId trips, flag = 0, running = 0, extent = 0, zero = constant(arena, 0), one = constant(arena, 1)
-    cdef NodeId start = frozen(state, node.a, expand_value(state, node.b))
-    cdef NodeId counter = declare(state, node.a, 0)
-    cdef NodeId travelled = index_arithmetic(arena, Op.MUL, counter, item(arena, node.c, 1))
-    bind(state, node.a, converted(arena, index_arithmetic(arena, Op.ADD, start, travelled), DType.INT32))
-    split_conjunction(arena, item(arena, node.c, 0), &tests)
+    cdef NodeId start = frozen(state, node.variable, expand_value(state, node.start))
+    cdef NodeId counter = declare(state, node.variable, 0)
+    cdef NodeId travelled = index_arithmetic(arena, Op.MUL, counter, item(arena, node.stepping, 1))
+    bind(state, node.variable, converted(arena, index_arithmetic(arena, Op.ADD, start, travelled), DType.INT32))
+    split_conjunction(arena, item(arena, node.stepping, 0), &tests)
     for index in range(tests.size()):
-        trips = trips_allowed(state, tests[index], node.a, start, counter)
+        trips = trips_allowed(state, tests[index], node.variable, start, counter)
         if trips:
             extent = index_arithmetic(arena, Op.MIN, extent, trips) if extent else trips
         else:
@@ -229,11 +231,11 @@ cdef int expand_poly_loop(Expansion* state, Node node) except -1 nogil:
         emit(state, Op.STORE, flag, zero, make_select(arena, expand_value(state, others[index]), one, zero), 0)
         wrap_in_branch(state, test_mark, running)
     test_mark = state.output.size()
-    expand_items(state, node.d)
+    expand_items(state, node.body)
     if running:
         wrap_in_branch(state, test_mark, running)
     unbind(state, scope)
-    node.op, node.a, node.b, node.c, node.d = Op.FOR, counter, zero, extent, take_block(state, mark)
+    node.op, node.variable, node.start, node.extent, node.body = Op.FOR, counter, zero, extent, take_block(state, mark)
     state.output.push_back(add_node(arena, node))
     return 0
 
@@ -241,8 +243,8 @@ cdef int expand_poly_loop(Expansion* state, Node node) except -1 nogil:
 cdef int expand_schedule_block(Expansion* state, Node block) except -1 nogil:
     cdef vector[OpenLoop] loops
     cdef size_t scope = state.hidden.size()
-    open_axes(state, block.b, &loops)
-    splice(state, block.d, block.a)
+    open_axes(state, block.block_axes, &loops)
+    splice(state, block.body, block.name)
     close_loops(state, &loops)
     unbind(state, scope)
     return 0
@@ -255,9 +257,9 @@ cdef int realize(Expansion* state, NodeId values, Node block) except -1 nogil:
     cdef int index
     values = expand_value(state, values)
     for index in range(count_of(arena, values)):
-        variable = at(arena, item(arena, block.b, index)).a
+        variable = at(arena, item(arena, block.block_axes, index)).variable
         bind(state, variable, frozen(state, variable, item(arena, values, index)))
-    splice(state, block.d, block.a)
+    splice(state, block.body, block.name)
     unbind(state, scope)
     return 0
 
@@ -266,19 +268,19 @@ cdef int inline_call(Expansion* state, Node call, Node function) except -1 nogil
     """`function` is in core form already, so it calls no other, and names from outside it are settled."""
     cdef Arena* arena = state.arena
     cdef size_t scope = state.hidden.size()
-    cdef NodeId given, formal, read = expand_value(state, call.a)
-    cdef NodeId written = expand_value(state, item(arena, call.c, 0)) if call.c else 0
+    cdef NodeId given, formal, read = expand_value(state, call.arguments)
+    cdef NodeId written = expand_value(state, item(arena, call.effects, 0)) if call.effects else 0
     cdef int index, buffers = 0, count = count_of(arena, read)
     state.layer = 1ULL << 32
     for index in range(count + count_of(arena, written)):
         given = item(arena, read, index) if index < count else item(arena, written, index - count)
         if op_of(arena, given) == Op.BUFFER:
-            bind(state, item(arena, function.b, buffers), given)
+            bind(state, item(arena, function.buffers, buffers), given)
             buffers += 1
         else:
-            formal = item(arena, function.c, index - buffers)
+            formal = item(arena, function.parameters, index - buffers)
             bind(state, formal, frozen(state, formal, given))
-    splice(state, function.d, function.a)
+    splice(state, function.body, function.name)
     unbind(state, scope)
     state.layer = 0
     return 0

@@ -72,13 +72,15 @@ cdef NodeId expand_operands(Expansion* state, Node node) except -1 nogil:
         operands[index] = expand_value(state, operands[index])
         # A reduction runs only if its side is chosen: the condition may be what keeps it in bounds.
         if index and state.output.size() > mark and node.op in (Op.SELECT, Op.AND, Op.OR):
-            wrap_in_branch(state, mark, make_not(state.arena, node.a) if index == 2 or node.op == Op.OR else node.a)
+            wrap_in_branch(
+                state, mark, make_not(state.arena, node.a) if index == 2 or node.op == Op.OR else node.condition
+            )
     node.lanes = 1
     return add_node(state.arena, node)
 
 
 cdef NodeId whole_pointer(Arena* arena, NodeId buffer, int access) noexcept nogil:
-    cdef NodeId size = constant(arena, 1), shape = at(arena, buffer).b
+    cdef NodeId size = constant(arena, 1), shape = at(arena, buffer).shape
     cdef int index
     for index in range(count_of(arena, shape)):
         size = index_arithmetic(arena, Op.MUL, size, item(arena, shape, index))
@@ -90,18 +92,20 @@ cdef NodeId expand_call(Expansion* state, Node node) except -1 nogil:
     cdef Arena* arena = state.arena
     cdef size_t index, mark = state.operands.size()
     if node.mode == Fn.UNKNOWN:
-        return named_call(state, node.b, expand_operands(state, node))
-    push_expanded(state, item(arena, node.c, 0) if node.c else 0)
+        return named_call(state, node.callee, expand_operands(state, node))
+    push_expanded(state, item(arena, node.effects, 0) if node.effects else 0)
     for index in range(mark, state.operands.size()):
         if op_of(arena, state.operands[index]) == Op.BUFFER:
             state.operands[index] = whole_pointer(arena, state.operands[index], Access.WRITE)
-    push_expanded(state, node.a)
-    return make_node(arena, Op.CALL, node.dtype, node.mode, pop_operands(state, mark), 0, 0, node.d)
+    push_expanded(state, node.arguments)
+    return make_node(arena, Op.CALL, node.dtype, node.mode, pop_operands(state, mark), 0, 0, node.call_kind)
 
 
 cdef NodeId named_call(Expansion* state, NodeId name, NodeId call) except -1 nogil:
     if at(state.arena, call).mode == Fn.UNKNOWN and not state.allows_unknown:
-        refuse_expansion(state, b"unknown call {}: no instruction or function has this name", text_of(state.arena, name))
+        refuse_expansion(
+            state, b"unknown call {}: no instruction or function has this name", text_of(state.arena, name)
+        )
     return call
 
 
@@ -113,17 +117,19 @@ cdef NodeId call_by_name(Expansion* state, NodeId name, int dtype, NodeId argume
 
 cdef NodeId expand_primitive(Expansion* state, Node node) except -1 nogil:
     cdef size_t mark = state.operands.size()
-    cdef int index, op = operator_named(text_of(state.arena, node.a))
-    for index in range(count_of(state.arena, node.b)):
-        push_expanded(state, item(state.arena, node.b, index))
-    return fold_operands(state, mark, op) if op else call_by_name(state, node.a, node.dtype, pop_operands(state, mark))
+    cdef int index, op = operator_named(text_of(state.arena, node.name))
+    for index in range(count_of(state.arena, node.groups)):
+        push_expanded(state, item(state.arena, node.groups, index))
+    return (
+        fold_operands(state, mark, op) if op else call_by_name(state, node.name, node.dtype, pop_operands(state, mark))
+    )
 
 
 cdef NodeId expand_intrinsic(Expansion* state, Node node) except -1 nogil:
     cdef Arena* arena = state.arena
-    cdef NodeId arguments = expand_list(state, node.a)
+    cdef NodeId arguments = expand_list(state, node.arguments)
     if node.mode == IntrinsicKind.BUILTIN:
-        return call_by_name(state, node.b, node.dtype, arguments)
+        return call_by_name(state, node.callee, node.dtype, arguments)
     cdef NodeId operand = item(arena, arguments, 0)
     if node.mode == IntrinsicKind.DATA_HANDLE:
         return whole_pointer(arena, operand, Access.READ_WRITE)
@@ -144,11 +150,11 @@ cdef NodeId expand_rich(Expansion* state, NodeId value) except -1 nogil:
     if node.op == Op.INTRINSIC:
         return expand_intrinsic(state, node)
     if node.op == Op.SUM or node.op == Op.PRODUCT:
-        push_expanded(state, node.a)
+        push_expanded(state, node.arguments)
         return fold_operands(state, mark, Op.ADD if node.op == Op.SUM else Op.MUL)
     if node.op == Op.LOAD_ND:
-        first = expand_value(state, storage_of(arena, node.a))
-        return make_load(arena, first, flat_index(state, node.a, node.b))
+        first = expand_value(state, storage_of(arena, node.buffer))
+        return make_load(arena, first, flat_index(state, node.buffer, node.index))
     if node.op == Op.REDUCE:
         first, second = new_scratch(state, b"reduced", node.dtype, 1), constant(arena, 0)
         reduce_into(state, value, first, second)
@@ -173,13 +179,13 @@ cdef NodeId flat_index(Expansion* state, NodeId source, NodeId indices) except -
     cdef NodeId term, stride = constant(arena, 1), position = constant(arena, 0), shape = 0
     cdef int axis
     if tensor.op == Op.TENSOR:
-        position = expand_value(state, tensor.d)
+        position = expand_value(state, tensor.origin)
     else:
         term = expand_value(state, source)
-        shape = at(arena, term).b
+        shape = at(arena, term).shape
     for axis in range(count_of(arena, indices) - 1, -1, -1):
         if tensor.op == Op.TENSOR:
-            stride = expand_value(state, item(arena, tensor.c, axis))
+            stride = expand_value(state, item(arena, tensor.strides, axis))
         term = index_arithmetic(arena, Op.MUL, expand_value(state, item(arena, indices, axis)), stride)
         position = index_arithmetic(arena, Op.ADD, term, position)
         if shape:
@@ -194,9 +200,9 @@ cdef int open_axes(Expansion* state, NodeId axes, vector[OpenLoop]* loops) excep
     cdef int index
     for index in range(count_of(state.arena, axes)):
         axis = state.arena.nodes[item(state.arena, axes, index)]
-        start = expand_value(state, axis.b)
-        extent = expand_value(state, axis.c)
-        loops.push_back(OpenLoop(state.output.size(), declare(state, axis.a, 0), start, extent))
+        start = expand_value(state, axis.start)
+        extent = expand_value(state, axis.extent)
+        loops.push_back(OpenLoop(state.output.size(), declare(state, axis.variable, 0), start, extent))
     return 0
 
 
@@ -213,13 +219,13 @@ cdef int reduce_into(Expansion* state, NodeId reduction, NodeId buffer, NodeId i
     cdef vector[OpenLoop] loops
     cdef size_t scope = state.hidden.size()
     cdef NodeId value, lane = state.lane
-    cdef int lanes = at(arena, node.b).lanes
-    emit(state, Op.STORE, buffer, index, expand_value(state, node.a), 0)
-    open_axes(state, node.c, &loops)
+    cdef int lanes = at(arena, node.term).lanes
+    emit(state, Op.STORE, buffer, index, expand_value(state, node.initial), 0)
+    open_axes(state, node.axes, &loops)
     if lanes > 1:
         state.lane = new_counter(state, b"lane")
         loops.push_back(OpenLoop(state.output.size(), state.lane, constant(arena, 0), constant(arena, lanes)))
-    value = expand_value(state, node.b)
+    value = expand_value(state, node.term)
     value = make_binary(arena, REDUCING_OPERATORS[node.mode], make_load(arena, buffer, index), value)
     emit(state, Op.STORE, buffer, index, value, 0)
     close_loops(state, &loops)

@@ -36,7 +36,7 @@ cdef const char* skip_brackets(const char* cursor, const char* end) noexcept nog
 
 
 cdef inline NodeId make_attribute(Parser* parser, int kind, NodeId a, NodeId b) noexcept nogil:
-    return add_node(parser.arena, Node(Op.ATTR, DType.VOID, kind, 1, 0, a, b, 0, 0, 0, parser.line))
+    return add_node(parser.arena, new_node(Op.ATTR, DType.VOID, kind, 1, a, b, 0, 0, parser.line))
 
 
 cdef int parse_scope(Parser* parser) except -1 nogil:
@@ -67,10 +67,10 @@ cdef NodeId parse_cores(Parser* parser, const char* subject) except -1 nogil:
         fail(parser, subject + 1, b"expected iter_var(blockIdx.x, , blockIdx.x)")
     cdef NodeId name = scan_name(parser)
     # Each arm of a branch may have one, and all then count the same cores.
-    cdef NodeId variable = 0 if parser.cores.empty() else at(parser.arena, parser.cores[0].statement).a
+    cdef NodeId variable = 0 if parser.cores.empty() else at(parser.arena, parser.cores[0].statement).variable
     if not variable:
         variable = fresh_var(parser.arena, name, DType.INT32)
-    elif at(parser.arena, variable).a != name:
+    elif at(parser.arena, variable).name != name:
         fail(parser, subject + 1, b"every thread_extent must name the same variable")
     declare(parser, variable)
     parser.cursor = end

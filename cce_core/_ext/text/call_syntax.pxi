@@ -50,7 +50,7 @@ cdef NodeId parse_select(Parser* parser, Word word) except -1 nogil:
     unify(parser, &a, &b, word.text)
     cdef int mode = word.text[0] == c"t"
     cdef Node* then = at(parser.arena, a)
-    return add_node(parser.arena, Node(Op.SELECT, then.dtype, mode, then.lanes, 0, condition, a, b, 0, 0, 0))
+    return add_node(parser.arena, new_node(Op.SELECT, then.dtype, mode, then.lanes, condition, a, b, 0, 0))
 
 
 cdef NodeId parse_pointer(Parser* parser) except -1 nogil:
@@ -142,4 +142,4 @@ cdef NodeId parse_known_call(Parser* parser, Word word, int fn) except -1 nogil:
         fail_type(parser, word.text, b"{}: {}", fn_name(fn), cause)
     cdef NodeId name = make_string(arena, word.text, word.length) if fn == Fn.UNKNOWN else 0
     cdef int lanes = most_lanes(arena, arguments)
-    return add_node(arena, Node(Op.CALL, dtype, fn, lanes, 0, arguments, name, written, kind, 0, 0))
+    return add_node(arena, new_node(Op.CALL, dtype, fn, lanes, arguments, name, written, kind, 0))

@@ -11,7 +11,7 @@ cdef double constant_of(Arena* arena, NodeId tree) noexcept nogil:
         return float_value(arena, tree)
     if not Op.ADD <= node.op <= Op.DIV or tree_size(arena, tree) > LONGEST_CONSTANT:
         return NAN
-    cdef double a = constant_of(arena, node.a), b = constant_of(arena, node.b)
+    cdef double a = constant_of(arena, node.left), b = constant_of(arena, node.right)
     return a + b if node.op == Op.ADD else a - b if node.op == Op.SUB else a * b if node.op == Op.MUL else a / b
 
 
@@ -28,8 +28,10 @@ cdef NodeId coerce_literal(Parser* parser, NodeId value, int dtype) noexcept nog
     elif node.dtype == DType.FLOAT64 and is_float(dtype):
         if node.op == Op.FLOAT or (dtype != DType.FLOAT64 and not isnan(constant_of(arena, value))):
             return make_float(arena, dtype, round_literal(dtype, constant_of(arena, value)))
-        if node.op == Op.SELECT and op_of(arena, node.b) == op_of(arena, node.c) == Op.FLOAT:
-            node.b, node.c = coerce_literal(parser, node.b, dtype), coerce_literal(parser, node.c, dtype)
+        if node.op == Op.SELECT and op_of(arena, node.then) == op_of(arena, node.otherwise) == Op.FLOAT:
+            node.then, node.otherwise = (
+                coerce_literal(parser, node.then, dtype), coerce_literal(parser, node.otherwise, dtype)
+            )
             node.dtype = dtype
             return add_node(arena, node)
     return value
@@ -70,7 +72,7 @@ cdef NodeId bit_operation(Parser* parser, int fn, NodeId a, NodeId b, const char
     require_integer(parser, a, place)
     cdef NodeId arguments = make_list(parser.arena, operands, 2 if b else 1)
     cdef int lanes = most_lanes(parser.arena, arguments)
-    return add_node(parser.arena, Node(Op.CALL, dtype, fn, lanes, 0, arguments, 0, 0, CallKind.PURE, 0, 0))
+    return add_node(parser.arena, new_node(Op.CALL, dtype, fn, lanes, arguments, 0, 0, CallKind.PURE, 0))
 
 
 cdef NodeId combine(Parser* parser, int op, NodeId a, NodeId b, const char* place) except -1 nogil:
@@ -268,7 +270,7 @@ cdef NodeId negated(Parser* parser, NodeId value, const char* place) except -1 n
     require_number(parser, value, place)
     if op_of(parser.arena, value) == Op.FLOAT and place[1] != c"(":
         return make_float(parser.arena, dtype, -float_value(parser.arena, value))
-    return add_node(parser.arena, Node(Op.NEG, dtype, 0, at(parser.arena, value).lanes, 0, value, 0, 0, 0, 0, 0))
+    return add_node(parser.arena, new_node(Op.NEG, dtype, 0, at(parser.arena, value).lanes, value, 0, 0, 0, 0))
 
 
 cdef NodeId parse_named(Parser* parser) except -1 nogil:
@@ -307,7 +309,7 @@ cdef NodeId parse_element(Parser* parser, NodeId source) except -1 nogil:
             return make_load(arena, source, index)
     index = pop_list(parser, mark)
     return add_node(
-        arena, Node(Op.LOAD_ND, dtype_of(arena, source), 0, most_lanes(arena, index), 0, source, index, 0, 0, 0, 0)
+        arena, new_node(Op.LOAD_ND, dtype_of(arena, source), 0, most_lanes(arena, index), source, index, 0, 0, 0)
     )
 
 

@@ -53,7 +53,7 @@ cdef NodeId parse_axes(Parser* parser) except -1 nogil:
 
 
 cdef inline NodeId typed_like(Arena* arena, int op, NodeId like, NodeId a, NodeId b) noexcept nogil:
-    return add_node(arena, Node(op, dtype_of(arena, like), 0, at(arena, like).lanes, 0, a, b, 0, 0, 0, 0))
+    return add_node(arena, new_node(op, dtype_of(arena, like), 0, at(arena, like).lanes, a, b, 0, 0, 0))
 
 
 cdef NodeId parse_series(Parser* parser, int op) except -1 nogil:
@@ -82,7 +82,7 @@ cdef NodeId parse_vector(Parser* parser, Word word, int op) except -1 nogil:
     if lanes < 2:
         fail(parser, word.text, b"a vector has at least two lanes")
     expect(parser, c")")
-    return add_node(parser.arena, Node(op, dtype_of(parser.arena, base), 0, lanes, 0, base, stride, 0, 0, 0, 0))
+    return add_node(parser.arena, new_node(op, dtype_of(parser.arena, base), 0, lanes, base, stride, 0, 0, 0))
 
 
 cdef NodeId parse_reduction(Parser* parser) except -1 nogil:
@@ -142,7 +142,7 @@ cdef NodeId parse_primitive(Parser* parser) except -1 nogil:
     cdef int dtype = parse_result_type(parser, parser.stack[mark] if parser.stack.size() > mark else 0)
     if not attributes:
         attributes = make_list(arena, &name, 0)
-    return add_node(arena, Node(Op.PRIMITIVE, dtype, 0, lanes, 0, name, pop_list(parser, mark), attributes, 0, 0, 0))
+    return add_node(arena, new_node(Op.PRIMITIVE, dtype, 0, lanes, name, pop_list(parser, mark), attributes, 0, 0))
 
 
 cdef NodeId parse_intrinsic(Parser* parser) except -1 nogil:
@@ -158,4 +158,4 @@ cdef NodeId parse_intrinsic(Parser* parser) except -1 nogil:
         expect(parser, c",")
     cdef NodeId arguments = parse_list(parser)
     cdef int dtype = parse_result_type(parser, arguments), lanes = most_lanes(parser.arena, arguments)
-    return add_node(parser.arena, Node(Op.INTRINSIC, dtype, kind, lanes, 0, arguments, name, 0, 0, 0, 0))
+    return add_node(parser.arena, new_node(Op.INTRINSIC, dtype, kind, lanes, arguments, name, 0, 0, 0))

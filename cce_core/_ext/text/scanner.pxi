@@ -323,7 +323,7 @@ cdef NodeId scan_number(Parser* parser, int dtype) except -1 nogil:
 
 
 cdef void declare(Parser* parser, NodeId symbol) noexcept nogil:
-    cdef NodeId name = at(parser.arena, symbol).a
+    cdef NodeId name = at(parser.arena, symbol).name
     if <size_t>name >= parser.visible.size():
         parser.visible.resize(2 * name + 64, 0)
     parser.hidden.push_back(Hidden(name, parser.visible[name]))

@@ -126,7 +126,7 @@ cdef NodeId parse_statement(Parser* parser, Placement* placement) except -1 nogi
 cdef bint may_stand_alone(Arena* arena, NodeId expression) noexcept nogil:
     """An instruction, a call that may be one, or a count such as the 0 by which AKG says nothing."""
     cdef Node* node = at(arena, expression)
-    cdef NodeId name = node.a if node.op == Op.PRIMITIVE else node.b
+    cdef NodeId name = node.name if node.op == Op.PRIMITIVE else node.b
     cdef int fn = node.mode
     if node.op == Op.PRIMITIVE or (node.op == Op.INTRINSIC and name):
         if node.op == Op.PRIMITIVE and operator_named(text_of(arena, name)):
@@ -134,7 +134,7 @@ cdef bint may_stand_alone(Arena* arena, NodeId expression) noexcept nogil:
         fn = find_fn(text_of(arena, name), count_of(arena, name))
     elif node.op != Op.CALL:
         return node.op == Op.INT and int_value(arena, expression) >= 0  # -1 would continue the line above
-    return fn == Fn.UNKNOWN or is_instruction(fn) or (node.op == Op.CALL and node.c)
+    return fn == Fn.UNKNOWN or is_instruction(fn) or (node.op == Op.CALL and node.effects)
 
 
 cdef NodeId parse_store(Parser* parser, NodeId element, int update, const char* place) except -1 nogil:
@@ -150,7 +150,7 @@ cdef NodeId parse_store(Parser* parser, NodeId element, int update, const char* 
     if not is_storable(dtype_of(arena, value), target.dtype):
         value = make_cast(arena, target.dtype, Rounding.PLAIN, value)
     cdef int op = Op.STORE if target.op == Op.LOAD else Op.STORE_ND
-    return make_statement(arena, op, parser.line, target.a, target.b, value, 0)
+    return make_statement(arena, op, parser.line, target.buffer, target.index, value, 0)
 
 
 cdef NodeId parse_loop(Parser* parser, int op, int mode) except -1 nogil:
@@ -178,7 +178,7 @@ cdef NodeId parse_loop(Parser* parser, int op, int mode) except -1 nogil:
     expect(parser, c")")
     cdef NodeId body = parse_body(parser)
     leave_scope(parser, scope)
-    return add_node(parser.arena, Node(op, DType.VOID, mode, 1, 0, variable, start, limit, body, 0, line))
+    return add_node(parser.arena, new_node(op, DType.VOID, mode, 1, variable, start, limit, body, line))
 
 
 cdef NodeId parse_branch(Parser* parser) except -1 nogil:
@@ -216,7 +216,7 @@ cdef NodeId parse_let(Parser* parser) except -1 nogil:
     cdef NodeId value = parse_expression(parser)
     require_number(parser, value, place)
     cdef Node* like = at(parser.arena, value)
-    cdef NodeId variable = add_fresh(parser.arena, Node(Op.VAR, like.dtype, 0, like.lanes, 0, name, 0, 0, 0, 0, 0))
+    cdef NodeId variable = add_fresh(parser.arena, new_node(Op.VAR, like.dtype, 0, like.lanes, name, 0, 0, 0, 0))
     declare(parser, variable)
     return make_statement(parser.arena, Op.LET, parser.line, variable, value, 0, 0)
 

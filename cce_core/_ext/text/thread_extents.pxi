@@ -33,10 +33,10 @@ cdef int next_work(Hoisting* state, NodeId block, int start) noexcept nogil:
     cdef int index
     for index in range(start, count_of(state.arena, block)):
         node = at(state.arena, item(state.arena, block, index))[0]
-        if node.op == Op.LET and is_known_at_launch(state.arena, node.b):
-            remember(&state.written, node.a, written_out(state, node.b))
+        if node.op == Op.LET and is_known_at_launch(state.arena, node.definition):
+            remember(&state.written, node.variable, written_out(state, node.definition))
         elif node.op not in (Op.ATTR, Op.ASSUME, Op.ASSERT, Op.ALLOCATE):
-            if node.op != Op.EVALUATE or op_of(state.arena, node.a) != Op.INT:
+            if node.op != Op.EVALUATE or op_of(state.arena, node.expression) != Op.INT:
                 return index
     return count_of(state.arena, block)
 
@@ -68,13 +68,18 @@ cdef NodeId without_cores(Hoisting* state, NodeId block, NodeId* extent) noexcep
         return block
     cdef NodeId statement = item(arena, block, first)
     cdef Node node = at(arena, statement)[0]
-    if node.op == Op.CORES and is_known_at_launch(arena, node.b):
-        extent[0] = written_out(state, node.b)
+    if node.op == Op.CORES and is_known_at_launch(arena, node.core_count):
+        extent[0] = written_out(state, node.core_count)
         remember(&state.taken, statement, True)
-    elif node.op == Op.BRANCH and is_known_at_launch(arena, node.a) and next_work(state, block, first + 1) == count:
-        node.b, node.c = without_cores(state, node.b, &then), without_cores(state, node.c, &otherwise)
-        replacement = with_slots(arena, statement, node.a, node.b, node.c, 0)
-        extent[0] = either(state, node.a, then, otherwise)
+    elif (
+        node.op == Op.BRANCH and is_known_at_launch(arena, node.condition)
+        and next_work(state, block, first + 1) == count
+    ):
+        node.then, node.otherwise = (
+            without_cores(state, node.then, &then), without_cores(state, node.otherwise, &otherwise)
+        )
+        replacement = with_slots(arena, statement, node.condition, node.then, node.otherwise, 0)
+        extent[0] = either(state, node.condition, then, otherwise)
     else:
         extent[0] = make_int(arena, DType.INT32, 1)
         return block
@@ -107,7 +112,9 @@ cdef NodeId with_cores_first(Parser* parser, NodeId body) except -1 nogil:
             )
     if tree_size(arena, extent) > MAX_EXTENT_NODES:
         fail(parser, parser.cores[0].place, b"with its lets written out, thread_extent has over 10000 nodes")
-    items.push_back(with_slots(arena, parser.cores[0].statement, at(arena, parser.cores[0].statement).a, extent, 0, 0))
+    items.push_back(
+        with_slots(arena, parser.cores[0].statement, at(arena, parser.cores[0].statement).variable, extent, 0, 0)
+    )
     for index in range(<size_t>count_of(arena, body)):
         items.push_back(item(arena, body, index))
     return make_block(arena, items.data(), items.size())

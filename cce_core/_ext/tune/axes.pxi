@@ -55,7 +55,7 @@ cdef void share_inputs(Graph* graph) noexcept nogil:
 
 
 cdef inline NodeId loop_name(Graph* graph, int loop) noexcept nogil:
-    return at(graph.arena, graph.loops[loop].variable).a
+    return at(graph.arena, graph.loops[loop].variable).name
 
 
 cdef void join_namesakes(Graph* graph) noexcept nogil:

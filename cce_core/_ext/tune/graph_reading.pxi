@@ -38,7 +38,7 @@ cdef bint holds_data(Reader* reader, NodeId tree) noexcept nogil:
 cdef bint indexes_by_data(Reader* reader, NodeId tree) noexcept nogil:
     cdef int index
     if op_of(reader.graph.arena, tree) == Op.LOAD:
-        return holds_data(reader, at(reader.graph.arena, tree).b)
+        return holds_data(reader, at(reader.graph.arena, tree).index)
     for index in range(child_count(reader.graph.arena, tree)):
         if indexes_by_data(reader, child(reader.graph.arena, tree, index)):
             return True
@@ -62,7 +62,7 @@ cdef NodeId read_bound(Reader* reader, NodeId loop, NodeId bound) except -1 nogi
 cdef int read_loop(Reader* reader, NodeId loop) except -1 nogil:
     cdef Graph* graph = reader.graph
     cdef Node node = at(graph.arena, loop)[0]
-    cdef NodeId start = read_bound(reader, loop, node.b), extent = read_bound(reader, loop, node.c)
+    cdef NodeId start = read_bound(reader, loop, node.start), extent = read_bound(reader, loop, node.extent)
     cdef NodeId zero = make_int(graph.arena, DType.INT32, 0)
     cdef size_t facts = mark(graph.context.facts), known = reader.variables.size()
     cdef int outer, number = <int>graph.loops.size()
@@ -71,15 +71,15 @@ cdef int read_loop(Reader* reader, NodeId loop) except -1 nogil:
     if reader.around.count == MAX_RANK:
         refuse_because(reader, loop, b"loops nest more than 8 deep")
     if op_of(graph.arena, extent) == Op.INT and int_value(graph.arena, extent) == 1:
-        stand_for(reader, node.a, start)
+        stand_for(reader, node.variable, start)
     elif start != zero:
-        stand_for(reader, node.a, make_binary(graph.arena, Op.ADD, node.a, start))
-    graph.loops.push_back(Loop(node.a, extent, <int>graph.values.size(), number, -1, False))
+        stand_for(reader, node.variable, make_binary(graph.arena, Op.ADD, node.variable, start))
+    graph.loops.push_back(Loop(node.variable, extent, <int>graph.values.size(), number, -1, False))
     for outer in range(reader.around.count):
         graph.loops[number].may_be_skipped |= not fixed_extent(graph, reader.around.items[outer])
     add_loop(&reader.around, number)
-    learn_loop(graph.context.facts, node.a, zero, extent)
-    read_block(reader, node.d)
+    learn_loop(graph.context.facts, node.variable, zero, extent)
+    read_block(reader, node.body)
     rewind(graph.context.facts, facts)
     if graph.loops[number].first_value == <int>graph.values.size():  # it stores nothing
         graph.loops.resize(number)
@@ -121,26 +121,26 @@ cdef int read_statement(Reader* reader, NodeId statement) except -1 nogil:
     if node.op == Op.FOR:
         read_loop(reader, statement)
     elif node.op == Op.STORE:
-        node.b = written_out(reader, statement, node.b)
-        read_store(reader, statement, node.a, node.b, written_out(reader, statement, node.c))
+        node.index = written_out(reader, statement, node.index)
+        read_store(reader, statement, node.buffer, node.index, written_out(reader, statement, node.value))
     elif node.op == Op.LET:
-        read_let(reader, statement, node.a, written_out(reader, statement, node.b))
+        read_let(reader, statement, node.variable, written_out(reader, statement, node.definition))
     elif node.op == Op.BLOCK or node.op == Op.PRODUCE:
         read_block(reader, node.b if node.op == Op.PRODUCE else statement)
     elif node.op == Op.ASSERT or node.op == Op.ASSUME:
-        node.a = written_out(reader, statement, node.a)
-        if reader.around.count or holds_data(reader, node.a):
+        node.condition = written_out(reader, statement, node.condition)
+        if reader.around.count or holds_data(reader, node.condition):
             refuse_because(reader, statement, b"an assertion must be outside the loops, and about parameters alone")
-        learn(graph.context.facts, node.a, True)
-        graph.preamble.push_back(with_slots(graph.arena, statement, node.a, node.b, node.c, node.d))
+        learn(graph.context.facts, node.condition, True)
+        graph.preamble.push_back(with_slots(graph.arena, statement, node.condition, node.message, node.c, node.d))
     elif node.op == Op.ALLOCATE:
-        if at(graph.arena, node.a).mode == Scope.GM:
+        if at(graph.arena, node.buffer).mode == Scope.GM:
             refuse_because(reader, statement, b"a kernel cannot allocate GM")
     elif node.op == Op.BRANCH:
         refuse_because(reader, statement, b"a branch makes the nest irregular. Store a select instead")
     elif node.op == Op.CORES:
         refuse_because(reader, statement, b"the kernel is divided among cores already. Leave that to build")
-    elif node.op != Op.ATTR and not (node.op == Op.EVALUATE and op_of(graph.arena, node.a) == Op.INT):
+    elif node.op != Op.ATTR and not (node.op == Op.EVALUATE and op_of(graph.arena, node.expression) == Op.INT):
         refuse_because(reader, statement, b"only loops, stores, lets and allocations can be tiled")
     return 0
 
@@ -158,7 +158,7 @@ cdef int read_graph(Graph* graph, Context* context, NodeId kernel) except -1 nog
     cdef size_t facts = mark(context.facts)
     graph.context, graph.arena, graph.kernel = context, context.arena, kernel
     reader.graph, reader.around.count = graph, 0
-    read_block(&reader, at(context.arena, kernel).d)
+    read_block(&reader, at(context.arena, kernel).body)
     guard_values(graph)
     rewind(context.facts, facts)
     find_axes(graph)

@@ -109,7 +109,10 @@ cdef bint always_evaluates(Arena* arena, NodeId tree, NodeId load) noexcept nogi
     cdef int index
     if tree == load or node.op == Op.LOAD:
         return tree == load
-    if node.op == Op.SELECT and always_evaluates(arena, node.b, load) and always_evaluates(arena, node.c, load):
+    if (
+        node.op == Op.SELECT and always_evaluates(arena, node.then, load)
+        and always_evaluates(arena, node.otherwise, load)
+    ):
         return True
     for index in range(child_count(arena, tree)):
         if not is_conditional(node.op, index) and always_evaluates(arena, child(arena, tree, index), load):
@@ -119,7 +122,7 @@ cdef bint always_evaluates(Arena* arena, NodeId tree, NodeId load) noexcept nogi
 
 cdef int check_load(Graph* graph, TensorValue* value, NodeId load) except -1 nogil:
     """A tile is loaded whole, so a load that a condition guards must be safe without it."""
-    cdef NodeId buffer = at(graph.arena, load).a
+    cdef NodeId buffer = at(graph.arena, load).buffer
     if not is_in_gm(graph.arena, buffer) or always_evaluates(graph.arena, value.expression, load):
         return 0
     if may_divide_by_zero(graph.arena, load):
@@ -144,7 +147,7 @@ cdef int find_operands(Graph* graph, TensorValue* value, NodeId tree) except -1 
     cdef Node node = at(graph.arena, tree)[0]
     cdef int index
     if node.op == Op.LOAD:
-        add_operand(graph, value, tree, node.a, node.b)
+        add_operand(graph, value, tree, node.buffer, node.index)
         check_load(graph, value, tree)
     elif node.op == Op.VAR:
         if is_let(graph, tree):
@@ -157,7 +160,7 @@ cdef int find_operands(Graph* graph, TensorValue* value, NodeId tree) except -1 
         for index in range(child_count(graph.arena, tree)):
             find_operands(graph, value, child(graph.arena, tree, index))
         if reads_position(graph.arena, tree, graph.kernel):
-            check_position(graph, value, node.a)
+            check_position(graph, value, node.operand)
     return 0
 
 
@@ -168,8 +171,8 @@ cdef bint folds_freely(Arena* arena, NodeId tree, NodeId accumulator, int op) no
         return True
     if (Op.ADD if node.op == Op.SUB else node.op) != op or op not in (Op.ADD, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR):
         return False
-    if not mentions(arena, node.b, accumulator):
-        return folds_freely(arena, node.a, accumulator, op)
+    if not mentions(arena, node.right, accumulator):
+        return folds_freely(arena, node.left, accumulator, op)
     return node.op != Op.SUB and not mentions(arena, node.a, accumulator) and folds_freely(
         arena, node.b, accumulator, op
     )

@@ -18,7 +18,9 @@ cdef bint find_place(Graph* graph, const Loops* around, NodeId buffer, NodeId in
         return False
     for loop in range(around.count):
         variables[loop] = graph.loops[around.items[loop]].variable
-    if not detect_linear(graph.context.facts, simplify_exactly(graph.context.facts, index), variables, around.count, terms):
+    if not detect_linear(
+        graph.context.facts, simplify_exactly(graph.context.facts, index), variables, around.count, terms
+    ):
         return False
     place.buffer, place.base, place.loops.count = buffer, simplify_exactly(graph.context.facts, terms[around.count]), 0
     for loop in range(around.count):
@@ -86,10 +88,22 @@ cdef bint is_injective(Graph* graph, const Place* place) except -1 nogil:
 cdef bint is_in_bounds(Graph* graph, NodeId load) except -1 nogil:
     cdef Arena* arena = graph.arena
     cdef Node node = at(arena, load)[0]
-    cdef NodeId shape = at(arena, node.a).b, size = make_int(arena, DType.INT32, 1)
+    cdef NodeId shape = at(arena, node.buffer).shape, size = make_int(arena, DType.INT32, 1)
     cdef int index
     for index in range(count_of(arena, shape)):
         size = make_binary(arena, Op.MUL, size, item(arena, shape, index))
-    if not proves(graph.context.facts, make_binary(arena, Op.GE, node.b, make_int(arena, DType.INT32, 0))):
+    if not proves(graph.context.facts, make_binary(arena, Op.GE, node.index, make_int(arena, DType.INT32, 0))):
         return False
-    return proves(graph.context.facts, make_binary(arena, Op.LT, node.b, size))
+    return proves(graph.context.facts, make_binary(arena, Op.LT, node.index, size))
+
+
+cdef NodeId substitute_once(
+    Arena* arena, NodeId tree, const NodeId* keys, const NodeId* values, int count
+) except -1 nogil:
+    """For a caller that has no facts open."""
+    cdef Facts facts
+    open_facts(&facts, arena)
+    try:
+        return substitute(&facts, tree, keys, values, count)
+    finally:
+        close_facts(&facts)

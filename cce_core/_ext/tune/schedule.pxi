@@ -322,5 +322,5 @@ cdef NodeId tile_kernel(Graph* graph, NodeId kernel, const int64_t* sizes) excep
             if graph.values[which].is_output and turn_of(&graph.values[which]) == turn:
                 goals.push_back(Goal(which, 0))
     reach(&plan, &goals, 0)
-    root.d = make_block(graph.arena, plan.stage.items.data(), plan.stage.items.size())
-    return with_slots(graph.arena, kernel, root.a, root.b, root.c, root.d)
+    root.body = make_block(graph.arena, plan.stage.items.data(), plan.stage.items.size())
+    return with_slots(graph.arena, kernel, root.name, root.buffers, root.parameters, root.body)

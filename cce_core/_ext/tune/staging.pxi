@@ -45,7 +45,7 @@ cdef NodeId times(Stage* stage, NodeId a, NodeId factor) noexcept nogil:
 
 cdef NodeId suffixed(Arena* arena, NodeId symbol, const char* suffix) noexcept nogil:
     cdef vector[char] text
-    cdef NodeId name = at(arena, symbol).a
+    cdef NodeId name = at(arena, symbol).name
     cdef size_t index
     for index in range(<size_t>count_of(arena, name)):
         text.push_back(text_of(arena, name)[index])
@@ -220,7 +220,9 @@ cdef NodeId element(Stage* stage, int value) noexcept nogil:
     return make_load(stage.arena, stage.homes[value], tile_index(stage, &stage.graph.values[value]))
 
 
-cdef void put_nest(Stage* stage, TensorValue* value, Loops* loops, NodeId buffer, NodeId index, NodeId stored) noexcept nogil:
+cdef void put_nest(
+    Stage* stage, TensorValue* value, Loops* loops, NodeId buffer, NodeId index, NodeId stored
+) noexcept nogil:
     cdef int position, line = source_line(stage.arena, value.statement)
     cdef Window* window
     stage.nests += 1
@@ -273,7 +275,7 @@ cdef void store_tile(Stage* stage, int which) noexcept nogil:
         put_store(stage, which)
         return
     cdef Window* window = window_of(stage, value.place.loops.items[0])
-    cdef NodeId either = window.extent, full = at(arena, either).a, left = at(arena, either).b
+    cdef NodeId either = window.extent, full = at(arena, either).left, left = at(arena, either).right
     cdef NodeId arms[2]
     cdef int is_tail
     for is_tail in range(2):
@@ -317,6 +319,6 @@ cdef void compute_tile(Stage* stage, int which, NodeId home) noexcept nogil:
             add_loop(&loops, loop)
     put_nest(
         stage, value, &loops, home, index,
-        substitute(stage.graph.context.facts, value.expression, keys.data(), meanings.data(), keys.size()),
+        substitute_once(stage.arena, value.expression, keys.data(), meanings.data(), keys.size()),
     )
     guard_nest(stage, value)

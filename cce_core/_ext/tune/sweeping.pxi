@@ -133,12 +133,12 @@ cdef class Sweeper(Owner):
     cdef int check_shapes(self, Facts* facts) except -1 nogil:
         """The reason, if the parameters give an argument a negative size."""
         cdef Arena* arena = facts.arena
-        cdef NodeId argument, extent, arguments = at(arena, self.built).b
+        cdef NodeId argument, extent, arguments = at(arena, self.built).buffers
         cdef int index, axis
         for index in range(count_of(arena, arguments)):
             argument = item(arena, arguments, index)
-            for axis in range(count_of(arena, at(arena, argument).b)):
-                extent = self.value_of(facts, item(arena, at(arena, argument).b, axis))
+            for axis in range(count_of(arena, at(arena, argument).shape)):
+                extent = self.value_of(facts, item(arena, at(arena, argument).shape, axis))
                 if op_of(arena, extent) == Op.INT and int_value(arena, extent) < 0:
                     return self.reason_for(b"the parameters give a negative size to ", name_of(arena, argument))
         return 0
@@ -146,24 +146,24 @@ cdef class Sweeper(Owner):
     cdef int64_t bytes_at_launch(self, Facts* facts) except -1 nogil:
         """Buffers that the parameters size are stacked by lets at the kernel's start."""
         cdef Arena* arena = facts.arena
-        cdef NodeId value, body = at(arena, self.built).d
+        cdef NodeId value, body = at(arena, self.built).body
         cdef int64_t top = 0
         cdef Node node
         cdef int index
         for index in range(count_of(arena, body)):
             node = at(arena, item(arena, body, index))[0]
-            value = self.value_of(facts, node.b) if node.op == Op.LET else 0
+            value = self.value_of(facts, node.definition) if node.op == Op.LET else 0
             if op_of(arena, value) == Op.INT:
-                self.variables.push_back(node.a)
+                self.variables.push_back(node.variable)
                 self.constants.push_back(value)
-                if node.a == self.build_state.usage.top[<int>Scope.UB]:
+                if node.variable == self.build_state.usage.top[<int>Scope.UB]:
                     top = max(int_value(arena, value), <int64_t>0)
         return top
 
     cdef int bind(self, const Value* values, double* figures) except -1 nogil:
         """Work out what the parameters decide before the kernel runs."""
         cdef Arena* arena = &self.arena
-        cdef NodeId parameter, parameters = at(arena, self.built).c
+        cdef NodeId parameter, parameters = at(arena, self.built).parameters
         cdef Facts facts
         cdef int index
         self.variables.clear()
@@ -185,7 +185,7 @@ cdef class Sweeper(Owner):
     cdef int run_fault(self) except -1 nogil:
         cdef Node* statement = at(&self.arena, self.run.chip.faulty_statement)
         if statement.op == Op.ASSERT or statement.op == Op.ASSUME:
-            return self.reason_for(b"the parameters break a condition: ", text_of(&self.arena, statement.b))
+            return self.reason_for(b"the parameters break a condition: ", text_of(&self.arena, statement.message))
         return self.reason_for(b"", self.run.chip.message)
 
     cdef int price(self, const int64_t* candidate, double* figures) except -1 nogil:
@@ -193,7 +193,7 @@ cdef class Sweeper(Owner):
         cdef Cost cost
         figures[<int>REASON] = self.build_fault
         figures[<int>UB_BYTES] = max(self.build_state.usage.bytes[<int>Scope.UB], <int64_t>0)
-        if self.built and count_of(&self.arena, at(&self.arena, self.built).c):
+        if self.built and count_of(&self.arena, at(&self.arena, self.built).parameters):
             self.bind(values, figures)
         if figures[<int>REASON]:
             return 0

@@ -3,12 +3,12 @@
 
 cdef NodeId without_load3d(Emitter* em, NodeId store) noexcept nogil:
     """`load3d_l1_ub(x, ...)` is x: its other arguments repeat the attribute's."""
-    cdef Node node = at(em.arena, store)[0], value = at(em.arena, node.c)[0]
-    if value.op != Op.CALL or value.mode != Fn.UNKNOWN or not count_of(em.arena, value.a):
+    cdef Node node = at(em.arena, store)[0], value = at(em.arena, node.value)[0]
+    if value.op != Op.CALL or value.mode != Fn.UNKNOWN or not count_of(em.arena, value.arguments):
         return store
-    if strcmp(text_of(em.arena, value.b), b"load3d_l1_ub"):
+    if strcmp(text_of(em.arena, value.callee), b"load3d_l1_ub"):
         return store
-    return with_slots(em.arena, store, node.a, node.b, item(em.arena, value.a, 0), 0)
+    return with_slots(em.arena, store, node.buffer, node.index, item(em.arena, value.arguments, 0), 0)
 
 
 cdef bint reads_by_strides(Emitter* em, Nest* nest, NodeId tree) noexcept nogil:
@@ -18,7 +18,7 @@ cdef bint reads_by_strides(Emitter* em, Nest* nest, NodeId tree) noexcept nogil:
     if not node.uses & USES_CUBE_SCOPE:
         return True
     if node.op == Op.LOAD or node.op == Op.STORE:
-        if at(em.arena, node.b).uses & USES_CUBE_SCOPE or at(em.arena, node.a).mode == Scope.L1_TMP:
+        if at(em.arena, node.index).uses & USES_CUBE_SCOPE or at(em.arena, node.buffer).mode == Scope.L1_TMP:
             return False
     if node.op == Op.LOAD:
         return leaf_of(em, nest, tree) != NULL
@@ -60,8 +60,10 @@ cdef bint emit_vector_sum(
         return False
     cdef Node clear = at(em.arena, cube.clearing.store)[0]
     if when(em, clears):
-        clear.b = at(em.arena, update).b
-        lower_in_loops(em, nest, loops, count, with_slots(em.arena, cube.clearing.store, clear.a, clear.b, clear.c, 0))
+        clear.index = at(em.arena, update).index
+        lower_in_loops(
+            em, nest, loops, count, with_slots(em.arena, cube.clearing.store, clear.buffer, clear.index, clear.value, 0)
+        )
         end(em)
     lower_in_loops(em, nest, loops, count, update)
     return True
@@ -92,7 +94,7 @@ cdef int give_up(Emitter* em, Cube* cube, NodeId store) except -1 nogil:
     cdef const char* why = b"L1 is copied in whole blocks, L0 in whole fractals, and only mad reads L0A and L0B"
     if not node.uses & USES_CUBE_SCOPE:
         refuse(em.context, em.statement, b"an index of this sum needs the vector unit: store it first", b"", b"")
-    if at(em.arena, node.a).mode == Scope.L0C and at(em.arena, node.c).uses & USES_CUBE_SCOPE:
+    if at(em.arena, node.buffer).mode == Scope.L0C and at(em.arena, node.value).uses & USES_CUBE_SCOPE:
         why = b"the operands do not have the layout or the types of mad"
     evict(em, cube, store, why)
     return 0
@@ -103,11 +105,11 @@ cdef int lower_in_digits(
 ) except -1 nogil:
     """Replace one loop by two over its whole groups of `divisor`, and by one more over what is left."""
     cdef Node loop = at(em.arena, loops[which])[0]
-    cdef Size extent = normal_size(em, loop.c)
+    cdef Size extent = normal_size(em, loop.extent)
     cdef Size groups = quotient(em, extent, divisor), rest = remainder(em, extent, divisor)
-    cdef NodeId name = at(em.arena, loop.a).a, guard = cube.clearing.guard
+    cdef NodeId name = at(em.arena, loop.variable).name, guard = cube.clearing.guard
     cdef NodeId high = fresh_var(em.arena, name, DType.INT32)
-    cdef Digits digits = Digits(loop.a, divisor, 0, fresh_var(em.arena, name, DType.INT32))
+    cdef Digits digits = Digits(loop.variable, divisor, 0, fresh_var(em.arena, name, DType.INT32))
     cdef vector[NodeId] split
     cdef int parts, index, is_rest
     parts = 1 if equals(rest, 0) else 2
@@ -115,10 +117,10 @@ cdef int lower_in_digits(
         split.clear()
         for index in range(count):
             if index == which and not is_rest:
-                split.push_back(with_slots(em.arena, loops[which], high, loop.b, node_of(em, groups), loop.d))
+                split.push_back(with_slots(em.arena, loops[which], high, loop.start, node_of(em, groups), loop.body))
             split.push_back(loops[index])
         split[which + (not is_rest)] = with_slots(
-            em.arena, loops[which], digits.low, loop.b, node_of(em, rest if is_rest else fixed(divisor)), loop.d
+            em.arena, loops[which], digits.low, loop.start, node_of(em, rest if is_rest else fixed(divisor)), loop.body
         )
         digits.high = node_of(em, groups) if is_rest else high
         cube.clearing.guard = in_digits(em, &digits, guard) if cube.clearing.store else 0
@@ -139,19 +141,21 @@ cdef bint split_a_loop(
     if cube.added_loops < MAX_LOOPS:
         for which in range(count):
             loop = at(em.arena, loops[which])[0]
-            divisor = divisor_of(em, store, loop.a)
-            if divisor and equals(normal_size(em, loop.b), 0):
-                if not which or equals(remainder(em, normal_size(em, loop.c), divisor), 0):
+            divisor = divisor_of(em, store, loop.variable)
+            if divisor and equals(normal_size(em, loop.start), 0):
+                if not which or equals(remainder(em, normal_size(em, loop.extent), divisor), 0):
                     lower_in_digits(em, cube, nest, loops, count, store, which, divisor)
                     return True
     return False
 
 
-cdef int lower_cube_nest(Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId store) except -1 nogil:
+cdef int lower_cube_nest(
+    Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId store
+) except -1 nogil:
     cdef size_t depth = em.frames.size()
     cdef int outcome = PEEL
     cdef Node loop
-    if count <= MAX_LOOPS and is_rectangular(em, loops, count, at(em.arena, store).a):
+    if count <= MAX_LOOPS and is_rectangular(em, loops, count, at(em.arena, store).buffer):
         if not when(em, runs(em, loops, count)):
             return 0
         if gather(em, nest, loops, count, store) and (is_placeholder(em, cube) or reads_by_strides(em, nest, store)):
@@ -160,7 +164,7 @@ cdef int lower_cube_nest(Emitter* em, Cube* cube, Nest* nest, const NodeId* loop
             outcome = DONE
     if outcome == PEEL and count:
         loop = at(em.arena, loops[0])[0]
-        begin_for(em, loop.a, loop.b, loop.c, loop.mode)
+        begin_for(em, loop.variable, loop.start, loop.extent, loop.mode)
         lower_cube_nest(em, cube, nest, loops + 1, count - 1, store)
     elif outcome != DONE:
         give_up(em, cube, store)
@@ -175,12 +179,12 @@ cdef NodeId lower_on_cube(
     if cube.window:
         statement = without_load3d(em, statement)
     if not cube.evictions.empty():
-        em.tally.report.reason = why_evicted(cube, at(em.arena, statement).a)
+        em.tally.report.reason = why_evicted(cube, at(em.arena, statement).buffer)
     if not (at(em.arena, statement).uses & USES_CUBE_SCOPE or cube.clearing.store or is_placeholder(em, cube)):
         return statement
     if not em.machine.types[<int>Fn.MAD]:
         refuse(em.context, statement, b"{} has no cube path: keep the buffers in UB", em.machine.name, b"")
-    if note(em, at(em.arena, statement).a).tracked and at(em.arena, statement).uses & USES_CUBE_SCOPE:
+    if note(em, at(em.arena, statement).buffer).tracked and at(em.arena, statement).uses & USES_CUBE_SCOPE:
         evict(em, cube, statement, b"fargmax and fargmin keep their positions only in UB")
     else:
         lower_cube_nest(em, cube, nest, loops, count, expand_store(em, statement))

@@ -8,7 +8,7 @@ cdef Operand* copied_operand(Emitter* em, Nest* nest) noexcept nogil:
     cdef NodeId value = nest.value
     if op_of(em.arena, value) == Op.CAST:
         if at(em.arena, value).dtype == DType.FLOAT32 or rounding_of(em.arena, value) == Rounding.NEAREST:
-            value = at(em.arena, value).a
+            value = at(em.arena, value).operand
     return leaf_of(em, nest, value) if op_of(em.arena, value) == Op.LOAD else NULL
 
 

@@ -53,15 +53,15 @@ cdef int check_fits(Context* context, Eviction* eviction, NodeId extents) except
 
 
 cdef inline bint is_cube_operand(Arena* arena, NodeId value) noexcept nogil:
-    return op_of(arena, value) == Op.LOAD and at(arena, at(arena, value).a).mode in (Scope.L0A, Scope.L0B)
+    return op_of(arena, value) == Op.LOAD and at(arena, at(arena, value).buffer).mode in (Scope.L0A, Scope.L0B)
 
 
 cdef NodeId widened_product(Context* context, Cube* cube, Node* cast) except -1 nogil:
     """The product of L0A and L0B elements under a cast is exact, which elsewhere takes a cast of each."""
     cdef Arena* arena = context.arena
-    cdef Node product = at(arena, cast.a)[0]
-    cdef NodeId a = make_cast(arena, cast.dtype, Rounding.PLAIN, rewritten(context, cube, product.a))
-    cdef NodeId b = make_cast(arena, cast.dtype, Rounding.PLAIN, rewritten(context, cube, product.b))
+    cdef Node product = at(arena, cast.operand)[0]
+    cdef NodeId a = make_cast(arena, cast.dtype, Rounding.PLAIN, rewritten(context, cube, product.left))
+    cdef NodeId b = make_cast(arena, cast.dtype, Rounding.PLAIN, rewritten(context, cube, product.right))
     return make_binary(arena, Op.MUL, a, b)
 
 
@@ -75,14 +75,17 @@ cdef NodeId rewritten(Context* context, Cube* cube, NodeId tree) except -1 nogil
         return tree
     if node.op == Op.BUFFER:
         return eviction_of(cube, tree).stand_in if eviction_of(cube, tree) else tree
-    if node.op == Op.ALLOCATE and eviction_of(cube, node.a):
-        check_fits(context, eviction_of(cube, node.a), node.b)
+    if node.op == Op.ALLOCATE and eviction_of(cube, node.buffer):
+        check_fits(context, eviction_of(cube, node.buffer), node.extents)
     if node.op == Op.EVALUATE:
         for which in range(cube.evictions.size()):
             if mentions(arena, tree, cube.evictions[which].buffer):
                 refuse_eviction(context, &cube.evictions[which], b"an instruction of the kernel's own uses it")
-    if node.op == Op.CAST and op_of(arena, node.a) == Op.MUL:
-        if is_cube_operand(arena, at(arena, node.a).a) and is_cube_operand(arena, at(arena, node.a).b):
+    if node.op == Op.CAST and op_of(arena, node.operand) == Op.MUL:
+        if (
+            is_cube_operand(arena, at(arena, node.operand).left)
+            and is_cube_operand(arena, at(arena, node.operand).right)
+        ):
             return widened_product(context, cube, &node)
     if is_pooled(node.op):
         for index in range(count_of(arena, tree)):
@@ -99,7 +102,7 @@ cdef NodeId stand_in_for(Arena* arena, NodeId buffer) except -1 nogil:
     cdef Node node = at(arena, buffer)[0]
     with gil:
         name = <bytes>name_of(arena, buffer) + b"_local_UB"
-        return fresh_buffer(arena, make_string(arena, name, len(name)), node.dtype, Scope.UB, node.b)
+        return fresh_buffer(arena, make_string(arena, name, len(name)), node.dtype, Scope.UB, node.shape)
 
 
 cdef bint move_evicted(Context* context, Cube* cube, NodeId* kernel) except -1 nogil:

@@ -10,8 +10,8 @@ cdef struct Digits:
 
 cdef inline int64_t divides(Emitter* em, Node* node, NodeId variable) noexcept nogil:
     """The constant, if the node is the variable's quotient or remainder by one; otherwise 0."""
-    if Op.DIV <= node.op <= Op.FLOORMOD and node.a == variable and op_of(em.arena, node.b) == Op.INT:
-        return int_value(em.arena, node.b) if node.dtype == DType.INT32 else 0
+    if Op.DIV <= node.op <= Op.FLOORMOD and node.left == variable and op_of(em.arena, node.right) == Op.INT:
+        return int_value(em.arena, node.right) if node.dtype == DType.INT32 else 0
     return 0
 
 

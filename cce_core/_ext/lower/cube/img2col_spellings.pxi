@@ -13,8 +13,8 @@ cdef int read_operands(Emitter* em, NodeId arguments, Operand* operands) except 
         if node.op != Op.POINTER if index < 2 else not is_integer(node.dtype):
             refuse(em.context, em.statement, b"img2col takes two pointers and then integers", b"", b"")
         if index < 2:
-            operands[index].buffer, operands[index].dtype = node.a, node.dtype
-            operands[index].base = size_of(em, node.b)
+            operands[index].buffer, operands[index].dtype = node.buffer, node.dtype
+            operands[index].base = size_of(em, node.index)
     if at(em.arena, operands[1].buffer).mode != Scope.L1:
         refuse(em.context, em.statement, b"img2col reads from L1: copy the image there", b"", b"")
     return 0
@@ -73,21 +73,26 @@ cdef bint expand_img2col(Emitter* em, Cube* cube, NodeId call) except -1 nogil:
     cube.own_padding |= node.mode == Fn.SET_PADDING
     cdef bint packed = row_of(node.mode).reads & Register.FEATURE_MAP
     if packed:
-        if count_of(em.arena, node.a) != PACKED_OPERANDS:
+        if count_of(em.arena, node.arguments) != PACKED_OPERANDS:
             return False
-    elif node.mode != Fn.UNKNOWN or count_of(em.arena, node.a) != LONG_OPERANDS:
+    elif node.mode != Fn.UNKNOWN or count_of(em.arena, node.arguments) != LONG_OPERANDS:
         return False
-    elif strcmp(text_of(em.arena, node.b), b"cce_img2col_") and strcmp(text_of(em.arena, node.b), b"cce_img2col_ub"):
+    elif (
+        strcmp(text_of(em.arena, node.callee), b"cce_img2col_")
+        and strcmp(text_of(em.arena, node.callee), b"cce_img2col_ub")
+    ):
         return False
-    read_operands(em, node.a, operands)
-    if not equals(argument(em, node.a, 4 if packed else 16), 0):
+    read_operands(em, node.arguments, operands)
+    if not equals(argument(em, node.arguments, 4 if packed else 16), 0):
         refuse(em.context, em.statement, b"img2col with 4 channels to a block is not built in: pad them", b"", b"")
     if packed:
-        read_packed(em, node.a, &patches)
+        read_packed(em, node.arguments, &patches)
     else:
-        read_long(em, node.a, &patches)
+        read_long(em, node.arguments, &patches)
         set_feature_map(em, &patches)
     if not cube.own_padding:
         set_padding(em, 0)
-    put_img2col(em, &patches, operands, operands + 1, size_of(em, at(em.arena, item(em.arena, node.a, 1)).c))
+    put_img2col(
+        em, &patches, operands, operands + 1, size_of(em, at(em.arena, item(em.arena, node.arguments, 1)).extent)
+    )
     return True

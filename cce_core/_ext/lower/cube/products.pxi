@@ -26,7 +26,7 @@ cdef struct Roles:
 
 cdef Operand* factor_of(Emitter* em, Nest* nest, NodeId value, int result) noexcept nogil:
     if op_of(em.arena, value) == Op.CAST and dtype_of(em.arena, value) == result:
-        value = at(em.arena, value).a
+        value = at(em.arena, value).operand
     return leaf_of(em, nest, value) if op_of(em.arena, value) == Op.LOAD else NULL
 
 
@@ -36,15 +36,15 @@ cdef bint read_product(Emitter* em, Nest* nest, Step* step) noexcept nogil:
     cdef Operand* result = &nest.operands[0]
     if node.op != Op.ADD:
         return False
-    if not leaf_of(em, nest, node.a):
+    if not leaf_of(em, nest, node.left):
         node.a, node.b = node.b, node.a
-    if not leaf_of(em, nest, node.a) or not is_identical(em, &nest.shape, result, leaf_of(em, nest, node.a)):
+    if not leaf_of(em, nest, node.left) or not is_identical(em, &nest.shape, result, leaf_of(em, nest, node.left)):
         return False
-    node = at(em.arena, at(em.arena, node.b).a if op_of(em.arena, node.b) == Op.CAST else node.b)[0]
+    node = at(em.arena, at(em.arena, node.right).operand if op_of(em.arena, node.right) == Op.CAST else node.right)[0]
     if node.op != Op.MUL:
         return False
-    cdef Operand* a = factor_of(em, nest, node.a, result.dtype)
-    cdef Operand* b = factor_of(em, nest, node.b, result.dtype)
+    cdef Operand* a = factor_of(em, nest, node.left, result.dtype)
+    cdef Operand* b = factor_of(em, nest, node.right, result.dtype)
     if not a or not b:
         return False
     if scope_of(em, a) == Scope.L0B:

@@ -5,7 +5,7 @@ cdef enum:
 
 
 cdef NodeId entry(Emitter* em, Cube* cube, const char* key) noexcept nogil:
-    cdef NodeId entries = at(em.arena, cube.window).a
+    cdef NodeId entries = at(em.arena, cube.window).content
     cdef const char* name
     cdef int index
     for index in range(0, count_of(em.arena, entries), 2):
@@ -90,7 +90,7 @@ cdef NodeId find_image(Emitter* em, NodeId placeholder) except -1 nogil:
     cdef int site
     if suffix:
         for site in range(note(em, em.statement).site - 1, 0, -1):
-            buffer = at(em.arena, em.sites[site].statement).a
+            buffer = at(em.arena, em.sites[site].statement).buffer
             other = name_of(em.arena, buffer)
             if at(em.arena, buffer).mode == Scope.L1 and strncmp(other, name, suffix - name) == 0:
                 if strncmp(other + (suffix - name), b"_local_L1", 9) == 0:
@@ -137,7 +137,7 @@ cdef int emit_im2col(Emitter* em, Cube* cube, Nest* nest) except -1 nogil:
         require(em, NEVER, b"takes a nest that only copies from the placeholder")
     cdef Operand target, destination = nest.operands[0], image = nest.operands[0]
     cdef int64_t fractal = per_fractal(destination.dtype)
-    image.buffer, image.base = find_image(em, at(em.arena, nest.value).a), fixed(0)
+    image.buffer, image.base = find_image(em, at(em.arena, nest.value).buffer), fixed(0)
     cdef Step copy = copy_step(&nest.shape, &destination, &destination)
     cdef Operand* placeholder = leaf_of(em, nest, nest.value)
     order_axes(em, &nest.shape, &destination, 1, 0)
@@ -249,21 +249,23 @@ cdef bint match_edges(
     if node.op == Op.NOT:
         return match_edges(em, node.a, not holds, loops, count, edges)
     if node.op == (Op.OR if holds else Op.AND):
-        return match_edges(em, node.a, holds, loops, count, edges) and match_edges(
-            em, node.b, holds, loops, count, edges
+        return match_edges(em, node.left, holds, loops, count, edges) and match_edges(
+            em, node.right, holds, loops, count, edges
         )
-    if not Op.LT <= node.op <= Op.GE or dtype_of(em.arena, node.a) != DType.INT32:
+    if not Op.LT <= node.op <= Op.GE or dtype_of(em.arena, node.left) != DType.INT32:
         return False
     node.op = node.op if holds else opposite_of(node.op)
     if node.op == Op.LT or node.op == Op.LE:
-        node.a, node.b = node.b, node.a
+        node.left, node.right = node.right, node.left
     for axis in range(count):
-        variables[axis] = at(em.arena, loops[count - 1 - axis]).a
-    if not detect_linear(em.facts, make_binary(em.arena, Op.SUB, node.a, node.b), variables, count, form):
+        variables[axis] = at(em.arena, loops[count - 1 - axis]).variable
+    if not detect_linear(em.facts, make_binary(em.arena, Op.SUB, node.left, node.right), variables, count, form):
         return False
     cdef Size past = offset(normal_size(em, form[count]), -(node.op == Op.LT or node.op == Op.GT))
     for axis in range(count):
-        past = plus(em, past, times(em, size_of(em, form[axis]), size_of(em, at(em.arena, loops[count - 1 - axis]).b)))
+        past = plus(
+            em, past, times(em, size_of(em, form[axis]), size_of(em, at(em.arena, loops[count - 1 - axis]).start))
+        )
     for index in range(4):
         alike = same(em, past, edges[index].past)
         for axis in range(count):
@@ -290,7 +292,7 @@ cdef bint pads_alike(
         edges[2 * direction] = Edge(index, scaled(em, step, -1), minus(em, fixed(-1), first), False)
         edges[2 * direction + 1] = Edge(index, step, minus(em, first, patches.image[direction]), False)
     if value.op == Op.SELECT:
-        if not match_edges(em, value.a, op_of(em.arena, value.b) != Op.LOAD, loops, nest.shape.rank, edges):
+        if not match_edges(em, value.condition, op_of(em.arena, value.then) != Op.LOAD, loops, nest.shape.rank, edges):
             return False
     for index in range(4):
         last = times(em, edges[index].step, offset(counts[index // 2], -1)) if index % 2 else fixed(0)
@@ -309,8 +311,8 @@ cdef bint emit_load3d(Emitter* em, Cube* cube, Nest* nest, const NodeId* loops) 
     cdef Patches patches
     cdef int bits = 0
     if value.op == Op.SELECT:
-        load = value.b if op_of(em.arena, value.b) == Op.LOAD else value.c
-        bits = padding_bits(em, value.c if load == value.b else value.b, destination.dtype)
+        load = value.b if op_of(em.arena, value.then) == Op.LOAD else value.otherwise
+        bits = padding_bits(em, value.c if load == value.then else value.then, destination.dtype)
     if bits < 0 or op_of(em.arena, load) != Op.LOAD or not leaf_of(em, nest, load):
         return False
     cdef Operand image = leaf_of(em, nest, load)[0]

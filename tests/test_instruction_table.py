@@ -1,0 +1,119 @@
+"""The table of instructions against the checker's own meanings, footprints and pipes."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+import cce_core as cce
+from cce_core.isa.instructions import BY_NAME, INSTRUCTIONS
+from cce_core.isa.schema import ANY, SAME, Footprint, Layout, Role, Unit
+from tests.programs import allocate, pointer
+
+BYTES = 8192
+# Fields that must agree with each other, or with a register, keep to these.
+FIXED = {"tap_x": 0, "tap_y": 0, "origin_x": 0, "origin_y": 0, "channel_block": 0, "sid": 0, "geometry": 0x80008}
+FIXED |= {"m": 20, "k": 40, "n": 16, "high": -1, "low": -1, "offset": 3}
+SETUP = "let kept = staged[0]\nset_fmatrix(524296)\nset_deqscale(1h)"  # reading `staged` keeps its bytes apart
+# They write one unit of a scope on a pipe of their own: the unit's bytes, and the call.
+PROBES = {
+    "UB": (32, "copy_gm_to_ubuf({}, {spare}, 0, 1, 1, 0, 0)"),
+    "L1": (32, "copy_gm_to_cbuf({}, {spare}, 0, 1, 1, 0, 0)"),
+    "GM": (32, "copy_ubuf_to_gm({}, {staged}, 0, 1, 1, 0, 0)"),
+    "L0A": (512, "load_gm_to_ca({}, {spare}, 0, 1, 1, 0)"),
+    "L0B": (512, "load_gm_to_cb({}, {spare}, 0, 1, 1, 0)"),
+    "L0C": (1024, "copy_matrix_ubuf_to_cc({}, {staged}, 0, 1, 1, 0, 0)"),
+}
+ROWS = [row for row in INSTRUCTIONS if any(each.scope in PROBES for each in row.operands)]
+
+
+def target_for(row):
+    """The first chip that has the instruction, and a type that it takes there."""
+    for name, target in cce.target.TARGETS.items():
+        if row.types is None or row.name in target.instructions:
+            return name, target.instructions.get(row.name, ["float32" if "cc" in row.name else "float16"])[0]
+    raise AssertionError(f"no target has {row.name}")
+
+
+def random_call(row, rng, dtype):
+    """The buffers by name, each with its scope and type, and the call's text."""
+    buffers, arguments = {}, []
+    types = iter(row.mixed[dtype][0].split()) if dtype in row.mixed else None
+    for each in (each for each in row.operands if not each.optional):
+        if each.role == Role.POINTER:
+            own = next(types) if types else dtype if each.dtype in (SAME, ANY) else each.dtype
+            buffers[each.name] = each.scope, own
+            arguments.append(pointer(each.name, own))
+        elif each.role == Role.DATUM:
+            arguments.append(f"{dtype}(1)")
+        else:
+            highest = 2 if isinstance(each.highest, str) else min(each.highest, 2)
+            value = rng.randint(min(1, highest), highest) * (16 if each.name.endswith("repeat_stride") else 1)
+            arguments.append(str(FIXED.get(each.name, value)))
+    return buffers, f"{row.name}({', '.join(arguments)})"
+
+
+def program(buffers, *lines):
+    head = [f"// arg spare: float32[{BYTES}]"]
+    head += [f"// arg {name}: {dtype}[{BYTES}]" for name, (scope, dtype) in buffers.items() if scope == "GM"]
+    head += [allocate(name, BYTES, scope, dtype) for name, (scope, dtype) in buffers.items() if scope != "GM"]
+    return cce.parse(
+        "\n".join([*head, allocate("staged", 256, dtype="float32"), SETUP, *lines, "let still = staged[0]"])
+    )
+
+
+def races(kernel, target):
+    try:
+        cce.simulate(kernel, {"spare": [0] * BYTES} | inputs_of(kernel), target=target, races=True)
+    except cce.RaceError:
+        return True
+    return False
+
+
+def inputs_of(kernel):
+    return {each.name: [0] * BYTES for each in kernel.args}
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
+def test_build_orders_just_the_accesses_that_the_checker_sees(row):
+    rng, (target, dtype) = random.Random(row.name), target_for(row)
+    buffers, call = random_call(row, rng, dtype)
+    spare, staged = pointer("spare", "float32"), pointer("staged", "float32")
+    for operand in (each for each in row.operands if each.name in buffers):
+        unit, probe = PROBES[operand.scope]
+        outcomes = set()
+        for start in (0, *rng.sample(range(1, 40 if unit == 32 else 7), 5)):
+            place = pointer(f"{operand.name}@{start * unit // 4}", "float32")
+            kernel = program(buffers, call, probe.format(place, spare=spare, staged=staged))
+            built = cce.build(kernel, target)
+            outcomes.add(needed := races(kernel, target))
+            assert not races(built, target)
+            is_ordered = "_flag(" in str(built) or "pipe_barrier" in str(built)
+            assert is_ordered == needed or operand.footprint.layout in (Layout.WHOLE, Layout.FACTOR, Layout.PRODUCT)
+        assert True in outcomes
+
+
+@pytest.mark.parametrize("row", [row for row in ROWS if row.unit != Unit.SETTING], ids=lambda row: row.name)
+def test_the_checker_runs_it_on_the_pipe_in_its_row(row):
+    target, dtype = target_for(row)
+    buffers, call = random_call(row, random.Random(0), dtype)
+    events = cce.timeline(program(buffers, call), target=target)["traceEvents"]
+    pipes = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
+    assert [pipes[event["tid"]] for event in events if event["name"] == row.name] == [f"PIPE_{row.pipe.name}"]
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        ({"footprint": Footprint()}, "dst has no footprint"),
+        ({"writes": False}, "neither read nor written"),
+        ({"footprint": Footprint(Layout.LANES, "pitch")}, "a field that is not there"),
+        ({"highest": "pitch"}, "pitch is no limit"),
+    ],
+)
+def test_an_incomplete_row_is_an_error(change, fault):
+    row = BY_NAME["vadd"]
+    with pytest.raises(ValueError, match=fault):
+        replace(row, operands=(replace(row.operands[0], **change), *row.operands[1:]))
+    with pytest.raises(ValueError, match="it has no types"):
+        replace(row, types=None)
