@@ -91,6 +91,11 @@ def test_each_form_has_its_instruction(value, instruction):
     assert middle(lowered).instruction == instruction and not middle(lowered).scalar
 
 
+def test_a_maximum_with_a_scalar_is_one_instruction_on_the_910b():
+    lowered = checked(unary({"i": 256}, "i", "i", size=256, value="max(a[{}], 3h)"), "ascend910b")
+    assert calls(lowered, "vmaxs") == [(2, 1, 1, 8, 8)]
+
+
 VECTOR_TYPES = ["int8", "uint8", "int32", "float16", "float32"]
 
 

@@ -119,6 +119,7 @@ _ELEMENTWISE = (
     ),
     *vector("vector_dup", result(lanes("dst")) + SCALAR + UNARY_FIELDS, on(f"{FLOATS} {BITS} int32 uint32"), arity=1),
     *vector("vadds vmuls", with_scalar(), on(FLOATS, c220=f"{FLOATS} int16 int32"), arity=2, possible=NUMBERS),
+    *vector("vmaxs", with_scalar(), on("", c220=f"{FLOATS} int16 int32")),
     *vector(
         "vaxpy",
         with_scalar(reads=True),

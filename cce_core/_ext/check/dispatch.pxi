@@ -26,6 +26,7 @@ cdef int write_meanings() except -1:
     mean_elementwise(Fn.VSUB, Op.SUB)
     mean_elementwise(Fn.VDIV, Op.DIV)
     mean_elementwise(Fn.VMAX, Op.MAX)
+    mean_elementwise(Fn.VMAXS, Op.MAX)
     mean_elementwise(Fn.VMIN, Op.MIN)
     mean_elementwise(Fn.VRELU, Op.MAX)
     mean_elementwise(Fn.VAND, Operation.BIT_AND)

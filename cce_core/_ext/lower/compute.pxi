@@ -22,7 +22,7 @@ cdef int scalar_instruction(int op) noexcept nogil:
         return Fn.VADDS
     if op == Op.MUL:
         return Fn.VMULS
-    return Fn.UNKNOWN
+    return Fn.VMAXS if op == Op.MAX else Fn.UNKNOWN
 
 
 cdef int compare_instruction(int op) noexcept nogil:
