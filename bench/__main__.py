@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench import lowering
 from bench.plot import plot_suites
-from tests.corpus import MANIFEST, ROOT
+from tests.corpus import MANIFEST
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 # Each runs in a process of its own: they measure memory, and the two peers' `tvm` modules cannot meet.
@@ -34,15 +34,16 @@ def compare_with_akg() -> str:
     return "\n".join(lowering.report(suites))
 
 
-def transcript(scripts: list[str]) -> str:
-    lines = []
+def tables_from(scripts: list[str]) -> str:
+    """The tables that the scripts print, each after its command. Their other lines are details, and only shown."""
+    parts = []
     for script in scripts:
         command = ["-m", *f"bench.{script}".split()]
-        result = subprocess.run([sys.executable, *command], stdout=subprocess.PIPE, text=True, check=False)
-        lines += [f"$ python {' '.join(command)}", result.stdout.strip().replace(str(ROOT), "$CCE_CORPUS")]
-        if result.returncode:
-            lines.append(f"(exit status {result.returncode})")
-    return "\n".join(["```text", *lines, "```"])
+        output = subprocess.run([sys.executable, *command], stdout=subprocess.PIPE, text=True, check=False).stdout
+        print(output, flush=True)
+        tables = "\n".join(line for line in output.splitlines() if line.startswith("|") or not line)
+        parts.append(f"`python {' '.join(command)}`\n\n{tables.strip()}")
+    return "\n\n".join(parts)
 
 
 def main(sections: list[str]) -> None:
@@ -50,8 +51,7 @@ def main(sections: list[str]) -> None:
     if not MANIFEST or set(sections) - set(known):
         sys.exit(f"{__doc__}\nsections: {', '.join(known)}")
     for section in sections or known:
-        text = compare_with_akg() if section == "lowering" else transcript(SCRIPTS[section])
-        print(text, flush=True)
+        text = compare_with_akg() if section == "lowering" else tables_from(SCRIPTS[section])
         before, opening, rest = PAGE.read_text("utf-8").partition(f"<!-- {section} -->\n")
         PAGE.write_text(f"{before}{opening}{text}\n{rest[rest.index('<!-- end -->') :]}", "utf-8")
 

@@ -7,7 +7,6 @@ median over the rounds.
 
 import gc
 import json
-import math
 import random
 import statistics
 import time
@@ -18,6 +17,7 @@ import tvm
 
 import cce_core as cce
 from bench import arithmetic_peers as peers
+from bench.tables import table_row
 from tests.algebra import Generator, node_count
 from tests.corpus import json_lines
 
@@ -39,8 +39,10 @@ def race(title, ours, theirs, unit=("us", 1e6)):
     rounds = [[seconds(*ours), seconds(*theirs)] for _ in range(ROUNDS)]
     ratios = [other / own for own, other in rounds]
     own, other = (statistics.median(side) * unit[1] for side in zip(*rounds, strict=True))
-    summary = f"{statistics.median(ratios):.1f}x (first round {ratios[0]:.1f}x)"
-    print(f"{title}: {own:.2f} against {other:.2f} {unit[0]}, {summary}")
+    times = {"Ours": f"{own:.2f} {unit[0]}", "The peer's": f"{other:.2f} {unit[0]}"}
+    table_row(
+        {"Job and peer": title, **times, "Ratio": f"{statistics.median(ratios):.1f}", "First round": f"{ratios[0]:.1f}"}
+    )
 
 
 def parsed(rows, key):
@@ -106,7 +108,7 @@ def random_case(source):
 
 def report_sizes(title, pairs):
     smaller, larger = (sum(sign * (ours - theirs) > 0 for ours, theirs in pairs) for sign in (-1, 1))
-    print(f"{title}: no larger than TVM on {1 - larger / len(pairs):.1%} of {len(pairs)}; smaller on {smaller}")
+    table_row({"Expressions": title, "Count": len(pairs), "Larger than TVM's": larger, "Smaller": smaller})
 
 
 def compare_sizes(title, make_case):
@@ -148,7 +150,7 @@ def report_growth():
     }
     for title, text in shapes.items():
         small, large = (best_milliseconds(text(size)) for size in (10_000, 100_000))
-        print(f"{title}: {small:.2f} ms at 10,000 nodes, {large:.1f} at 100,000, power {math.log10(large / small):.2f}")
+        table_row({"Simplifying": title, "10,000 nodes": f"{small:.1f} ms", "100,000 nodes": f"{large:.1f} ms"})
 
 
 def main():

@@ -18,6 +18,7 @@ from pathlib import Path
 from statistics import median
 
 import cce_core as cce
+from bench.tables import table_row
 from tests.corpus import MANIFEST, kernel_path
 from tests.random_kernels import random_kernel
 
@@ -52,10 +53,9 @@ def scaling(options: argparse.Namespace) -> bool:
         rounds = [(*clocks(form, batch, 1), *clocks(form, batch, 2)) for _ in range(options.rounds)]
         speedup = median(one / two for one, _, two, _ in rounds)
         one, one_cpu, two, two_cpu = map(median, zip(*rounds, strict=True))
-        print(
-            f"{form.__name__:<11} one worker {len(batch) / one:7.0f}/s, two {len(batch) / two:7.0f}/s: {speedup:.2f}x"
-            f" ({two_cpu / two:.2f} cores busy, {two_cpu / one_cpu:.2f}x the CPU time); identical output: {same}"
-        )
+        rates = {"One worker, a second": f"{len(batch) / one:.0f}", "Two": f"{len(batch) / two:.0f}"}
+        work = {"Cores busy": f"{two_cpu / two:.2f}", "CPU time": f"{two_cpu / one_cpu:.2f}", "Same output": same}
+        table_row({"Form": f"`{form.__name__}`", **rates, "Ratio": f"{speedup:.2f}", **work})
         met &= same and speedup >= LEAST_SPEEDUP
     return met
 
@@ -72,7 +72,8 @@ def shared(_: argparse.Namespace) -> bool:
             for kernel in kernels
             if set().union(*threads.map(partial(lowered_texts, kernel), range(8))) != lowered_texts(kernel, 0)
         ]
-    print(f"eight threads on each of {len(kernels)} shared kernels: {len(differing)} differ", *differing)
+    print(*differing)
+    table_row({"Kernels, each shared by eight threads": len(kernels), "Results that differ": len(differing)})
     return not differing
 
 
@@ -88,10 +89,8 @@ def memory(options: argparse.Namespace) -> bool:
         drain(cce.iter_lower(islice(cycle(kernels), count), workers=2))
         peaks.append(peak_megabytes())
     cold, early, final = peaks
-    print(
-        f"peak memory grew by {final - cold:.1f} MB over {options.count} lowerings on two workers,"
-        f" {early - cold:.1f} MB of it in the first tenth"
-    )
+    growth = {"Growth of peak memory": f"{final - cold:.1f} MB", "In the first tenth": f"{early - cold:.1f} MB"}
+    table_row({"Lowerings on two workers": options.count, **growth})
     return final - cold < MOST_GROWTH_MB
 
 

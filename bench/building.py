@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from statistics import geometric_mean
 
 import cce_core as cce
+from bench.tables import table_row
 from tests import programs
 from tests.built_checks import host_differences, is_caught, without_each_sync
 from tests.corpus import MANIFEST, TRAPS, kernel_path
@@ -49,7 +50,7 @@ def check_each(options: argparse.Namespace, fault: Callable[[Case, cce.Built], o
         counts["on several cores"] += built.launch["cores"] != 1
         if found:
             print(f"{case[0]}: {found}", flush=True)
-    print(dict(counts))
+    table_row({name.capitalize(): counts[name] for name in sorted(counts)})
     return not counts["wrong"]
 
 
@@ -77,7 +78,9 @@ def mutate(options: argparse.Namespace) -> bool:
             counts.update(kernels=1, removed=len(caught), caught=sum(caught))
             if not all(caught):
                 print(f"{name}: {sum(caught)} of {len(caught)}", flush=True)
-    print(f"{dict(counts)}: {counts['caught'] / counts['removed']:.1%} caught")
+    table_row(
+        {"Kernels": counts["kernels"], "Waits and barriers removed": counts["removed"], "Caught": counts["caught"]}
+    )
     return counts["caught"] >= 0.9 * counts["removed"]
 
 
@@ -96,9 +99,14 @@ def speed(options: argparse.Namespace) -> bool:
     times = [(seconds(cce.lower, kernel), seconds(cce.build, kernel)) for kernel in kernels]
     printing = [seconds(lambda each: cce.build(each).source, kernel, 2) for kernel in kernels]
     ratio = geometric_mean(building / lowering for lowering, building in times)
-    print(f"{len(kernels)} kernels, geometric means: build takes {ratio:.2f} times lower")
-    print(
-        f"build {geometric_mean(t for _, t in times) * 1e6:.0f} us, with the C {geometric_mean(printing) * 1e6:.0f} us"
+    means = (f"{geometric_mean(each) * 1e6:.0f} µs" for each in ([t for _, t in times], printing))
+    table_row(
+        {
+            "Kernels": len(kernels),
+            "`build` / `lower`": f"{ratio:.2f}",
+            "`build`": next(means),
+            "With the C": next(means),
+        }
     )
     return ratio <= 5
 
@@ -110,7 +118,7 @@ def overlap(options: argparse.Namespace) -> bool:
         builds = (cce.build(programs.tiled(outside=outside), options.target, double_buffer=on) for on in (False, True))
         single, double = (cce.estimate(built, {"n": 64}).latency for built in builds)
         savings.append(1 - double / single)
-        print(f"buffers declared {where}: {single} -> {double} cycles, {savings[-1]:.0%} less")
+        table_row({"Buffers declared": where, "Latency": single, "Double-buffered": double})
     return savings[0] >= 0.25
 
 

@@ -6,22 +6,23 @@ Run from the repository root, with CCE_CORPUS set: python -m bench.checker
 import argparse
 import random
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterator
 
 import cce_core as cce
+from bench.tables import table_row
 from tests import mutations, nest_mutations
 from tests.corpus import MANIFEST, kernel_path
 from tests.witnesses import witness
 
 MUTATED_BELOW = 100_000  # cycles
 LEAST_CAUGHT = 0.99
+JUDGEMENTS = ("accepted", "rejected", "misjudged", "cycles equal", "cycles differ")
+OUTCOMES = ("caught", "missed", "harmless", "only verify objects")
 
 
 def judge_akg(rows: list[dict]) -> int:
     tally: Counter[str] = Counter()
-    start = time.process_time()
     for row in rows:
         reference, candidate = (cce.load(kernel_path(row, stage)) for stage in ("tagged", "akg"))
         for params, right, cycles in zip(row["bindings"], row["akg_ok"], row["akg_cycles"], strict=True):
@@ -34,7 +35,7 @@ def judge_akg(rows: list[dict]) -> int:
                 tally["cycles equal" if estimated == cycles else "cycles differ"] += 1
                 if estimated != cycles:
                     print(f"  {row['name']} {params}: {estimated} cycles, not {cycles}")
-    print(f"AKG's output: {dict(tally)}, in {time.process_time() - start:.0f} s")
+    table_row({"AKG's output": "at every binding", **{name.capitalize(): tally[name] for name in JUDGEMENTS}})
     return tally["misjudged"]
 
 
@@ -57,7 +58,7 @@ def judge_mutants(rows: list[dict], stage: str, kind: str, seed: int) -> Counter
         tally[outcome] += 1
         if outcome != "caught":
             notes.append((outcome, f"{row['name']}:{line}", change))
-    print(f"{kind}: {tally['caught']} of {tally['caught'] + tally['missed']} that change a result are caught")
+    table_row({"Mutants of": f"`{stage}.ir`", "Kind": kind, **{name.capitalize(): tally[name] for name in OUTCOMES}})
     for outcome in ("harmless", "only verify objects"):
         if tally[outcome]:
             print(f"  {outcome}: {' '.join(place for each, place, _ in notes if each == outcome)}")

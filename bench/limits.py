@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any
 
 import cce_core as cce
+from bench.tables import print_cells, start_table
 from tests.corpus import MANIFEST, kernel_path
 from tests.extremes import LONG, PARAMS
 from tests.past_limits import PAST_LIMITS
@@ -33,8 +34,8 @@ def measure(title: str, make: Callable[[], str], count: int, params: dict[str, i
         result = stage(result)
         seconds.append(time.process_time() - before)
     kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - start
-    each = "".join(f"{1e6 * spent / count:10.1f}" for spent in seconds)
-    print(f"{title:24}{count:11}{each}{kilobytes / count:8.1f}{sum(seconds):9.3f}{kilobytes / 1024:9.0f}", flush=True)
+    each = (f"{1e6 * spent / count:.1f}" for spent in seconds)
+    print_cells(title, count, *each, f"{kilobytes / count:.1f}", f"{sum(seconds):.3f}", kilobytes // 1024)
 
 
 def refuse(title: str) -> None:
@@ -46,7 +47,7 @@ def refuse(title: str) -> None:
         call()
     except expected as error:
         megabytes = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - start) / 1024
-        print(f"{title:24}{type(error).__name__:18}{time.process_time() - before:6.2f}{megabytes:7.0f}", flush=True)
+        print_cells(title, f"`{type(error).__name__}`", f"{time.process_time() - before:.2f}", f"{megabytes:.0f}")
     else:
         sys.exit("it was not refused")
 
@@ -56,7 +57,7 @@ def report(row: Callable[..., None], title: str, *arguments: object) -> None:
     child.start()
     child.join()
     if child.exitcode:
-        print(f"{title:24}FAILED with exit code {child.exitcode}", flush=True)
+        print_cells(title, f"FAILED with exit code {child.exitcode}")
 
 
 def repeated(text: str, times: int) -> str:
@@ -67,8 +68,7 @@ def repeated(text: str, times: int) -> str:
 
 
 def growth(shapes: list[str]) -> None:
-    stages = "".join(f"{stage:>10}" for stage in STAGES)
-    print(f"{'':24}{'statements':>11}{stages}{'kB':>8}{'total s':>9}{'total MB':>9}")
+    start_table(["Kernel", "Statements", *(f"`{stage}`" for stage in STAGES), "kB", "Total s", "Total MB"])
     for shape in shapes or DEFAULT_SHAPES:
         for count in COUNTS:
             report(measure, shape, partial(LONG[shape], count), count, PARAMS)
@@ -82,7 +82,7 @@ def growth(shapes: list[str]) -> None:
 
 
 def refusals() -> None:
-    print(f"{'':24}{'raises':18}{'s':>6}{'MB':>7}")
+    start_table(["Past the limit", "Raises", "Seconds", "MB"])
     for title in PAST_LIMITS:
         report(refuse, title)
 

@@ -7,12 +7,12 @@ python -m bench.sweeps lengths          each dynamic form at every length to 600
 import sys
 from collections.abc import Iterator
 
+from bench.tables import table_row
 from tests.dynamic_forms import EVERY_SHORT_LENGTH, FORMS, LONG_LENGTHS, failures
 from tests.random_nests import fault
 
 
 def nests(count: str = "100000") -> Iterator[str]:
-    print(f"{count} random nests")
     yield from filter(None, map(fault, range(int(count))))
 
 
@@ -29,7 +29,7 @@ def main(sweep: str, *arguments: str) -> int:
     for message in {"nests": nests, "lengths": lengths}[sweep](*arguments):
         print(message, flush=True)
         wrong += 1
-    print(f"{wrong} wrong")
+    table_row({"Wrong results": wrong})
     return 1 if wrong else 0
 
 

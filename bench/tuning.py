@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 import cce_core as cce
+from bench.tables import table_row
 from tests.random_chains import Chain
 from tests.tuning_kernels import add_rms_norm, bias_relu, layer_norm, softmax
 
@@ -74,7 +75,7 @@ def ratio(count: int, names: list[str]) -> bool:
             tiled = [cce.tile(kernel, row[:2]) for row in rows]
             swept, built = np.min([(timed_sweep(kernel, rows)[1], time_builds(tiled, rows)) for _ in range(ROUNDS)], 0)
             each = f"sweep {swept / count * 1e6:.0f} µs, build {built / count * 1e6:.0f} µs"
-            print(f"{name}, {draw.__name__}: {each} for each candidate; ratio {swept / built:.2f}", flush=True)
+            table_row({"Kernel": name, "Candidates": draw.__name__, "Each": each, "Ratio": f"{swept / built:.2f}"})
     return True
 
 
@@ -91,7 +92,7 @@ def agree(count: int, names: list[str]) -> bool:
                 return False
             if built is not None:
                 worst, feasible = max(worst, *abs(swept[index] / stepped_figures(built) - 1)), feasible + 1
-    print(f"{feasible} of {count * len(names)} are feasible; UB, cycles and latency differ by at most {worst:.3%}")
+    table_row({"Candidates": count * len(names), "Feasible": feasible, "Largest gap to `build`": f"{worst:.3%}"})
     return worst <= 0.01
 
 
@@ -99,7 +100,7 @@ def rate(count: int, names: list[str]) -> bool:
     for name in names:
         result, seconds = timed_sweep(KERNELS[name](ROWS, COLUMNS), grid(count))
         swept = f"{result.feasible.size} candidates, {result.feasible.sum()} feasible"
-        print(f"{name}: {swept}; {result.feasible.size / seconds:.0f} a second on one thread", flush=True)
+        table_row({"Kernel": name, "Sweep": swept, "A second, on one thread": f"{result.feasible.size / seconds:.0f}"})
     return True
 
 
