@@ -1,7 +1,5 @@
 """Quick bounds, linear forms, symbolic sizes and overlap: what passes, emitters and synchronisation ask of indices."""
 
-from libc.stdlib cimport llabs
-
 from cce_core._ext.arith cimport Interval, add_overflows, floor_divide, gcd, magnitude
 from cce_core._ext.ir cimport *
 

@@ -6,7 +6,7 @@ from cpython.conversion cimport PyOS_double_to_string, PyOS_string_to_double
 from cpython.mem cimport PyMem_Free
 from libc.math cimport isnan
 from libc.stdint cimport uintptr_t
-from libc.string cimport memcmp, strcmp, strlen
+from libc.string cimport memcmp, memset, strcmp, strlen
 
 from cce_core.errors import CheckError, Error, LimitError
 from cce_core.isa.schema import LIMITS

@@ -16,7 +16,6 @@ cdef NodeId as_index(Arena* arena, NodeId integer) noexcept nogil
 cdef Size size_of(Ranges* ranges, NodeId node) noexcept nogil
 cdef Size normal_size(Ranges* ranges, NodeId node) noexcept nogil
 cdef Size element_count(Ranges* ranges, NodeId extents) noexcept nogil
-cdef NodeId node_of(Ranges* ranges, Size size) noexcept nogil
 cdef Size symbolic_sum(Ranges* ranges, Size a, Size b) noexcept nogil
 cdef Size symbolic_product(Ranges* ranges, Size a, Size b) noexcept nogil
 cdef Size minus(Ranges* ranges, Size a, Size b) noexcept nogil
@@ -94,3 +93,17 @@ cdef inline Condition not_above(Ranges* ranges, Size a, Size b) noexcept nogil:
     if a.expr == b.expr:
         return ALWAYS if a.value <= b.value else NEVER
     return symbolic_not_above(ranges, a, b)
+
+
+cdef inline NodeId index_constant(Ranges* ranges, int64_t value) noexcept nogil:
+    return make_int(ranges.arena, DType.INT32, value)
+
+
+cdef inline NodeId node_of(Ranges* ranges, Size size) noexcept nogil:
+    if not size.expr:
+        return index_constant(ranges, size.value)
+    if size.value == 0:
+        return size.expr
+    return make_binary(
+        ranges.arena, Op.ADD if size.value > 0 else Op.SUB, size.expr, index_constant(ranges, max(size.value, -size.value))
+    )

@@ -64,20 +64,6 @@ cdef Size element_count(Ranges* ranges, NodeId extents) noexcept nogil:
     return count
 
 
-cdef inline NodeId constant(Ranges* ranges, int64_t value) noexcept nogil:
-    return make_int(ranges.arena, DType.INT32, value)
-
-
-cdef NodeId node_of(Ranges* ranges, Size size) noexcept nogil:
-    if not size.expr:
-        return constant(ranges, size.value)
-    if size.value == 0:
-        return size.expr
-    return make_binary(
-        ranges.arena, Op.ADD if size.value > 0 else Op.SUB, size.expr, constant(ranges, llabs(size.value))
-    )
-
-
 cdef inline NodeId combined(Ranges* ranges, int op, Size a, Size b) noexcept nogil:
     cdef NodeId left = node_of(ranges, a), right = node_of(ranges, b)
     if is_comparison(op):  # outside an index, a sum that reads memory would wrap
@@ -111,7 +97,7 @@ cdef Size symbolic_product(Ranges* ranges, Size a, Size b) noexcept nogil:
         return offset(
             scaled(ranges, Size(top.left, 0), b.value * int_value(ranges.arena, top.right)), a.value * b.value
         )
-    return Size(make_binary(ranges.arena, Op.MUL, a.expr, constant(ranges, b.value)), a.value * b.value)
+    return Size(make_binary(ranges.arena, Op.MUL, a.expr, index_constant(ranges, b.value)), a.value * b.value)
 
 
 cdef inline void subtract(Ranges* ranges, LinearForm* form, Size a, Size b, int depth) noexcept nogil:

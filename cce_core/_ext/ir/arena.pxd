@@ -6,6 +6,7 @@ cdef enum:
     MAX_DEPTH = 1000
     # The mode of a CAST to int32 that loses no bits, and under which nothing wraps. Only the emitter makes one.
     AS_INDEX = 255
+    SMALL_CONSTANTS = 130
 
 cdef enum Uses:
     USES_VARIABLES = (1 << 23) - 1  # each variable sets one of these bits: a clear bit proves absence
@@ -53,6 +54,7 @@ cdef cppclass Arena:
     vector[char] text
     vector[NodeId] table  # open addressing over the interned nodes
     size_t interned
+    NodeId small_constants[SMALL_CONSTANTS]  # the int32 nodes from 0 up, once `make_int` has met them
 
 cdef void reset_arena(Arena* arena, size_t expected_nodes) noexcept nogil
 cdef void clone_arena(Arena* arena, Arena* source, size_t extra_nodes) noexcept nogil

@@ -24,6 +24,7 @@ cdef void reset_arena(Arena* arena, size_t expected_nodes) noexcept nogil:
     arena.table.clear()
     arena.table.resize(capacity)
     arena.interned = 0
+    memset(arena.small_constants, 0, sizeof(arena.small_constants))
 
 
 cdef void clone_arena(Arena* arena, Arena* source, size_t extra_nodes) noexcept nogil:
@@ -35,6 +36,7 @@ cdef void clone_arena(Arena* arena, Arena* source, size_t extra_nodes) noexcept 
     copy_into(arena.text, source.text)
     copy_into(arena.table, source.table)
     arena.interned = source.interned
+    memcpy(arena.small_constants, source.small_constants, sizeof(arena.small_constants))
 
 
 cdef void grow_table(Arena* arena) noexcept nogil:

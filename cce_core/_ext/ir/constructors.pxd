@@ -14,9 +14,15 @@ cdef inline NodeId make_statement(
 
 
 cdef inline NodeId make_int(Arena* arena, int dtype, int64_t value) noexcept nogil:
+    cdef bint is_small = dtype == DType.INT32 and <uint64_t>value < SMALL_CONSTANTS
+    if is_small and arena.small_constants[value]:
+        return arena.small_constants[value]
     cdef Node node = new_node(Op.INT, dtype, 0, 1, 0, 0, 0, 0, 0)
     memcpy(&node.a, &value, 8)
-    return add_node(arena, node)
+    cdef NodeId constant = add_node(arena, node)
+    if is_small:
+        arena.small_constants[value] = constant
+    return constant
 
 
 cdef inline NodeId make_float(Arena* arena, int dtype, double value) noexcept nogil:

@@ -147,7 +147,9 @@ cdef NodeId take_block(Emitter* em, size_t position) noexcept nogil:
 
 
 cdef Frame* push_frame(Emitter* em, int op, NodeId head) noexcept nogil:
-    em.frames.resize(em.frames.size() + 1)
+    cdef Frame blank
+    memset(&blank, 0, sizeof(Frame))
+    em.frames.push_back(blank)
     cdef Frame* frame = &em.frames.back()
     frame.op, frame.head = op, head
     if op != Op.NIL:

@@ -7,12 +7,14 @@ cdef int meaning_of(Arena* arena, NodeId tag) noexcept nogil:
     if not tag:
         return Tag.HINT
     cdef const char* text = text_of(arena, at(arena, tag).content)
+    if strncmp(text, "vec_", 4) == 0:
+        if strncmp(text, "vec_single_r", 12) or (strcmp(text + 12, "ec") and strcmp(text + 12, "sqrt")):
+            return Tag.HINT
+        return Tag.ESTIMATE
+    if strcmp(text, "dma_copy") == 0 or strcmp(text, "vector_dup") == 0:
+        return Tag.HINT
     if strcmp(text, "dma_atomic_add") == 0:
         return Tag.ATOMIC
-    if strcmp(text, "vec_single_rec") == 0 or strcmp(text, "vec_single_rsqrt") == 0:
-        return Tag.ESTIMATE
-    if strncmp(text, "vec_", 4) == 0 or strcmp(text, "dma_copy") == 0 or strcmp(text, "vector_dup") == 0:
-        return Tag.HINT
     if strcmp(text, "broadcast") == 0 or strcmp(text, "opt_broadcast") == 0:
         return Tag.HINT
     return Tag.HINT if strcmp(text, "scatter") == 0 or strncmp(text, "scalar_", 7) == 0 else Tag.BINDING
