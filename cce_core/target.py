@@ -179,7 +179,7 @@ _ASCEND910B = Target(
     l0c_bytes=128 * KIB,
     saturates=False,
     instructions=types_on("dav-c220"),
-    extra_arguments={row.name: row.c_extra["dav-c220"][1:] for row in INSTRUCTIONS if row.c_extra},
+    extra_arguments={row.name: (row.c_extra["dav-c220"],) for row in INSTRUCTIONS if row.c_extra},
 )
 TARGETS = {target.name: target for target in (Target(), _ASCEND310, _ASCEND910B)}
 

@@ -1,10 +1,9 @@
 """The reference run, the simulator, the race checker and the cost model. It uses nothing of the compiler."""
 
 cimport cython
-from libc.float cimport FLT_MAX
 from libc.math cimport (
-    INFINITY, NAN, ceil, copysign, exp, fabs, floor, fmod, frexp, isfinite, isnan, ldexp, log, nearbyint, round, sqrt,
-    trunc,
+    INFINITY, NAN, ceil, copysign, cos, erf, exp, fabs, floor, fmod, frexp, isfinite, isnan, ldexp, log, nearbyint, pow,
+    round, sin, sqrt, tanh, trunc,
 )
 from libc.stdint cimport INT32_MAX, INT64_MAX, INT64_MIN, UINT64_MAX, uintptr_t
 from libc.stdio cimport snprintf
@@ -28,6 +27,8 @@ include "check/lanes.pxi"
 include "check/transfer_unit.pxi"
 include "check/cube_unit.pxi"
 include "check/vector_unit.pxi"
+include "check/reduction_unit.pxi"
+include "check/permutation_unit.pxi"
 include "check/control_unit.pxi"
 include "check/dispatch.pxi"
 include "check/meter.pxi"

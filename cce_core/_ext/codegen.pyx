@@ -5,7 +5,7 @@ import struct
 from libc.math cimport fabs, isinf, isnan
 from libc.stdint cimport INT32_MAX, INT32_MIN, INT64_MIN, UINT64_MAX, uint64_t
 from libc.stdio cimport snprintf
-from libc.string cimport memset, strlen
+from libc.string cimport memset, strlen, strstr
 from libcpp.algorithm cimport sort
 
 from cce_core._ext.affine cimport (
@@ -13,7 +13,8 @@ from cce_core._ext.affine cimport (
     know_loop, known, may_overlap,
 )
 from cce_core._ext.arith cimport (
-    Congruence, Facts, Interval, close_facts, congruence_of, floor_divide, gcd, open_facts, round_up, simplify_exactly,
+    Congruence, Facts, Interval, ceil_div, close_facts, congruence_of, floor_divide, gcd, open_facts, round_up,
+    simplify_exactly,
 )
 from cce_core._ext.ir cimport *
 from cce_core._ext.lower cimport stage_rereads, widen_indices

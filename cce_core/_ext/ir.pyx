@@ -9,7 +9,7 @@ from libc.stdint cimport uintptr_t
 from libc.string cimport memcmp, memset, strcmp, strlen
 
 from cce_core.errors import CheckError, Error, LimitError
-from cce_core.isa.schema import LIMITS
+from cce_core.isa.schema import ARCHITECTURES, LIMITS
 from cce_core.threads import check_stop
 
 include "ir/call_table.pxi"

@@ -23,7 +23,6 @@ struct cce_bridge {
   const float* from_half;
   uint16_t (*to_half)(void* chip, double value);
   int64_t control;  // the 910B's CTRL register
-  int mask_is_normal;
   // Returns what is wrong with the instruction, or null.
   const char* (*execute)(void* chip, const char* instruction, const cce_operand* operands, int count);
 };

@@ -35,11 +35,11 @@ CCE_WORD(EVENT_ID0) CCE_WORD(EVENT_ID1) CCE_WORD(EVENT_ID2) CCE_WORD(EVENT_ID3)
 CCE_WORD(EVENT_ID4) CCE_WORD(EVENT_ID5) CCE_WORD(EVENT_ID6) CCE_WORD(EVENT_ID7)
 CCE_WORD(VA0) CCE_WORD(VA1) CCE_WORD(VA2) CCE_WORD(VA3) CCE_WORD(VA4) CCE_WORD(VA5) CCE_WORD(VA6) CCE_WORD(VA7)
 CCE_WORD(CRMODE_NONE) CCE_WORD(CRMODE_F32toF16_NONE) CCE_WORD(CRMODE_F16toF32_NONE) CCE_WORD(CRMODE_S32toF16_NONE)
-enum class Order_t { VALUE_INDEX };
+enum Order_t { VALUE_INDEX, INDEX_VALUE, ONLY_VALUE, ONLY_INDEX };
 
 template <typename T> constexpr cce_text cce_type = "uint8";
 #define CCE_TYPE(type, name) template <> constexpr cce_text cce_type<type> = #name;
-CCE_TYPE(bool, bool) CCE_TYPE(half, float16) CCE_TYPE(cce_float, float32)
+CCE_TYPE(bool, bool) CCE_TYPE(half, float16) CCE_TYPE(bfloat16_t, bfloat16) CCE_TYPE(cce_float, float32)
 CCE_TYPE(int8_t, int8) CCE_TYPE(int16_t, int16) CCE_TYPE(int32_t, int32) CCE_TYPE(int64_t, int64)
 CCE_TYPE(uint16_t, uint16) CCE_TYPE(uint32_t, uint32) CCE_TYPE(uint64_t, uint64)
 
@@ -51,14 +51,22 @@ struct cce_any_pointer {
 inline cce_operand cce_pass(cce_word word) { return {nullptr, nullptr, word.name, 0, 0}; }
 inline cce_operand cce_pass(cce_float number) { return {cce_type<cce_float>, nullptr, nullptr, 0, number.value}; }
 inline cce_operand cce_pass(half number) { return {cce_type<half>, nullptr, nullptr, 0, ((cce_float)number).value}; }
+inline cce_operand cce_pass(bfloat16_t number) {
+  const uint32_t bits = (uint32_t)number.bits << 16;
+  return {cce_type<bfloat16_t>, nullptr, nullptr, 0, __builtin_bit_cast(float, bits)};
+}
+inline cce_operand cce_pass(Order_t order) {
+  constexpr cce_text names[] = {"VALUE_INDEX", "INDEX_VALUE", "ONLY_VALUE", "ONLY_INDEX"};
+  return cce_pass(cce_word{names[order]});
+}
 inline cce_operand cce_pass(cce_any_pointer pointer) { return pointer.operand; }
 template <typename T> cce_operand cce_pass(T* pointer) { return cce_any_pointer(pointer).operand; }
 template <typename T> cce_operand cce_pass(T value) { return {cce_type<int64_t>, nullptr, nullptr, (int64_t)value, 0}; }
 
 template <typename... Operands> void cce_run(cce_text instruction, Operands... operands) {
   const cce_operand passed[] = {cce_pass(operands)..., {}};
-  if (instruction[0] == 'v' && !(cce_host->mask_is_normal && (cce_host->control & CCE_MODE_BITS) == CCE_USUAL_MODES))
-    throw cce_stop{"a vector instruction relies on the mask mode or the CTRL bits that the last kernel left"};
+  if (instruction[0] == 'v' && (cce_host->control & CCE_MODE_BITS) != CCE_USUAL_MODES)
+    throw cce_stop{"a vector instruction relies on the CTRL bits that the last kernel left"};
   if (cce_text why = cce_host->execute(cce_host->chip, instruction, passed, sizeof...(operands))) throw cce_stop{why};
 }
 
@@ -66,9 +74,6 @@ template <typename... Operands> void cce_run(cce_text instruction, Operands... o
   inline void set_atomic_f32() { cce_run("set_atomic_add_open"); } \
   inline void set_atomic_none() { cce_run("set_atomic_add_close"); }
 #define CCE_A2_FUNCTIONS                                                   \
-  CCE_OLD_ATOMICS                                                          \
-  inline void set_atomic_add() {}                                          \
-  inline void set_mask_norm() { cce_host->mask_is_normal = true; }         \
   inline int64_t get_ctrl() { return cce_host->control; }                  \
   inline void set_ctrl(int64_t control) { cce_host->control = control; }   \
   inline int64_t sbitset0(int64_t x, int bit) { return x & ~(1ll << bit); } \

@@ -35,4 +35,8 @@ struct half {
   explicit operator cce_float() const { return cce_host->from_half[bits]; }
 };
 
+struct bfloat16_t {  // scalar code can only move one
+  uint16_t bits;
+};
+
 inline cce_float cce_sqrt(cce_float number) { return __builtin_sqrtf(number.value); }

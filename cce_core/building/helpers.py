@@ -85,6 +85,16 @@ HELPERS = dict(
             result="half",
             types="",
         ),
+        _on_floats("from_bfloat16", "bfloat16_t x", "return cce_bits<float>((uint32_t)cce_bits<uint16_t>(x) << 16);"),
+        _function(
+            "to_bfloat16",
+            "float x",
+            "uint32_t bits = cce_bits<uint32_t>(x);",
+            "bits = x != x ? 0x7fff0000u : bits + 0x7fffu + (bits >> 16 & 1);",
+            "return cce_bits<bfloat16_t>((uint16_t)(bits >> 16));",
+            result="bfloat16_t",
+            types="",
+        ),
     ]
 )
 

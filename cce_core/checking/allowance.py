@@ -19,7 +19,9 @@ class StatedError(NamedTuple):
     absolute: float = 0.0
 
 
-STATED_ERRORS = {"rsqrt": StatedError(ulps=2), "rec": StatedError(ulps=2)}
+STATED_ERRORS = {"rsqrt": StatedError(ulps=2), "rec": StatedError(ulps=2), "pow": StatedError(ulps=256)}
+STATED_ERRORS |= dict.fromkeys(("tanh", "erf", "sigmoid"), StatedError(ulps=8))
+STATED_ERRORS |= dict.fromkeys(("sin", "cos"), StatedError(ulps=1, absolute=1e-6))
 
 _MARGIN = 2  # a few runs do not find the worst combination of errors
 _ROUNDING_ULPS = 4

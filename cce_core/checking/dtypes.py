@@ -2,13 +2,14 @@
 
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 DType = np.dtype[Any]
 
 
 def is_float(dtype: DType) -> bool:
-    return dtype.kind == "f"
+    return dtype.kind == "f" or dtype == ml_dtypes.bfloat16
 
 
 def is_integer(dtype: DType) -> bool:
@@ -16,4 +17,4 @@ def is_integer(dtype: DType) -> bool:
 
 
 def float_info(dtype: DType) -> "np.finfo[Any]":
-    return np.finfo(dtype)
+    return ml_dtypes.finfo(dtype)

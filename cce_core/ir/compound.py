@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from cce_core._ext.ir import IntrinsicKind, ReduceKind
@@ -100,7 +101,7 @@ class Axis(Node, op=Op.AXIS):
 
 def _identity(kind: str, dtype: str) -> float:
     if kind in ("max", "min") and (is_float(dtype) or "int" in dtype):
-        limits = np.finfo(dtype) if is_float(dtype) else np.iinfo(dtype)
+        limits = ml_dtypes.finfo(dtype) if is_float(dtype) else np.iinfo(dtype)
         return limits.min if kind == "max" else limits.max  # type: ignore[return-value]
     return kind in ("mul", "div", "all")
 

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from numbers import Integral, Real
 from typing import Any, Self, TypeAlias
 
+import ml_dtypes
 import numpy as np
 
 from cce_core._ext.node_kinds import CallKind, Op
@@ -261,7 +262,7 @@ class Float(Expr, op=Op.FLOAT):
         if not is_float(dtype) or not isinstance(value, float | int | Real | np.bool_):
             raise misuse(f"{value!r} as {dtype} is not a float")
         if isinstance(value, int) or math.isfinite(value):
-            highest = float(np.finfo(dtype).max)
+            highest = float(ml_dtypes.finfo(dtype).max)
             value = max(-highest, min(value if isinstance(value, int) else float(value), highest))
         self._fill(float(np.dtype(dtype).type(value)), dtype=dtype)
 

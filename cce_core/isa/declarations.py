@@ -33,28 +33,33 @@ def _parameter(operand: Operand, dtype: str, pointers: Iterator[str]) -> str:
         return f"{'cce_any_pointer' if element == ANY else c_type(element) + '*'} {operand.name}"
     if operand.role == Role.DATUM:
         return f"{c_type(dtype if operand.dtype == SAME else operand.dtype)} {operand.name}"
+    if operand.name == "order":
+        return "Order_t order"
     is_word = operand.role == Role.WORD or (operand.role == Role.WORD_OR_FIELD and not operand.optional)
     return f"cce_{'word' if is_word else 'field'} {operand.name}"
 
 
-def _overloads(row: Instruction, types: tuple[str, ...], last: str | None) -> Iterator[str]:
+def _overloads(row: Instruction, types: tuple[str, ...], architecture: str) -> Iterator[str]:
+    """An optional operand that `c_extra` gives a default is required on that chip, and absent on the others."""
     required = [each for each in row.operands if not each.optional]
+    forms = [required, [each for each in row.operands if each.in_c]]
+    if row.c_extra:
+        forms = forms[1:] if architecture in row.c_extra else forms[:1]
     for dtype in types:
         for choice in pointer_types(row, dtype):
-            for operands in {len(each): each for each in (required, list(row.operands))}.values():
+            for operands in forms:
                 pointers = iter(choice)
-                parameters = [_parameter(each, dtype, pointers) for each in operands] + ([last] if last else [])
+                parameters = ", ".join(_parameter(each, dtype, pointers) for each in operands)
                 passed = "".join(f", {each.name}" for each in operands)
-                yield f'inline void {row.name}({", ".join(parameters)}) {{ cce_run("{row.name}"{passed}); }}'
+                yield f'inline void {row.name}({parameters}) {{ cce_run("{row.name}"{passed}); }}'
 
 
 def declarations(architecture: str, types: Types) -> str:
     """A namespace, of which a kernel's source chooses one by CCE_HOST_CHIP."""
     lines: list[str] = []
     for row in INSTRUCTIONS:
-        if not row.c_text and row.unit != Unit.SCALAR:
-            last = row.c_extra.get(architecture, (None,))[0]
-            lines += _overloads(row, types.get(row.name, ()) if row.types else (ANY,), last)
+        if architecture in row.architectures and not row.c_text and row.unit != Unit.SCALAR:
+            lines += _overloads(row, types.get(row.name, ()) if row.types else (ANY,), architecture)
     own = _OWN_FUNCTIONS[architecture]
     return "\n".join([f"namespace {namespace_of(architecture)} {{", own, *dict.fromkeys(lines), "}\n"])
 

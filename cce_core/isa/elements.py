@@ -20,6 +20,7 @@ ELEMENT_TYPES = (
     *(ElementType(f"int{bits}", "signed", bits // 8, f"int{bits}_t", f"s{bits}") for bits in (8, 16, 32, 64)),
     *(ElementType(f"uint{bits}", "unsigned", bits // 8, f"uint{bits}_t", f"u{bits}") for bits in (8, 16, 32, 64)),
     ElementType("float16", "float", 2, "half", "f16"),
+    ElementType("bfloat16", "float", 2, "bfloat16_t", "bf16"),
     ElementType("float32", "float", 4, "float", "f32"),
     ElementType("float64", "float", 8, "uint64_t"),  # the chips have no double, so its bits are only moved
     ElementType("handle", "other", 8, "void*"),

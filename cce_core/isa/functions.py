@@ -12,6 +12,8 @@ _SHIFTS = ("shift_left", "shift_right", "bit_move_left", "bit_move_right")
 
 FUNCTIONS = (
     *(Function(name, 1, Trait.FLOATS_ONLY) for name in ("exp", "log", "sqrt", "rsqrt", "rec")),
+    *(Function(name, 1, Trait.FLOATS_ONLY | Trait.EXPANDED) for name in ("tanh", "erf", "sigmoid", "sin", "cos")),
+    Function("pow", 2, Trait.FLOATS_ONLY | Trait.EXPANDED),
     *(Function(name, 1) for name in ("fabs", "relu")),
     *(Function(name, 1, Trait.FLOATS_ONLY, rounding) for name, rounding in _ROUNDINGS.items()),
     *(Function(name, 2, Trait.INTEGERS_ONLY) for name in ("bitwise_and", "bitwise_or", "bitwise_xor")),

@@ -10,6 +10,7 @@ from cce_core.isa.functions import CALLS, Fn
 from cce_core.isa.instructions import INSTRUCTIONS
 from cce_core.isa.schema import (
     ANY,
+    ARCHITECTURES,
     LIMITS,
     SAME,
     Core,
@@ -56,6 +57,7 @@ def _operand(row: Instruction, operand: Operand) -> _Record:
         "scope": -1 if operand.scope == ANY else Scope[operand.scope],
         "reads": operand.reads,
         "writes": operand.writes,
+        "in_c": operand.in_c,
         "layout": footprint.layout,
         "inner": row.position(footprint.inner),
         "outer": row.position(footprint.outer),
@@ -76,6 +78,7 @@ def _call(row: Function | Instruction, first_operand: int) -> _Record:
         "pipe": row.pipe,
         "unit": row.unit,
         "core": row.core,
+        "architectures": _bits(each in row.architectures for each in ARCHITECTURES),
         "reads": row.reads,
         "writes": row.writes,
         "first_operand": first_operand,

@@ -1,6 +1,7 @@
 """The instruction table."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from cce_core.isa.elements import ELEMENT_TYPES, Pipe, Rounding
@@ -8,14 +9,17 @@ from cce_core.isa.operands import (
     BINARY_FIELDS,
     REPEAT,
     SCALAR,
+    SOURCE,
     SOURCES,
     UNARY_FIELDS,
     Operands,
     binary,
     copy,
+    exact_copy,
     fields,
     fixed,
     fractal_load,
+    gather,
     img2col,
     lanes,
     optional,
@@ -48,10 +52,13 @@ HALF = "float16"
 FLOATS = "float16 float32"
 ARITHMETIC = "float16 float32 int32"
 BITS = "int16 uint16"
+WORDS = "uint16 uint32"
+INTEGERS = "int16 uint16 int32 uint32"
+A2 = ("dav-c220",)
 TESTS = ("eq", "ne", "lt", "le", "gt", "ge")
 NUMBERS = ("float16", "float32", "int16", "uint16", "int32", "uint32")
 _BYTES_IN_PAIRS: dict[str, Any] = {"c_types": {"int8": "uint16", "uint8": "uint16"}, "possible": ("int32", "uint32")}
-_VALUE_THEN_INDEX = {"dav-c220": ("Order_t", "Order_t::VALUE_INDEX")}
+_VALUE_THEN_INDEX = {"dav-c220": "Order_t::VALUE_INDEX"}
 _SUFFIXES = {"a": Rounding.AWAY, "f": Rounding.DOWN, "c": Rounding.UP, "z": Rounding.TO_ZERO, "o": Rounding.TO_ODD}
 
 
@@ -60,6 +67,14 @@ def on(m100: str, c100: str | None = None, c220: str | None = None) -> Types:
     c100 = m100 if c100 is None else c100
     given = (m100, c100, c100 if c220 is None else c220)
     return {name: tuple(types.split()) for name, types in zip(ARCHITECTURES, given, strict=True)}
+
+
+def on_a2(types: str) -> Types:
+    return on("", c220=types)
+
+
+def _only_a2(**more: Any) -> dict[str, Any]:
+    return {"architectures": A2, **more}
 
 
 def rows(names: str, operands: Operands, pipe: Pipe, unit: Unit, **more: Any) -> list[Instruction]:
@@ -81,15 +96,24 @@ def setting(name: str, operands: Operands, pipe: Pipe, writes: Register, **more:
     return Instruction(name, operands, pipe, Unit.SETTING, writes=writes, **more)
 
 
-def conversions(pair: str, m100: str, c100: str) -> Iterator[Instruction]:
+def conversions(pair: str, m100: str, c100: str, c220: str | None = None) -> Iterator[Instruction]:
     """The suffixes are those on each chip, with `-` for the bare name."""
     origin, to = ({row.short_name: row.name for row in ELEMENT_TYPES}[each] for each in pair.split())
-    for suffix in c100:
+    for suffix in c220 or c100:
         name, rounding = f"vconv_{pair.replace(' ', '2')}{suffix.strip('-')}", _SUFFIXES.get(suffix, Rounding.NEAREST)
-        types = on(origin if suffix in m100 else "", origin)
+        types = on(origin if suffix in m100 else "", origin if suffix in c100 else "", origin)
         yield from vector(name, unary(to), types, traits=Trait.CONVERTS, rounding=rounding)
 
 
+_BITS = Footprint(Layout.LANE_BITS)
+_SELECTION = (
+    *binary()[:2],
+    replace(SOURCES[1], dtype=ANY),
+    *BINARY_FIELDS,
+    *optional(fields("mode", 2)),
+    Operand("bits", Role.POINTER, ANY, "UB", reads=True, footprint=_BITS, optional=True, in_c=False),
+)
+_SHIFT = result(lanes("dst")) + SOURCE + fields("distance", 32) + UNARY_FIELDS
 _ELEMENTWISE = (
     *vector(
         "vadd vsub vmul vmax vmin",
@@ -102,13 +126,16 @@ _ELEMENTWISE = (
     *vector("vand vor", binary(), on(BITS), **_BYTES_IN_PAIRS),
     *vector("vnot", unary(), on(BITS), **_BYTES_IN_PAIRS),
     *vector("vmla vmadd vmaddrelu", binary(reads=True), on(FLOATS), arity=3, possible=NUMBERS),
-    *vector("vsel", binary(), on(HALF, FLOATS), reads=Register.COMPARE_MASK, possible=NUMBERS),
-    *vector(
-        " ".join(f"vcmpv_{test}" for test in TESTS),
-        result(Footprint(Layout.LANE_BITS), dtype="uint8") + SOURCES + BINARY_FIELDS,
-        on(HALF, FLOATS),
-        masked=False,
-        possible=NUMBERS,
+    *vector("vsel", _SELECTION, on(HALF, FLOATS), reads=Register.COMPARE_MASK, possible=NUMBERS),
+    *(
+        row
+        for test in TESTS
+        for types in [f"{FLOATS} int32" if test == "eq" else FLOATS]
+        for name, operands, chips in (
+            (f"vcmpv_{test}", SOURCES + BINARY_FIELDS, on(HALF, FLOATS, types)),
+            (f"vcmpvs_{test}", SOURCE + SCALAR + UNARY_FIELDS, on_a2(types)),
+        )
+        for row in vector(name, result(_BITS, dtype="uint8") + operands, chips, masked=False, possible=NUMBERS)
     ),
     *vector(
         " ".join(f"vcmp_{test}" for test in TESTS),
@@ -117,9 +144,19 @@ _ELEMENTWISE = (
         writes=Register.COMPARE_MASK,
         possible=NUMBERS,
     ),
-    *vector("vector_dup", result(lanes("dst")) + SCALAR + UNARY_FIELDS, on(f"{FLOATS} {BITS} int32 uint32"), arity=1),
+    *vector(
+        "vector_dup",
+        result(lanes("dst")) + SCALAR + UNARY_FIELDS,
+        on(f"{FLOATS} {INTEGERS}", c220=f"{FLOATS} {INTEGERS} bfloat16"),
+        arity=1,
+    ),
     *vector("vadds vmuls", with_scalar(), on(FLOATS, c220=f"{FLOATS} int16 int32"), arity=2, possible=NUMBERS),
-    *vector("vmaxs", with_scalar(), on("", c220=f"{FLOATS} int16 int32")),
+    *vector("vmaxs vmins", with_scalar(), on_a2(f"{FLOATS} int16 int32")),
+    *vector("vlrelu", with_scalar(), on_a2(FLOATS)),
+    *vector("vaddrelu vsubrelu", binary(), on_a2(f"{FLOATS} int16")),
+    *vector("vshl", _SHIFT, on_a2(INTEGERS)),
+    *vector("vshr", _SHIFT + fields("round", 1), on_a2(INTEGERS)),
+    *vector("vcopy", unary()[:5] + fields("dst_repeat_stride src_repeat_stride", 4095), on_a2(INTEGERS)),
     *vector(
         "vaxpy",
         with_scalar(reads=True),
@@ -140,19 +177,49 @@ _CONVERSIONS = (
         "vconv_deq", unary(HALF), on("int32"), reads=Register.SCALE, traits=Trait.CONVERTS, rounding=Rounding.NEAREST
     ),
     *conversions("f16 f32", "-", "-"),
-    *conversions("f32 f16", "-", "-o"),
+    *conversions("f32 f16", "-", "-o", "-rafczo"),
     *conversions("s8 f16", "-", "-"),
     *conversions("u8 f16", "-", "-"),
-    *conversions("s32 f32", "", "-"),
-    *conversions("f16 s8", "-", "-afcz"),
-    *conversions("f16 u8", "-", "-afcz"),
+    *conversions("s32 f32", "", "-", "-rafcz"),
+    *conversions("f16 s8", "-", "-afcz", "-rafcz"),
+    *conversions("f16 u8", "-", "-afcz", "-rafcz"),
     *conversions("f16 s32", "rfc", "rafcz"),
     *conversions("f32 s32", "", "rafcz"),
+    *conversions("s16 f16", "", "", "-rafcz"),
+    *(
+        row
+        for pair in ("f32 bf16", "bf16 s32", "f16 s16", "f32 s16", "f32 s64", "s64 f32", "f32 f32")
+        for row in conversions(pair, "", "", "rafcz")
+    ),
+    *(
+        row
+        for pair in ("bf16 f32", "s16 f32", "s32 s64", "s32 s16", "s64 s32")
+        for row in conversions(pair, "", "", "-")
+    ),
 )
 
+_ONWARDS = Footprint(Layout.ONWARDS)
+_SCATTER = (
+    Operand("dst", Role.WORD, writes=True, footprint=Footprint(Layout.LISTED)),
+    *unranged("src", Role.WORD),
+    *REPEAT,
+    *fields("dst_repeat_stride src_repeat_stride", 65535),
+)
 _ACROSS_LANES = (
-    *vector("vcadd", reduction(1), on(FLOATS), repeat_cycles=7, c_extra={"dav-c220": ("bool", "0")}),
-    *vector("vcmax vcmin", reduction(2), on(HALF, c220=FLOATS), repeat_cycles=7, c_extra=_VALUE_THEN_INDEX),
+    *vector(
+        "vcadd",
+        reduction(1) + optional(fields("to_register", 0)),
+        on(FLOATS),
+        repeat_cycles=7,
+        c_extra={"dav-c220": "0"},
+    ),
+    *vector(
+        "vcmax vcmin",
+        reduction(2) + optional(unranged("order", Role.WORD)),
+        on(HALF, c220=FLOATS),
+        repeat_cycles=7,
+        c_extra=_VALUE_THEN_INDEX,
+    ),
     *vector("vcgadd vcgmax vcgmin", reduction(8), on(HALF, c220=FLOATS)),
     *vector("vcpadd", reduction(0), on(HALF, c220=FLOATS)),
     *vector(
@@ -162,17 +229,41 @@ _ACROSS_LANES = (
         masked=False,
         c_types={HALF: "uint16", "int16": "uint16"},
     ),
+    *vector("scatter_vnchwconv_b16", _SCATTER, on(f"{HALF} {BITS}"), masked=False, reads=Register.ADDRESS_LISTS),
+    *vector("scatter_vnchwconv_b32", _SCATTER, on_a2("float32 int32 uint32"), False, Register.ADDRESS_LISTS),
     *vector(
-        "scatter_vnchwconv_b16",
-        (
-            Operand("dst", Role.WORD, writes=True, footprint=Footprint(Layout.LISTED)),
-            *unranged("src", Role.WORD),
-            *REPEAT,
-            *fields("dst_repeat_stride src_repeat_stride", 65535),
-        ),
-        on(f"{HALF} {BITS}"),
+        "vbrcb",
+        result(lanes("dst"))
+        + source("src", Footprint(Layout.RESULTS, size=8))
+        + fields("dst_block_stride", "block_stride", 1)
+        + fields("dst_repeat_stride", 4095)
+        + REPEAT,
+        on_a2(WORDS),
         masked=False,
-        reads=Register.ADDRESS_LISTS,
+    ),
+    *vector(
+        "vgather",
+        gather(Footprint(Layout.LANES, outer="dst_repeat_stride"), Footprint(Layout.LANE_ITEMS)) + REPEAT,
+        on_a2(WORDS),
+    ),
+    *vector(
+        "vgatherb",
+        gather(lanes("dst"), Footprint(Layout.RESULTS, size=8)) + fields("dst_block_stride", 255, 1) + REPEAT,
+        on_a2(WORDS),
+        masked=False,
+    ),
+    *vector(
+        "vreducev2",
+        result(_ONWARDS)
+        + source("src", _ONWARDS)
+        + source("bits", _ONWARDS)
+        + fields("repeat", 65535)
+        + fields("src_block_stride", 255)
+        + fields("pattern", 7)
+        + fields("src_repeat_stride", 65535)
+        + fields("bits_repeat_stride", 255),
+        on_a2(WORDS),
+        masked=False,
     ),
 )
 
@@ -192,6 +283,14 @@ _MODE = optional(unranged("mode", Role.WORD))
 _TRANSFERS = (
     transfer("copy_gm_to_ubuf", copy("GM", "UB"), Pipe.MTE2, Core.VECTOR_CORE),
     transfer("copy_ubuf_to_gm", copy("UB", "GM"), Pipe.MTE3, Core.VECTOR_CORE, reads=Register.ATOMIC_MODE),
+    *(
+        transfer(f"copy_{path}_align_b{8 * width}", exact_copy(*ends, width), pipe, Core.VECTOR_CORE, **more)
+        for path, ends, pipe, more in (
+            ("gm_to_ubuf", ("GM", "UB"), Pipe.MTE2, _only_a2(reads=Register.PADDING)),
+            ("ubuf_to_gm", ("UB", "GM"), Pipe.MTE3, _only_a2(reads=Register.ATOMIC_MODE)),
+        )
+        for width in (1, 2, 4)
+    ),
     transfer("copy_ubuf_to_ubuf", copy("UB", "UB"), Pipe.V, Core.VECTOR_CORE),
     transfer("copy_ubuf_to_cbuf", copy("UB", "L1"), Pipe.MTE3),
     transfer("copy_cbuf_to_ubuf", copy("L1", "UB"), Pipe.MTE1),
@@ -237,6 +336,12 @@ _MAD = Instruction(
 
 _SETTINGS = (
     setting("set_vector_mask", unranged("high low", Role.FIELD), Pipe.V, Register.VECTOR_MASK),
+    *(setting(f"set_mask_{mode}", (), Pipe.V, Register.MASK_MODE, **_only_a2()) for mode in ("norm", "count")),
+    *(
+        setting(f"set_atomic_{name}", (), Pipe.MTE3, Register.ATOMIC_MODE, **_only_a2())
+        for name in ("add", "max", "min", "none", "f32", "f16", "bf16", "s32", "s16", "s8")
+    ),
+    setting("set_mov_pad_val", unranged("bits", Role.FIELD), Pipe.MTE2, Register.PADDING, **_only_a2()),
     setting("set_cmpmask", source("src", fixed(16), dtype=ANY), Pipe.V, Register.COMPARE_MASK),
     setting("get_cmpmask", result(fixed(16), dtype=ANY), Pipe.V, NO_REGISTER, reads=Register.COMPARE_MASK),
     setting("set_deqscale", unranged("scalar", Role.DATUM, HALF), Pipe.V, Register.SCALE),

@@ -112,3 +112,23 @@ def scalar_move(size: int, origin: Footprint, role: Role = Role.PLACE) -> Operan
         Operand("dst", Role.PLACE, ANY, writes=True, footprint=Footprint(Layout.ELEMENT, size=size)),
         Operand("src", role, ANY, reads=True, footprint=origin),
     )
+
+
+def exact_copy(origin: str, to: str, width: int) -> Operands:
+    def side(scope: str, gap: str) -> Footprint:
+        return Footprint(Layout.BYTE_BURSTS if scope == "GM" else Layout.PADDED_BURSTS, "length", gap, width)
+
+    return (
+        result(side(to, "dst_gap"), to, ANY)
+        + source("src", side(origin, "src_gap"), origin, ANY)
+        + SID
+        + fields("bursts", "bursts")
+        + fields("length", 2**21 - 1)
+        + fields("left right", 32 // width if origin == "GM" else 0)
+        + fields("src_gap dst_gap", 2**32 - 1)
+    )
+
+
+def gather(destination: Footprint, offsets: Footprint) -> Operands:
+    base = Operand("base", Role.BASE, ANY, reads=True, footprint=Footprint(Layout.WHOLE))
+    return (*result(destination), *source("offsets", offsets, dtype="uint32"), base, *fields("dst_repeat_stride", 4095))

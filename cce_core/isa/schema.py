@@ -29,6 +29,8 @@ class Role(IntEnum):
     PLACE = auto()
     """One element, by pointer or by subscript."""
     PLACE_OR_DATUM = auto()
+    BASE = auto()
+    """A pointer, which C takes as its byte address in UB."""
 
 
 class Layout(IntEnum):
@@ -39,10 +41,16 @@ class Layout(IntEnum):
     """Blocks `inner` apart, and repeats `outer` apart."""
     LANE_BITS = auto()
     """A bit for each lane of each repeat."""
+    LANE_ITEMS = auto()
+    """An element for each lane of each repeat, side by side."""
     RESULTS = auto()
     """`size` elements for each repeat, or with no size half its lanes; `outer` such groups apart."""
     BURSTS = auto()
     """Runs of `inner` blocks, with gaps of `outer` blocks."""
+    BYTE_BURSTS = auto()
+    """Runs of `inner` bytes, with gaps of `outer` bytes."""
+    PADDED_BURSTS = auto()
+    """Runs of `inner` bytes and the padding in the next two fields, `size` bytes each. Gaps are `outer` blocks."""
     MATRIX_BURSTS = auto()
     """Runs of `inner` fractals. The gaps of `outer` count fractals in L0C, and blocks elsewhere."""
     FRACTALS = auto()
@@ -61,6 +69,8 @@ class Layout(IntEnum):
     """Nothing yet: its address is taken."""
     LISTED = auto()
     """Any buffer whose address was taken."""
+    ONWARDS = auto()
+    """Anything from the pointer on."""
     WHOLE = auto()
 
 
@@ -91,6 +101,7 @@ class Register(IntFlag):
     FEATURE_MAP = auto()
     PADDING = auto()
     ATOMIC_MODE = auto()
+    MASK_MODE = auto()
 
 
 class Trait(IntFlag):
@@ -103,6 +114,8 @@ class Trait(IntFlag):
     SHIFTS = auto()
     SEARCHES = auto()
     """It keeps an extreme and its position."""
+    EXPANDED = auto()
+    """No chip has it: lowering computes it to a stated error."""
     WRAPS = auto()
     """It only spells an operand of an instruction."""
 
@@ -131,6 +144,8 @@ class Operand:
     highest: int | str = 2**63 - 1
     """A field's largest value, or the name of the target's limit on it."""
     optional: bool = False
+    in_c: bool = True
+    """Otherwise it only tells `build` of memory that the instruction finds through a register."""
 
 
 @dataclass(frozen=True)
@@ -150,8 +165,9 @@ class Instruction:
     pipe: Pipe
     unit: Unit
     types: Mapping[str, tuple[str, ...]] | None = None
-    """By architecture. Without them, every chip has the instruction."""
+    """By architecture. Without them it takes any type."""
     core: Core = Core.EITHER
+    architectures: tuple[str, ...] = ARCHITECTURES
     traits: Trait = NO_TRAIT
     reads: Register = NO_REGISTER
     writes: Register = NO_REGISTER
@@ -166,8 +182,8 @@ class Instruction:
     """For a type, the types of all the pointers, where they may differ. Each choice is one string."""
     c_types: Mapping[str, str] = field(default_factory=dict)
     """Types that the C function takes as others of the same width."""
-    c_extra: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-    """By architecture, the type and the value of one more argument in C."""
+    c_extra: Mapping[str, str] = field(default_factory=dict)
+    """By architecture, what C passes for the optional operand if the call leaves it out."""
     c_text: Mapping[str, str] = field(default_factory=dict)
     """By architecture, the whole C statement, where that is no call by this name."""
 

@@ -105,5 +105,6 @@ cdef inline NodeId node_of(Ranges* ranges, Size size) noexcept nogil:
     if size.value == 0:
         return size.expr
     return make_binary(
-        ranges.arena, Op.ADD if size.value > 0 else Op.SUB, size.expr, index_constant(ranges, max(size.value, -size.value))
+        ranges.arena, Op.ADD if size.value > 0 else Op.SUB, size.expr,
+        index_constant(ranges, max(size.value, -size.value))
     )

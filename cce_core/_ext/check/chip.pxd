@@ -27,7 +27,10 @@ cdef struct Registers:
     uint64_t feature_map
     uint64_t padding
     double scale
-    bint atomic
+    uint64_t pad_value
+    bint counts  # the mask is a count of elements
+    int atomic  # the Op, or 0
+    int atomic_type  # or 0 for that of the pointer
 
 cdef cppclass Chip:
     const Machine* machine

@@ -83,5 +83,25 @@ cdef bint set_padding(Chip* chip, const Call* call, const Operand* operands) noe
 
 
 cdef bint set_atomic(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
-    chip.registers.atomic = call.operation == Op.ADD
+    chip.registers.atomic = call.operation
+    if call.fn == Fn.SET_ATOMIC_ADD_OPEN:
+        chip.registers.atomic_type = DType.VOID
+    return True
+
+
+cdef bint set_atomic_type(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
+    chip.registers.atomic_type = call.operation
+    return True
+
+
+cdef bint set_mask_mode(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
+    """Both modes use one register, whose contents mean nothing in the other."""
+    if chip.registers.counts != (call.fn == Fn.SET_MASK_COUNT):
+        chip.registers.mask[0] = chip.registers.mask[1] = ~0ULL if call.fn == Fn.SET_MASK_COUNT else 0
+    chip.registers.counts = call.fn == Fn.SET_MASK_COUNT
+    return True
+
+
+cdef bint set_pad_value(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
+    chip.registers.pad_value = operands[0].value.i
     return True

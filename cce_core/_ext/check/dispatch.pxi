@@ -28,6 +28,12 @@ cdef int write_meanings() except -1:
     mean_elementwise(Fn.VMAX, Op.MAX)
     mean_elementwise(Fn.VMAXS, Op.MAX)
     mean_elementwise(Fn.VMIN, Op.MIN)
+    mean_elementwise(Fn.VMINS, Op.MIN)
+    mean_elementwise(Fn.VADDRELU, Op.ADD)
+    mean_elementwise(Fn.VSUBRELU, Op.SUB)
+    mean_elementwise(Fn.VLRELU, Op.MUL)
+    mean_elementwise(Fn.VSHL, Operation.SHIFT_UP)
+    mean_elementwise(Fn.VSHR, Operation.SHIFT_DOWN)
     mean_elementwise(Fn.VRELU, Op.MAX)
     mean_elementwise(Fn.VAND, Operation.BIT_AND)
     mean_elementwise(Fn.VOR, Operation.BIT_OR)
@@ -47,7 +53,7 @@ cdef int write_meanings() except -1:
         family, _, ending = fn_name(fn).decode().partition("_")
         if family == "vconv":
             mean_elementwise(fn, Op.CAST)
-        elif family == "vcmp" or family == "vcmpv":
+        elif family in ("vcmp", "vcmpv", "vcmpvs"):
             mean(fn, run_comparison, Pipe.V, tests[ending])
     for fn in (Fn.VCADD, Fn.VCGADD, Fn.VCPADD):
         mean(fn, run_reduction, Pipe.V, Op.ADD)
@@ -56,7 +62,19 @@ cdef int write_meanings() except -1:
     for fn in (Fn.VCMIN, Fn.VCGMIN):
         mean(fn, run_reduction, Pipe.V, Op.MIN)
     mean(Fn.VTRANSPOSE, run_transpose, Pipe.V)
-    mean(Fn.SCATTER_VNCHWCONV_B16, run_scatter, Pipe.V)
+    mean(Fn.SCATTER_VNCHWCONV_B16, run_scatter, Pipe.V, DType.UINT16)
+    mean(Fn.SCATTER_VNCHWCONV_B32, run_scatter, Pipe.V, DType.UINT32)
+    mean(Fn.VCOPY, run_vector_copy, Pipe.V)
+    mean(Fn.VBRCB, run_broadcast, Pipe.V)
+    mean(Fn.VGATHER, run_gather, Pipe.V)
+    mean(Fn.VGATHERB, run_block_gather, Pipe.V)
+    mean(Fn.VREDUCEV2, run_compression, Pipe.V)
+    mean(Fn.COPY_GM_TO_UBUF_ALIGN_B8, run_exact_copy, Pipe.MTE2, 1)
+    mean(Fn.COPY_GM_TO_UBUF_ALIGN_B16, run_exact_copy, Pipe.MTE2, 2)
+    mean(Fn.COPY_GM_TO_UBUF_ALIGN_B32, run_exact_copy, Pipe.MTE2, 4)
+    mean(Fn.COPY_UBUF_TO_GM_ALIGN_B8, run_exact_copy, Pipe.MTE3, 1)
+    mean(Fn.COPY_UBUF_TO_GM_ALIGN_B16, run_exact_copy, Pipe.MTE3, 2)
+    mean(Fn.COPY_UBUF_TO_GM_ALIGN_B32, run_exact_copy, Pipe.MTE3, 4)
     for fn in (Fn.REG_MOV, Fn.ARGMAX_CAST, Fn.PRINTER_CAST):
         mean(fn, run_scalar_move, Pipe.S)
     mean(Fn.COPY_GM_TO_UBUF, run_copy, Pipe.MTE2)
@@ -84,6 +102,19 @@ cdef int write_meanings() except -1:
     mean(Fn.SET_PADDING, set_padding, Pipe.MTE1)
     mean(Fn.SET_ATOMIC_ADD_OPEN, set_atomic, Pipe.MTE3, Op.ADD)
     mean(Fn.SET_ATOMIC_ADD_CLOSE, set_atomic, Pipe.MTE3, Op.NIL)
+    mean(Fn.SET_ATOMIC_NONE, set_atomic, Pipe.MTE3, Op.NIL)
+    mean(Fn.SET_ATOMIC_ADD, set_atomic, Pipe.MTE3, Op.ADD)
+    mean(Fn.SET_ATOMIC_MAX, set_atomic, Pipe.MTE3, Op.MAX)
+    mean(Fn.SET_ATOMIC_MIN, set_atomic, Pipe.MTE3, Op.MIN)
+    mean(Fn.SET_ATOMIC_F32, set_atomic_type, Pipe.MTE3, DType.FLOAT32)
+    mean(Fn.SET_ATOMIC_F16, set_atomic_type, Pipe.MTE3, DType.FLOAT16)
+    mean(Fn.SET_ATOMIC_BF16, set_atomic_type, Pipe.MTE3, DType.BFLOAT16)
+    mean(Fn.SET_ATOMIC_S32, set_atomic_type, Pipe.MTE3, DType.INT32)
+    mean(Fn.SET_ATOMIC_S16, set_atomic_type, Pipe.MTE3, DType.INT16)
+    mean(Fn.SET_ATOMIC_S8, set_atomic_type, Pipe.MTE3, DType.INT8)
+    mean(Fn.SET_MASK_NORM, set_mask_mode, Pipe.V)
+    mean(Fn.SET_MASK_COUNT, set_mask_mode, Pipe.V)
+    mean(Fn.SET_MOV_PAD_VAL, set_pad_value, Pipe.MTE2)
     for fn in (Fn.SET_FLAG, Fn.WAIT_FLAG, Fn.PIPE_BARRIER):
         mean(fn, synchronise, Pipe.S)
     for fn in range(FN_COUNT):
@@ -98,6 +129,8 @@ write_meanings()
 cdef bint check_arity(Chip* chip, int fn, int count) noexcept nogil:
     if not is_instruction(fn):
         return fail(chip, Fault.ILLEGAL, b"this is not an instruction")
+    if not has_instruction(chip.machine, fn):
+        return fail(chip, Fault.ILLEGAL, b"%.60s has no %s", chip.machine.name, fn_name(fn))
     return row_of(fn).required <= count <= row_of(fn).count or fail(
         chip, Fault.ILLEGAL, b"%s takes %d operands, not %d", fn_name(fn), <int>row_of(fn).required, count
     )
@@ -116,6 +149,8 @@ cdef bint check_operand(Chip* chip, int fn, int position, const Operand* operand
         fits, wanted = operand.kind == OperandKind.NUMBER, b"a number"
     elif row.role == Role.WORD or row.role == Role.WORD_OR_FIELD:
         fits, wanted = operand.kind == OperandKind.NAME or (whole and row.role == Role.WORD_OR_FIELD), b"a name"
+    elif row.role == Role.BASE:
+        fits, wanted = whole or (fits and operand.region.scope == Scope.UB), b"an address in UB"
     elif row.role == Role.PLACE_OR_DATUM:
         fits = operand.kind != OperandKind.NAME
     elif row.scope >= 0 and not (fits and operand.region.scope == row.scope):

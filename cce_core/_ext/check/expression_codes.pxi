@@ -102,7 +102,7 @@ cdef int32_t add_unary(Program* program, int operation, int32_t a) noexcept nogi
     if operation != Operation.ABSOLUTE and is_float(dtype) == (operation == Operation.BIT_NOT):
         return add_invalid(program, b"this function does not take this type")
     if program.lowered and has_no_scalar_form(operation):
-        return add_invalid(program, b"exp, log, rsqrt and rec have no scalar form")
+        return add_invalid(program, b"exp, log and their kin have no scalar form")
     cdef int32_t code = add_code(program, Kind.UNARY, dtype, a, 0, 0)
     program.codes[code].mode = operation
     program.codes[code].decides = operation == Operation.ABSOLUTE and program.codes[a].loads and not is_unsigned(dtype)
@@ -121,6 +121,12 @@ cdef int32_t translate_call_of_one(Program* program, int fn, int32_t a) noexcept
         return add_relu(program, a)
     elif fn == Fn.EXP:
         return add_unary(program, Operation.EXPONENTIAL, a)
+    elif fn == Fn.TANH or fn == Fn.ERF:
+        return add_unary(program, Operation.HYPERBOLIC_TANGENT if fn == Fn.TANH else Operation.ERROR_FUNCTION, a)
+    elif fn == Fn.SIN or fn == Fn.COS:
+        return add_unary(program, Operation.SINE if fn == Fn.SIN else Operation.COSINE, a)
+    elif fn == Fn.SIGMOID:
+        return add_unary(program, Operation.SIGMOID, a)
     elif fn == Fn.LOG:
         return add_unary(program, Operation.LOGARITHM, a)
     elif fn == Fn.SQRT:
@@ -148,7 +154,7 @@ cdef int32_t translate_call_of_two(Program* program, int fn, int32_t a, int32_t 
     if fn == Fn.VMULS:
         return add_binary(program, Op.MUL, a, b)
     if is_float(program.codes[a].dtype):
-        return 0
+        return add_binary(program, Operation.POWER, a, b) if fn == Fn.POW and not program.lowered else 0
     if fn == Fn.BITWISE_AND or fn == Fn.BITWISE_OR:
         return add_binary(program, Operation.BIT_AND if fn == Fn.BITWISE_AND else Operation.BIT_OR, a, b)
     if fn == Fn.BITWISE_XOR:

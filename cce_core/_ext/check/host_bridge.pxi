@@ -86,8 +86,8 @@ cdef void run_each(cce_entry entry, cce_bridge* bridge, void** values, int64_t c
     bridge.core = 0
     while bridge.core < cores and not why[0]:
         reset_registers(chip)
-        chip.registers.atomic = chip.machine.types[<int>Fn.SET_ATOMIC_ADD_OPEN] != 0
-        bridge.mask_is_normal = not chip.machine.has_modes
+        chip.registers.atomic = Op.ADD if chip.machine.types[<int>Fn.SET_ATOMIC_ADD_OPEN] else Op.NIL
+        chip.registers.counts = chip.machine.has_modes
         bridge.control = ~CCE_USUAL_MODES if chip.machine.has_modes else CCE_USUAL_MODES
         for index in range(CCE_SCOPES):
             bridge.scopes[index] = chip.regions[index].bytes

@@ -7,6 +7,11 @@ cdef struct ActiveLanes:  # the lanes that an instruction works on, in rising or
     int count
     int lanes[REPEAT_LANES]
 
+cdef struct Stint:  # repeats that have the same lanes on
+    int64_t first
+    int64_t repeats
+    int leading  # as for find_active
+
 cdef struct LaneFootprint:  # the bytes of one operand that those lanes cover
     Region* region
     int dtype
@@ -18,23 +23,53 @@ cdef struct LaneFootprint:  # the bytes of one operand that those lanes cover
     uint32_t bytes[8]  # and its active bytes
 
 
-cdef bint find_active(Chip* chip, ActiveLanes* active, int widest, bint masked) noexcept nogil:
+cdef inline int lanes_of(int widest) noexcept nogil:
+    return min(256 // widest, <int>REPEAT_LANES)
+
+
+cdef bint find_active(Chip* chip, ActiveLanes* active, int widest, int leading) noexcept nogil:
+    """The first `leading` lanes, or if that is 0 those that the mask has on."""
     cdef int lane
     active.count = 0
-    for lane in range(min(256 // widest, <int>REPEAT_LANES)):
+    for lane in range(lanes_of(widest)):
         active.lanes[active.count] = lane
-        active.count += chip.registers.mask[lane >> 6] >> (lane & 63) & 1 if masked else 1
+        active.count += <int>(lane < leading) if leading else <int>(chip.registers.mask[lane >> 6] >> (lane & 63) & 1)
     return active.count > 0 or fail(chip, Fault.ILLEGAL, b"the mask is empty")
+
+
+cdef inline bint check_count(Chip* chip) noexcept nogil:
+    if chip.registers.mask[1] == 0 and chip.registers.mask[0] >> 32 == 0:
+        return True
+    return fail(chip, Fault.ILLEGAL, b"the mask is in counter mode, and holds no count")
+
+
+cdef int find_stints(Chip* chip, int64_t repeats, int widest, Stint* stints) noexcept nogil:
+    """How a masked instruction runs: as its field says, or under a count as whole repeats and then the rest."""
+    cdef int64_t count = chip.registers.mask[0], lanes = lanes_of(widest)
+    cdef int found = 0
+    if not chip.registers.counts:
+        stints[0] = Stint(0, repeats, 0)
+        return repeats > 0
+    if not check_count(chip):
+        return 0
+    if count >= lanes:
+        stints[0], found = Stint(0, count // lanes, lanes), 1
+    stints[found] = Stint(count // lanes, 1, count % lanes)
+    return found + (count % lanes > 0)
+
+
+cdef inline bint check_bit_mask(Chip* chip, int fn) noexcept nogil:
+    return not chip.registers.counts or fail(chip, Fault.ILLEGAL, b"%s needs the normal mask mode", fn_name(fn))
 
 
 cdef bint locate(
     Chip* chip, LaneFootprint* footprint, const Operand* pointer, const ActiveLanes* active, int64_t block_stride,
-    int64_t repeat_stride, int64_t repeats, bint writes,
+    int64_t repeat_stride, Stint stint, bint writes,
 ) noexcept nogil:
     """Fill in `footprint`, and check that it is aligned and inside its buffer."""
     cdef int width = byte_width(pointer.dtype), index, position, block = -1, count = 0
     footprint.region, footprint.dtype = pointer.region, pointer.dtype
-    footprint.start, footprint.step = pointer.offset, repeat_stride * 32
+    footprint.start, footprint.step = pointer.offset + stint.first * repeat_stride * 32, repeat_stride * 32
     for index in range(active.count):
         position = active.lanes[index] * width
         if position >> 5 != block:
@@ -44,9 +79,11 @@ cdef bint locate(
         footprint.offsets[index] = footprint.blocks[count - 1] + (position & 31)
         footprint.bytes[count - 1] |= ((1U << width) - 1) << (position & 31)
     footprint.block_count = count
-    cdef int64_t stop = pointer.offset + (repeats - 1) * footprint.step + footprint.offsets[active.count - 1] + width
+    cdef int64_t stop = footprint.start + (
+        stint.repeats - 1
+    ) * footprint.step + footprint.offsets[active.count - 1] + width
     return check_aligned(chip, pointer, 32) and check_inside(
-        chip, pointer.region, pointer.offset + footprint.offsets[0], stop, writes
+        chip, pointer.region, footprint.start + footprint.offsets[0], stop, writes
     )
 
 

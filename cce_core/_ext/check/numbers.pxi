@@ -18,6 +18,12 @@ cdef enum Operation:
     SQUARE_ROOT
     EXPONENTIAL
     LOGARITHM
+    HYPERBOLIC_TANGENT
+    ERROR_FUNCTION
+    SIGMOID
+    SINE
+    COSINE
+    POWER
     RECIPROCAL
     RECIPROCAL_ROOT
     RECIPROCAL_ESTIMATE  # to 8 bits
@@ -58,6 +64,8 @@ cdef inline uint16_t half_bits(double number) noexcept nogil:
 
 cdef inline double rounded(int dtype, int precision, double number) noexcept nogil:
     """What an arithmetic result becomes in its type."""
+    if dtype == DType.BFLOAT16:  # its arithmetic is float32's and a cast, so it rounds in every run
+        return round_literal(dtype, <float>number)
     if precision == Precision.UNROUNDED or dtype == DType.FLOAT64:
         return number
     if dtype == DType.FLOAT32:
@@ -117,6 +125,8 @@ cdef inline double combine_floats(int operation, double a, double b) noexcept no
         return a * b
     elif operation == Op.DIV:
         return a / b
+    elif operation == Operation.POWER:
+        return pow(a, b)
     elif operation == Op.MOD:
         return fmod(a, b)
     elif operation == Op.FLOORDIV:
@@ -178,7 +188,7 @@ cdef Value combine(int operation, int dtype, int precision, Value a, Value b) no
 
 cdef void combine_all(int operation, int dtype, int precision, Value* a, const Value* b, int count) noexcept nogil:
     cdef int lane
-    if not is_float(dtype) or is_comparison(operation) or precision != Precision.UNROUNDED:
+    if not is_float(dtype) or is_comparison(operation) or precision != Precision.UNROUNDED or dtype == DType.BFLOAT16:
         for lane in range(count):
             a[lane] = combine(operation, dtype, precision, a[lane], b[lane])
     elif operation == Op.ADD:
@@ -206,6 +216,16 @@ cdef Value transform(int operation, int dtype, int precision, Value a) noexcept 
         a.f = sqrt(a.f)
     elif operation == Operation.EXPONENTIAL:
         a.f = exp(a.f)
+    elif operation == Operation.HYPERBOLIC_TANGENT:
+        a.f = tanh(a.f)
+    elif operation == Operation.ERROR_FUNCTION:
+        a.f = erf(a.f)
+    elif operation == Operation.SIGMOID:
+        a.f = 1 / (1 + exp(-a.f))
+    elif operation == Operation.SINE:
+        a.f = sin(a.f)
+    elif operation == Operation.COSINE:
+        a.f = cos(a.f)
     elif operation == Operation.LOGARITHM:
         a.f = log(a.f)
     elif operation == Operation.RECIPROCAL_ESTIMATE or operation == Operation.ROOT_ESTIMATE:
@@ -241,14 +261,23 @@ cdef double whole(int rounding, double number) noexcept nogil:
     return nearbyint(number)
 
 
+cdef inline int significand_bits(int dtype) noexcept nogil:
+    """After the point."""
+    return 10 if dtype == DType.FLOAT16 else 7 if dtype == DType.BFLOAT16 else 23 if dtype == DType.FLOAT32 else 52
+
+
+cdef inline int lowest_exponent(int dtype) noexcept nogil:
+    return -14 if dtype == DType.FLOAT16 else -1022 if dtype == DType.FLOAT64 else -126
+
+
 cdef inline double narrowed(int result, int rounding, int precision, double number) noexcept nogil:
     cdef int64_t exponent = (real(fabs(number)).i >> 52) - 1023
-    cdef double largest = 65504 if result == DType.FLOAT16 else FLT_MAX
-    cdef int last_place
+    cdef int last_place = max(exponent, <int64_t>lowest_exponent(result)) - significand_bits(result)
+    cdef double largest
     if rounding != Rounding.NEAREST and result != DType.FLOAT64 and isfinite(number):
-        last_place = max(exponent, -14) - 10 if result == DType.FLOAT16 else max(exponent, -126) - 23
         number = ldexp(whole(rounding, ldexp(number, -last_place)), last_place)
         if rounding != Rounding.AWAY and rounding != (Rounding.UP if number > 0 else Rounding.DOWN):
+            largest = ldexp(2 - ldexp(1, -significand_bits(result)), 1 - lowest_exponent(result))
             number = min(max(number, -largest), largest)  # these never round away from zero to infinity
     if precision == Precision.CLAMPING:
         precision = Precision.SATURATING if isfinite(number) else Precision.IEEE

@@ -1,10 +1,6 @@
-cdef inline int lowest_exponent(int dtype) noexcept nogil:
-    return -14 if dtype == DType.FLOAT16 else -126 if dtype == DType.FLOAT32 else -1022
-
-
 cdef inline double ulp_of(int dtype, double number) noexcept nogil:
     cdef int64_t exponent = max((real(fabs(number)).i >> 52) - 1023, <int64_t>lowest_exponent(dtype))
-    return ldexp(1, exponent - (10 if dtype == DType.FLOAT16 else 23 if dtype == DType.FLOAT32 else 52))
+    return ldexp(1, exponent - significand_bits(dtype))
 
 
 cdef inline double rounding_error(
@@ -27,10 +23,15 @@ cdef inline double perturbed(
     Perturbation* errors, const Code* code, int precision, double a, double b, double result
 ) noexcept nogil:
     """Equal operands move equally, as they would in any one implementation."""
-    cdef double error = rounding_error(errors, code, precision, a, b, result)
+    cdef double ulps, error = rounding_error(errors, code, precision, a, b, result)
     cdef uint64_t pattern = mix_hash(errors.seed, code.mode)
     if code.function:
-        error += errors.ulps[code.function] * ulp_of(code.dtype, result) + errors.absolute[code.function]
+        ulps = errors.ulps[code.function]
+        if byte_width(code.dtype) == 2 and has_trait(code.function, Trait.EXPANDED):
+            ulps = min(ulps, 2.0)  # it is computed in float32
+        error += ulps * ulp_of(code.dtype, result) + errors.absolute[code.function]
+        if errors.absolute[code.function] and fabs(a) > 1e5:  # sin and cos are then only as good as their argument
+            error += min(2 * ulp_of(DType.FLOAT32, a), 2.0)
     if error == 0 or not isfinite(result):
         return result
     pattern = mix_hash(pattern, <uint64_t>real(a).i >> errors.ignored_bits)

@@ -31,10 +31,14 @@ cdef inline double read_single(const Region* region, int64_t offset) noexcept no
 
 cdef inline Value read_value(const Region* region, int dtype, int64_t offset) noexcept nogil:
     cdef int64_t bits = 0
+    cdef float single = 0
     if dtype == DType.FLOAT16:
         return real(read_half(region, offset))
     if dtype == DType.FLOAT32:
         return real(read_single(region, offset))
+    if dtype == DType.BFLOAT16:
+        memcpy(<char*>&single + 2, region.bytes + offset, 2)
+        return real(single)
     copy_element(&bits, region.bytes + offset, byte_width(dtype))
     return integer(wrapped(dtype, bits))
 
@@ -53,6 +57,10 @@ cdef inline void write_value(Region* region, int dtype, int64_t offset, Value va
         if region.exact:
             region.exact[offset >> 1] = value.f
             region.exact[(offset >> 1) + 1] = 0
+    elif dtype == DType.BFLOAT16:
+        single = <float>round_literal(dtype, value.f)
+        memcpy(region.bytes + offset, <char*>&single + 2, 2)
+        forget_exact(region, offset, 2)
     else:
         copy_element(region.bytes + offset, &value, byte_width(dtype))
         forget_exact(region, offset, byte_width(dtype))

@@ -132,7 +132,9 @@ cdef int32_t translate_instruction(Program* program, Node* call) noexcept nogil:
             weigh(program, code, operands[position])
     program.codes[code].synchronises = is_signal(fn)
     program.has_instructions = True
-    program.reduces |= fn == Fn.VCADD or fn == Fn.VCGADD or fn == Fn.MAD or fn == Fn.SET_ATOMIC_ADD_OPEN
+    program.reduces |= (
+        fn == Fn.VCADD or fn == Fn.VCGADD or fn == Fn.MAD or fn in (Fn.SET_ATOMIC_ADD_OPEN, Fn.SET_ATOMIC_ADD)
+    )
     program.compares |= is_comparison(MEANINGS[fn].operation) or fn == Fn.VCMAX or fn == Fn.VCMIN
     program.searches |= fn == Fn.VCMAX or fn == Fn.VCMIN or fn == Fn.VCGMAX or fn == Fn.VCGMIN
     return code

@@ -12,8 +12,8 @@ cdef bint reach(Chip* chip, const Region* region, int64_t start, int64_t size, b
 
 
 cdef bint reach_burst(Chip* chip, const Region* region, int64_t start, int64_t size, bint writes) noexcept nogil:
-    """A burst may pass the end of an argument by less than a block."""
-    if region.scope == Scope.GM and 0 <= start and start + size < region.size + 32:
+    """A chip that moves only whole blocks may pass the end of an argument by less than one."""
+    if region.scope == Scope.GM and not chip.machine.copies_bytes and 0 <= start and start + size < region.size + 32:
         return touch(chip, region, start, size, writes)
     return reach(chip, region, start, size, writes)
 
@@ -21,17 +21,18 @@ cdef bint reach_burst(Chip* chip, const Region* region, int64_t start, int64_t s
 cdef bint add_burst(
     Chip* chip, const Operand* to, int64_t at, Region* source, int64_t start, int64_t size
 ) noexcept nogil:
-    cdef int index, dtype = to.dtype, width = byte_width(dtype)
+    cdef int index, dtype = chip.registers.atomic_type or to.dtype, width = byte_width(dtype)
     cdef int64_t offset
     cdef Value addend, total
+    cdef bint adds = chip.registers.atomic == Op.ADD
     for index in range(size // width):
         offset = at + index * width
         addend = read_value(source, dtype, start + index * width)
-        if addend.i == INT64_MIN:  # adding -0.0 changes nothing, whoever else writes there
+        if adds and addend.i == INT64_MIN:  # adding -0.0 changes nothing, whoever else writes there
             continue
-        if to.region.claims and addend.i != 0 and not claim(chip, to.region, offset, width, NULL):
+        if to.region.claims and (addend.i != 0 or not adds) and not claim(chip, to.region, offset, width, NULL):
             return False
-        total = combine(Op.ADD, dtype, chip.precision, read_value(to.region, dtype, offset), addend)
+        total = combine(chip.registers.atomic, dtype, chip.precision, read_value(to.region, dtype, offset), addend)
         if offset + width <= to.region.size:
             write_value(to.region, dtype, offset, total)
         elif addend.i != 0:
@@ -45,7 +46,9 @@ cdef bint store_burst(
     cdef Region* region = to.region
     cdef int64_t inside = min(size, region.size - at)
     if chip.registers.atomic:
-        return check_type(chip, Fn.SET_ATOMIC_ADD_OPEN, to.dtype) and add_burst(chip, to, at, source, start, size)
+        if not chip.registers.atomic_type and not check_type(chip, Fn.SET_ATOMIC_ADD_OPEN, to.dtype):
+            return False
+        return add_burst(chip, to, at, source, start, size)
     if memcmp(region.bytes + at + inside, source.bytes + start + inside, size - inside):
         return fail(
             chip, Fault.ILLEGAL, b"out of bounds: changes bytes past the end of %.80s, which has %ld", region.name,
@@ -95,6 +98,41 @@ cdef bint run_copy(Chip* chip, const Call* call, const Operand* operands) noexce
     return True
 
 
+cdef void pad_burst(Chip* chip, Region* region, int64_t start, int64_t stop, int width, bint padded) noexcept nogil:
+    """With no padding asked for, the spare bytes are not to be relied on."""
+    cdef int64_t at = start
+    fill_garbage(region, start, stop, &chip.garbage)
+    while padded and at < stop:
+        memcpy(region.bytes + at, &chip.registers.pad_value, width)
+        at += width
+
+
+cdef bint run_exact_copy(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
+    """The call's `operation` is the width of an element."""
+    cdef bint loads = operands[0].region.scope == Scope.UB
+    cdef const Operand* near = operands + (not loads)
+    cdef const Operand* far = operands + loads
+    cdef int64_t burst, on_chip, in_gm, width = call.operation, size = operands[4].value.i
+    cdef int64_t left = operands[5].value.i * width, right = operands[6].value.i * width
+    cdef int64_t padded = (size + left + right + 31) // 32 * 32
+    if size % width:
+        return fail(chip, Fault.ILLEGAL, b"length is %ld, which is not whole elements of %ld bytes", size, width)
+    if size == 0 or not check_aligned(chip, near, 32):
+        return not chip.fault
+    for burst in range(operands[3].value.i):
+        on_chip = near.offset + burst * (padded + 32 * operands[7 + loads].value.i)
+        in_gm = far.offset + burst * (size + operands[8 - loads].value.i)
+        if not (reach(chip, far.region, in_gm, size, not loads) and reach(chip, near.region, on_chip, padded, loads)):
+            return False
+        if loads:
+            pad_burst(chip, near.region, on_chip, on_chip + left, width, True)
+            pad_burst(chip, near.region, on_chip + left + size, on_chip + padded, width, left + right)
+            move_bytes(near.region, on_chip + left, far.region, in_gm, size)
+        elif not store_burst(chip, far, in_gm, near.region, on_chip, size):
+            return False
+    return True
+
+
 cdef inline Region* open_tile(Tile* tile) noexcept nogil:
     tile.region.bytes, tile.region.exact = tile.bytes, tile.exact
     return &tile.region
@@ -123,28 +161,41 @@ cdef bint run_transpose(Chip* chip, const Call* call, const Operand* operands) n
     if gap != 0 and -512 < gap < 512:
         return fail(chip, Fault.ILLEGAL, b"illegal overlap: the destination covers part of the source")
     return (
-        check_type(chip, Fn.VTRANSPOSE, operands[0].dtype) and check_type(chip, Fn.VTRANSPOSE, operands[1].dtype)
+        check_bit_mask(chip, call.fn) and check_type(chip, Fn.VTRANSPOSE, operands[0].dtype)
+        and check_type(chip, Fn.VTRANSPOSE, operands[1].dtype)
         and check_aligned(chip, operands, 32) and check_aligned(chip, operands + 1, 32)
         and transpose_fractal(chip, operands[0].region, operands[0].offset, operands[1].region, operands[1].offset)
     )
 
 
 cdef int64_t address_of(const Chip* chip, const Operand* pointer) noexcept nogil:
-    """A buffer that has no address yet is given a range of its own."""
+    """A buffer that has no address yet is given a range of its own: within 32 bits, if there is room."""
+    cdef int64_t number = pointer.region - chip.regions + 1
     if pointer.region.address >= 0:
         return pointer.region.address + pointer.offset
-    return (<int64_t>(pointer.region - chip.regions + 1) << 32) + pointer.offset
+    if number < 1 << 11 and 0 <= pointer.offset <= pointer.region.size < 1 << 20:
+        return (1LL << 31) + (number << 20) + pointer.offset
+    return (number << 32) + pointer.offset
+
+
+cdef bint find_in_ub(Chip* chip, uint64_t address, Operand* pointer) noexcept nogil:
+    """The inverse of `address_of`."""
+    cdef bint is_short = address >> 31 == 1
+    cdef uint64_t number = address >> 20 & 0x7FF if is_short else address >> 32
+    pointer.kind, pointer.offset = OperandKind.ADDRESS, address & (0xFFFFFULL if is_short else 0xFFFFFFFFULL)
+    pointer.region = chip.whole_ub if number == 0 else NULL
+    if 0 < number <= <uint64_t>chip.region_count:
+        pointer.region = chip.regions + (number - 1)
+    if not pointer.region or pointer.region.scope != Scope.UB:
+        return fail(chip, Fault.ILLEGAL, b"an address register does not point into UB")
+    return True
 
 
 cdef bint block_at(Chip* chip, uint64_t address, Operand* block, bint writes) noexcept nogil:
-    cdef uint64_t number = address >> 32
-    block.offset = address & 0xFFFFFFFFULL
-    block.region = chip.whole_ub if number == 0 else NULL
-    if 0 < number <= <uint64_t>chip.region_count:
-        block.region = chip.regions + (number - 1)
-    if not block.region or block.region.scope != Scope.UB:
-        return fail(chip, Fault.ILLEGAL, b"an address register does not point into UB")
-    return check_aligned(chip, block, 32) and reach(chip, block.region, block.offset, 32, writes)
+    return (
+        find_in_ub(chip, address, block) and check_aligned(chip, block, 32)
+        and reach(chip, block.region, block.offset, 32, writes)
+    )
 
 
 cdef int address_register(Chip* chip, const Operand* operand, int highest) noexcept nogil:
@@ -163,13 +214,13 @@ cdef bint set_addresses(Chip* chip, const Call* call, const Operand* operands) n
 
 
 cdef bint run_scatter(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
-    cdef int row, to = address_register(chip, operands, 6), source = address_register(chip, operands + 1, 6)
+    cdef int row, element, to = address_register(chip, operands, 6), source = address_register(chip, operands + 1, 6)
     cdef int64_t repeat, steps, repeats = operands[2].value.i
     cdef uint64_t address
     cdef Operand block
     cdef Tile storage
     cdef Region* tile = open_tile(&storage)
-    if chip.fault:
+    if chip.fault or not (check_bit_mask(chip, call.fn) and check_type(chip, call.fn, call.operation)):
         return False
     for repeat in range(repeats):
         steps = 1 if repeats == 1 else repeat  # a lone repeat has the strides added once all the same
@@ -177,7 +228,13 @@ cdef bint run_scatter(Chip* chip, const Call* call, const Operand* operands) noe
             address = chip.registers.addresses[source + row // 8][row % 8] + steps * operands[4].value.i * 32
             if not block_at(chip, address, &block, False):
                 return False
-            put_column(tile, row, block.region, block.offset)
+            if call.fn == Fn.SCATTER_VNCHWCONV_B16:
+                put_column(tile, row, block.region, block.offset)
+                continue
+            for element in range(8):
+                move_bytes(
+                    tile, (2 * element + row // 8) * 32 + row % 8 * 4, block.region, block.offset + 4 * element, 4
+                )
         for row in range(16):
             address = chip.registers.addresses[to + row // 8][row % 8] + steps * operands[3].value.i * 32
             if not block_at(chip, address, &block, True):

@@ -1,4 +1,4 @@
-# The vector unit: element-wise instructions, comparisons and reductions.
+# The vector unit: element-wise instructions and comparisons.
 
 cdef struct VectorInstruction:  # a decoded instruction
     int fn
@@ -8,6 +8,9 @@ cdef struct VectorInstruction:  # a decoded instruction
     ActiveLanes active
     LaneFootprint operands[3]
     const Operand* scalar
+    int64_t first  # the number of its first repeat
+    bint rounds  # of vshr
+    Operand bits  # of vsel in modes 1 and 2; otherwise with no region
 
 
 cdef bint same_type(Chip* chip, int fn, int dtype, int wanted) noexcept nogil:
@@ -17,7 +20,7 @@ cdef bint same_type(Chip* chip, int fn, int dtype, int wanted) noexcept nogil:
 
 
 cdef bint check_types(Chip* chip, int fn, const Operand* pointers, int count) noexcept nogil:
-    cdef int index, source = pointers[count - 1].dtype
+    cdef int index, source = pointers[1 if fn == Fn.VSEL else count - 1].dtype
     if not check_type(chip, fn, source):
         return False
     if is_conversion(fn):
@@ -26,6 +29,8 @@ cdef bint check_types(Chip* chip, int fn, const Operand* pointers, int count) no
             (pointers[0].dtype == DType.BOOL and byte_width(row_of(fn).result) == 1)
             or same_type(chip, fn, pointers[0].dtype, row_of(fn).result)
         )
+    if fn == Fn.VSEL:  # its second source may be bits
+        return same_type(chip, fn, pointers[0].dtype, source)
     if fn == Fn.VAXPY and source == DType.FLOAT16 and pointers[0].dtype == DType.FLOAT32:
         return True
     for index in range(count - 1):
@@ -35,21 +40,17 @@ cdef bint check_types(Chip* chip, int fn, const Operand* pointers, int count) no
 
 
 cdef bint decode(
-    Chip* chip, VectorInstruction* work, const Operand* pointers, const Operand* strides, int columns, bint masked
+    Chip* chip, VectorInstruction* work, const Operand* pointers, const Operand* strides, int columns, Stint stint
 ) noexcept nogil:
     """Locate `work.count` operands. Their block strides start at `strides`, their repeat strides `columns` later."""
     cdef int index, widest = max(byte_width(pointers[0].dtype), byte_width(pointers[work.count - 1].dtype))
-    cdef bint compares = is_comparison(work.operation)
-    if not check_types(chip, work.fn, pointers, work.count):
-        return False
-    if not work.repeats:
-        return True
-    if not find_active(chip, &work.active, widest, masked):
+    work.first, work.repeats = stint.first, stint.repeats
+    if not find_active(chip, &work.active, widest, stint.leading):
         return False
     for index in range(work.count):
         if not locate(
             chip, &work.operands[index], pointers + index, &work.active, strides[index].value.i,
-            strides[columns + index].value.i, work.repeats, index == 0 and not compares,
+            strides[columns + index].value.i, stint, index == 0 and not is_comparison(work.operation),
         ):
             return False
     return True
@@ -78,6 +79,15 @@ cdef inline void fill(Value* values, int count, Value value) noexcept nogil:
         values[lane] = value
 
 
+cdef inline int64_t shifted(const VectorInstruction* work, int dtype, int64_t value) noexcept nogil:
+    cdef int64_t distance = work.scalar.value.i
+    if work.operation == Operation.SHIFT_UP:
+        return wrapped(dtype, <uint64_t>value << distance)
+    if work.rounds and distance > 0 and is_signed(dtype):
+        return (value >> distance) + (value >> (distance - 1) & 1)
+    return value >> distance
+
+
 cdef void compute_repeat(Chip* chip, const VectorInstruction* work, int64_t repeat) noexcept nogil:
     cdef Value values[REPEAT_LANES]
     cdef Value others[REPEAT_LANES]
@@ -97,6 +107,19 @@ cdef void compute_repeat(Chip* chip, const VectorInstruction* work, int64_t repe
         for lane in range(count):
             values[lane].f = <double>values[lane].i * chip.registers.scale
         convert_all(DType.FLOAT64, dtype, Rounding.NEAREST, chip.cast_precision, values, count)
+    elif operation == Op.CAST and source == dtype:
+        for lane in range(count):
+            values[lane].f = whole(rounding_in_name(fn), values[lane].f) + 0.0
+    elif operation == Op.CAST and is_integer(source) and is_integer(dtype):
+        for lane in range(count):
+            values[lane].i = min(max(values[lane].i, lowest_integer(dtype)), highest_integer(dtype))
+    elif operation == Operation.SHIFT_UP or operation == Operation.SHIFT_DOWN:
+        for lane in range(count):
+            values[lane].i = shifted(work, dtype, values[lane].i)
+    elif fn == Fn.VLRELU:
+        for lane in range(count):
+            if values[lane].f < 0:
+                values[lane] = combine(Op.MUL, dtype, precision, values[lane], others[lane])
     elif operation == Op.CAST:
         convert_all(source, row_of(fn).result, rounding_in_name(fn), chip.cast_precision, values, count)
     elif work.count == 2 and not work.scalar and fn != Fn.VRELU:
@@ -109,7 +132,7 @@ cdef void compute_repeat(Chip* chip, const VectorInstruction* work, int64_t repe
     if scales_result or fn == Fn.VMLA or fn == Fn.VAXPY:
         read_operand(work, 2 if scales_result else 0, repeat, others)
         combine_all(Op.ADD, dtype, precision, values, others, count)
-    if fn == Fn.VRELU or fn == Fn.VMADDRELU:
+    if fn in (Fn.VRELU, Fn.VMADDRELU, Fn.VADDRELU, Fn.VSUBRELU):
         fill(others, count, integer(0))
         combine_all(Op.MAX, dtype, precision, values, others, count)
     write_lanes(result.region, dtype, result.start + repeat * result.step, result.offsets, count, values)
@@ -126,62 +149,105 @@ cdef bint only_moves(const VectorInstruction* work) noexcept nogil:
         return a.region == b.region and a.start == b.start and a.offsets[last] == b.offsets[last] and (
             a.step == b.step or work.repeats == 1
         )
-    return work.fn == Fn.VSEL
+    return work.fn == Fn.VSEL or work.fn == Fn.VCOPY
+
+
+cdef inline bint is_selected(Chip* chip, const VectorInstruction* work, int64_t repeat, int lane) noexcept nogil:
+    if not work.bits.region:
+        return chip.registers.compared[lane >> 6] >> (lane & 63) & 1
+    cdef int64_t bit = (work.first + repeat) * lanes_of(byte_width(work.operands[0].dtype)) + lane
+    return work.bits.region.bytes[work.bits.offset + bit // 8] >> (bit % 8) & 1
 
 
 cdef void move_repeat(Chip* chip, const VectorInstruction* work, int64_t repeat) noexcept nogil:
     cdef const LaneFootprint* result = &work.operands[0]
-    cdef const LaneFootprint* source = &work.operands[1]
-    cdef int index, lane, width = byte_width(result.dtype)
+    cdef const LaneFootprint* source
+    cdef int index, width = byte_width(result.dtype)
     cdef int64_t at
     for index in range(work.active.count):
         at = result.start + repeat * result.step + result.offsets[index]
+        source = &work.operands[1]
         if work.scalar:
             move_element(result.region, at, work.scalar.region, work.scalar.offset, width)
             continue
-        if work.fn == Fn.VSEL:
-            lane = work.active.lanes[index]
-            source = &work.operands[2 - (chip.registers.compared[lane >> 6] >> (lane & 63) & 1)]
+        if work.fn == Fn.VSEL and not is_selected(chip, work, repeat, work.active.lanes[index]):
+            if work.count == 2:
+                write_value(
+                    result.region, DType.UINT16 if width == 2 else DType.UINT32, at, integer(chip.registers.compared[0])
+                )
+                continue
+            source = &work.operands[2]
         move_element(
             result.region, at, source.region, source.start + repeat * source.step + source.offsets[index], width
         )
 
 
-cdef bint run_elementwise(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
-    cdef VectorInstruction work
-    cdef Operand paired[3]
-    cdef int64_t repeat
-    cdef int index, fn = call.fn
-    cdef bint accumulates = fn in (Fn.VADD, Fn.VSUB, Fn.VMUL, Fn.VMAX, Fn.VMIN)
-    work.fn, work.operation, work.count = fn, call.operation, 1
-    while operands[work.count].kind == OperandKind.ADDRESS:
-        work.count += 1
-    work.scalar = operands + work.count if row_of(fn).scalar == work.count else NULL
-    cdef const Operand* fields = operands + work.count + (work.scalar != NULL)
-    work.repeats = fields[0].value.i
-    if fn == Fn.VAND or fn == Fn.VOR or fn == Fn.VNOT:  # these take 8-bit data in pairs
-        for index in range(work.count):
-            paired[index] = operands[index]
-            paired[index].dtype = DType.UINT16 if byte_width(operands[index].dtype) == 1 else operands[index].dtype
-        operands = paired
-    if not decode(chip, &work, operands, fields + 1, max(work.count, 2), True):
+cdef bint find_selecting_bits(
+    Chip* chip, VectorInstruction* work, const Operand* operands, int64_t mode
+) noexcept nogil:
+    """In mode 1 the bits are the second source, and in mode 2 the compare mask holds their address."""
+    if mode and not chip.machine.has_modes:
+        return fail(chip, Fault.ILLEGAL, b"%.60s has only mode 0 of vsel", chip.machine.name)
+    if mode == 1:
+        work.bits, work.count = operands[2], 2
+    elif byte_width(operands[2].dtype) != byte_width(operands[0].dtype):
+        return same_type(chip, Fn.VSEL, operands[2].dtype, operands[0].dtype)
+    elif mode == 2 and not find_in_ub(chip, chip.registers.compared[0] & 0xFFFFFFFFULL, &work.bits):
         return False
-    if work.repeats == 0:
-        return True
+    return touch_compared(chip, False) and (not mode or check_aligned(chip, &work.bits, 32))
+
+
+cdef bint run_stint(Chip* chip, VectorInstruction* work) noexcept nogil:
+    cdef bint accumulates = work.fn in (Fn.VADD, Fn.VSUB, Fn.VMUL, Fn.VMAX, Fn.VMIN), moves = only_moves(work)
+    cdef int64_t repeat, lanes = lanes_of(byte_width(work.operands[0].dtype))
+    cdef int index, last_lane = work.active.lanes[work.active.count - 1]
     if not check_overlap(chip, work.operands, work.count, work.repeats, accumulates):
         return False
-    if fn == Fn.VSEL and not touch_compared(chip, False):
+    if work.bits.region and not reach(
+        chip, work.bits.region, work.bits.offset + work.first * lanes // 8,
+        ((work.repeats - 1) * lanes + last_lane) // 8 + 1, False,
+    ):
         return False
-    cdef bint moves = only_moves(&work)
     for repeat in range(work.repeats):
         for index in range(work.count - 1, -1, -1):
             if chip.checks_races and not touch_repeat(chip, &work.operands[index], repeat, index == 0):
                 return False
         if moves:
-            move_repeat(chip, &work, repeat)
+            move_repeat(chip, work, repeat)
         else:
-            compute_repeat(chip, &work, repeat)
+            compute_repeat(chip, work, repeat)
     return True
+
+
+cdef bint run_elementwise(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
+    cdef VectorInstruction work
+    cdef Operand paired[3]
+    cdef Stint stints[2]
+    cdef int index, widest, fn = call.fn
+    cdef const Operand* fields = operands + row_of(fn).repeat
+    work.fn, work.operation, work.count = fn, call.operation, 1
+    work.rounds = fn == Fn.VSHR and operands[8].value.i
+    work.bits.region = NULL
+    while operands[work.count].kind == OperandKind.ADDRESS:
+        work.count += 1
+    work.scalar = operands + work.count if fields > operands + work.count else NULL
+    cdef int columns = max(work.count, 2)
+    if fn == Fn.VAND or fn == Fn.VOR or fn == Fn.VNOT:  # these take 8-bit data in pairs
+        for index in range(work.count):
+            paired[index] = operands[index]
+            paired[index].dtype = DType.UINT16 if byte_width(operands[index].dtype) == 1 else operands[index].dtype
+        operands = paired
+    if not check_types(chip, fn, operands, work.count):
+        return False
+    if fn == Fn.VSEL and not find_selecting_bits(chip, &work, operands, operands[10].value.i if call.count > 10 else 0):
+        return False
+    widest = max(byte_width(operands[0].dtype), byte_width(operands[work.count - 1].dtype))
+    if (fn == Fn.VSHL or fn == Fn.VSHR) and not check_field(chip, b"distance", work.scalar.value.i, 0, 8 * widest):
+        return False
+    for index in range(find_stints(chip, fields[0].value.i, widest, stints)):
+        if not (decode(chip, &work, operands, fields + 1, columns, stints[index]) and run_stint(chip, &work)):
+            return False
+    return not chip.fault
 
 
 cdef bint write_bits(Chip* chip, const Operand* pointer, int64_t repeat, int size, uint64_t* bits) noexcept nogil:
@@ -198,25 +264,34 @@ cdef bint run_comparison(Chip* chip, const Call* call, const Operand* operands) 
     cdef Value values[REPEAT_LANES]
     cdef Value others[REPEAT_LANES]
     cdef uint64_t packed[2]
-    cdef bint to_memory = operands[2].kind == OperandKind.ADDRESS
+    cdef bint to_memory = row_of(call.fn).repeat == 3
     cdef uint64_t* bits = &packed[0] if to_memory else &chip.registers.compared[0]
     cdef const Operand* sources = operands + to_memory
     cdef int index, lane, comparison = call.operation
     cdef int64_t repeat
     cdef VectorInstruction work
-    work.fn, work.operation, work.count, work.repeats = call.fn, comparison, 2, sources[2].value.i
-    packed[0] = packed[1] = 0
-    if not decode(chip, &work, sources, sources + 4, 3, not to_memory):
+    cdef Stint stint = Stint(0, sources[2].value.i, REPEAT_LANES if to_memory else 0)
+    cdef int dtype = sources[0].dtype
+    work.fn, work.operation, work.count = call.fn, comparison, 1 + (sources[1].kind == OperandKind.ADDRESS)
+    work.repeats = packed[0] = packed[1] = 0
+    if not (check_bit_mask(chip, call.fn) and check_types(chip, call.fn, sources, work.count)):
+        return False
+    if stint.repeats and not decode(chip, &work, sources, sources + 4, work.count + 1, stint):
         return False
     cdef bint nan_differs = comparison == Op.NE and is_float(sources[0].dtype)
     for repeat in range(work.repeats):
         if not (
             touch_repeat(chip, &work.operands[0], repeat, False)
-            and touch_repeat(chip, &work.operands[1], repeat, False)
+            and touch_repeat(chip, &work.operands[work.count - 1], repeat, False)
         ):
             return False
         read_operand(&work, 0, repeat, values)
-        read_operand(&work, 1, repeat, others)
+        if work.count == 2:
+            read_operand(&work, 1, repeat, others)
+        else:
+            fill(others, work.active.count, convert(
+                sources[1].dtype, dtype, plain_rounding(sources[1].dtype, dtype), chip.cast_precision, sources[1].value
+            ))
         for index in range(work.active.count):
             if nan_differs and (isnan(values[index].f) or isnan(others[index].f)):  # the chip gives 0, as for `eq`
                 values[index] = others[index] = real(0)
@@ -229,96 +304,4 @@ cdef bint run_comparison(Chip* chip, const Call* call, const Operand* operands) 
             else touch_compared(chip, True)
         ):
             return False
-    return True
-
-
-cdef inline bint spans_repeat(int fn) noexcept nogil:
-    return fn == Fn.VCADD or fn == Fn.VCMAX or fn == Fn.VCMIN
-
-
-cdef void reduce_repeat(
-    Chip* chip, const VectorInstruction* work, int64_t repeat, const Operand* result, int64_t at
-) noexcept nogil:
-    cdef Value values[REPEAT_LANES]
-    cdef Value tree[REPEAT_LANES]
-    cdef int fn = work.fn, dtype = result.dtype, width = byte_width(dtype), lanes = min(256 // width, <int>REPEAT_LANES)
-    cdef int group = lanes if spans_repeat(fn) else 2 if fn == Fn.VCPADD else lanes // 8
-    cdef bint greatest = work.operation == Op.MAX, sums = work.operation == Op.ADD
-    cdef double held
-    cdef int index = 0, first, best, size, lane, start
-    read_operand(work, 0, repeat, values)
-    for start in range(lanes // group):
-        first = best = index
-        while index < work.active.count and work.active.lanes[index] < (start + 1) * group:
-            best = index if beats(greatest, values[index].f, values[best].f) else best
-            index += 1
-        if first == index:
-            # Some chips leave such a result alone and others write the identity: it is known only if both agree.
-            held = read_value(result.region, dtype, at).f
-            if not (held == 0 if sums else held <= -65504 if greatest else held >= 65504):
-                fill_garbage(result.region, at, at + width, &chip.garbage)
-        elif sums:
-            fill(tree, group, real(0))
-            for lane in range(first, index):
-                tree[work.active.lanes[lane] - start * group] = values[lane]
-            size = group
-            while size > 1:
-                size //= 2
-                for lane in range(size):
-                    tree[lane] = combine(Op.ADD, dtype, chip.precision, tree[2 * lane], tree[2 * lane + 1])
-            write_value(result.region, dtype, at, tree[0])
-        else:
-            write_value(result.region, dtype, at, values[best])
-            if spans_repeat(fn):
-                write_value(
-                    result.region, DType.UINT16 if width == 2 else DType.UINT32, at + width,
-                    integer(work.active.lanes[best]),
-                )
-        at += width
-
-
-cdef bint reads_results(
-    const VectorInstruction* work, int64_t repeat, const Operand* result, int64_t step, int size
-) noexcept nogil:
-    """Whether this repeat reads what an earlier one wrote: `size` bytes every `step` from `result`."""
-    cdef const LaneFootprint* source = &work.operands[0]
-    cdef int64_t at, start = distance(source.region, source.start + repeat * source.step, result.region, result.offset)
-    cdef int index
-    for index in range(work.active.count):
-        at = start + source.offsets[index]
-        if 0 <= at < repeat * step and at % step < size:
-            return True
-    return False
-
-
-cdef bint run_reduction(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
-    cdef int fn = call.fn, width = byte_width(operands[1].dtype)
-    cdef int size = 128 if fn == Fn.VCPADD else width * (1 if fn == Fn.VCADD else 2 if spans_repeat(fn) else 8)
-    cdef int64_t repeat, at, step = operands[3].value.i
-    cdef VectorInstruction work
-    work.fn, work.operation, work.count, work.repeats = fn, call.operation, 1, operands[2].value.i
-    if not check_types(chip, fn, operands, 2):
-        return False
-    if work.repeats > 1 and step == 0:
-        return fail(chip, Fault.ILLEGAL, b"illegal overlap: two repeats write one address")
-    step *= size
-    if work.repeats and not (
-        find_active(chip, &work.active, width, True)
-        and locate(
-            chip, work.operands, operands + 1, &work.active, operands[4].value.i, operands[5].value.i, work.repeats,
-            False,
-        )
-        and check_aligned(chip, operands, min(size, 32))
-        and check_inside(
-            chip, operands[0].region, operands[0].offset, operands[0].offset + (work.repeats - 1) * step + size, True
-        )
-    ):
-        return False
-    for repeat in range(work.repeats):
-        at = operands[0].offset + repeat * step
-        if reads_results(&work, repeat, operands, step, size):
-            return fail(chip, Fault.ILLEGAL, b"illegal overlap: a repeat reads what an earlier repeat wrote")
-        if not (touch_repeat(chip, work.operands, repeat, False) and touch(chip, operands[0].region, at, size, True)):
-            return False
-        reduce_repeat(chip, &work, repeat, operands, at)
     return True

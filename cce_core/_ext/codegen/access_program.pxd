@@ -67,5 +67,6 @@ cdef cppclass Program:
     int depth
     NodeId mask  # the arguments of the set_vector_mask in force, or a Mask
     NodeId opaque  # the first statement whose accesses are not known: a call that is no instruction, or an img2col nest
+    bint counts  # the mask is in counter mode
     bint needs_full_mask  # an instruction may run under the mask that the kernel starts with
     bint inherits_mask  # an instruction runs under a mask that depends on the path taken

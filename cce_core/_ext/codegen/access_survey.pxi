@@ -100,8 +100,13 @@ cdef void define(Program* program, NodeId statement, int level) noexcept nogil:
 cdef int visit_body(Program* program, int parent, NodeId block) except -1 nogil:
     program.depth += 1
     cdef int body = open_step(program, parent, block, BODY)
+    cdef bint counted = program.counts
     record_head(program, program.steps[parent].node)
     visit_statements(program, body, block)
+    if program.counts != counted and program.open_loops.size() + program.depth > 1:
+        refuse(
+            program.context, program.steps[parent].node, b"this block must end in the mask mode it began in", b"", b""
+        )
     absorb(program, parent, body)
     program.depth -= 1
     return 0
@@ -145,7 +150,9 @@ cdef int visit_leaf(Program* program, NodeId statement) except -1 nogil:
     cdef int fn
     if node.op == Op.EVALUATE and op_of(program.arena, node.expression) == Op.CALL:
         fn = at(program.arena, node.expression).mode
-        program.steps.back().sets_state = row_of(fn).unit == Unit.SETTING and fn != Fn.SET_VECTOR_MASK
+        program.steps.back().sets_state = row_of(fn).unit == Unit.SETTING and not (
+            row_of(fn).writes & (Register.VECTOR_MASK | Register.MASK_MODE)
+        )
         if is_instruction(fn) and not is_packed_img2col(program.arena, node.expression):
             record_operands(program, statement)
         elif not program.opaque:
@@ -225,7 +232,7 @@ cdef int survey(Program* program, Context* context, NodeId kernel) except -1 nog
     cdef int index
     program.context, program.arena, program.kernel = context, context.arena, kernel
     program.depth, program.mask, program.needs_full_mask, program.inherits_mask = 0, FULL_MASK, False, False
-    program.opaque, program.ranges.arena = 0, context.arena
+    program.opaque, program.counts, program.ranges.arena = 0, False, context.arena
     program.ranges.latest.clear()
     program.ranges.knowledge.clear()
     program.steps.clear()

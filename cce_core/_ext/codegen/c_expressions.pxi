@@ -15,7 +15,9 @@ cdef enum:
 cdef list OPERATORS = "+ - * / % floordiv floormod min max == != < <= > >= && ||".split()
 cdef dict BIT_OPERATORS = {<int>Fn.BITWISE_AND: "&", <int>Fn.BITWISE_OR: "|", <int>Fn.BITWISE_XOR: "^"}
 cdef list ROUNDINGS = ["", "round", "round_away", "floor", "ceil", "trunc"]
-cdef object ENUMERATOR = re.compile(r"(PIPE|PAD|CRMODE)_\w+|EVENT_ID\d|VA\d|true|false", re.ASCII)
+cdef object ENUMERATOR = re.compile(
+    r"(PIPE|PAD|CRMODE)_\w+|EVENT_ID\d|VA\d|true|false|(ONLY|VALUE|INDEX)_(VALUE|INDEX)", re.ASCII
+)
 
 
 cdef str c_type(int dtype):
@@ -40,6 +42,8 @@ cdef tuple integer_literal(int dtype, int64_t value):
 cdef tuple float_literal(int dtype, double value):
     if dtype == DType.FLOAT64:
         return integer_literal(DType.UINT64, struct.unpack("q", struct.pack("d", value))[0])
+    if dtype == DType.BFLOAT16:
+        return f"cce_bits<bfloat16_t>((uint16_t)0x{struct.pack('>f', value)[:2].hex()})", PRIMARY
     if dtype == DType.FLOAT16 and (isnan(value) or isinf(value)):  # a cast may saturate
         return f"cce_bits<half>((uint16_t)0x{struct.pack('>e', value).hex()})", PRIMARY
     if isnan(value):
@@ -111,6 +115,8 @@ cdef class Expressions:
             return self.text(expression, binding)
         if op_of(self.arena, expression) == Op.FLOAT:
             return float_literal(DType.FLOAT32, float_value(self.arena, expression))[0]
+        if dtype == DType.BFLOAT16:
+            return f"cce_from_bfloat16({self.text(expression, LOOSE)})"
         if dtype == DType.UINT64:
             return f"cce_from_uint64({self.text(expression, LOOSE)})"
         signed = "" if is_float(dtype) or is_signed(dtype) else "(int64_t)" if dtype == DType.UINT32 else "(int32_t)"
@@ -122,6 +128,8 @@ cdef class Expressions:
             raise self.refusal("arithmetic on float64")
         if dtype == DType.FLOAT32:
             return text, binding
+        if dtype == DType.BFLOAT16:
+            return f"cce_to_bfloat16({text})", PRIMARY
         return f"(half){text}" if binding >= PREFIX else f"(half)({text})", PREFIX
 
     cdef str operand(self, NodeId expression, bint is_promoted, int binding):

@@ -170,7 +170,10 @@ cdef class Printer:
         if call.mode == Fn.SET_PADDING and count_of(self.arena, call.arguments):
             if is_float(dtype_of(self.arena, item(self.arena, call.arguments, 0))):
                 arguments[0] = f"cce_bits<uint16_t>({self.scalar(item(self.arena, call.a, 0), DType.FLOAT16)})"
-        arguments += self.extra_arguments.get(name, ())
+        if len(arguments) <= row_of(call.mode).required:
+            arguments += self.extra_arguments.get(name, ())
+        elif not operand_row(call.mode, min(len(arguments), row_of(call.mode).count) - 1).in_c:
+            arguments.pop()
         return self.put(self.spellings.get(name) or f"{name}({', '.join(arguments)});")
 
     cdef int retype_pointers(self, Node* call, object c_types, list arguments) except -1:
@@ -179,7 +182,9 @@ cdef class Printer:
         cdef int index
         for index in range(min(row_of(call.mode).count, len(arguments))):
             pointer = at(self.arena, item(self.arena, call.arguments, index))
-            if pointer.op == Op.POINTER:
+            if pointer.op == Op.POINTER and operand_row(call.mode, index).role == Role.BASE:
+                arguments[index] = f"(uint32_t)CCE_OFFSET({arguments[index]})"
+            elif pointer.op == Op.POINTER:
                 name = dtype_name(pointer.dtype).decode()
                 name = c_types.get(name, name).encode()
                 wanted = operand_row(call.mode, index).dtype or find_dtype(name, len(name))

@@ -17,6 +17,8 @@ cdef struct Call:
     int count
     NodeId args[MAX_OPERANDS]
     int lanes  # of one repeat
+    NodeId repeat  # the count of repeats or bursts; absent where the mask's count decides it
+    int64_t most_repeats
     uint64_t active[2]  # the low and high words of the mask
 
 
@@ -29,7 +31,7 @@ cdef NodeId element_of(Arena* arena, NodeId argument) noexcept nogil:
 
 
 cdef bint has_role(Arena* arena, NodeId argument, const OperandRow* row) noexcept nogil:
-    if row.role == Role.POINTER:
+    if row.role == Role.POINTER or row.role == Role.BASE:
         return op_of(arena, argument) == Op.POINTER or (row.scope == Scope.REG and op_of(arena, argument) == Op.BUFFER)
     if row.role == Role.FIELD:
         return is_number(arena, argument) and is_integral(dtype_of(arena, argument))
@@ -40,6 +42,8 @@ cdef int check_form(Call* call) except -1 nogil:
     cdef Context* context = call.program.context
     cdef const char* name = call.row.name
     cdef int index, dtype
+    if not has_instruction(context.machine, call.fn):
+        refuse(context, call.statement, b"the target has no {}", name, b"")
     if call.count < call.row.required:
         refuse(context, call.statement, b"{} has too few arguments", name, b"")
     for index in range(call.count):
@@ -72,7 +76,10 @@ cdef void read_mask(Call* call) noexcept nogil:
     cdef int index, widest = max(width_of(call, 0), width_of(call, call.row.typed_by), 2)
     call.lanes = REPEAT_BLOCKS * BLOCK_BYTES // widest
     call.active[0] = call.active[1] = ~0ULL
-    if uses_vector_mask(call.fn):
+    if uses_vector_mask(call.fn) and program.counts:
+        word = item(program.arena, program.mask, 1) if program.mask > FULL_MASK else 0
+        call.repeat, call.most_repeats = 0, ceil_div(size_range(program, word).high if word else ENDLESS, call.lanes)
+    elif uses_vector_mask(call.fn):
         program.needs_full_mask |= program.mask <= FULL_MASK
         program.inherits_mask |= program.mask == UNKNOWN_MASK
         for index in range(2):
@@ -80,16 +87,28 @@ cdef void read_mask(Call* call) noexcept nogil:
             if op_of(program.arena, word) == Op.INT:
                 call.active[index] = <uint64_t>int_value(program.arena, word)
     if call.lanes <= 64:
-        call.active[1] = 0
+        call.active[0], call.active[1] = call.active[0] & (~0ULL >> (64 - call.lanes)), 0
     if not call.active[0] and not call.active[1]:
         call.active[0] = 1
+
+
+cdef inline Interval stride_field(Call* call, int position) noexcept nogil:
+    """An operand that has no such field is dense."""
+    return field(call, position) if position >= 0 else Interval(1, 1)
+
+
+cdef void add_repeats(Call* call, Interval stride, int64_t unit) noexcept nogil:
+    if call.repeat:
+        add_counted_axis(call.program, call.repeat, stride, unit)
+    else:
+        add_axis(call.program, call.most_repeats, stride, unit)
 
 
 cdef void access_lanes(Call* call, int position, const OperandRow* row) noexcept nogil:
     cdef int width = width_of(call, position), per_block = BLOCK_BYTES // width, shift = 32
     cdef int first = lowest_bit(call.active[0]) if call.active[0] else 64 + lowest_bit(call.active[1])
     cdef int last = 127 - leading_zeros(call.active[1]) if call.active[1] else 63 - leading_zeros(call.active[0])
-    cdef Interval blocks = field(call, row.inner)
+    cdef Interval blocks = stride_field(call, row.inner)
     cdef uint64_t columns = call.active[0] | call.active[1]  # the lanes of a block that are on in any block
     while shift >= per_block:
         columns = (columns | columns >> shift) & ((1ULL << shift) - 1)
@@ -97,7 +116,7 @@ cdef void access_lanes(Call* call, int position, const OperandRow* row) noexcept
     cdef int left = lowest_bit(columns), span = 64 - leading_zeros(columns) - left
     if row.writes and blocks.high == 0:
         blocks = Interval(1, 1)
-    add_counted_axis(call.program, call.args[call.row.repeat], field(call, row.outer), BLOCK_BYTES)
+    add_repeats(call, field(call, row.outer), BLOCK_BYTES)
     if blocks.low == blocks.high == 1 and span == per_block:
         close_access(call.program, first * width, (last - first + 1) * width)
         return
@@ -121,6 +140,25 @@ cdef void access_bursts(Call* call, int position, const OperandRow* row) noexcep
     else:
         add_counted_axis(call.program, call.args[row.inner], Interval(blocks, blocks), BLOCK_BYTES)
         close_access(call.program, 0, blocks * BLOCK_BYTES)
+
+
+cdef void access_exact_bursts(Call* call, const OperandRow* row) noexcept nogil:
+    cdef Interval length = field(call, row.inner), gap = field(call, row.outer), left, right
+    if row.layout == Layout.PADDED_BURSTS:
+        left, right = field(call, row.inner + 1), field(call, row.inner + 2)
+        length.low = round_up(length.low + (left.low + right.low) * row.size, BLOCK_BYTES)
+        length.high = round_up(length.high + (left.high + right.high) * row.size, BLOCK_BYTES)
+        gap = Interval(gap.low * BLOCK_BYTES, gap.high * BLOCK_BYTES)
+    add_repeats(call, Interval(length.low + gap.low, length.high + gap.high), 1)
+    close_access(call.program, 0, length.high)
+
+
+cdef int64_t result_bytes(Call* call, int position, const OperandRow* row) noexcept nogil:
+    cdef Arena* arena = call.program.arena
+    cdef NodeId order = call.args[call.count - 1]
+    if row.size == 2 and op_of(arena, order) == Op.WORD and strstr(name_of(arena, order), b"ONLY_"):
+        return 4 if strstr(name_of(arena, order), b"INDEX") else width_of(call, position)
+    return width_of(call, position) * (row.size or call.lanes // 2)
 
 
 cdef void access_fractals(Call* call, const OperandRow* row) noexcept nogil:
@@ -169,11 +207,15 @@ cdef void access_through_pointer(Call* call, int position, const OperandRow* row
     elif row.layout == Layout.FACTOR or row.layout == Layout.PRODUCT:
         close_access(program, 0, matrix_bytes(call, position, row))
     elif row.layout == Layout.RESULTS:
-        run = width_of(call, position) * (row.size or call.lanes // 2)
-        add_counted_axis(program, call.args[call.row.repeat], field(call, row.outer), run)
+        run = result_bytes(call, position, row)
+        add_repeats(call, stride_field(call, row.outer), run)
         close_access(program, 0, run)
     elif row.layout == Layout.LANE_BITS:
-        close_access(program, 0, field(call, call.row.repeat).high * call.lanes // 8)
+        close_access(program, 0, capped_product(call.most_repeats, call.lanes // 8))
+    elif row.layout == Layout.LANE_ITEMS:
+        close_access(program, 0, capped_product(call.most_repeats, call.lanes * width_of(call, position)))
+    elif row.layout == Layout.BYTE_BURSTS or row.layout == Layout.PADDED_BURSTS:
+        access_exact_bursts(call, row)
     else:
         close_access(program, 0, row.size if row.layout == Layout.BYTES else ENDLESS)
 
@@ -182,7 +224,17 @@ cdef void access_operand(Call* call, int position) noexcept nogil:
     cdef const OperandRow* row = operand_row(call.fn, position)
     cdef Program* program = call.program
     cdef size_t index
-    if row.layout == Layout.ELEMENT:
+    if call.fn == Fn.VSEL and position == 2 and call.count > 10 and not is_int_equal(program.arena, call.args[10], 0):
+        if call.count == 11:  # nothing says where its bits are
+            access_whole(program, program.symbols[at(program.arena, call.args[2]).buffer].index, Pipe.V, False)
+            for index in range(program.escaped.size()):
+                access_whole(program, program.escaped[index], Pipe.V, False)
+        elif not is_int_equal(program.arena, call.args[10], 1):
+            access_through_pointer(call, position, row)
+    elif call.fn == Fn.VCOPY and program.counts and position < 2:
+        open_access(program, call.args[position], Pipe.V, row.writes)
+        close_access(program, 0, ENDLESS)
+    elif row.layout == Layout.ELEMENT:
         access_element(call, position, row)
     elif row.layout == Layout.ADDRESS:
         record_loads(program, call.args[position])
@@ -218,6 +270,8 @@ cdef int record_operands(Program* program, NodeId statement) except -1 nogil:
             argument = at(program.arena, argument).index
         record_loads(program, argument)
     check_form(&call)
+    call.repeat = call.args[call.row.repeat] if call.row.repeat >= 0 else 0
+    call.most_repeats = size_range(program, call.repeat).high if call.repeat else 1
     if call.row.unit == Unit.VECTOR and is_typed(&call):
         read_mask(&call)
     for index in range(1, call.count + 1):  # the destination, which stands first, comes last
@@ -226,4 +280,6 @@ cdef int record_operands(Program* program, NodeId statement) except -1 nogil:
     access_register(&call, Register.ATOMIC_MODE, ATOMIC_MODE)
     if call.fn == Fn.SET_VECTOR_MASK:
         program.mask = node.arguments
+    elif call.row.writes == Register.MASK_MODE:
+        program.counts = call.fn == Fn.SET_MASK_COUNT
     return 0

@@ -75,6 +75,10 @@ cdef inline double round_literal(int dtype, double value) noexcept nogil:
     cdef int exponent
     if dtype == DType.FLOAT32:
         return <float>value
+    if dtype == DType.BFLOAT16 and isfinite(value):
+        frexp(value, &exponent)
+        exponent = max(exponent, -125) - 8
+        return <float>ldexp(nearbyint(ldexp(value, -exponent)), exponent)
     if dtype != DType.FLOAT16 or not isfinite(value):
         return value
     if fabs(value) >= 65504:

@@ -42,9 +42,9 @@ cdef class ExpressionPrinter:
             digits = PyOS_double_to_string(value, c"g", precision, 0, NULL)
             if not isfinite(value) or round_literal(dtype, PyOS_string_to_double(digits, NULL, NULL)) == value:
                 break
-        self.put(b"(float64)" if dtype == DType.FLOAT64 else b"")
+        self.put(b"(float64)" if dtype == DType.FLOAT64 else b"(bfloat16)" if dtype == DType.BFLOAT16 else b"")
         self.put(digits)
-        if dtype != DType.FLOAT64:
+        if dtype == DType.FLOAT16 or dtype == DType.FLOAT32:
             self.put(b"h" if dtype == DType.FLOAT16 else b"f")
         PyMem_Free(digits)
         return 0

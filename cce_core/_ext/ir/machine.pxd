@@ -28,7 +28,9 @@ cdef struct Machine:
     int event_ids
     bint zero_repeat_stride
     bint saturates
+    int architecture  # a bit, as in the table's rows
     bint has_modes  # a mask mode and a CTRL register
+    bint copies_bytes  # DMA can stop inside a block, and so must not pass an argument's end
     Limits limits
     int64_t numbered_limits[LIMIT_COUNT]  # the same, as the table's rows refer to them
     Prices prices
@@ -59,3 +61,7 @@ cdef inline int64_t dma_cycles(const Machine* machine, int64_t bursts, int64_t b
 
 cdef inline int64_t highest_field(const Machine* machine, const OperandRow* field) noexcept nogil:
     return field.highest if field.limit < 0 else machine.numbered_limits[field.limit]
+
+
+cdef inline bint has_instruction(const Machine* machine, int fn) noexcept nogil:
+    return row_of(fn).architectures & machine.architecture != 0

@@ -25,7 +25,9 @@ cdef class MachineData:
         machine.name = self.name
         machine.cores, machine.event_ids = target.cores, target.event_ids
         machine.zero_repeat_stride, machine.saturates = target.zero_repeat_stride, target.saturates
-        machine.has_modes = target.architecture == "dav-c220"
+        machine.architecture = 1 << ARCHITECTURES.index(target.architecture)
+        machine.has_modes = has_instruction(machine, Fn.SET_MASK_COUNT)
+        machine.copies_bytes = has_instruction(machine, Fn.COPY_UBUF_TO_GM_ALIGN_B8)
         machine.limits, machine.prices = vars(target.limits), vars(target.prices)
         machine.numbered_limits = [getattr(target.limits, name) for name in LIMITS]
         machine.capacity[<int>Scope.UB] = target.ub_bytes
@@ -44,5 +46,6 @@ cdef class MachineData:
             fn = instruction_named(name)
             for dtype in types:
                 machine.types[fn] |= 1 << dtype_named(dtype)
-            if is_conversion(fn) and types:
+            # Of two that do the same, as the bare name and its `r`, the bare name serves.
+            if is_conversion(fn) and types and not (name.endswith("r") and name[:len(name) - 1] in target.instructions):
                 machine.conversions[row_of(fn).source][row_of(fn).result][row_of(fn).rounding] = fn

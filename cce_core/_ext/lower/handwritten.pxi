@@ -18,6 +18,10 @@ cdef cppclass Review:
     vector[NodeId] items
 
 
+cdef inline bint restores_default(int fn) noexcept nogil:
+    return fn == Fn.SET_ATOMIC_ADD_CLOSE or fn == Fn.SET_ATOMIC_NONE or fn == Fn.SET_MASK_NORM
+
+
 cdef int review_call(Review* review, NodeId statement, int fn, Registers* state) except -1 nogil:
     cdef int written = row_of(fn).writes & ~<int>Register.VECTOR_MASK, read = row_of(fn).reads  # the mask is set again
     cdef const char* cause = b"this nest changes a register that the kernel's own {} needs later: move the nest"
@@ -25,6 +29,8 @@ cdef int review_call(Review* review, NodeId statement, int fn, Registers* state)
         review.emitted = True
         if (read | written) & state.own & Register.ATOMIC_MODE:
             refuse(review.context, statement, b"this nest stores while the kernel's own atomic add is on", b"", b"")
+        if uses_vector_mask(fn) and state.own & Register.MASK_MODE:
+            refuse(review.context, statement, b"this nest runs while the kernel's own mask is a counter", b"", b"")
         if written & state.own:
             state.lost, review.spoiler = state.lost | written, statement
         return 0
@@ -32,7 +38,7 @@ cdef int review_call(Review* review, NodeId statement, int fn, Registers* state)
         refuse(review.context, review.spoiler, cause, fn_name(fn), b"")
     if is_signal(fn):
         review.flag = statement
-    state.own = state.own & ~written if fn == Fn.SET_ATOMIC_ADD_CLOSE else state.own | written
+    state.own = state.own & ~written if restores_default(fn) else state.own | written
     if not (review.sets_masks and uses_vector_mask(fn)):  # lanes that are off keep their old bits
         state.lost &= ~written
     return 0

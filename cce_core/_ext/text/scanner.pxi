@@ -44,7 +44,7 @@ cdef extern from * nogil:
 
 cdef enum:
     MAX_DIGITS = 60
-    ALIAS_COUNT = 8
+    ALIAS_COUNT = 9
 
 cdef struct Alias:
     const char* name
@@ -54,6 +54,7 @@ cdef Alias ALIASES[ALIAS_COUNT]
 
 ALIASES[:] = [
     Alias(b"half", DType.FLOAT16), Alias(b"fp16", DType.FLOAT16), Alias(b"f16", DType.FLOAT16),
+    Alias(b"bf16", DType.BFLOAT16),
     Alias(b"float", DType.FLOAT32), Alias(b"fp32", DType.FLOAT32), Alias(b"f32", DType.FLOAT32),
     Alias(b"double", DType.FLOAT64), Alias(b"int", DType.INT32),
 ]
