@@ -2,13 +2,13 @@
 
 from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY, copysign, fabs, frexp, isfinite, ldexp, signbit
-from libc.stdint cimport UINT64_MAX, uint64_t
+from libc.stdint cimport INT32_MAX, UINT64_MAX, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport llabs
 from libc.string cimport memset, strcmp, strlen, strncmp, strstr
 
 from cce_core._ext.affine cimport *
-from cce_core._ext.arith cimport Facts, ceil_div, detect_linear, is_division, round_up, substitute, wrap
+from cce_core._ext.arith cimport Facts, ceil_div, detect_linear, gcd, is_division, round_up, substitute, wrap
 from cce_core._ext.ir cimport *
 from cce_core._ext.pipeline cimport *
 
@@ -29,6 +29,7 @@ include "lower/vector_masks.pxi"
 include "lower/counter_masks.pxi"
 include "lower/padding.pxi"
 include "lower/planner.pxi"
+include "lower/divisions.pxi"
 include "lower/detours.pxi"
 include "lower/one_core.pxi"
 include "lower/nests.pxi"
@@ -39,6 +40,10 @@ include "lower/cube/img2col.pxi"
 include "lower/cube/img2col_spellings.pxi"
 include "lower/vector.pxi"
 include "lower/fills.pxi"
+include "lower/ramps.pxi"
+include "lower/gathers.pxi"
+include "lower/permutations.pxi"
+include "lower/selects.pxi"
 include "lower/transposes.pxi"
 include "lower/cube/clearing.pxi"
 include "lower/bursts.pxi"
@@ -55,6 +60,8 @@ include "lower/nest_emission.pxi"
 include "lower/cube/cube_staging.pxi"
 include "lower/cube/windows.pxi"
 include "lower/extremes.pxi"
+include "lower/scans.pxi"
 include "lower/peeling.pxi"
+include "lower/running_totals.pxi"
 include "lower/cube/cube_nests.pxi"
 include "lower/emit_pass.pxi"

@@ -4,7 +4,10 @@ from libc.math cimport ceil
 from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t
 from libc.string cimport memcmp, memcpy, memset
 
-from cce_core._ext.affine cimport AS_WRITTEN, LinearForm, Ranges, Size, add_terms, fixed, runs_never_meet, start_form
+from cce_core._ext.affine cimport (
+    AS_WRITTEN, Footprint, LinearForm, Ranges, Size, StridedTerm, add_terms, fixed, may_overlap, runs_never_meet,
+    start_form,
+)
 from cce_core._ext.arith cimport (
     Facts, Interval, detect_linear, fits, gcd, interval_of, learn_loop, magnitude, mark, rewind, round_up,
     simplify_exactly,

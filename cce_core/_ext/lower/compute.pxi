@@ -22,7 +22,7 @@ cdef int scalar_instruction(int op) noexcept nogil:
         return Fn.VADDS
     if op == Op.MUL:
         return Fn.VMULS
-    return Fn.VMAXS if op == Op.MAX else Fn.UNKNOWN
+    return Fn.VMAXS if op == Op.MAX else Fn.VMINS if op == Op.MIN else Fn.UNKNOWN
 
 
 cdef int compare_instruction(int op) noexcept nogil:
@@ -81,7 +81,14 @@ cdef Operand materialise(Emitter* em, Nest* nest, NodeId value, Operand* like) n
     for axis in range(1, whole.rank if splat or not like or is_aligned(em, &whole, like) else 0):
         if not axes >> axis & 1:
             nest.shape.extent[axis] = fixed(1)
-    if splat:
+    cdef Operand* leaf = leaf_of(em, nest, value)
+    cdef Operand positions
+    if leaf and not leaf.buffer and not splat and nest.positions_fit:
+        result = positions = ramp(em, &nest.shape, leaf)
+        if like and not runs_with(em, &whole, &positions, like):
+            result = scratch(em, &nest.shape, dtype, like)
+            move(em, &nest.shape, &result, &positions)
+    elif splat:
         block = nest.shape
         block.extent[0] = fixed(per_block(dtype))
         result = scratch(em, &block, dtype, NULL)
@@ -230,16 +237,29 @@ cdef bint compute_binary(Emitter* em, Nest* nest, Node* node, Operand* into) noe
 
 
 cdef bint suits_scalar_form(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
-    """A scalar for each row takes an instruction for each row, where a transposition spreads sixteen at once."""
+    """A scalar for each row takes an instruction for each row, where vbrcb or a transposition spreads many at once."""
     if not is_scalar(em, nest, value):
         return False
     cdef Operand* leaf = leaf_of(em, nest, value)
     cdef int axis
-    if not leaf or not leaf.buffer or byte_width(leaf.dtype) != 2 or scope_of(em, leaf) != Scope.UB:
+    if not leaf or not leaf.buffer or scope_of(em, leaf) != Scope.UB:
+        return True
+    if word_type(em, Fn.VBRCB, leaf.dtype) and nest.shape.rank > 1 and equals(leaf.stride[1], 1):
+        return upper_bound(em, nest.shape.extent[1]) <= 4 or residue(em, leaf.base, per_block(leaf.dtype)) != 0
+    if byte_width(leaf.dtype) != 2:
         return True
     for axis in range(1, nest.shape.rank):
         if equals(leaf.stride[axis], 1) and (nest.shape.extent[axis].expr or nest.shape.extent[axis].value > 4):
             return leaf.base.expr or leaf.base.value % per_block(leaf.dtype) or not nest.operands[0].pad_free
+    return True
+
+
+cdef bint compute_shift(Emitter* em, Nest* nest, Node* call, Operand* into) noexcept nogil:
+    cdef int fn = Fn.VSHL if call.mode == Fn.SHIFT_LEFT else Fn.VSHR
+    cdef int64_t distance = constant_distance(em, item(em.arena, call.arguments, 1))
+    if not supports(em.machine, fn, call.dtype) or not 0 <= distance < 8 * byte_width(call.dtype):
+        return False
+    apply(em, nest, fn, into, item(em.arena, call.arguments, 0), 0, number(em, DType.INT32, distance))
     return True
 
 
@@ -262,6 +282,27 @@ cdef bint compute_call(Emitter* em, Nest* nest, Node* call, Operand* into) noexc
     return True
 
 
+cdef bint keep_low_halves(Emitter* em, Nest* nest, NodeId wide, Operand* into) noexcept nogil:
+    """Wrap an integer to half its width."""
+    cdef Trial trial = begin_trial(em, False)
+    cdef size_t computed = nest.temporaries.size()
+    cdef Operand halves = fetch_in_full(em, nest, wide)
+    cdef Choice best = no_choice()
+    cdef int axis
+    halves.dtype, halves.base = into.dtype, scaled(em, halves.base, 2)
+    for axis in range(nest.shape.rank):
+        halves.stride[axis] = scaled(em, halves.stride[axis], 2)
+    cdef Step step = copy_step(&nest.shape, into, &halves)
+    order_axes(em, &step.shape, step.operands, 2, 0)
+    consider_permuting(em, &best, &step)
+    if not best.method:
+        discard(em, &trial)
+        nest.temporaries.resize(computed)
+        return False
+    emit_choice(em, &best, &step)
+    return True
+
+
 cdef bint compute_cast(Emitter* em, Nest* nest, NodeId cast, Operand* into) noexcept nogil:
     cdef NodeId operand = at(em.arena, cast).operand
     cdef Operand staged
@@ -270,7 +311,9 @@ cdef bint compute_cast(Emitter* em, Nest* nest, NodeId cast, Operand* into) noex
         staged.dtype = stored_as(dtype_of(em.arena, operand))
         compute(em, nest, operand, &staged)
         return True
-    cdef int fn = find_conversion(em, cast)
+    cdef int fn = find_conversion(em, cast), source = dtype_of(em.arena, operand)
+    if narrows(source, into.dtype) and byte_width(source) == 2 * byte_width(into.dtype):
+        return word_type(em, Fn.VGATHER, into.dtype) and keep_low_halves(em, nest, operand, into)
     if fn == Fn.UNKNOWN:
         return False
     if byte_width(dtype_of(em.arena, operand)) == byte_width(into.dtype) or is_aligned(em, &nest.shape, into):
@@ -311,7 +354,7 @@ cdef bint compute_select(Emitter* em, Nest* nest, NodeId value, Operand* into) n
     if is_uniform(em, nest, select.condition):
         compute_either(em, nest, &select, into)
         return True
-    if reads_loop_variable(em, nest, select.condition):  # it may well guard the loads on either side
+    if tests_wide_position(em, nest, select.condition):
         emit_scalar(em, nest, value, into, b"the condition depends on the position in the row")
         return True
     if repeats_too_much(em, nest, &select, &test):
@@ -319,6 +362,10 @@ cdef bint compute_select(Emitter* em, Nest* nest, NodeId value, Operand* into) n
         return True
     if not is_comparison(test.op) or dtype_of(em.arena, test.left) != carrier:
         return False
+    cdef NodeId slope = leaky_slope(em, &select, &test)
+    if slope:
+        apply(em, nest, Fn.VLRELU, into, test.left, 0, slope)
+        return True
     start_step(&step, Fn.VSEL, &nest.shape, into)
     if test.op == Op.NE:  # the instruction's `ne` gives 0 for NaN
         test.op, select.then, select.otherwise = Op.EQ, select.otherwise, select.then
@@ -330,7 +377,7 @@ cdef bint compute_select(Emitter* em, Nest* nest, NodeId value, Operand* into) n
         source = fetch(em, nest, sources[index], into)
         source.dtype = carrier
         add_operand(&step, &source)
-    emit_vector(em, &step)
+    emit_select(em, &step, test.right if op_of(em.arena, test.right) == Op.FLOAT else 0)
     return True
 
 
@@ -342,6 +389,8 @@ cdef bint compute_directly(Emitter* em, Nest* nest, NodeId value, Operand* into)
         return compute_cast(em, nest, value, into)
     if node.op == Op.SELECT:
         return compute_select(em, nest, value, into)
+    if node.op == Op.CALL and has_trait(node.mode, Trait.SHIFTS):
+        return compute_shift(em, nest, &node, into)
     if node.op == Op.CALL:
         return compute_call(em, nest, &node, into)
     return compute_binary(em, nest, &node, into)
@@ -392,6 +441,38 @@ cdef void compute_operation(Emitter* em, Nest* nest, NodeId value, Operand* into
     end(em)
 
 
+cdef bint compute_gather(Emitter* em, Nest* nest, Node load, Operand* into) noexcept nogil:
+    """A load at any index, from UB or from a GM buffer that is small enough to be brought there whole."""
+    cdef Operand table
+    memset(&table, 0, sizeof(Operand))
+    table.buffer, table.dtype, table.stride[0] = load.buffer, into.dtype, fixed(1)
+    if not word_type(em, Fn.VGATHER, into.dtype) or byte_width(load.dtype) != byte_width(into.dtype):
+        return False
+    if (nest.has_positions and not nest.positions_fit) or scope_of(em, &table) not in (Scope.UB, Scope.GM):
+        return False
+    cdef Shape whole = run_of(element_count(em, at(em.arena, load.buffer).shape))
+    cdef Operand staged = into[0], in_gm = table
+    if scope_of(em, &table) == Scope.GM:
+        if (
+            upper_bound(em, whole.extent[0]) * byte_width(into.dtype) > scratch_budget(em)
+            or is_written(em, load.buffer)
+        ):
+            return False
+        if lower_bound(em, whole.extent[0]) < 1:
+            return False
+        in_gm.dtype = load.dtype
+        table = scratch(em, &whole, load.dtype, NULL)
+        copy_in(em, &whole, &table, &in_gm)
+    cdef NodeId in_bytes = with_constant(em, Op.MUL, as_index(em.arena, load.index), byte_width(into.dtype))
+    cdef Operand offsets = fetch_in_full(em, nest, in_bytes)
+    if table.buffer == into.buffer or not is_aligned(em, &nest.shape, into):
+        staged = scratch(em, &nest.shape, into.dtype, NULL)
+    gather_at(em, &nest.shape, &staged, &table, &offsets)
+    if staged.buffer != into.buffer:
+        move(em, &nest.shape, into, &staged)
+    return True
+
+
 cdef void compute(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept nogil:
     """Write the value into a UB operand that runs along the row."""
     cdef Operand* leaf = leaf_of(em, nest, value)
@@ -406,7 +487,13 @@ cdef void compute(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept
             source = fetch(em, nest, value, into)
         source.dtype = into.dtype
         copy_in(em, &nest.shape, into, &source)
-    elif leaf or op_of(em.arena, value) == Op.LOAD:
-        emit_scalar(em, nest, value, into, b"an index is not affine, or a loop variable is used as a value")
+    elif leaf and nest.positions_fit:
+        source = fetch(em, nest, value, into)
+        move(em, &nest.shape, into, &source)
+    elif leaf:
+        emit_scalar(em, nest, value, into, b"arithmetic on a loop variable may pass 32 bits")
+    elif op_of(em.arena, value) == Op.LOAD:
+        if not compute_gather(em, nest, at(em.arena, value)[0], into):
+            emit_scalar(em, nest, value, into, b"an index is not affine, and the target cannot gather from there")
     else:
         compute_operation(em, nest, value, into)

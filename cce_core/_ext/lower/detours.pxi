@@ -9,14 +9,19 @@ cdef inline bint holds_bytes(Emitter* em, NodeId value) noexcept nogil:
     return dtype_of(em.arena, value) != DType.BOOL or op_of(em.arena, value) == Op.LOAD
 
 
+cdef inline bint narrows(int source, int result) noexcept nogil:
+    return is_integer(source) and is_integer(result) and byte_width(result) < byte_width(source)
+
+
 cdef int find_conversion(Emitter* em, NodeId cast) noexcept nogil:
     """The one instruction that does this cast, or Fn.UNKNOWN."""
     cdef NodeId operand = at(em.arena, cast).operand
     cdef int source = stored_as(dtype_of(em.arena, operand)), result = dtype_of(em.arena, cast)
     cdef int rounding = rounding_of(em.arena, cast)
     cdef bint exact = byte_width(source) == 1 or (source == DType.FLOAT16 and result == DType.FLOAT32)
-    if not holds_bytes(em, operand):
+    if not holds_bytes(em, operand) or narrows(source, result):  # the instructions saturate, where a cast wraps
         return Fn.UNKNOWN
+    exact |= byte_width(result) > byte_width(source) and is_integer(source)
     return em.machine.conversions[source][result][<int>Rounding.NEAREST if exact else rounding]
 
 
@@ -65,6 +70,24 @@ cdef NodeId condition_as(Emitter* em, int dtype, NodeId condition) noexcept nogi
     return make_select(em.arena, condition, number(em, dtype, 1), number(em, dtype, 0))
 
 
+cdef NodeId through_nearer_type(Emitter* em, Node* cast, int rounding) noexcept nogil:
+    """A cast from or to 16 or 64 bits, as two that the 910B has. The first is exact, or wraps as the whole would."""
+    cdef int source = stored_as(dtype_of(em.arena, cast.operand)), result = cast.dtype
+    cdef NodeId value = cast.operand
+    if source == DType.UINT16:
+        value = converted(em, DType.INT32, converted(em, DType.INT16, value))
+        value = bitwise(em, Fn.BITWISE_AND, value, number(em, DType.INT32, 0xFFFF))
+    elif source == DType.INT16 and result == DType.INT32:
+        return make_cast(em.arena, result, Rounding.TO_ZERO, converted(em, DType.FLOAT32, value))
+    elif source == DType.FLOAT16 and result == DType.INT64:
+        value = converted(em, DType.FLOAT32, value)
+    elif is_integer(source) and is_integer(result) and source != DType.UINT32 and DType.INT32 not in (source, result):
+        value = converted(em, DType.INT32, value)
+    else:
+        return 0
+    return value if dtype_of(em.arena, value) == result else make_cast(em.arena, result, rounding, value)
+
+
 cdef NodeId rewrite_cast(Emitter* em, Node* cast, int rounding) noexcept nogil:
     cdef int source = stored_as(dtype_of(em.arena, cast.operand)), result = cast.dtype
     if not holds_bytes(em, cast.operand):
@@ -78,7 +101,9 @@ cdef NodeId rewrite_cast(Emitter* em, Node* cast, int rounding) noexcept nogil:
         return converted(
             em, result, converted(em, DType.FLOAT16, make_cast(em.arena, DType.INT32, rounding, cast.operand))
         )
-    return 0
+    if result == DType.BOOL or not supports(em.machine, Fn.VCONV_S162F32, DType.INT16):
+        return 0
+    return through_nearer_type(em, cast, rounding)
 
 
 cdef NodeId compared_as(Emitter* em, int dtype, Node* test) noexcept nogil:
@@ -119,6 +144,8 @@ cdef NodeId test_for(Emitter* em, NodeId condition, int carrier) noexcept nogil:
         return is_not_zero(em, converted(em, DType.FLOAT16, condition))
     if not is_comparison(test.op) or compared == carrier:
         return 0
+    if compared == DType.INT16 and supports(em.machine, Fn.VCONV_S162F32, compared):
+        return compared_as(em, DType.FLOAT32, &test)
     if byte_width(compared) == 1 or compared == DType.FLOAT16:
         return compared_as(em, carrier, &test)
     if compared == DType.INT32:
@@ -165,6 +192,8 @@ cdef NodeId rewrite_call(Emitter* em, Node* call) noexcept nogil:
             em, Fn.BITWISE_AND,
             bitwise(em, Fn.BITWISE_OR, a, b), bitwise(em, Fn.BITWISE_NOT, bitwise(em, Fn.BITWISE_AND, a, b), 0),
         )
+    if has_trait(call.mode, Trait.SHIFTS):
+        return shifted(em, call.mode, a, item(em.arena, call.arguments, 1))
     if call.mode == Fn.FABS and (call.dtype == DType.INT32 or call.dtype == DType.INT8):
         return make_binary(em.arena, Op.MAX, a, make_binary(em.arena, Op.SUB, number(em, call.dtype, 0), a))
     return 0
@@ -181,4 +210,6 @@ cdef NodeId rewrite(Emitter* em, NodeId value) noexcept nogil:
         return rewrite_select(em, &node)
     if Op.ADD <= node.op <= Op.MUL or node.op == Op.MIN or node.op == Op.MAX:
         return rewrite_arithmetic(em, &node)
+    if is_division(node.op) and is_integer(node.dtype) and op_of(em.arena, node.right) == Op.INT:
+        return constant_division(em, node.op, node.left, int_value(em.arena, node.right))
     return rewrite_call(em, &node) if node.op == Op.CALL else 0

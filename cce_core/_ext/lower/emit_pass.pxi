@@ -8,6 +8,7 @@ cdef cppclass Walk:
     NodeId core_count
     NodeId deciding_branch  # the branch that is the whole kernel, if all cores take it alike
     int guesses  # how many of the open loops and branches run an unknown number of times
+    RunningTotal running  # the loop at hand, if it is one
     Mask own_mask  # what the kernel's own vector instructions expect
 
 
@@ -33,7 +34,10 @@ cdef int lower_store(Emitter* em, Walk* walk, NodeId statement) except -1 nogil:
     report.statement, report.pattern, report.exact = statement, b"nothing", not walk.guesses
     em.statement, em.line = statement, source_line(em.arena, statement)
     cdef NodeId plain = lower_on_cube(em, walk.cube, &walk.nest, walk.loops.data(), <int>walk.loops.size(), statement)
-    if plain:
+    if walk.running.reader:
+        lower_running_total(em, &walk.nest, walk.loops[0], walk.running)
+        walk.running.reader = 0
+    elif plain:
         lower_in_loops(em, &walk.nest, walk.loops.data(), <int>walk.loops.size(), plain)
     if em.handwritten and em.tally.settings != before.settings:
         if not walk.own_mask.high:
@@ -100,6 +104,10 @@ cdef int lower_loop(Emitter* em, Walk* walk, NodeId loop) except -1 nogil:
         inner = find_update(em, walk.cube, &walk.loops)
         if inner:
             return lower_sum(em, walk, inner)
+    if not inner and walk.loops.size() == 1 and walk.cube.evictions.empty():
+        walk.running = find_running_total(em, loop)
+        if walk.running.reader:
+            return lower_store(em, walk, walk.running.update)
     node = at(em.arena, loop)[0]
     node.start = scalar_value(em, walk, node.start)
     begin_for(em, node.variable, node.start, scalar_value(em, walk, node.extent), node.mode)
@@ -269,7 +277,7 @@ cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nog
     cdef Walk walk
     start_emitter(&em, context)
     start_cube(cube)
-    walk.cube, walk.guesses = cube, 0
+    walk.cube, walk.guesses, walk.running.reader = cube, 0, 0
     survey(&em, kernel.body)
     em.tally.mask = constant_mask(&em, -1, -1)
     walk.parameters, walk.deciding_branch, walk.own_mask, walk.nest.atomic = kernel.parameters, 0, em.tally.mask, False

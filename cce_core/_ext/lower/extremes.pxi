@@ -58,17 +58,18 @@ cdef Size read_lane_number(Emitter* em, Operand* pairs, Size pair) noexcept nogi
     """A pair's second element is a lane number in raw bits."""
     cdef Operand number = pairs[0]
     cdef NodeId arguments[2]
-    cdef NodeId holder = allocate(em, b"lane_local_REG_", DType.UINT16, Scope.REG, fixed(1))
+    cdef int dtype = DType.UINT16 if byte_width(pairs.dtype) == 2 else DType.UINT32
+    cdef NodeId holder = allocate(em, b"lane_local_REG_", dtype, Scope.REG, fixed(1))
     cdef NodeId value = make_load(em.arena, holder, node_of(em, fixed(0)))
     number.base = offset(plus(em, number.base, scaled(em, pair, 2)), 1)
-    arguments[0] = make_call(em.arena, Fn.REG, DType.UINT16, CallKind.EXTERN, &value, 1)
+    arguments[0] = make_call(em.arena, Fn.REG, dtype, CallKind.EXTERN, &value, 1)
     arguments[1] = pointer(em, &number, fixed(1), Access.READ)
-    put_typed_call(em, Fn.REG_MOV, DType.UINT16, arguments, 2, em.machine.prices.scalar)
+    put_typed_call(em, Fn.REG_MOV, dtype, arguments, 2, em.machine.prices.scalar)
     return Size(converted(em, DType.INT32, value), 0)
 
 
 cdef void search(Emitter* em, Node* store, Operand* terms, Size length, int fn) noexcept nogil:
-    """One repeat for each 128 terms, then one over their results: the position is rebuilt level by level."""
+    """One repeat for each 256 bytes of terms, then one over their results: the position is rebuilt level by level."""
     cdef int64_t block = per_block(terms.dtype), lanes = REPEAT_BLOCKS * block
     cdef Size whole = quotient(em, length, lanes), rest = remainder(em, length, lanes), position = fixed(0)
     cdef Shape shape
@@ -107,7 +108,10 @@ cdef bint emit_extreme_row(Emitter* em, NodeId loop, NodeId store) except -1 nog
     cdef int fn = Fn.VCMAX if at(em.arena, node.value).mode == Fn.FARGMAX else Fn.VCMIN
     cdef Nest row, piece
     cdef Operand terms
-    if dtype_of(em.arena, term) != DType.FLOAT16 or not supports(em.machine, fn, DType.FLOAT16):
+    if (
+        dtype_of(em.arena, term) != dtype_of(em.arena, node.buffer)
+        or not supports(em.machine, fn, dtype_of(em.arena, term))
+    ):
         return False
     if mentions(em.arena, term, node.buffer):
         return False
@@ -116,7 +120,7 @@ cdef bint emit_extreme_row(Emitter* em, NodeId loop, NodeId store) except -1 nog
     if not equals(row.operands[0].stride[0], 0) or upper_bound(em, row.shape.extent[0]) <= SHORT_ROW:
         return False
     node.index = node_of(em, row.operands[0].base)
-    cdef int64_t lanes = REPEAT_BLOCKS * per_block(DType.FLOAT16)
+    cdef int64_t lanes = REPEAT_BLOCKS * per_block(dtype_of(em.arena, term))
     cdef Parts parts = split(row.shape.extent[0], lanes * lanes // 2)
     while next_part(em, &parts):
         piece = row

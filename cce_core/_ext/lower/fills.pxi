@@ -37,6 +37,7 @@ cdef Operand splat_of(Emitter* em, NodeId value, int dtype) noexcept nogil:
 cdef void copy_lanes(Emitter* em, Shape* shape, Operand* destination, Operand* source) noexcept nogil:
     """The operands are congruent and the rows fit 16-bit lanes. Adding 0 instead would change -0 and NaN."""
     cdef Step step = copy_step(shape, destination, source)
-    step.fn = Fn.VOR
-    add_operand(&step, source)
+    step.fn = Fn.VCOPY if supports(em.machine, Fn.VCOPY, DType.UINT16) else Fn.VOR
+    if step.fn == Fn.VOR:
+        add_operand(&step, source)
     emit_on_halves(em, &step)

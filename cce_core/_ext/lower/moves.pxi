@@ -94,4 +94,5 @@ cdef void move(Emitter* em, Shape* shape, Operand* destination, Operand* source)
         consider(em, &best, &step, by_scalars, 0)
     if scope_of(em, source) == Scope.UB and not source.splat:
         consider(em, &best, &step, by_transposing, 0)
+        consider_permuting(em, &best, &step)
     emit_choice(em, &best, &step)

@@ -1,5 +1,8 @@
 # Brings a store in its loops to normal form, by linear-equation detection, and says what varies in it.
 
+cdef enum:
+    LARGEST_POSITIONAL = 2000  # nodes in a value whose loop variables become vectors
+
 cdef struct Temporary:
     NodeId value
     Operand operand
@@ -15,6 +18,8 @@ cdef cppclass Nest:
     NodeId term  # x, if the value is `own op x` and x does not read that element
     int serial_axes  # a bit for each axis that must stay a loop
     bint atomic
+    bint has_positions  # whether a leaf has no buffer
+    bint positions_fit  # whether 32-bit lanes can compute all that depends on those leaves
 
 cdef struct Loops:
     int count
@@ -27,6 +32,10 @@ cdef inline Operand* leaf_of(Emitter* em, Nest* nest, NodeId node) noexcept nogi
     """The operand of a leaf; NULL for any other node."""
     cdef size_t index = note(em, node).leaf
     return &nest.operands[index] if index < nest.leaves.size() and nest.leaves[index] == node else NULL
+
+
+cdef inline bint may_be_leaf(const Node* node) noexcept nogil:
+    return node.op == Op.VAR or node.op == Op.LOAD or (node.dtype == DType.INT32 and Op.ADD <= node.op <= Op.MUL)
 
 
 cdef inline int operand_count(Nest* nest) noexcept nogil:
@@ -68,8 +77,15 @@ cdef bint add_leaves(Emitter* em, Nest* nest, Loops* loops, NodeId value) except
     if node.op == Op.VAR:
         for index in range(loops.count):
             if loops.variables[index] == value:
-                add_access(em, nest, loops, value, 0, value)
+                nest.has_positions |= add_access(em, nest, loops, value, 0, value)
         return True
+    if node.dtype == DType.INT32 and Op.ADD <= node.op <= Op.MUL and not node.uses & (USES_LOAD | USES_CALL):
+        if (
+            loops.count and mentions(em.arena, value, loops.variables[0])
+            and add_access(em, nest, loops, value, 0, value)
+        ):
+            nest.has_positions = True
+            return True
     if node.op == Op.LOAD:
         if add_access(em, nest, loops, value, node.buffer, node.index):
             return True
@@ -93,6 +109,7 @@ cdef bint gather(Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId
     cdef int axis
     found.count, found.written = count, node.buffer
     nest.shape.rank, nest.value, nest.own, nest.term, nest.serial_axes = count, node.value, 0, 0, 0
+    nest.has_positions = nest.positions_fit = False
     nest.operands.clear()
     nest.leaves.clear()
     nest.temporaries.clear()
@@ -124,7 +141,7 @@ cdef int axes_of(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
 cdef bint reads_loop_variable(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
     """Whether one of the nest's variables is used in the value other than to address a leaf."""
     cdef Node* node = at(em.arena, value)
-    cdef Operand* leaf = leaf_of(em, nest, value) if node.op == Op.VAR or node.op == Op.LOAD else NULL
+    cdef Operand* leaf = leaf_of(em, nest, value) if may_be_leaf(node) else NULL
     cdef int index
     if leaf or node.op <= Op.STRING or node.op == Op.BUFFER or node.op == Op.VAR:
         return leaf != NULL and not leaf.buffer and axes_of(em, nest, value)
@@ -145,3 +162,28 @@ cdef bint is_scalar(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
 cdef bint is_uniform(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
     """Whether scalar code can work the value out once for the whole nest."""
     return not axes_of(em, nest, value) and not needs_vector_unit(em, value)
+
+
+cdef bint fits_lanes(Emitter* em, Nest* nest, NodeId value, bint wraps) noexcept nogil:
+    """Index arithmetic is exact and lanes wrap, which is the same where only the low 32 bits count, as `wraps` says."""
+    cdef Node node = at(em.arena, value)[0]
+    cdef int index
+    if node.dtype == DType.INT32 and node.op != Op.LOAD and not wraps and not fits_int32(known(em, value)):
+        return False
+    if node.op <= Op.BUFFER and node.op != Op.LIST or leaf_of(em, nest, value):
+        return True
+    wraps = node.op == Op.LOAD or (node.dtype == DType.INT32 and Op.ADD <= node.op <= Op.MUL)
+    for index in range(child_count(em.arena, value)):
+        if not fits_lanes(em, nest, child(em.arena, value, index), wraps):
+            return False
+    return True
+
+
+cdef void know_positions(Emitter* em, Nest* nest, const NodeId* loops, int count) noexcept nogil:
+    """Learn the ranges of the nest's variables, which the caller forgets."""
+    cdef Node loop
+    cdef int index
+    for index in range(count):
+        loop = at(em.arena, loops[index])[0]
+        know_loop(em, loop.variable, loop.start, loop.extent)
+    nest.positions_fit = tree_size(em.arena, nest.value) < LARGEST_POSITIONAL and fits_lanes(em, nest, nest.value, True)

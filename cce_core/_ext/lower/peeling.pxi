@@ -49,7 +49,9 @@ cdef int lower_extreme_nest(Emitter* em, Nest* nest, const NodeId* loops, int co
     if when(em, runs(em, loops, 1)):
         done = emit_extreme_row(em, loops[0], store)
         if not done:
-            keep_outer_loop(em, nest, loops, count, store, b"only long float16 rows are searched with vectors")
+            keep_outer_loop(
+                em, nest, loops, count, store, b"the row is short, or the target cannot search this type with vectors"
+            )
         end(em)
     return 0
 
@@ -67,11 +69,20 @@ cdef int lower_nest(Emitter* em, Nest* nest, const NodeId* loops, int count, Nod
     cdef Node node = at(em.arena, store)[0]
     if not count and at(em.arena, node.index).uses & USES_CALL:
         store = with_slots(em.arena, store, node.a, scalar_form(em, NULL, node.b), node.c, 0)
-    if gather(em, nest, loops, count, store):
+    cdef bint is_affine = gather(em, nest, loops, count, store)
+    cdef size_t facts
+    if is_affine:
         free, why = any_order(em, nest), b"each trip depends on an earlier one"
+    if is_affine and count == 1 and free != ALWAYS and emit_scan(em, nest):
+        end(em)
+        return 0
     if begin_if(em, free):
         em.absorbed = count if node.buffer == at(em.arena, em.statement).buffer else -1
+        facts = em.knowledge.size()
+        if nest.has_positions:
+            know_positions(em, nest, loops, count)
         emit_nest(em, nest)
+        forget(em, facts)
     if begin_else(em):
         keep_outer_loop(em, nest, loops, count, store, why)
     end(em)

@@ -138,6 +138,10 @@ cdef Condition cannot_fault(Emitter* em, Nest* nest, NodeId value) noexcept nogi
     return holds
 
 
+cdef inline bint tests_wide_position(Emitter* em, Nest* nest, NodeId condition) noexcept nogil:
+    return not nest.positions_fit and reads_loop_variable(em, nest, condition)
+
+
 cdef Condition may_compute_eagerly(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
     """When a select, && or || may compute its sides in the lanes that do not choose them, as vectors must."""
     cdef Node node = at(em.arena, value)[0]
@@ -147,7 +151,7 @@ cdef Condition may_compute_eagerly(Emitter* em, Nest* nest, NodeId value) noexce
     if node.op == Op.AND or node.op == Op.OR:
         holds = may_compute_eagerly(em, nest, node.left)
         return both(em, holds, cannot_fault(em, nest, node.right))
-    if node.op != Op.SELECT or is_uniform(em, nest, node.condition) or reads_loop_variable(em, nest, node.condition):
+    if node.op != Op.SELECT or is_uniform(em, nest, node.condition) or tests_wide_position(em, nest, node.condition):
         return ALWAYS  # such a select becomes a branch, or scalar code
     holds = cannot_fault(em, nest, node.then)
     return both(em, holds, cannot_fault(em, nest, node.otherwise))

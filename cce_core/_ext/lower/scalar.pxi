@@ -35,7 +35,7 @@ cdef NodeId scalar_form(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
     cdef NodeId arguments[2]
     cdef Operand* leaf = NULL
     cdef int index
-    if nest and (node.op == Op.VAR or node.op == Op.LOAD):
+    if nest and may_be_leaf(&node):
         leaf = leaf_of(em, nest, value)
     if leaf:
         return element(em, leaf)

@@ -65,7 +65,9 @@ cdef void put_instruction(
         arguments[strides_at + fields - 1] = arguments[strides_at + fields]
     arguments[count] = step.scalar
     arguments[repeats_at] = node_of(em, issue.repeats)
-    put_call(em, fn, arguments, repeats_at + 1 + 2 * fields, cycles)
+    if fn == Fn.VSHR:
+        arguments[8] = node_of(em, fixed(0))  # no rounding
+    put_call(em, fn, arguments, repeats_at + 1 + 2 * fields + (fn == Fn.VSHR), cycles)
 
 
 cdef inline NodeId in_blocks(Emitter* em, Operand* operand, Size stride) noexcept nogil:

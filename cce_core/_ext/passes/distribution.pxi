@@ -1,5 +1,8 @@
 # Whether each nest of a loop's body may run all its iterations before the next nest runs any.
 
+cdef enum:
+    MOST_PAIRED = 16  # nests that are compared pair by pair
+
 # All that the body does to one buffer from outside it. An index is split into a part that is a multiple of
 # `modulus`, and a small part that moves by `step` in each iteration. Indices can be equal only if those parts are.
 cdef struct Traffic:
@@ -51,6 +54,37 @@ cdef inline Traffic* traffic_of(vector[Traffic]* all_traffic, Buffer* buffer, in
     return traffic if traffic.written and traffic.several_groups else NULL
 
 
+cdef Footprint footprint_in_loop(
+    Nest* nest, AffineAccess* access, NodeId variable, int64_t trips, StridedTerm* terms
+) noexcept nogil:
+    cdef int axis
+    for axis in range(nest.rank):
+        terms[axis] = StridedTerm(access.stride[axis], 0, nest.extent[axis] - 1, 0, 0, 0)
+    terms[nest.rank] = StridedTerm(factor_of(access.terms, variable), 0, trips - 1, variable, 1, 0)
+    return Footprint(access.offset, 1, terms, nest.rank + 1)
+
+
+cdef bint may_meet_later(Nest* first, Nest* second, NodeId variable, int64_t trips, int private) noexcept nogil:
+    """Whether the first nest, in a later iteration, may touch what the second has, and one of them writes it."""
+    cdef StridedTerm terms[2][MAX_AXES + 1]
+    cdef AffineAccess* a
+    cdef AffineAccess* b
+    cdef int i, k
+    for i in range(first.operands):
+        for k in range(second.operands):
+            a, b = &first.operand[i], &second.operand[k]
+            if (i and k) or a.buffer != b.buffer or a.buffer.slices.stamp == private:
+                continue
+            if a.shift or b.shift or not same_terms(a.terms, b.terms):
+                return True
+            if not 0 < magnitude(factor_of(a.terms, variable)) < MAX_STRIDE or may_overlap(
+                footprint_in_loop(second, b, variable, trips, terms[0]),
+                footprint_in_loop(first, a, variable, trips, terms[1]), 0, variable,
+            ):
+                return True
+    return False
+
+
 cdef bint can_distribute(
     Program* program, vector[Item*]* nests, NodeId variable, int64_t trips, int cut, int private
 ) noexcept nogil:
@@ -58,6 +92,22 @@ cdef bint can_distribute(
 
     Buffers whose slices carry the stamp `private` are private to an iteration.
     """
+    cdef int first, second, count = nests.size()
+    if keeps_its_distance(program, nests, variable, trips, cut, private):
+        return True
+    if count > MOST_PAIRED:
+        return False
+    for first in range(cut or count):
+        for second in range(cut or first + 1, count):
+            if may_meet_later(nests[0][first].nest, nests[0][second].nest, variable, trips, private):
+                return False
+    return True
+
+
+cdef bint keeps_its_distance(
+    Program* program, vector[Item*]* nests, NodeId variable, int64_t trips, int cut, int private
+) noexcept nogil:
+    """A test in linear time, which settles the usual cases."""
     cdef int stamp = new_stamp(program), k
     cdef vector[Traffic] all_traffic
     cdef Traffic* traffic
