@@ -103,7 +103,7 @@ cdef int visit_body(Program* program, int parent, NodeId block) except -1 nogil:
     cdef bint counted = program.counts
     record_head(program, program.steps[parent].node)
     visit_statements(program, body, block)
-    if program.counts != counted and program.open_loops.size() + program.depth > 1:
+    if program.counts != counted:
         refuse(
             program.context, program.steps[parent].node, b"this block must end in the mask mode it began in", b"", b""
         )

@@ -1,14 +1,15 @@
-# Spreads outer loops over cores, where no two cores then share a GM block that either writes.
+# Spreads outer loops over cores, where no two cores then share a part of GM that either writes.
 
 cdef enum:
     MAX_SHARED_ACCESSES = 256  # of outputs; they are compared in pairs
+    CACHE_LINE_BYTES = 64
 
 cdef struct Part:  # a statement of the block that is being divided
     int step
     bint writes_gm
     bint writes_outward  # to on-chip memory that outlives it
     bint computes  # it does more than store what is on chip already
-    int granule  # for a loop that can be spread, the fewest iterations that fill whole blocks; else 0
+    int granule  # for a loop that can be spread, the fewest iterations that fill whole units; else 0
 
 
 cdef inline bint is_output(Program* program, MemoryAccess* access) noexcept nogil:
@@ -16,10 +17,17 @@ cdef inline bint is_output(Program* program, MemoryAccess* access) noexcept nogi
     return access.buffer >= FIRST_ARGUMENT and buffer.scope == Scope.GM and buffer.written
 
 
+cdef inline int unit_of(Program* program, MemoryAccess* access) noexcept nogil:
+    """The bytes of GM that only one core may have, if this access touches one of them."""
+    if not program.context.machine.copies_bytes:
+        return BLOCK_BYTES
+    return CACHE_LINE_BYTES if access.pipe == Pipe.S else 1
+
+
 cdef Footprint widened(
-    Program* program, MemoryAccess* access, Node* loop, int granule, StridedTerm* terms
+    Program* program, MemoryAccess* access, int unit, Node* loop, int granule, StridedTerm* terms
 ) noexcept nogil:
-    """The blocks that an access lies in, with the loop's variable counting granules."""
+    """The units that an access lies in, with the loop's variable counting granules."""
     cdef int64_t start, low = access.base, high = access.base + access.run
     cdef int index, count = 0
     cdef StridedTerm term
@@ -31,17 +39,17 @@ cdef Footprint widened(
             high += term.stride * start + max(term.stride * (granule - 1), 0)
             term.stride, term.limit = term.stride * granule, 0
             term.low, term.high = floor_divide(term.low - start, granule), floor_divide(term.high - start, granule)
-        if term.stride % BLOCK_BYTES:
+        if term.stride % unit:
             low += min(term.stride * term.low, term.stride * term.high)
             high += max(term.stride * term.low, term.stride * term.high)
         else:
             terms[count] = term
             count += 1
-    low = floor_divide(low, BLOCK_BYTES) * BLOCK_BYTES
-    return Footprint(low, -floor_divide(low - high, BLOCK_BYTES) * BLOCK_BYTES, terms, count)
+    low = floor_divide(low, unit) * unit
+    return Footprint(low, -floor_divide(low - high, unit) * unit, terms, count)
 
 
-cdef bint share_a_block(Program* program, int a, int b, int level, Node* loop, int granule) noexcept nogil:
+cdef bint share_a_unit(Program* program, int a, int b, int level, Node* loop, int granule) noexcept nogil:
     """With a loop, whether `b` in a later granule meets `a`."""
     cdef MemoryAccess* first = &program.accesses[a]
     cdef MemoryAccess* second = &program.accesses[b]
@@ -49,9 +57,10 @@ cdef bint share_a_block(Program* program, int a, int b, int level, Node* loop, i
     cdef StridedTerm second_terms[MAX_STRIDED_TERMS]
     if first.buffer != second.buffer or not (first.writes or second.writes):
         return False
+    cdef int unit = max(unit_of(program, first), unit_of(program, second))
     return may_overlap(
-        widened(program, first, loop, granule, first_terms), widened(program, second, loop, granule, second_terms),
-        level, loop.variable if loop else 0,
+        widened(program, first, unit, loop, granule, first_terms),
+        widened(program, second, unit, loop, granule, second_terms), level, loop.variable if loop else 0,
     )
 
 
@@ -60,12 +69,13 @@ cdef int granule_of(Program* program, int step, const int* outputs, size_t count
     cdef Node loop = at(program.arena, program.steps[step].node)[0]
     cdef MemoryAccess* access
     cdef size_t first, second
-    cdef int index, granule = 1
+    cdef int index, unit, granule = 1
     for first in range(count):
         access = &program.accesses[outputs[first]]
+        unit = unit_of(program, access)
         for index in range(access.first_term, access.first_term + access.term_count):
             if program.terms[index].atom == loop.variable:
-                granule = max(granule, BLOCK_BYTES // gcd(program.terms[index].stride, BLOCK_BYTES))
+                granule = max(granule, unit // gcd(program.terms[index].stride, unit))
     if not dtype_of(program.arena, loop.start) == dtype_of(program.arena, loop.extent) == DType.INT32:
         return 0
     if granule > 1 and op_of(program.arena, loop.start) != Op.INT:
@@ -74,7 +84,7 @@ cdef int granule_of(Program* program, int step, const int* outputs, size_t count
         return 0
     for first in range(count):
         for second in range(count):
-            if share_a_block(program, outputs[first], outputs[second], program.steps[step].depth, &loop, granule):
+            if share_a_unit(program, outputs[first], outputs[second], program.steps[step].depth, &loop, granule):
                 return 0
     return granule
 
@@ -104,18 +114,29 @@ cdef Part describe(Program* program, int step, vector[int]* outputs) noexcept no
     return part
 
 
+cdef bint counts_after(Arena* arena, NodeId statement, bint counts) noexcept nogil:
+    """Whether the mask is a counter after the statement, which a loop or a branch leaves as it was."""
+    cdef Node* call = at(arena, at(arena, statement).expression if op_of(arena, statement) == Op.EVALUATE else 0)
+    if call.op == Op.CALL and row_of(call.mode).writes == Register.MASK_MODE:
+        return call.mode == Fn.SET_MASK_COUNT
+    return counts
+
+
 cdef size_t divide(Program* program, int body, bint requested, vector[Part]* parts) noexcept nogil:
     """List the block's statements. Returns how many there are up to the last loop to spread; 0 if none can be."""
     cdef vector[int] outputs, owners
     cdef size_t first, second, divided = 0
     cdef int step = body + 1
-    cdef bint wanted = requested
+    cdef bint wanted = requested, counts = False
     cdef Part part
     while step < program.steps[body].end:
         first = outputs.size()
         part = describe(program, step, &outputs)
         if outputs.size() > MAX_SHARED_ACCESSES:
             return 0
+        counts = counts_after(program.arena, program.steps[step].node, counts)
+        if counts and (part.writes_gm or program.steps[step].end == program.steps[body].end):
+            return 0  # the switch back would fall to one core
         owners.resize(outputs.size(), <int>parts.size())
         wanted |= is_pragma(program.arena, program.steps[step].node)
         if wanted and program.steps[step].kind == LOOP and program.steps[step].may_repeat:
@@ -132,7 +153,7 @@ cdef size_t divide(Program* program, int body, bint requested, vector[Part]* par
     for first in range(outputs.size()):
         for second in range(first + 1, outputs.size()):
             if owners[first] != owners[second] and <size_t>owners[first] < divided:
-                if share_a_block(program, outputs[first], outputs[second], program.steps[body].depth, NULL, 1):
+                if share_a_unit(program, outputs[first], outputs[second], program.steps[body].depth, NULL, 1):
                     return 0
     return divided
 

@@ -79,6 +79,7 @@ cdef void read_mask(Call* call) noexcept nogil:
     if uses_vector_mask(call.fn) and program.counts:
         word = item(program.arena, program.mask, 1) if program.mask > FULL_MASK else 0
         call.repeat, call.most_repeats = 0, ceil_div(size_range(program, word).high if word else ENDLESS, call.lanes)
+        program.inherits_mask |= program.mask == UNKNOWN_MASK
     elif uses_vector_mask(call.fn):
         program.needs_full_mask |= program.mask <= FULL_MASK
         program.inherits_mask |= program.mask == UNKNOWN_MASK
@@ -280,6 +281,6 @@ cdef int record_operands(Program* program, NodeId statement) except -1 nogil:
     access_register(&call, Register.ATOMIC_MODE, ATOMIC_MODE)
     if call.fn == Fn.SET_VECTOR_MASK:
         program.mask = node.arguments
-    elif call.row.writes == Register.MASK_MODE:
-        program.counts = call.fn == Fn.SET_MASK_COUNT
+    elif call.row.writes == Register.MASK_MODE and program.counts != (call.fn == Fn.SET_MASK_COUNT):
+        program.counts, program.mask = not program.counts, UNKNOWN_MASK
     return 0

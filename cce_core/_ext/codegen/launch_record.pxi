@@ -3,6 +3,8 @@
 
 cdef int64_t overrun(Program* program, MemoryAccess* access) noexcept nogil:
     """The most that a transfer can pass the end of its argument by. It is less than a block."""
+    if program.context.machine.copies_bytes:  # lowering passes no end there, and the simulator refuses any that does
+        return 0
     cdef Buffer* buffer = &program.buffers[access.buffer]
     cdef NodeId shape = at(program.arena, buffer.node).shape
     cdef int64_t size = byte_width(dtype_of(program.arena, buffer.node)), unit = BLOCK_BYTES, most = BLOCK_BYTES - 1
@@ -49,8 +51,6 @@ cdef dict launch_of(Program* program):
         arguments.append(entry)
     for index in range(<int>program.accesses.size()):
         access = &program.accesses[index]
-        if program.context.machine.copies_bytes:  # the checker refuses any byte past an argument there
-            break
         if 0 <= access.buffer - FIRST_ARGUMENT < len(arguments) and access.pipe != Pipe.S:
             entry = arguments[access.buffer - FIRST_ARGUMENT]
             entry["slack_bytes"] = max(entry["slack_bytes"], overrun(program, access))

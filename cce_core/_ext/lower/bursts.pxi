@@ -1,4 +1,4 @@
-# DMA instructions: rows of whole blocks, folded into bursts wherever the gaps can be encoded.
+# DMA instructions: rows, folded into bursts wherever the gaps can be encoded.
 
 # A copy seen through windows: runs of GM that span the copy's innermost axes, each with a row of scratch.
 cdef struct Windows:
@@ -18,35 +18,59 @@ cdef struct Folding:
     double issues
 
 
+cdef inline bint in_bytes(Emitter* em, Step* step, int side) noexcept nogil:
+    """Whether this side's rows and gaps may end inside a block."""
+    return has_exact_form(em.machine, step.fn) and scope_of(em, &step.operands[side]) == Scope.GM
+
+
+cdef inline Size elements_between(Emitter* em, Step* step, int side, int axis, int64_t period) noexcept nogil:
+    return minus(em, scaled(em, step.operands[side].stride[axis], period), step.shape.extent[0])
+
+
 cdef inline Size gap(Emitter* em, Step* step, int side, int axis, int64_t period) noexcept nogil:
     cdef int64_t block = per_block(step.operands[side].dtype)
     cdef Size pitch = quotient(em, scaled(em, step.operands[side].stride[axis], period), block)
     return minus(em, pitch, units(em, step.shape.extent[0], block))
 
 
+cdef Condition block_gap_fits(Emitter* em, Step* step, int side, int axis, int64_t period) noexcept nogil:
+    cdef Operand* operand = &step.operands[side]
+    cdef Condition fits = is_multiple(em, scaled(em, operand.stride[axis], period), per_block(operand.dtype))
+    if fits == NEVER:
+        return NEVER
+    cdef Size blocks = gap(em, step, side, axis, period)
+    return both(em, fits, both(em, at_least(em, blocks, 0), at_most(em, blocks, em.machine.limits.burst_gap)))
+
+
+cdef Condition byte_gap_fits(Emitter* em, Step* step, int side, int axis, int64_t period) noexcept nogil:
+    cdef Size elements = elements_between(em, step, side, axis, period)
+    cdef int64_t longest = LONGEST_EXACT_GAP // byte_width(step.operands[side].dtype)
+    return both(em, at_least(em, elements, 0), at_most(em, elements, longest))
+
+
 cdef Condition gaps_fit(Emitter* em, Step* step, int axis, int64_t period) noexcept nogil:
     cdef Condition fits = ALWAYS
-    cdef Operand* operand
-    cdef Size blocks
     cdef int side
     for side in range(2):
-        operand = &step.operands[side]
-        fits = both(em, fits, is_multiple(em, scaled(em, operand.stride[axis], period), per_block(operand.dtype)))
-        if fits != NEVER:
-            blocks = gap(em, step, side, axis, period)
-            fits = both(em, fits, both(em, at_least(em, blocks, 0), at_most(em, blocks, em.machine.limits.burst_gap)))
+        if in_bytes(em, step, side):
+            fits = both(em, fits, byte_gap_fits(em, step, side, axis, period))
+        elif fits != NEVER:
+            fits = both(em, fits, block_gap_fits(em, step, side, axis, period))
     return fits
 
 
 cdef int64_t least_period(Emitter* em, Step* step, int axis) noexcept nogil:
-    """The fewest rows after which both sides are on a block again, and past the end of a burst."""
+    """The fewest rows after which each side that needs to is on a block again, and both are past a burst."""
     cdef int64_t period = 1, row = padded(em, step.shape.extent[0], per_block(step.operands[0].dtype)).value
     cdef int64_t finest = min(step.operands[0].stride[axis].value, step.operands[1].stride[axis].value)
     cdef int side
     for side in range(2):
         if step.operands[side].stride[axis].expr or step.shape.extent[axis].expr or finest <= 0:
             return 1
-        period = max(period, alignment_period(em, step.operands[side].stride[axis], step.operands[side].dtype))
+        if not in_bytes(em, step, side):
+            period = max(period, alignment_period(em, step.operands[side].stride[axis], step.operands[side].dtype))
+    if has_exact_form(em.machine, step.fn):
+        row = step.shape.extent[0].value  # rows that start on blocks in UB and do not meet have their padding too
     return period if step.shape.extent[0].expr else period * ceil_div(row, period * finest)
 
 
@@ -66,15 +90,57 @@ cdef Folding plan_bursts(Emitter* em, Step* step, bint guarded) noexcept nogil:
     return best
 
 
+cdef bint is_whole_blocks(Emitter* em, Step* step, int axis) noexcept nogil:
+    """Whether the form that counts blocks surely moves the same bytes."""
+    if residue(em, step.shape.extent[0], per_block(step.operands[0].dtype)):
+        return False
+    if not axis or equals(step.shape.extent[axis], 1):
+        return True
+    return block_gap_fits(em, step, <int>in_bytes(em, step, 1), axis, 1) == ALWAYS
+
+
+cdef NodeId burst_pointer(Emitter* em, Step* step, int side, int axis, Size count) noexcept nogil:
+    cdef Size reach = plus(em, step.shape.extent[0], times(em, step.operands[side].stride[axis], offset(count, -1)))
+    return pointer(em, &step.operands[side], reach, Access.READ if side else Access.WRITE)
+
+
+cdef void put_exact_copy(Emitter* em, Step* step, int axis, Size count) noexcept nogil:
+    cdef int side, dtype = step.operands[0].dtype
+    cdef Size length = scaled(em, step.shape.extent[0], byte_width(dtype))
+    cdef NodeId arguments[EXACT_COPY_ARGUMENTS]
+    cdef NodeId gaps[2]
+    cdef NodeId zero
+    if not em.trials:
+        zero = node_of(em, fixed(0))
+        for side in range(2):
+            if equals(count, 1):
+                gaps[side] = zero
+            elif in_bytes(em, step, side):
+                gaps[side] = node_of(em, scaled(em, elements_between(em, step, side, axis, 1), byte_width(dtype)))
+            else:
+                gaps[side] = node_of(em, gap(em, step, side, axis, 1))
+        arguments[:] = [
+            burst_pointer(em, step, 0, axis, count), burst_pointer(em, step, 1, axis, count), zero,
+            node_of(em, count), node_of(em, length), zero, zero, gaps[1], gaps[0],
+        ]
+    put_call(
+        em, exact_form(step.fn, dtype), arguments, EXACT_COPY_ARGUMENTS,
+        dma_cycles(em.machine, guess(em, count), guess(em, length)),
+    )
+    em.tally.report.instruction = exact_form(step.fn, dtype)
+
+
 cdef void put_copy(Emitter* em, Step* step, int axis) noexcept nogil:
-    cdef Size length = units(em, step.shape.extent[0], per_block(step.operands[0].dtype)), reach
     cdef Size count = step.shape.extent[axis] if axis else fixed(1)
+    if has_exact_form(em.machine, step.fn) and not is_whole_blocks(em, step, axis):
+        put_exact_copy(em, step, axis, count)
+        return
+    cdef Size length = units(em, step.shape.extent[0], per_block(step.operands[0].dtype))
     cdef NodeId arguments[8]
     cdef int side
     if not em.trials:
         for side in range(2):
-            reach = plus(em, step.shape.extent[0], times(em, step.operands[side].stride[axis], offset(count, -1)))
-            arguments[side] = pointer(em, &step.operands[side], reach, Access.READ if side else Access.WRITE)
+            arguments[side] = burst_pointer(em, step, side, axis, count)
             arguments[6 - side] = node_of(em, fixed(0) if equals(count, 1) else gap(em, step, side, axis, 1))
             arguments[3 + side] = node_of(em, length if side else count)
             arguments[2] = node_of(em, fixed(0))
@@ -110,7 +176,10 @@ cdef void emit_folded(Emitter* em, Step* step, bint guarded) noexcept nogil:
 
 
 cdef void emit_bursts(Emitter* em, int fn, Shape* shape, Operand* destination, Operand* source) noexcept nogil:
-    """Copy every row, filled up to whole blocks, in any order. On chip the rows start on blocks."""
+    """Copy every row, in any order. On chip the rows start on blocks, and are filled up to whole ones.
+
+    So they are in GM, unless the machine copies bytes.
+    """
     cdef Step part, step = copy_step(shape, destination, source)
     cdef int64_t longest = em.machine.limits.burst_length
     cdef Parts parts

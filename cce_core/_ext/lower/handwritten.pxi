@@ -2,6 +2,7 @@
 
 cdef enum:
     MOST_DOUBLED_LOOPS = 10  # one within another
+    ATOMIC_TYPE = 1 << 30  # tracked as a register of its own, since it outlasts set_atomic_none
 
 cdef struct Registers:
     int own  # those that may hold what the kernel itself has put there
@@ -22,8 +23,18 @@ cdef inline bint restores_default(int fn) noexcept nogil:
     return fn == Fn.SET_ATOMIC_ADD_CLOSE or fn == Fn.SET_ATOMIC_NONE or fn == Fn.SET_MASK_NORM
 
 
+cdef int written_by(int fn) noexcept nogil:
+    """The mask is left out, since it is set again."""
+    cdef int written = row_of(fn).writes & ~<int>Register.VECTOR_MASK
+    if written != Register.ATOMIC_MODE or restores_default(fn):
+        return written
+    if fn == Fn.SET_ATOMIC_ADD_OPEN:
+        return written | ATOMIC_TYPE
+    return written if fn in (Fn.SET_ATOMIC_ADD, Fn.SET_ATOMIC_MAX, Fn.SET_ATOMIC_MIN) else <int>ATOMIC_TYPE
+
+
 cdef int review_call(Review* review, NodeId statement, int fn, Registers* state) except -1 nogil:
-    cdef int written = row_of(fn).writes & ~<int>Register.VECTOR_MASK, read = row_of(fn).reads  # the mask is set again
+    cdef int written = written_by(fn), read = row_of(fn).reads
     cdef const char* cause = b"this nest changes a register that the kernel's own {} needs later: move the nest"
     if statement >= review.first_emitted:
         review.emitted = True
@@ -34,6 +45,8 @@ cdef int review_call(Review* review, NodeId statement, int fn, Registers* state)
         if written & state.own:
             state.lost, review.spoiler = state.lost | written, statement
         return 0
+    if read & state.own & Register.ATOMIC_MODE:
+        read |= ATOMIC_TYPE
     if read & state.lost:
         refuse(review.context, review.spoiler, cause, fn_name(fn), b"")
     if is_signal(fn):

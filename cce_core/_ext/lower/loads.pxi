@@ -19,6 +19,7 @@ cdef bint through_windows(Emitter* em, Step* step, int covered) noexcept nogil:
     cdef Step piece
     cdef Windows windows
     cdef int64_t lead
+    cdef int transfer = Fn.COPY_GM_TO_UBUF
     cdef Operand* destination = &step.operands[0]
     cdef bint same_rows = equals(step.operands[1].stride[0], 1) and not equals(step.shape.extent[0], 1)
     order_axes(em, &step.shape, step.operands, 2, 1)
@@ -33,8 +34,9 @@ cdef bint through_windows(Emitter* em, Step* step, int covered) noexcept nogil:
         lead = max(residue(em, piece.operands[0].base, per_block(destination.dtype)), 0)
         windows = open_windows(em, &piece, 1, covered, lead if lower_bound(em, piece.operands[1].base) >= lead else 0)
         emit_bursts(em, Fn.COPY_GM_TO_UBUF, &windows.shape, &windows.staged, &windows.outer)
+        transfer = em.tally.report.instruction
         move(em, &piece.shape, &piece.operands[0], &windows.elements)
-    em.tally.report.pattern, em.tally.report.instruction = b"bursts_and_repack", Fn.COPY_GM_TO_UBUF
+    em.tally.report.pattern, em.tally.report.instruction = b"bursts_and_repack", transfer
     return True
 
 

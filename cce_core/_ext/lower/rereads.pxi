@@ -5,6 +5,7 @@ cdef cppclass Stager:
     vector[NodeId] written  # the arguments that the kernel stores to
     vector[NodeId] items
     int line
+    bint copies_bytes
 
 
 cdef void find_written(Stager* stager, NodeId statement) noexcept nogil:
@@ -67,13 +68,16 @@ cdef NodeId through_ub(Stager* stager, NodeId buffer, NodeId index) noexcept nog
     cdef int dtype = dtype_of(arena, buffer)
     cdef NodeId zero = int32_constant(stager, 0), one = int32_constant(stager, 1)
     cdef NodeId block = declare_buffer(stager, b"reread_local_UB", dtype, Scope.UB, BLOCK_BYTES // byte_width(dtype))
-    cdef NodeId arguments[7]
-    arguments[:] = [0, 0, zero, one, one, zero, zero]
+    cdef NodeId arguments[EXACT_COPY_ARGUMENTS]
+    cdef int fn = Fn.COPY_GM_TO_UBUF
+    cdef NodeId length = int32_constant(stager, byte_width(dtype)) if stager.copies_bytes else one
+    arguments[:] = [0, 0, zero, one, length, zero, zero, zero, zero]
+    if stager.copies_bytes:
+        fn = exact_form(fn, dtype)
     arguments[0] = make_node(arena, Op.POINTER, dtype, Access.WRITE, block, zero, one, 0)
     arguments[1] = make_node(arena, Op.POINTER, dtype, Access.READ, buffer, index, one, 0)
-    append_statement(
-        stager, Op.EVALUATE, make_call(arena, Fn.COPY_GM_TO_UBUF, DType.HANDLE, CallKind.EXTERN, arguments, 7), 0, 0
-    )
+    cdef NodeId call = make_call(arena, fn, DType.HANDLE, CallKind.EXTERN, arguments, row_of(fn).required)
+    append_statement(stager, Op.EVALUATE, call, 0, 0)
     return make_load(arena, block, zero)
 
 
@@ -124,10 +128,10 @@ cdef NodeId staged(Stager* stager, NodeId tree) noexcept nogil:
     return copy_node(arena, arena, tree, parts.data())
 
 
-cdef NodeId stage_rereads(Arena* arena, NodeId kernel) noexcept nogil:
+cdef NodeId stage_rereads(Arena* arena, NodeId kernel, bint copies_bytes=False) noexcept nogil:
     cdef Stager stager
     if not at(arena, kernel).uses & USES_GM_LOAD:
         return kernel
-    stager.arena, stager.line = arena, 0
+    stager.arena, stager.line, stager.copies_bytes = arena, 0, copies_bytes
     find_written(&stager, kernel)
     return staged(&stager, kernel)

@@ -1,4 +1,4 @@
-# Copies from the chip to GM. DMA writes whole blocks, so a row that ends inside one needs an exact tail.
+# Copies from the chip to GM. Where DMA writes only whole blocks, a row that ends inside one needs an exact tail.
 
 
 cdef inline void store_blocks(Emitter* em, Step* step) noexcept nogil:
@@ -155,7 +155,7 @@ cdef bint by_peeling_head(Emitter* em, Step* step, int variant) noexcept nogil:
     cdef int64_t head = head_to_peel(em, step, 1)
     if not head:
         return False
-    cdef Step part = slice_of(em, step, 0, fixed(0), fixed(block_of(step)))
+    cdef Step part = slice_of(em, step, 0, fixed(0), fixed(head if em.machine.copies_bytes else block_of(step)))
     by_repacking(em, &part, 1)
     part = slice_of(em, step, 0, fixed(head), offset(step.shape.extent[0], -head))
     copy_out(em, &part.shape, &part.operands[0], &part.operands[1])
@@ -166,7 +166,8 @@ cdef void consider_windows(Emitter* em, Choice* best, Step* step, int least_cove
     cdef int covered
     for covered in range(least_covered, step.shape.rank + 1):
         consider(em, best, step, by_repacking, covered)
-        consider(em, best, step, by_merging, covered)
+        if not em.machine.copies_bytes:
+            consider(em, best, step, by_merging, covered)
 
 
 cdef void store_ragged(Emitter* em, Step* step, bint long_rows) noexcept nogil:
@@ -205,7 +206,7 @@ cdef void copy_out(Emitter* em, Shape* shape, Operand* destination, Operand* sou
         consider(em, &best, &step, by_peeling_head, 0)
         emit_choice(em, &best, &step)
         return
-    if begin_if(em, is_multiple(em, step.shape.extent[0], block_of(&step))):
+    if begin_if(em, ALWAYS if em.machine.copies_bytes else is_multiple(em, step.shape.extent[0], block_of(&step))):
         store_blocks(em, &step)
     if begin_else(em):
         spare = step
@@ -215,29 +216,3 @@ cdef void copy_out(Emitter* em, Shape* shape, Operand* destination, Operand* sou
             store_ragged(em, &spare, False)
         end(em)
     end(em)
-
-
-cdef void add_blocks(Emitter* em, Shape* shape, Operand* destination, Operand* source) noexcept nogil:
-    put_call(em, Fn.SET_ATOMIC_ADD_OPEN, NULL, 0, em.machine.prices.setting)
-    emit_bursts(em, Fn.COPY_UBUF_TO_GM, shape, destination, source)
-    put_call(em, Fn.SET_ATOMIC_ADD_CLOSE, NULL, 0, em.machine.prices.setting)
-    em.tally.report.pattern = b"atomic_bursts"
-
-
-cdef void add_atomically(Emitter* em, Shape* shape, Operand* destination, Operand* source) noexcept nogil:
-    cdef Step piece, step = copy_step(shape, destination, source)
-    cdef Windows windows
-    cdef Shape filled
-    order_axes(em, &step.shape, step.operands, 2, 0)
-    if bursts_can_read(em, &step) and is_multiple(em, step.shape.extent[0], block_of(&step)) == ALWAYS:
-        add_blocks(em, &step.shape, &step.operands[0], &step.operands[1])
-        return
-    cdef Pieces pieces = cut_step(em, &step, plan_cut(em, &step.shape, 0, BLOCK_BYTES // block_of(&step)))
-    while next_step(em, &pieces, &step, &piece):
-        windows = open_windows(em, &piece, 0, 1, 0)
-        filled = windows.shape
-        filled.extent[0] = padded(em, filled.extent[0], block_of(&step))
-        # Padding is added too. Adding -0 changes nothing, not even a zero's sign.
-        fill(em, &filled, &windows.staged, number(em, destination.dtype, -0.0))
-        move(em, &piece.shape, &windows.elements, &piece.operands[1])
-        add_blocks(em, &windows.shape, &windows.outer, &windows.staged)

@@ -34,7 +34,20 @@ cdef inline void put_call(Emitter* em, int fn, const NodeId* arguments, int coun
     put_typed_call(em, fn, DType.HANDLE, arguments, count, cycles)
 
 
+cdef inline void lose_mask(Emitter* em) noexcept nogil:
+    """Both modes use one register, so a switch leaves no mask that could be relied on."""
+    em.tally.settings += 1
+    em.tally.mask = Mask(0, 0)
+
+
+cdef void put_switch(Emitter* em, int fn) noexcept nogil:
+    put_call(em, fn, NULL, 0, em.machine.prices.setting)
+    lose_mask(em)
+
+
 cdef void put(Emitter* em, NodeId statement) noexcept nogil:
+    if em.has_instructions and is_switch(called_by(em.arena, statement)):
+        lose_mask(em)
     if not em.trials:
         em.stream.push_back(statement)
 
@@ -134,6 +147,8 @@ cdef NodeId take_block(Emitter* em, size_t position) noexcept nogil:
     """A BLOCK of the statements from `position` on, which leave the stream. Absent if there are none."""
     cdef size_t index, count = position
     cdef NodeId statement
+    if counts_lanes(em):
+        share_switches(em, position)
     for index in range(position, em.stream.size()):
         statement = em.stream[index]
         if op_of(em.arena, statement) == Op.ALLOCATE and note(em, at(em.arena, statement).buffer).slack:
@@ -207,7 +222,18 @@ cdef bint begin_else(Emitter* em) noexcept nogil:
     return True
 
 
+cdef void put_counted(Emitter* em, NodeId statement, bint lifted) noexcept nogil:
+    """Emit a loop or a branch, between the switches that were `lifted` out of it. They are paid for already."""
+    if lifted:
+        put_call(em, Fn.SET_MASK_COUNT, NULL, 0, 0)
+    put(em, statement)
+    if lifted:
+        put_call(em, Fn.SET_MASK_NORM, NULL, 0, 0)
+        em.tally.mask = Mask(0, 0)
+
+
 cdef void end_branch(Emitter* em, Frame* frame) noexcept nogil:
+    cdef bint lifted = counts_lanes(em) and not frame.then and lift_switches(em, frame.position)
     cdef NodeId condition = frame.head, last = take_block(em, frame.position)
     if not same_mask(em.tally.mask, frame.after_then if frame.mode else frame.entry):
         em.tally.mask = Mask(0, 0)
@@ -215,7 +241,7 @@ cdef void end_branch(Emitter* em, Frame* frame) noexcept nogil:
         put(em, make_statement(em.arena, Op.BRANCH, frame.line, condition, frame.then, last, 0))
     elif last:
         condition = make_not(em.arena, condition) if frame.mode else condition
-        put(em, make_statement(em.arena, Op.BRANCH, frame.line, condition, last, 0, 0))
+        put_counted(em, make_statement(em.arena, Op.BRANCH, frame.line, condition, last, 0, 0), lifted)
 
 
 cdef void end_for(Emitter* em, Frame* frame, double inner_weight) noexcept nogil:
@@ -224,6 +250,7 @@ cdef void end_for(Emitter* em, Frame* frame, double inner_weight) noexcept nogil
     cdef bint hoist = frame.first_setting >= 0 and not em.handwritten and same_mask(frame.first_mask, em.tally.mask)
     if hoist and not em.trials:
         em.stream[frame.first_setting] = 0
+    cdef bint lifted = counts_lanes(em) and not hoist and lift_switches(em, frame.position)
     cdef NodeId body = take_block(em, frame.position)
     if hoist:
         em.tally.cycles -= inner_weight * em.machine.prices.setting
@@ -234,14 +261,11 @@ cdef void end_for(Emitter* em, Frame* frame, double inner_weight) noexcept nogil
         em.tally.mask = frame.entry
     elif not frame.runs:
         em.tally.mask = Mask(0, 0)
+    cdef Node loop = new_node(
+        Op.FOR, DType.VOID, frame.mode, 1, frame.head, frame.start, frame.extent, body, frame.line
+    )
     if body:
-        put(
-            em,
-            add_node(
-                em.arena,
-                new_node(Op.FOR, DType.VOID, frame.mode, 1, frame.head, frame.start, frame.extent, body, frame.line)
-            )
-        )
+        put_counted(em, add_node(em.arena, loop), lifted)
 
 
 cdef void end(Emitter* em) noexcept nogil:

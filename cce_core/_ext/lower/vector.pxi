@@ -30,9 +30,9 @@ cdef inline void move_to(Emitter* em, Step* step, Bases* origin, int axis, Size 
 
 
 cdef void put_instruction(
-    Emitter* em, Step* step, Plan* plan, Issue* issue, int fn, int first, int last
+    Emitter* em, Step* step, Plan* plan, Issue* issue, int fn, int first, int last, bint counted=False
 ) noexcept nogil:
-    """Emit `fn` on the operands from `first` to `last`."""
+    """Emit `fn` on the operands from `first` to `last`. If it is `counted`, the mask gives the repeats."""
     cdef int64_t cycles = vector_cycles(em.machine, fn, guess(em, issue.repeats))
     if em.trials:
         put_call(em, fn, NULL, 0, cycles)
@@ -58,13 +58,15 @@ cdef void put_instruction(
         if not equals(issue.repeats, 1):
             repeat_stride = scaled(em, operand.stride[plan.repeat_axis], issue.repeat_step)
             reach = plus(em, reach, times(em, repeat_stride, offset(issue.repeats, -1)))
+        if counted and not operand.splat:
+            reach = step.shape.extent[0]
         arguments[strides_at + fields + index] = in_blocks(em, operand, repeat_stride)
         arguments[index] = pointer(em, operand, reach, access if first + index == 0 else Access.READ)
     if spare_field:
         arguments[strides_at - 1] = arguments[strides_at]
         arguments[strides_at + fields - 1] = arguments[strides_at + fields]
     arguments[count] = step.scalar
-    arguments[repeats_at] = node_of(em, issue.repeats)
+    arguments[repeats_at] = node_of(em, fixed(1) if counted else issue.repeats)
     put_call(em, fn, arguments, repeats_at + 1 + 2 * fields, cycles)
 
 
@@ -96,6 +98,23 @@ cdef inline Issue issue_for(Plan* plan, Size row, Size walked, Size repeats, int
     if plan.block_axis:
         return Issue(row, walked, repeats, repeat_step)
     return Issue(walked, fixed(1), repeats, repeat_step)
+
+
+cdef void emit_counted(Emitter* em, Step* step, Plan* plan) noexcept nogil:
+    """The whole row in one instruction."""
+    cdef int64_t lanes = lanes_per_repeat(step)
+    cdef Size total = step.shape.extent[0]
+    if not when(em, at_least(em, total, 1)):
+        return
+    cdef Issue issue = Issue(fixed(lanes), fixed(1), units(em, total, lanes), lanes)
+    cdef int64_t runs = <int64_t>min(em.weight, MOST_REPEATS_COUNTED / max(guess(em, issue.repeats), 1))
+    em.tally.report.lanes_issued += runs * max(guess(em, issue.repeats), 0) * lanes
+    em.tally.report.lanes_used += runs * max(guess(em, total), 0)
+    em.tally.report.pattern = b"1d_counted"
+    begin_count(em, total)
+    put_instruction(em, step, plan, &issue, step.fn, 0, min(step.count - 1, 2), True)
+    end_count(em)
+    end(em)
 
 
 cdef void emit_groups(Emitter* em, Step* step, Plan* plan, Size row) noexcept nogil:
@@ -143,7 +162,9 @@ cdef void emit_aligned(Emitter* em, Step* step, bint guarded) noexcept nogil:
             pin(em, &step.shape, step.operands, step.count, axis)
     cdef Parts parts = split(step.shape.extent[0], per_block(step.operands[0].dtype))
     cdef Bases origin = save_bases(step)
-    if plan.block_axis == 0:
+    if plan.block_axis == plan.repeat_axis == 0 and step.shape.extent[0].expr and can_count(em, step):
+        emit_counted(em, step, &plan)
+    elif plan.block_axis == 0:
         emit_groups(em, step, &plan, step.shape.extent[0])
     else:
         while next_part(em, &parts):
