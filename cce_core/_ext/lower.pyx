@@ -1,7 +1,7 @@
 """Turns loop nests into vector, DMA and cube instructions."""
 
 from libc.float cimport FLT_MAX
-from libc.math cimport INFINITY, copysign, fabs, frexp, isfinite, ldexp, signbit
+from libc.math cimport INFINITY, M_LN2, M_PI, NAN, copysign, fabs, fmod, frexp, isfinite, ldexp, log, signbit
 from libc.stdint cimport UINT64_MAX, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport llabs
@@ -20,6 +20,8 @@ include "lower/writers.pxi"
 include "lower/index_widening.pxi"
 include "lower/cube/cube_state.pxi"
 include "lower/cube/eviction.pxi"
+include "lower/values.pxi"
+include "lower/bfloat16.pxi"
 include "lower/functions.pxi"
 include "lower/calls.pxi"
 include "lower/stream.pxi"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -79,7 +80,7 @@ def given_value(name: str, params: Mapping[str, Any]) -> Any:
 
 def _parameter(name: str, dtype: str, params: Params) -> float:
     value = given_value(name, params)
-    if dtype.startswith("float") and isinstance(value, Real):
+    if "float" in dtype and isinstance(value, Real | ml_dtypes.bfloat16):
         with contextlib.suppress(OverflowError):
             return _rounded(float(value), dtype)
     elif isinstance(value, Integral):

@@ -29,9 +29,10 @@ _INTEGER_RANGES = {
 _SYNTAX = {"min", "max", "select", "floordiv", "floormod", "tvm_if_then_else", "tvm_access_ptr", "frac", "sum"}
 _SYNTAX |= {"product", "ramp", "broadcast", "reduce", "tensor", "range", "primitive", "intrinsic", "realize"}
 _SYNTAX |= {"for", "if", "assert", "unrolled", "parallel", "vectorized", "gpu_thread", "gpu_block", "gpu_lane"}
-_SYNTAX |= {"float16", "float32", "float64", *_INTEGER_RANGES}
+_SYNTAX |= {"bfloat16", "float16", "float32", "float64", *_INTEGER_RANGES}
 # Compiled code hands out positive serials. The random start keeps ours apart from those in another process's pickles.
 _SERIALS = itertools.count(secrets.randbits(31))
+_NUMBERS = (int, float, Real, np.bool_, ml_dtypes.bfloat16)
 _NO_TRUTH = "an expression has no truth value yet: use &, |, ~, cce.select, cce.min, cce.max or Builder.when"
 # Inside a builder's block, `if i == 0` would quietly compare two trees where the user means two values.
 inside_builder = ContextVar("inside_builder", default=False)
@@ -42,7 +43,7 @@ def fresh_serial() -> int:
 
 
 def is_float(dtype: str) -> bool:
-    return dtype.startswith("float")
+    return "float" in dtype
 
 
 class Expr(Typed):
@@ -120,12 +121,17 @@ class Expr(Typed):
     def __rmod__(self, other: ExprLike) -> "Expr":
         return FloorMod.of(other, self)
 
-    def __pow__(self, exponent: float) -> "Expr":
+    def __pow__(self, exponent: ExprLike) -> "Expr":
         if isinstance(exponent, float) and exponent == 0.5:
             return Call("sqrt", [self])
-        if not isinstance(exponent, int | float) or exponent not in range(1, 17):
-            raise misuse("an exponent is 0.5 or a whole number from 1 to 16")
-        return self if exponent == 1 else self ** (exponent - 1) * self
+        if isinstance(exponent, int | float) and exponent in range(1, 17):
+            return self if exponent == 1 else self ** (exponent - 1) * self
+        if not is_float(self.dtype):
+            raise misuse("the exponent of an integer is a whole number from 1 to 16")
+        return power(self, exponent)
+
+    def __rpow__(self, base: ExprLike) -> "Expr":
+        return power(base, self)
 
     def __neg__(self) -> "Expr":
         # 0 - x would lose the sign of a float zero.
@@ -170,7 +176,7 @@ def as_expr(value: object, dtype: TypeLike | None = None) -> Expr:
     """An expression as it is, or a number as a constant: of `dtype` if given, else bool, int32, int64 or float32."""
     if isinstance(value, Expr):
         return value
-    if not isinstance(value, int | float | Real | np.bool_):
+    if not isinstance(value, _NUMBERS):
         advice = ": index it down to one element" if isinstance(value, Typed) else ""
         raise misuse(f"expected an expression or a number, not {type(value).__name__}{advice}")
     if dtype is None:
@@ -182,6 +188,13 @@ def as_expr(value: object, dtype: TypeLike | None = None) -> Expr:
             dtype = "float32"
     number: Any = value
     return Float(number, dtype) if is_float(type_name(dtype)) else Int(number, dtype)
+
+
+def power(base: ExprLike, exponent: ExprLike) -> Expr:
+    pair = matched(base, exponent)
+    if not is_float(pair[0].dtype):
+        raise misuse(f"pow takes floats, not {pair[0].dtype}: convert them with astype")
+    return Call("pow", pair)
 
 
 def operands(*values: object) -> tuple[Expr, ...]:
@@ -259,7 +272,7 @@ class Float(Expr, op=Op.FLOAT):
 
     def __init__(self, value: float, dtype: TypeLike = "float32") -> None:
         dtype = type_name(dtype)
-        if not is_float(dtype) or not isinstance(value, float | int | Real | np.bool_):
+        if not is_float(dtype) or not isinstance(value, _NUMBERS):
             raise misuse(f"{value!r} as {dtype} is not a float")
         if isinstance(value, int) or math.isfinite(value):
             highest = float(ml_dtypes.finfo(dtype).max)

@@ -3,7 +3,21 @@
 from functools import reduce
 
 from cce_core.ir.compound import Select
-from cce_core.ir.expressions import Call, Div, Expr, ExprLike, Max, Min, Mod, Var, as_expr, is_float, matched, spread
+from cce_core.ir.expressions import (
+    Call,
+    Div,
+    Expr,
+    ExprLike,
+    Max,
+    Min,
+    Mod,
+    Var,
+    as_expr,
+    is_float,
+    matched,
+    power,
+    spread,
+)
 from cce_core.ir.node import TypeLike, misuse
 
 
@@ -60,3 +74,47 @@ def sqrt(value: ExprLike) -> Expr:
 def rsqrt(value: ExprLike) -> Expr:
     """1/sqrt(value)."""
     return _of_float("rsqrt", value)
+
+
+def tanh(value: ExprLike) -> Expr:
+    return _of_float("tanh", value)
+
+
+def erf(value: ExprLike) -> Expr:
+    return _of_float("erf", value)
+
+
+def sigmoid(value: ExprLike) -> Expr:
+    """1/(1 + exp(-value))."""
+    return _of_float("sigmoid", value)
+
+
+def sin(value: ExprLike) -> Expr:
+    return _of_float("sin", value)
+
+
+def cos(value: ExprLike) -> Expr:
+    return _of_float("cos", value)
+
+
+def floor(value: ExprLike) -> Expr:
+    return _of_float("floor", value)
+
+
+def ceil(value: ExprLike) -> Expr:
+    return _of_float("ceil", value)
+
+
+def round(value: ExprLike) -> Expr:
+    """The nearest whole number, ties to even, in the same float type."""
+    return _of_float("round", value)
+
+
+def trunc(value: ExprLike) -> Expr:
+    """The next whole number towards zero, in the same float type."""
+    return _of_float("trunc", value)
+
+
+def pow(base: ExprLike, exponent: ExprLike) -> Expr:
+    """As in C: a negative base needs a whole exponent."""
+    return power(base, exponent)

@@ -107,7 +107,7 @@ class Candidates:
         return np.where(good, exact, np.zeros_like(exact)).astype(np.int64)
 
     def _value(self, name: str, dtype: str, array: Array) -> Array:
-        if dtype.startswith("float"):
+        if "float" in dtype:
             with np.errstate(over="ignore"):
                 return array.astype(dtype).astype(np.float64).view(np.int64)
         low, high = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)

@@ -2,7 +2,7 @@
 
 cdef enum:
     MAX_EXPRESSION_NODES = 20000
-    HALF_OVERFLOW = 65520  # the least value that rounds past the largest float16
+    MAX_EXPANDED_NODES = 400000  # a function repeats its argument, so functions of functions multiply
 
 
 cdef inline bint needs_expanding(Emitter* em, NodeId value) noexcept nogil:
@@ -25,45 +25,6 @@ cdef inline int vector_only(int fn) noexcept nogil:
     if fn == Fn.RSQRT:
         return Fn.VRSQRT
     return Fn.VREC if fn == Fn.REC else Fn.UNKNOWN
-
-
-cdef NodeId number(Emitter* em, int dtype, double value) noexcept nogil:
-    if is_float(dtype):
-        return make_float(em.arena, dtype, round_literal(dtype, value))
-    return make_int(em.arena, dtype, <long long>value)
-
-
-cdef NodeId narrowed_constant(Emitter* em, int dtype, double value) noexcept nogil:
-    """What the target's cast makes of it."""
-    if dtype != DType.FLOAT16 or fabs(value) < HALF_OVERFLOW:
-        return number(em, dtype, value)
-    if em.machine.saturates:
-        return number(em, dtype, copysign(HALF_OVERFLOW, value) if value == value else 0)
-    return number(em, dtype, value * INFINITY)
-
-
-cdef NodeId converted(Emitter* em, int dtype, NodeId value) noexcept nogil:
-    cdef Node node = at(em.arena, value)[0]
-    if node.dtype == dtype:
-        return value
-    if is_float(dtype) and node.op == Op.FLOAT:
-        return narrowed_constant(em, dtype, float_value(em.arena, value))
-    if is_float(dtype) and node.op == Op.INT and not is_unsigned(node.dtype) and byte_width(node.dtype) <= 4:
-        return narrowed_constant(em, dtype, int_value(em.arena, value))
-    return make_cast(em.arena, dtype, Rounding.PLAIN, value)
-
-
-cdef NodeId bitwise(Emitter* em, int fn, NodeId a, NodeId b) noexcept nogil:
-    """`b` is absent for a function of one operand."""
-    cdef NodeId arguments[2]
-    arguments[0], arguments[1] = a, b
-    return make_call(em.arena, fn, dtype_of(em.arena, a), CallKind.PURE, arguments, 2 if b else 1)
-
-
-cdef NodeId keyword(Emitter* em, const char* word) noexcept nogil:
-    """An operand that is printed in C as it stands."""
-    cdef NodeId text = make_string(em.arena, word, strlen(word))
-    return make_call(em.arena, Fn.TVM_CCE_STRING_PRINT, DType.INT32, CallKind.PURE, &text, 1)
 
 
 cdef inline bint keeps_truth(int fn) noexcept nogil:
@@ -109,6 +70,39 @@ cdef NodeId reciprocal(Emitter* em, int fn, NodeId x) except -1 nogil:
     return converted(em, dtype, refined(em, fn, converted(em, DType.FLOAT32, x)))
 
 
+cdef bint rounds_by_casts(Emitter* em, int fn, NodeId x) noexcept nogil:
+    """Whether it is floor or its kin, on data that casts can round with vectors."""
+    if is_instruction(fn) or not at(em.arena, x).uses & USES_LOAD:
+        return False
+    return row_of(fn).rounding != Rounding.PLAIN and casts_to_int32(em, row_of(fn).rounding)
+
+
+cdef NodeId call_on_expanded(Emitter* em, Node* call, NodeId* x) except -1 nogil:
+    """The value of a call in the type of its operands, which are `x`."""
+    cdef int index, fn = call.mode, dtype = call.dtype
+    if has_trait(fn, Trait.INTEGERS_ONLY) and is_float(dtype):
+        lack(em, fn_name(fn), dtype)
+    if dtype == DType.BFLOAT16 and is_instruction(fn):
+        return fused_through_float32(em, fn, x)
+    cdef bint is_expanded = has_trait(fn, Trait.EXPANDED), rounds = rounds_by_casts(em, fn, x[0])
+    if dtype == DType.BFLOAT16 or (dtype == DType.FLOAT16 and (is_expanded or rounds)):
+        for index in range(row_of(fn).arity):
+            x[index] = as_float32(em, x[index])
+        call.dtype = DType.FLOAT32
+        return converted(em, dtype, call_on_expanded(em, call, x))
+    if is_expanded:
+        return expanded_function(em, fn, x)
+    if rounds:
+        return whole_number(em, row_of(fn).rounding, x[0])
+    if (fn == Fn.REC or fn == Fn.RSQRT) and fn != em.estimate and is_float(dtype):
+        return reciprocal(em, fn, x[0])
+    if vector_only(fn) and not supports(em.machine, vector_only(fn), dtype):
+        lack(em, fn_name(fn), dtype)
+    if dtype == DType.BOOL and not keeps_truth(fn):
+        lack(em, fn_name(fn), dtype)
+    return spelt_out(em, call, x)
+
+
 cdef NodeId expand_call(Emitter* em, Node* call) except -1 nogil:
     cdef NodeId x[3]
     cdef int index, fn = call.mode, count = count_of(em.arena, call.arguments)
@@ -129,15 +123,10 @@ cdef NodeId expand_call(Emitter* em, Node* call) except -1 nogil:
         call.dtype = dtype_of(em.arena, x[0])
     for index in range(row_of(fn).arity):
         x[index] = converted(em, call.dtype, expand(em, x[index]))
-    if (fn == Fn.REC or fn == Fn.RSQRT) and fn != em.estimate and is_float(call.dtype):
-        return converted(em, stated, reciprocal(em, fn, x[0]))
-    if vector_only(fn) and not supports(em.machine, vector_only(fn), call.dtype):
-        lack(em, fn_name(fn), call.dtype)
-    if has_trait(fn, Trait.INTEGERS_ONLY) and is_float(call.dtype):
-        lack(em, fn_name(fn), call.dtype)
-    if call.dtype == DType.BOOL and not keeps_truth(fn):
-        lack(em, fn_name(fn), call.dtype)
-    return converted(em, stated, spelt_out(em, call, x))
+    cdef NodeId result = call_on_expanded(em, call, x)
+    if tree_size(em.arena, result) > MAX_EXPANDED_NODES:
+        refuse(em.context, em.statement, b"functions nest too deeply here: store the inner one first", b"", b"")
+    return result if stated == dtype_of(em.arena, result) else through_float32(em, converted(em, stated, result))
 
 
 cdef int refuse_unknown(Emitter* em, NodeId name) except -1 nogil:
@@ -145,10 +134,14 @@ cdef int refuse_unknown(Emitter* em, NodeId name) except -1 nogil:
     return refuse(em.context, em.statement, cause, text_of(em.arena, name), b"")
 
 
-cdef int lack(Emitter* em, const char* operation, int dtype) except -1 nogil:
-    with gil:
-        subject = f"{operation.decode()} on {dtype_name(dtype).decode()}".encode()
-        return refuse(em.context, em.statement, b"{} has no {}: cast to a type that it has", em.machine.name, subject)
+cdef bint is_rounding_call(Emitter* em, NodeId value) noexcept nogil:
+    """Whether it is floor or its kin, which a cast to an integer can do itself."""
+    cdef Node* node = at(em.arena, value)
+    if node.op != Op.CALL or is_instruction(node.mode) or row_of(node.mode).rounding in (Rounding.PLAIN, Rounding.TO_ODD):
+        return False
+    # The cast of a load may stand for the position of an extreme.
+    cdef Node operand = at(em.arena, item(em.arena, node.arguments, 0))[0]
+    return operand.op != Op.LOAD or not note(em, operand.buffer).positions
 
 
 cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
@@ -156,6 +149,8 @@ cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
     cdef int index
     if node.op != Op.LOAD and DType.FLOAT64 in (node.dtype, dtype_of(em.arena, node.a) if node.op > Op.BUFFER else 0):
         lack(em, b"arithmetic", DType.FLOAT64)
+    if node.dtype == DType.BFLOAT16:
+        require_bfloat16(em)
     if node.op == Op.POINTER or node.op == Op.BUFFER or node.op == Op.STRING or node.op == Op.WORD:
         refuse(em.context, em.statement, b"a pointer, buffer or string is used as a number", b"", b"")
     if tree_size(em.arena, value) > MAX_EXPRESSION_NODES:
@@ -171,10 +166,16 @@ cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
             return converted(
                 em, dtype_of(em.arena, value), make_load(em.arena, note(em, node.buffer).positions, node.index)
             )
+    if node.op == Op.CAST and is_integer(node.dtype) and is_rounding_call(em, node.operand):
+        node = at(em.arena, node.operand)[0]
+        value = make_cast(
+            em.arena, dtype_of(em.arena, value), row_of(node.mode).rounding, item(em.arena, node.arguments, 0)
+        )
+        return expand(em, value)
     for index in range(node.op == Op.LOAD, child_slots(node.op)):
         if slots(&node)[index]:
             slots(&node)[index] = expand(em, slots(&node)[index])
-    return with_slots(em.arena, value, node.a, node.b, node.c, node.d)
+    return through_float32(em, with_slots(em.arena, value, node.a, node.b, node.c, node.d))
 
 
 cdef NodeId without_flag_casts(Emitter* em, NodeId value) noexcept nogil:

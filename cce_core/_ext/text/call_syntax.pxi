@@ -122,6 +122,8 @@ cdef NodeId parse_known_call(Parser* parser, Word word, int fn) except -1 nogil:
     cdef NodeId first = item(arena, arguments, 0) if count else 0
     cdef int dtype = dtype_of(arena, first) if is_number(arena, first) else DType.HANDLE
     if fn != Fn.UNKNOWN and count == 2 and dtype_of(arena, item(arena, arguments, 1)) != dtype:
+        if fn == Fn.POW and is_literal(arena, first) and dtype in (DType.INT32, DType.FLOAT64):
+            dtype = dtype_of(arena, item(arena, arguments, 1))
         if is_bitwise(fn) or has_trait(fn, Trait.FLOATS_ONLY):
             arguments = with_typed_literals(parser, arguments, dtype)
     cdef int kind = parse_suffix(parser, &dtype)
