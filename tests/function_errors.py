@@ -1,6 +1,7 @@
 """The errors of the expanded functions, against float64."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -74,3 +75,10 @@ def worst_power(target, size, reach):
     base = np.abs(np.concatenate([spread(size // 2, 1e-44, 3e38), spread(size // 2, 0.3, 3)]))
     exponent = (np.random.default_rng(1).uniform(-reach, reach, size) / np.log(base.astype(float))).astype(np.float32)
     return ulps(simulated(cce.pow, target, base, exponent), exact("pow", base, exponent)).max()
+
+
+# Each takes a target and a count of arguments, and has its limit beside it.
+MEASURES = {f"{name}, ulp": (partial(worst_ulps, name), 8) for name in ("tanh", "erf", "sigmoid")}
+MEASURES |= {f"{name} to 1e5": (partial(worst_near, name), 1e-6) for name in ("sin", "cos")}
+MEASURES |= {f"{name} beyond, ulp of the argument": (partial(worst_far, name), 0.5) for name in ("sin", "cos")}
+MEASURES |= {"pow near 1, ulp": (partial(worst_power, reach=2), 8), "pow, ulp": (partial(worst_power, reach=88), 256)}

@@ -5,10 +5,13 @@ import random
 from dataclasses import dataclass
 
 import cce_core as cce
+from cce_core.target import resolve_target
 
 FLOATS = ("float16", "float32")
+ALL_FLOATS = (*FLOATS, "bfloat16")
 INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
 TYPES = FLOATS * 5 + INTEGERS + ("int32", "int8")
+TYPES_WITH_BFLOAT16 = TYPES + ("bfloat16",) * 5
 VECTOR_TYPES = (*FLOATS, "int8", "uint8", "int32")
 EXTENTS = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 48, 64, 65, 100, 128, 130, 257, 300)
 MAX_POINTS = 2500
@@ -19,7 +22,8 @@ def per_block(dtype):
 
 
 def literal(dtype, value):
-    return {"float16": f"{value}h", "float32": f"{value}f"}.get(dtype) or f"({dtype}){abs(int(value))}"
+    floats = {"float16": f"{value}h", "float32": f"{value}f", "bfloat16": f"(bfloat16){value}"}
+    return floats.get(dtype) or f"({dtype}){abs(int(value))}"
 
 
 @dataclass
@@ -120,12 +124,12 @@ class Nest:
         if kind < 0.76:
             source = rng.choice(self.types)
             inner = self._value(source, depth - 1)
-            if source in FLOATS and dtype not in FLOATS and rng.random() < 0.5:
+            if source in ALL_FLOATS and dtype not in ALL_FLOATS and rng.random() < 0.5:
                 return f"{rng.choice(('floor', 'ceil', 'trunc', 'round'))}({inner}):{dtype}:PI"
             return f"{dtype}({inner})"
         if kind < 0.8:
             return f"{dtype}({self._condition(depth - 1)})"
-        if dtype in FLOATS:
+        if dtype in ALL_FLOATS:
             forms = ("fabs({0})", "relu({0})", "sqrt(fabs({0}))", "exp(min({0}, {2}))", "({0}/(fabs({1}) + {2}))")
         else:
             forms = ("bitwise_not({0})", "bitwise_and({0}, {1})", "bitwise_or({0}, {1})", "bitwise_xor({0}, {1})")
@@ -141,7 +145,7 @@ class Nest:
         updates = (reduces and rng.random() < 0.95) or rng.random() < 0.1
         if updates:
             forms = ("({0} + {1})", "({1} + {0})", "max({0}, {1})", "min({1}, {0})", "({0} - {1})")
-            products = ("({0}*{1})",) if dtype not in FLOATS or self._points() < 12 else ()
+            products = ("({0}*{1})",) if dtype not in ALL_FLOATS or self._points() < 12 else ()
             value = rng.choice(forms + products).format(target, value)
         self.fresh_index = index if not updates and value.count(f"{self.result.name}@") == 0 else None
         return f"{target} = {value}"
@@ -186,10 +190,18 @@ class Nest:
         return "\n".join(header + before + body + after) + "\n"
 
 
-def fault(seed, symbolic=False):
-    """What is wrong with the lowering of one nest, or None. Odd seeds try the emitter with no pass before it."""
-    nest = Nest(seed, symbolic=symbolic)
+def types_of(target):
+    return TYPES_WITH_BFLOAT16 if "vconv_bf162f32" in resolve_target(target).instructions else TYPES
+
+
+def trial(seed, symbolic=False, target="ascend910", built=False):
+    """What is wrong with one nest or None, and its reports. Odd seeds try the emitter with no pass before it."""
+    nest = Nest(seed, types=types_of(target), symbolic=symbolic)
     kernel = cce.parse(nest.text)
-    lowered = cce.lower(kernel, passes=cce.default_passes()[-1:] if seed % 2 else None)
-    verdict = cce.verify(kernel, lowered, params=nest.params)
-    return None if verdict.ok else f"seed {seed}: {verdict.message}"
+    lowered = cce.lower(kernel, target, passes=cce.default_passes()[-1:] if seed % 2 else None)
+    verdict = cce.verify(kernel, cce.build(lowered) if built else lowered, params=nest.params)
+    return None if verdict.ok else f"seed {seed}: {verdict.message}", lowered.explain()
+
+
+def fault(seed, symbolic=False, target="ascend910", built=False):
+    return trial(seed, symbolic, target, built)[0]

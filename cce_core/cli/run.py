@@ -52,18 +52,23 @@ def _read_arrays(file: str) -> dict[str, Array]:
     return arrays
 
 
+def _retyped(array: Array, dtype: str) -> Array:
+    """A .npy file has no name for bfloat16, and records it as two raw bytes."""
+    return array.view(dtype) if dtype == "bfloat16" and array.dtype == np.dtype("V2") else array
+
+
 def _inputs_from(name: str, file: str, kernel: cce.Kernel) -> dict[str, Array]:
     arrays = _read_arrays(file)
     if name:
         if name not in arrays and len(arrays) != 1:
             raise cce.Error(f"{file} has no array {name}; it has {', '.join(arrays) or 'none'}")
         arrays = {name: arrays[name] if name in arrays else arrays.popitem()[1]}
-    arguments = [argument.name for argument in kernel.args]
+    arguments = {argument.name: argument.dtype for argument in kernel.args}
     for each in arrays:
         if each not in arguments:
             known = ", ".join(arguments) or "none"
             raise cce.Error(f"{file}: the kernel has no argument {each!r}; it has {known}. Choose one by NAME={file}")
-    return arrays
+    return {each: _retyped(array, arguments[each]) for each, array in arrays.items()}
 
 
 def _archive(arrays: dict[str, Array]) -> bytes:
