@@ -31,7 +31,7 @@ cdef NodeId as_float32(Emitter* em, NodeId value) noexcept nogil:
 
 
 cdef NodeId cast_through_float32(Emitter* em, int dtype, int rounding, NodeId operand) noexcept nogil:
-    """A wide integer is rounded twice on its way to bfloat16, as it is in the reference run and in ml_dtypes."""
+    """A wide integer is rounded twice on its way to bfloat16, as it is in the reference run."""
     cdef int source = dtype_of(em.arena, operand)
     if source == dtype:
         return operand

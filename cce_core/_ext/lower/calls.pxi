@@ -84,6 +84,8 @@ cdef NodeId call_on_expanded(Emitter* em, Node* call, NodeId* x) except -1 nogil
         lack(em, fn_name(fn), dtype)
     if dtype == DType.BFLOAT16 and is_instruction(fn):
         return fused_through_float32(em, fn, x)
+    if has_trait(fn, Trait.SEARCHES):  # it only compares, and must stay the whole value of its store
+        return spelt_out(em, call, x)
     cdef bint is_expanded = has_trait(fn, Trait.EXPANDED), rounds = rounds_by_casts(em, fn, x[0])
     if dtype == DType.BFLOAT16 or (dtype == DType.FLOAT16 and (is_expanded or rounds)):
         for index in range(row_of(fn).arity):
