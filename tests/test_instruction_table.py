@@ -14,6 +14,11 @@ BYTES = 8192
 # Fields that must agree with each other, or with a register, keep to these.
 FIXED = {"tap_x": 0, "tap_y": 0, "origin_x": 0, "origin_y": 0, "channel_block": 0, "sid": 0, "geometry": 0x80008}
 FIXED |= {"m": 20, "k": 40, "n": 16, "high": -1, "low": -1, "offset": 3}
+FIXED_IN = {"vreducev2": {"pattern": 0}, "vgather": {"repeat": 2}, "vgatherb": {"repeat": 8}}
+# Operands that decide what else is touched: the repeats of vector_dup that fill them, and its value.
+FILLED = {("vgather", "offsets"): (4, 0), ("vgatherb", "offsets"): (1, 0), ("vreducev2", "bits"): (32, 0xFFFF)}
+# What `build` takes for the footprint of these may be more than they touch.
+WIDENED = (Layout.WHOLE, Layout.ONWARDS, Layout.FACTOR, Layout.PRODUCT)
 SETUP = "let kept = staged[0]\nset_fmatrix(524296)\nset_deqscale(1h)"  # reading `staged` keeps its bytes apart
 # They write one unit of a scope on a pipe of their own: the unit's bytes, and the call.
 PROBES = {
@@ -30,7 +35,7 @@ ROWS = [row for row in INSTRUCTIONS if any(each.scope in PROBES for each in row.
 def target_for(row):
     """The first chip that has the instruction, and a type that it takes there."""
     for name, target in cce.target.TARGETS.items():
-        if row.types is None or row.name in target.instructions:
+        if target.architecture in row.architectures and (row.types is None or row.name in target.instructions):
             return name, target.instructions.get(row.name, ["float32" if "cc" in row.name else "float16"])[0]
     raise AssertionError(f"no target has {row.name}")
 
@@ -40,16 +45,18 @@ def random_call(row, rng, dtype):
     buffers, arguments = {}, []
     types = iter(row.mixed[dtype][0].split()) if dtype in row.mixed else None
     for each in (each for each in row.operands if not each.optional):
-        if each.role == Role.POINTER:
+        if each.role in (Role.POINTER, Role.BASE):
             own = next(types) if types else dtype if each.dtype in (SAME, ANY) else each.dtype
-            buffers[each.name] = each.scope, own
+            buffers[each.name] = "UB" if each.role == Role.BASE else each.scope, own
             arguments.append(pointer(each.name, own))
         elif each.role == Role.DATUM:
             arguments.append(f"{dtype}(1)")
         else:
             highest = 2 if isinstance(each.highest, str) else min(each.highest, 2)
             value = rng.randint(min(1, highest), highest) * (16 if each.name.endswith("repeat_stride") else 1)
-            arguments.append(str(FIXED.get(each.name, value)))
+            if each.name == "length" and row.operands[0].footprint.size:  # in bytes, and whole elements
+                value *= 100
+            arguments.append(str((FIXED | FIXED_IN.get(row.name, {})).get(each.name, value)))
     return buffers, f"{row.name}({', '.join(arguments)})"
 
 
@@ -57,9 +64,13 @@ def program(buffers, *lines):
     head = [f"// arg spare: float32[{BYTES}]"]
     head += [f"// arg {name}: {dtype}[{BYTES}]" for name, (scope, dtype) in buffers.items() if scope == "GM"]
     head += [allocate(name, BYTES, scope, dtype) for name, (scope, dtype) in buffers.items() if scope != "GM"]
-    return cce.parse(
-        "\n".join([*head, allocate("staged", 256, dtype="float32"), SETUP, *lines, "let still = staged[0]"])
-    )
+    head += [allocate("staged", 256, dtype="float32"), SETUP]
+    for (instruction, name), (repeats, value) in FILLED.items():
+        if lines[0].startswith(f"{instruction}("):
+            dtype = buffers[name][1]
+            head += [f"vector_dup({pointer(name, dtype)}, {dtype}({value}), {repeats}, 1, 1, 8, 8)"]
+            head += ["pipe_barrier(PIPE_ALL)"]
+    return cce.parse("\n".join([*head, *lines, "let still = staged[0]"]))
 
 
 def races(kernel, target):
@@ -80,7 +91,7 @@ def test_build_orders_just_the_accesses_that_the_checker_sees(row):
     buffers, call = random_call(row, rng, dtype)
     spare, staged = pointer("spare", "float32"), pointer("staged", "float32")
     for operand in (each for each in row.operands if each.name in buffers):
-        unit, probe = PROBES[operand.scope]
+        unit, probe = PROBES[buffers[operand.name][0]]
         outcomes = set()
         for start in (0, *rng.sample(range(1, 40 if unit == 32 else 7), 5)):
             place = pointer(f"{operand.name}@{start * unit // 4}", "float32")
@@ -88,8 +99,9 @@ def test_build_orders_just_the_accesses_that_the_checker_sees(row):
             built = cce.build(kernel, target)
             outcomes.add(needed := races(kernel, target))
             assert not races(built, target)
-            is_ordered = "_flag(" in str(built) or "pipe_barrier" in str(built)
-            assert is_ordered == needed or operand.footprint.layout in (Layout.WHOLE, Layout.FACTOR, Layout.PRODUCT)
+            after = str(built).partition(f"{row.name}(")[2]
+            is_ordered = "_flag(" in after or "pipe_barrier" in after
+            assert is_ordered == needed or operand.footprint.layout in WIDENED
         assert True in outcomes
 
 
