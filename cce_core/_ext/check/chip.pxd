@@ -3,6 +3,7 @@
 
 cdef enum:
     EVENT_COUNT = 8
+    TYPE_OF_POINTER = -1
     FLAG_COUNT = PIPE_COUNT * PIPE_COUNT * EVENT_COUNT
 
 cdef struct PipeAccess:  # to some bytes of one block
@@ -29,8 +30,10 @@ cdef struct Registers:
     double scale
     uint64_t pad_value
     bint counts  # the mask is a count of elements
+    bint mask_is_stale  # it was last set in the other mode
     int atomic  # the Op, or 0
-    int atomic_type  # or 0 for that of the pointer
+    int atomic_type  # a DType, TYPE_OF_POINTER, or 0
+    int64_t last_atomic  # the number of the last atomic store among the instructions of its pipe
 
 cdef cppclass Chip:
     const Machine* machine

@@ -76,7 +76,8 @@ cdef void reset_registers(Chip* chip) noexcept nogil:
     chip.registers.mask[0] = chip.registers.mask[1] = ~(<uint64_t>0)
     chip.registers.scale = 3798
     chip.registers.feature_map = chip.registers.padding = 0
-    chip.registers.atomic = chip.registers.atomic_type = chip.registers.counts = 0
+    chip.registers.atomic = chip.registers.atomic_type = chip.registers.last_atomic = 0
+    chip.registers.counts = chip.registers.mask_is_stale = False
 
 
 cdef bint fail(Chip* chip, int fault, const char* format, ...) noexcept nogil:

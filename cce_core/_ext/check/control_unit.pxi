@@ -60,6 +60,7 @@ cdef bint move_compare_mask(Chip* chip, const Call* call, const Operand* operand
 
 cdef bint set_vector_mask(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
     chip.registers.mask[1], chip.registers.mask[0] = operands[0].value.i, operands[1].value.i
+    chip.registers.mask_is_stale = False
     return True
 
 
@@ -82,22 +83,33 @@ cdef bint set_padding(Chip* chip, const Call* call, const Operand* operands) noe
     return True
 
 
+cdef bint check_atomics_ended(Chip* chip) noexcept nogil:
+    """The 910B changes the mode on its scalar pipe, and nothing promises that a waiting store keeps the old one."""
+    cdef int pipe = Pipe.MTE3
+    if not (chip.checks_races and chip.machine.has_modes):
+        return True
+    return chip.registers.last_atomic <= max(chip.complete[pipe][pipe], chip.complete[<int>Pipe.S][pipe]) or fail(
+        chip, Fault.RACE, b"race on the atomic mode: a store may still use it; missing before: pipe_barrier(PIPE_MTE3)"
+    )
+
+
 cdef bint set_atomic(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
     chip.registers.atomic = call.operation
     if call.fn == Fn.SET_ATOMIC_ADD_OPEN:
+        chip.registers.atomic_type = TYPE_OF_POINTER
+    elif call.operation == Op.NIL:
         chip.registers.atomic_type = DType.VOID
-    return True
+    return check_atomics_ended(chip)
 
 
 cdef bint set_atomic_type(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
     chip.registers.atomic_type = call.operation
-    return True
+    return check_atomics_ended(chip)
 
 
 cdef bint set_mask_mode(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
     """Both modes use one register, whose contents mean nothing in the other."""
-    if chip.registers.counts != (call.fn == Fn.SET_MASK_COUNT):
-        chip.registers.mask[0] = chip.registers.mask[1] = ~0ULL if call.fn == Fn.SET_MASK_COUNT else 0
+    chip.registers.mask_is_stale |= chip.registers.counts != (call.fn == Fn.SET_MASK_COUNT)
     chip.registers.counts = call.fn == Fn.SET_MASK_COUNT
     return True
 

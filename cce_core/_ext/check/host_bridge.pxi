@@ -19,7 +19,6 @@ cdef extern from "cce_core/building/cce_bridge.h" nogil:
         const float* from_half
         uint16_t (*to_half)(void*, double) noexcept nogil
         int64_t control
-        int mask_is_normal
         const char* (*execute)(void*, const char*, const cce_operand*, int) noexcept nogil
 
     ctypedef const char* (*cce_entry)(cce_bridge*, void**) noexcept nogil
@@ -86,8 +85,9 @@ cdef void run_each(cce_entry entry, cce_bridge* bridge, void** values, int64_t c
     bridge.core = 0
     while bridge.core < cores and not why[0]:
         reset_registers(chip)
-        chip.registers.atomic = Op.ADD if chip.machine.types[<int>Fn.SET_ATOMIC_ADD_OPEN] else Op.NIL
-        chip.registers.counts = chip.machine.has_modes
+        if chip.machine.types[<int>Fn.SET_ATOMIC_ADD_OPEN]:
+            chip.registers.atomic, chip.registers.atomic_type = Op.ADD, TYPE_OF_POINTER
+        chip.registers.counts = chip.registers.mask_is_stale = chip.machine.has_modes
         bridge.control = ~CCE_USUAL_MODES if chip.machine.has_modes else CCE_USUAL_MODES
         for index in range(CCE_SCOPES):
             bridge.scopes[index] = chip.regions[index].bytes

@@ -27,19 +27,28 @@ cdef inline int lanes_of(int widest) noexcept nogil:
     return min(256 // widest, <int>REPEAT_LANES)
 
 
+cdef inline bint check_mask_is_set(Chip* chip) noexcept nogil:
+    return not chip.registers.mask_is_stale or fail(chip, Fault.ILLEGAL, b"the mask is not set since its mode changed")
+
+
 cdef bint find_active(Chip* chip, ActiveLanes* active, int widest, int leading) noexcept nogil:
-    """The first `leading` lanes, or if that is 0 those that the mask has on."""
+    """The first `leading` lanes, or if that is 0 those that the mask has on.
+
+    False if there are none. That is no fault on the 910B, where the instruction then does nothing.
+    """
     cdef int lane
+    if not leading and not check_mask_is_set(chip):
+        return False
     active.count = 0
     for lane in range(lanes_of(widest)):
         active.lanes[active.count] = lane
         active.count += <int>(lane < leading) if leading else <int>(chip.registers.mask[lane >> 6] >> (lane & 63) & 1)
-    return active.count > 0 or fail(chip, Fault.ILLEGAL, b"the mask is empty")
+    return active.count > 0 or (not chip.machine.has_modes and fail(chip, Fault.ILLEGAL, b"the mask is empty"))
 
 
 cdef inline bint check_count(Chip* chip) noexcept nogil:
     if chip.registers.mask[1] == 0 and chip.registers.mask[0] >> 32 == 0:
-        return True
+        return check_mask_is_set(chip)
     return fail(chip, Fault.ILLEGAL, b"the mask is in counter mode, and holds no count")
 
 

@@ -3,7 +3,7 @@
 cdef enum WriteKind:  # a Claim's `how`
     PLAIN_WRITE
     WRITE_AFTER_READ
-    ATOMIC_ADD
+    ATOMIC  # and upwards: one for each operation and type
 
 
 cdef inline void issue(Chip* chip, int pipe) noexcept nogil:
@@ -180,23 +180,32 @@ cdef bint touch_compared(Chip* chip, bint writes) noexcept nogil:
     return not earlier or report_race(chip, earlier, b"the compare mask", writes)
 
 
+cdef inline int atomic_kind(const Registers* registers) noexcept nogil:
+    """Atomic stores commute only with those of the same kind."""
+    cdef int operation = (registers.atomic == Op.MAX) + 2 * (registers.atomic == Op.MIN)
+    cdef int dtype = DType.FLOAT32 if registers.atomic_type == TYPE_OF_POINTER else registers.atomic_type
+    return <int>WriteKind.ATOMIC + 3 * dtype + operation
+
+
 cdef bint claim(Chip* chip, const Region* region, int64_t start, int64_t size, const uint8_t* bytes) noexcept nogil:
-    """Note that this core is about to write `bytes` to GM, or to add atomically if they are NULL."""
+    """Note that this core is about to write `bytes` to GM, or to store atomically if they are NULL."""
     cdef int64_t at
     cdef int how
     cdef Claim* held
     for at in range(start, min(start + size, region.size)):
         held = region.claims + at
         if not bytes:
-            how = WriteKind.ATOMIC_ADD
+            how = atomic_kind(&chip.registers)
         else:
             how = WriteKind.WRITE_AFTER_READ if held.reader == chip.core else WriteKind.PLAIN_WRITE
         chip.saw_shared_read |= held.reader != 0 and held.reader != chip.core
         if held.writer == chip.core:
-            if held.how == WriteKind.ATOMIC_ADD:
-                held.how = how
+            if held.how >= WriteKind.ATOMIC and how != held.how:
+                held.how = WriteKind.WRITE_AFTER_READ if how >= WriteKind.ATOMIC else how
             continue
-        if held.writer and not (how == held.how == WriteKind.ATOMIC_ADD):
+        if held.writer and not (how == held.how and how >= WriteKind.ATOMIC):
+            if how >= WriteKind.ATOMIC and held.how >= WriteKind.ATOMIC:
+                return core_fault(chip, Fault.RACE, region, at, b", with different atomic operations")
             if how != WriteKind.PLAIN_WRITE or held.how != WriteKind.PLAIN_WRITE:
                 return core_fault(chip, Fault.RACE, region, at, b", and one of them reads it first")
             if bytes[at - start] != region.bytes[at]:

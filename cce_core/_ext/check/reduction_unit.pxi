@@ -106,7 +106,7 @@ cdef bint run_reduction(Chip* chip, const Call* call, const Operand* operands) n
             and check_aligned(chip, operands, min(size, 32))
             and check_inside(chip, operands[0].region, at, at + (work.repeats - 1) * step + size, True)
         ):
-            return False
+            break
         for repeat in range(work.repeats):
             if reads_results(&work, repeat, operands, step, size):
                 return fail(chip, Fault.ILLEGAL, b"illegal overlap: a repeat reads what an earlier repeat wrote")

@@ -18,13 +18,27 @@ cdef bint reach_burst(Chip* chip, const Region* region, int64_t start, int64_t s
     return reach(chip, region, start, size, writes)
 
 
-cdef bint add_burst(
+cdef bint check_atomic(Chip* chip, int dtype, int64_t at, int64_t size) noexcept nogil:
+    if not (chip.registers.atomic and chip.registers.atomic_type):
+        return fail(chip, Fault.ILLEGAL, b"an atomic store needs both its operation and its type set")
+    if chip.registers.atomic_type == TYPE_OF_POINTER and not check_type(chip, Fn.SET_ATOMIC_ADD_OPEN, dtype):
+        return False
+    return (at | size) % byte_width(dtype) == 0 or fail(
+        chip, Fault.ILLEGAL, b"an atomic store of %s must cover whole, aligned elements", dtype_name(dtype)
+    )
+
+
+cdef bint combine_burst(
     Chip* chip, const Operand* to, int64_t at, Region* source, int64_t start, int64_t size
 ) noexcept nogil:
-    cdef int index, dtype = chip.registers.atomic_type or to.dtype, width = byte_width(dtype)
+    cdef int dtype = to.dtype if chip.registers.atomic_type == TYPE_OF_POINTER else chip.registers.atomic_type
+    cdef int index, width = byte_width(dtype)
     cdef int64_t offset
-    cdef Value addend, total
+    cdef Value addend, held, total
     cdef bint adds = chip.registers.atomic == Op.ADD
+    if not check_atomic(chip, dtype, at, size):
+        return False
+    chip.registers.last_atomic = chip.issued[<int>Pipe.MTE3] if chip.checks_races else 0
     for index in range(size // width):
         offset = at + index * width
         addend = read_value(source, dtype, start + index * width)
@@ -32,7 +46,10 @@ cdef bint add_burst(
             continue
         if to.region.claims and (addend.i != 0 or not adds) and not claim(chip, to.region, offset, width, NULL):
             return False
-        total = combine(chip.registers.atomic, dtype, chip.precision, read_value(to.region, dtype, offset), addend)
+        held = read_value(to.region, dtype, offset)
+        total = combine(chip.registers.atomic, dtype, chip.precision, held, addend)
+        if adds and chip.machine.has_modes and is_integer(dtype) and total.i != held.i + addend.i:
+            return fail(chip, Fault.ILLEGAL, b"an atomic add overflows %s, with an unknown result", dtype_name(dtype))
         if offset + width <= to.region.size:
             write_value(to.region, dtype, offset, total)
         elif addend.i != 0:
@@ -45,10 +62,8 @@ cdef bint store_burst(
 ) noexcept nogil:
     cdef Region* region = to.region
     cdef int64_t inside = min(size, region.size - at)
-    if chip.registers.atomic:
-        if not chip.registers.atomic_type and not check_type(chip, Fn.SET_ATOMIC_ADD_OPEN, to.dtype):
-            return False
-        return add_burst(chip, to, at, source, start, size)
+    if chip.registers.atomic or chip.registers.atomic_type:
+        return combine_burst(chip, to, at, source, start, size)
     if memcmp(region.bytes + at + inside, source.bytes + start + inside, size - inside):
         return fail(
             chip, Fault.ILLEGAL, b"out of bounds: changes bytes past the end of %.80s, which has %ld", region.name,

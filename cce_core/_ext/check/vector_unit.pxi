@@ -197,11 +197,16 @@ cdef bint find_selecting_bits(
     return touch_compared(chip, False) and (not mode or check_aligned(chip, &work.bits, 32))
 
 
+cdef inline bint check_operands_apart(Chip* chip, const VectorInstruction* work) noexcept nogil:
+    cdef bint accumulates = work.fn in (Fn.VADD, Fn.VSUB, Fn.VMUL, Fn.VMAX, Fn.VMIN)
+    return check_overlap(chip, work.operands, work.count, work.repeats, accumulates)
+
+
 cdef bint run_stint(Chip* chip, VectorInstruction* work) noexcept nogil:
-    cdef bint accumulates = work.fn in (Fn.VADD, Fn.VSUB, Fn.VMUL, Fn.VMAX, Fn.VMIN), moves = only_moves(work)
+    cdef bint moves = only_moves(work)
     cdef int64_t repeat, lanes = lanes_of(byte_width(work.operands[0].dtype))
     cdef int index, last_lane = work.active.lanes[work.active.count - 1]
-    if not check_overlap(chip, work.operands, work.count, work.repeats, accumulates):
+    if not check_operands_apart(chip, work):
         return False
     if work.bits.region and not reach(
         chip, work.bits.region, work.bits.offset + work.first * lanes // 8,
@@ -244,9 +249,15 @@ cdef bint run_elementwise(Chip* chip, const Call* call, const Operand* operands)
     widest = max(byte_width(operands[0].dtype), byte_width(operands[work.count - 1].dtype))
     if (fn == Fn.VSHL or fn == Fn.VSHR) and not check_field(chip, b"distance", work.scalar.value.i, 0, 8 * widest):
         return False
-    for index in range(find_stints(chip, fields[0].value.i, widest, stints)):
+    cdef int found = find_stints(chip, fields[0].value.i, widest, stints)
+    if found == 2 and not (  # the last repeat, against those before it
+        decode(chip, &work, operands, fields + 1, columns, Stint(0, stints[1].first + 1, stints[1].leading))
+        and check_operands_apart(chip, &work)
+    ):
+        return False
+    for index in range(found):
         if not (decode(chip, &work, operands, fields + 1, columns, stints[index]) and run_stint(chip, &work)):
-            return False
+            break
     return not chip.fault
 
 
@@ -274,10 +285,16 @@ cdef bint run_comparison(Chip* chip, const Call* call, const Operand* operands) 
     cdef int dtype = sources[0].dtype
     work.fn, work.operation, work.count = call.fn, comparison, 1 + (sources[1].kind == OperandKind.ADDRESS)
     work.repeats = packed[0] = packed[1] = 0
-    if not (check_bit_mask(chip, call.fn) and check_types(chip, call.fn, sources, work.count)):
+    if not check_types(chip, call.fn, sources, work.count) or (to_memory and not check_bit_mask(chip, call.fn)):
         return False
+    if chip.registers.counts:  # the compare mask holds one repeat
+        if not (check_count(chip) and check_field(
+            chip, b"the count", chip.registers.mask[0], 0, lanes_of(byte_width(dtype))
+        )):
+            return False
+        stint = Stint(0, chip.registers.mask[0] > 0, chip.registers.mask[0])
     if stint.repeats and not decode(chip, &work, sources, sources + 4, work.count + 1, stint):
-        return False
+        return not chip.fault
     cdef bint nan_differs = comparison == Op.NE and is_float(sources[0].dtype)
     for repeat in range(work.repeats):
         if not (
