@@ -286,7 +286,7 @@ def test_the_cases_leave_out_no_new_instruction():
 def test_the_older_chips_refuse_them(target):
     for each in CASES:
         if not ONLY_A2.isdisjoint(re.findall(r"(\w+)\(", each.body)) or each.name.startswith(("vcm", "vsel")):
-            with pytest.raises(cce.Error, match="has no|has only|bfloat16"):
+            with pytest.raises(cce.Error, match=r"has no|has only|bfloat16"):
                 simulate(each.body, each.arrays, target)
 
 
