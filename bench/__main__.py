@@ -1,4 +1,4 @@
-"""Reruns the comparisons and writes their results into docs/performance.md. With CCE_CORPUS set:
+"""Reruns the comparisons and writes their results into the manual. With CCE_CORPUS set:
 
 python -m bench [SECTION ...]    every section, unless some are named
 """
@@ -12,6 +12,7 @@ from bench.plot import plot_suites
 from tests.corpus import MANIFEST
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+OTHER_PAGES = {"calibration": PAGE.with_name("targets.md")}
 # Each runs in a process of its own: they measure memory, and the two peers' `tvm` modules cannot meet.
 SCRIPTS = {
     "arithmetic": ["arithmetic"],
@@ -22,6 +23,7 @@ SCRIPTS = {
     "build-speed": ["building speed", "building overlap"],
     "build-checks": ["building verify", "building mutate", "building host"],
     "checker": ["checker"],
+    "calibration": ["calibration"],
     "limits": ["limits growth", "limits refusals"],
     "lengths": ["sweeps lengths"],
     "nests": ["sweeps nests"],
@@ -52,8 +54,9 @@ def main(sections: list[str]) -> None:
         sys.exit(f"{__doc__}\nsections: {', '.join(known)}")
     for section in sections or known:
         text = compare_with_akg() if section == "lowering" else tables_from(SCRIPTS[section])
-        before, opening, rest = PAGE.read_text("utf-8").partition(f"<!-- {section} -->\n")
-        PAGE.write_text(f"{before}{opening}{text}\n{rest[rest.index('<!-- end -->') :]}", "utf-8")
+        page = OTHER_PAGES.get(section, PAGE)
+        before, opening, rest = page.read_text("utf-8").partition(f"<!-- {section} -->\n")
+        page.write_text(f"{before}{opening}{text}\n{rest[rest.index('<!-- end -->') :]}", "utf-8")
 
 
 if __name__ == "__main__":

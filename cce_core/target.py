@@ -1,7 +1,7 @@
 """Chips as data: capacities, field widths, the types of each instruction, and modelled prices."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from operator import index
 from typing import Any, SupportsIndex
@@ -74,8 +74,30 @@ def _slow_repeats() -> dict[str, int]:
 
 
 @dataclass(frozen=True)
+class Paths(_Checked):
+    """Transfers by where they go. A latency is waited for only by what needs the result."""
+
+    load_latency: int
+    store_latency: int
+    store_bytes_per_cycle: int
+    """From one core. `Prices.dma_bytes_per_cycle` is that of its loads."""
+    ub_bytes_per_cycle: int
+    gm_bytes_per_cycle: int
+    """This and the next are for all cores together, in both directions."""
+    l2_bytes_per_cycle: int
+    l2_bytes: int
+    ragged_burst_bytes: int
+    """The traffic that a burst wastes if its pitch in GM is not whole blocks."""
+
+    def __post_init__(self) -> None:
+        _check_fields(self, (name for name in vars(self) if name.endswith("_per_cycle")), 1, _MAX_PRICE)
+        _check_fields(self, ("load_latency", "store_latency", "ragged_burst_bytes"), 0, _MAX_PRICE)
+        _check_fields(self, ("l2_bytes",), 0, _MAX_BYTES)
+
+
+@dataclass(frozen=True)
 class Prices(_Checked):
-    """Modelled cycles. None was measured on a chip by this project."""
+    """Modelled cycles. The defaults are the Ascend 910's, which are not fitted to measurements."""
 
     vector_issue: int = 24
     vector_repeat: int = 1
@@ -90,15 +112,27 @@ class Prices(_Checked):
     scalar_load: int = 11
     """This and the next count in an estimate's `latency`, and not in its `cycles`."""
     scalar_operation: int = 1
+    slow_repeats_16: Mapping[str, int] = field(default_factory=dict, hash=False)
+    """Where a repeat of 16-bit elements has a price of its own."""
+    bank_conflict: int = 0
+    """For each further pass that a repeat makes over UB's banks. With 0, buffers are placed with no regard to them."""
+    launch: int = 0
+    """This and the next count in `latency` only."""
+    launch_per_core: int = 0
+    paths: Paths | None = None
+    """Without them every transfer has the same prices, and cores do not compete."""
 
     def __post_init__(self) -> None:
         _check_fields(self, ("dma_bytes_per_cycle",), 1, _MAX_PRICE)
-        _check_fields(self, (name for name in vars(self) if name != "slow_repeats"), 0, _MAX_PRICE)
-        _check_type(self, "slow_repeats", Mapping)
-        slow = {
-            name: check_count(f"the price of {name}", price, 0, _MAX_PRICE) for name, price in self.slow_repeats.items()
-        }
-        object.__setattr__(self, "slow_repeats", slow)
+        tables = ("slow_repeats", "slow_repeats_16")
+        _check_fields(self, (name for name in vars(self) if name not in (*tables, "paths")), 0, _MAX_PRICE)
+        if self.paths is not None:
+            _check_type(self, "paths", Paths)
+        for table in tables:
+            _check_type(self, table, Mapping)
+            given = getattr(self, table).items()
+            slow = {name: check_count(f"the price of {name}", price, 0, _MAX_PRICE) for name, price in given}
+            object.__setattr__(self, table, slow)
 
 
 def _words(name: str, words: object) -> tuple[str, ...]:
@@ -134,6 +168,8 @@ class Target(_Checked):
     """C expressions that follow an instruction's usual arguments on this chip."""
     limits: Limits = Limits()
     prices: Prices = field(default_factory=Prices)
+    megahertz: int = 1000
+    """The clock, which turns cycles into `Estimate.microseconds`."""
 
     def __post_init__(self) -> None:
         kinds = {"name": str, "architecture": str, "zero_repeat_stride": bool, "saturates": bool}
@@ -144,6 +180,7 @@ class Target(_Checked):
         if self.architecture not in ARCHITECTURES:
             raise Error(f"Target.architecture must be one of {', '.join(ARCHITECTURES)}, not {self.architecture!r}")
         _check_fields(self, ("cores",), 1, _MAX_CORES)
+        _check_fields(self, ("megahertz",), 1, _MAX_PRICE)
         _check_fields(self, ("event_ids",), 1, _MAX_EVENT_IDS)
         _check_fields(self, (name for name in vars(self) if name.endswith("_bytes")), 0, _MAX_BYTES)
         _check_fields(self, ("reg_bytes",), 0, _MAX_REGISTER_BYTES)
@@ -169,6 +206,36 @@ _ASCEND310 = Target(
     zero_repeat_stride=False,
     instructions=types_on("dav-m100"),
 )
+# `python -m bench.calibration` fits these, and docs/targets.md says to what.
+_PATHS_910B = Paths(
+    load_latency=349,
+    store_latency=137,
+    store_bytes_per_cycle=73,
+    ub_bytes_per_cycle=256,
+    gm_bytes_per_cycle=847,
+    l2_bytes_per_cycle=2811,
+    l2_bytes=192 * KIB * KIB,
+    ragged_burst_bytes=801,
+)
+_REPEATS_910B = {
+    2: "vand vor vaddrelu vsubrelu vaxpy vsel vexp vln vsqrt vgatherb",
+    4: "vdiv vtranspose scatter_vnchwconv_b16 scatter_vnchwconv_b32",
+    6: "vmla vmadd vmaddrelu",
+    7: "vcadd vcmax vcmin",
+    12: "vgather",
+    14: "vreducev2",
+}
+_PRICES_910B = Prices(
+    slow_repeats={name: price for price, names in _REPEATS_910B.items() for name in names.split()}
+    | {name: 2 for name in BY_NAME if name.startswith(("vcmp_", "vcmpv_"))},
+    slow_repeats_16={"vexp": 4, "vln": 4, "vsqrt": 4, "vcgadd": 7, "vcgmax": 7, "vcgmin": 7, "vgather": 24},
+    dma_issue=21,
+    dma_bytes_per_cycle=48,
+    bank_conflict=1,
+    launch=1680,
+    launch_per_core=236,
+    paths=_PATHS_910B,
+)
 _ASCEND910B = Target(
     name="ascend910b",
     architecture="dav-c220",
@@ -180,8 +247,18 @@ _ASCEND910B = Target(
     saturates=False,
     instructions=types_on("dav-c220"),
     extra_arguments={row.name: (row.c_extra["dav-c220"],) for row in INSTRUCTIONS if row.c_extra},
+    prices=_PRICES_910B,
+    megahertz=1850,
 )
-TARGETS = {target.name: target for target in (Target(), _ASCEND310, _ASCEND910B)}
+_PATHS_910B4 = replace(_PATHS_910B, store_bytes_per_cycle=57, gm_bytes_per_cycle=622, l2_bytes_per_cycle=1675)
+_ASCEND910B4 = replace(
+    _ASCEND910B,
+    name="ascend910b4",
+    cores=40,
+    prices=replace(_PRICES_910B, dma_bytes_per_cycle=34, paths=_PATHS_910B4),
+    megahertz=1650,
+)
+TARGETS = {target.name: target for target in (Target(), _ASCEND310, _ASCEND910B, _ASCEND910B4)}
 
 
 def resolve_target(target: Target | str) -> Target:

@@ -16,14 +16,19 @@ _PIPES = ("PIPE_S", "PIPE_MTE2", "PIPE_MTE1", "PIPE_M", "PIPE_V", "PIPE_MTE3")  
 
 @dataclass(frozen=True)
 class Estimate:
-    """All in modelled cycles."""
+    """Modelled, and in cycles but for `microseconds`."""
 
     cycles: int
     """The sum over every instruction of every core."""
     latency: int
-    """The time of the slowest core. Its pipes overlap as far as its flags allow, and not at all if it has none."""
+    """The time of the slowest core. Its pipes overlap as far as its flags allow, and not at all if it has none.
+
+    Where the target prices them, it is at least the time that GM needs for all cores, and includes the launch.
+    """
     by_class: Mapping[str, int] = field(hash=False)
     """`cycles`, split into vector, dma, cube, scalar and setting."""
+    microseconds: float
+    """`latency` at the target's clock."""
 
 
 def _meter(
@@ -52,8 +57,10 @@ def estimate(
     max_steps: int = MAX_STEPS,
 ) -> Estimate:
     """Price a kernel with the target's cost model. It is run, on `inputs` or seeded data, only if data steers it."""
-    session = _meter(kernel, params, target, inputs, max_steps, traces=False).session
-    return Estimate(sum(session.cycles), session.latency, dict(zip(_CLASSES, session.cycles, strict=True)))
+    chip = target_of(kernel, target)
+    session = _meter(kernel, params, chip, inputs, max_steps, traces=False).session
+    by_class = dict(zip(_CLASSES, session.cycles, strict=True))
+    return Estimate(sum(session.cycles), session.latency, by_class, session.latency / chip.megahertz)
 
 
 def timeline(

@@ -2,24 +2,52 @@
 
 
 cdef inline bint needs_data(Run* run) noexcept nogil:
+    """Every run is asked this before it is metered or executed."""
+    if run.chip.machine:
+        survey_costs(run)
     return run.program.codes[run.program.body].loads
+
+
+cdef inline bint follow_mask(Run* run, int fn, const Operand* operands) noexcept nogil:
+    """Keep the mask's mode and count as the simulator would, and say whether the instruction sets either."""
+    cdef Registers* registers = &run.chip.registers
+    if fn == Fn.SET_VECTOR_MASK:
+        registers.mask[0] = operands[1].value.i
+    elif fn == Fn.SET_MASK_COUNT or fn == Fn.SET_MASK_NORM:
+        registers.counts = fn == Fn.SET_MASK_COUNT
+    else:
+        return False
+    return True
+
+
+cdef inline bint is_known(Run* run, const Charge* known) noexcept nogil:
+    return known.fn and not (known.unit == Unit.VECTOR and run.chip.registers.counts and not is_signal(known.fn))
 
 
 cdef void meter_instruction(Run* run, const Code* code, Charge* known) noexcept nogil:
     cdef Operand operands[MAX_OPERANDS]
+    cdef const Code* given
     cdef int32_t number
     cdef int position
     if not check_arity(&run.chip, code.c, code.b):
         return
     for position in range(code.b):
         number = run.program.items[code.a + position]
-        operands[position].dtype = run.program.codes[number].dtype
-        if is_priced(code.c, position):
+        given = &run.program.codes[number]
+        operands[position].kind, operands[position].dtype = OperandKind.NUMBER, given.dtype
+        if given.kind == Kind.POINTER:
+            operands[position].kind, operands[position].region = OperandKind.ADDRESS, &run.regions[given.a]
+        if is_metered(&run.meter, code.c, position):
             evaluate_operand(run, number, operands + position)
             if not check_operand(&run.chip, code.c, position, operands + position):
                 return
     cdef Charge due = charge_for(&run.meter, &run.chip, code.c, operands)
-    if not code.variables:
+    cdef bint varies = code.variables != 0
+    if run.meter.has_counts:
+        varies |= follow_mask(run, code.c, operands)
+    if row_of(code.c).unit == Unit.VECTOR:
+        varies |= run.chip.registers.counts or run.meter.buffers_move
+    if not varies:
         known[0] = due
     apply_charge(&run.meter, &run.chip, &due)
 
@@ -56,6 +84,7 @@ cdef void extrapolate(Run* run, const Reading* before, int64_t times) noexcept n
     cdef Reading* now = &run.meter.now
     cdef int index
     now.steps += (now.steps - before.steps) * times
+    now.traffic += (now.traffic - before.traffic) * times
     for index in range(UNIT_COUNT):
         repeat_gain(run, &now.cycles[index], before.cycles[index], times)
     for index in range(before.clock_count):
@@ -70,7 +99,8 @@ cdef void meter_stretch(Run* run, const Code* loop, int64_t first, Stretch stret
     """Cycles repeat exactly. Clocks may take a while to settle, so until they have, no jump outruns the evidence."""
     cdef bint synchronises = run.program.codes[loop.d].synchronises
     cdef int64_t jumps, window = stretch.period * (2 if synchronises else 1), stop = first + stretch.length
-    cdef int64_t at = step_through(run, loop, first, stretch.period if run.meter.overlaps else 0)
+    # The first period inherits its clocks and its mask from something else.
+    cdef int64_t at = step_through(run, loop, first, stretch.period if run.meter.overlaps or run.meter.has_counts else 0)
     cdef int tries = 0
     cdef Reading before
     while stop - at > 2 * window and not run.chip.fault:
@@ -109,7 +139,7 @@ cdef bint meter_statement(Run* run, int32_t number) noexcept nogil:
             if not meter_statement(run, run.program.items[code.a + index]):
                 return False
     elif code.kind == Kind.INSTRUCTION:
-        if run.meter.known[number].fn:
+        if is_known(run, &run.meter.known[number]):
             apply_charge(&run.meter, &run.chip, &run.meter.known[number])
         else:
             meter_instruction(run, code, &run.meter.known[number])
@@ -119,6 +149,9 @@ cdef bint meter_statement(Run* run, int32_t number) noexcept nogil:
         meter_loop(run, code)
     elif code.kind == Kind.BRANCH:
         meter_statement(run, code.b if evaluate(run, code.a).i else code.c)
+    elif code.kind == Kind.ALLOCATE:
+        if code.c and run.meter.has_banks:
+            run.regions[code.a].address = evaluate(run, code.c).i
     elif code.kind == Kind.LET:
         if not run.program.codes[code.b].loads:
             run.variables[code.a] = evaluate(run, code.b)
@@ -137,6 +170,7 @@ cdef void meter_alike_blocks(Run* run, int64_t first, int64_t stop, int64_t peri
     take_reading(&run.meter, &before)
     before.clock_count = 0  # each block's clocks start from nothing
     start_block(&run.meter, first)
+    run.chip.registers.counts = False
     if run.program.core_count:
         run.variables[run.program.core_slot].i = first
     if not meter_statement(run, run.program.body):
@@ -155,8 +189,9 @@ cdef bint meter_kernel(Run* run, bint traces) noexcept nogil:
     cdef Stretch stretch = Stretch(0, 0)
     cdef Code cores
     cores.a, cores.d = run.program.core_slot, run.program.body
+    survey_costs(run)
     reset_meter(&run.meter, run.chip.machine.cores, run.program.codes[cores.d].synchronises, traces)
-    run.meter.known.assign(run.program.codes.size(), Charge(0, 0, 0, 0, 0, 0))
+    run.meter.known.assign(run.program.codes.size(), Charge(0, 0, 0, 0, 0, 0, 0))
     while at < blocks and not run.chip.fault:
         stretch = Stretch(blocks, 0) if traces or blocks == 1 else next_stretch(run, &cores, at, blocks, stretch)
         period = stretch.period or stretch.length

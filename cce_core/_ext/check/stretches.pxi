@@ -123,9 +123,11 @@ cdef void probe_statement(Probe* probe, int32_t number) noexcept nogil:
         probe_statement(probe, code.b if note_value(probe, code.a) else code.c)
     elif code.kind == Kind.REQUIRE:
         note_value(probe, code.a)
+    elif code.kind == Kind.ALLOCATE:
+        note_value(probe, code.c)
     elif code.kind == Kind.INSTRUCTION:
         for index in range(code.b):
-            if is_priced(code.c, index) and run.program.codes[run.program.items[code.a + index]].variables:
+            if run.program.codes[run.program.items[code.a + index]].variables and is_metered(&run.meter, code.c, index):
                 note_value(probe, run.program.items[code.a + index])
 
 

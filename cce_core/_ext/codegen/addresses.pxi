@@ -95,6 +95,8 @@ cdef int plan_addresses(Program* program, Usage* usage, vector[NodeId]* checks) 
                 spans.push_back(span_of(program, index, buffer.bytes))
                 dynamic |= buffer.least_bytes < buffer.bytes
         usage.bytes[scope] = place_fixed(program, &spans, capacity, &usage.fullest)
+        if usage.bytes[scope] <= capacity and scope == Scope.UB and program.context.machine.prices.bank_conflict:
+            usage.bytes[scope] = avoid_bank_conflicts(program, &spans, usage.bytes[scope], capacity)
         if usage.bytes[scope] > capacity and dynamic:
             usage.tight |= usage.bytes[scope] < ENDLESS
             usage.bytes[scope] = place_at_launch(program, &spans, usage, checks)

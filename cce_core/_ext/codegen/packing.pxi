@@ -46,6 +46,15 @@ cdef Peak peak_of(vector[Span]* spans) noexcept nogil:
     return peak
 
 
+cdef void insert_by_address(const Span* span, vector[Span]* placed) noexcept nogil:
+    cdef size_t index = placed.size()
+    placed.push_back(span[0])
+    while index and placed[0][index - 1].address > span.address:
+        placed[0][index] = placed[0][index - 1]
+        index -= 1
+    placed[0][index] = span[0]
+
+
 cdef int64_t place(Span* span, vector[Span]* placed) noexcept nogil:
     """Put the span in the lowest gap that its contemporaries leave. `placed` stays in order of address."""
     cdef Span* other
@@ -57,12 +66,7 @@ cdef int64_t place(Span* span, vector[Span]* placed) noexcept nogil:
             if span.address + span.bytes <= other.address:
                 break
             span.address = max(span.address, other.address + other.bytes)
-    index = placed.size()
-    placed.push_back(span[0])
-    while index and placed[0][index - 1].address > span.address:
-        placed[0][index] = placed[0][index - 1]
-        index -= 1
-    placed[0][index] = span[0]
+    insert_by_address(span, placed)
     return span.address + span.bytes
 
 

@@ -29,6 +29,9 @@ cdef class MachineData:
         machine.has_modes = has_instruction(machine, Fn.SET_MASK_COUNT)
         machine.copies_bytes = has_instruction(machine, Fn.COPY_UBUF_TO_GM_ALIGN_B8)
         machine.limits, machine.prices = vars(target.limits), vars(target.prices)
+        machine.has_paths = target.prices.paths is not None
+        if machine.has_paths:
+            machine.paths = vars(target.prices.paths)
         machine.numbered_limits = [getattr(target.limits, name) for name in LIMITS]
         machine.capacity[<int>Scope.UB] = target.ub_bytes
         machine.capacity[<int>Scope.L1] = target.l1_bytes
@@ -40,6 +43,9 @@ cdef class MachineData:
             machine.repeat_price[fn] = target.prices.vector_repeat
         for name, price in target.prices.slow_repeats.items():
             machine.repeat_price[instruction_named(name)] = price
+        machine.repeat_price_16 = machine.repeat_price
+        for name, price in target.prices.slow_repeats_16.items():
+            machine.repeat_price_16[instruction_named(name)] = price
         for name in target.extra_arguments:
             instruction_named(name)
         for name, types in target.instructions.items():
