@@ -1,4 +1,4 @@
-"""Fits the coefficients of `_ext/lower/functions.pxi` and prints its tables: python -m bench.function_fits"""
+"""Fits the coefficients of `_ext/lower/math_functions.pxi` and prints its tables: python -m bench.function_fits"""
 
 import math
 from collections.abc import Callable
@@ -36,7 +36,9 @@ def fit(z: Array, wanted: Array, weight: Array, first: float, above: int, below:
     return numerator / scale ** np.arange(above + 1), denominator / scale ** np.arange(below + 1), float(error.max())
 
 
-def odd_ratio(function: Callable[[float], float], slope: float, limit: float, *degrees: int) -> tuple[Array, Array, float]:
+def odd_ratio(
+    function: Callable[[float], float], slope: float, limit: float, *degrees: int
+) -> tuple[Array, Array, float]:
     x = nodes(0, limit)
     wanted = np.array([function(each) for each in x]) / x
     return fit(x * x, wanted, 1 / wanted, slope, *degrees)

@@ -17,4 +17,4 @@ def is_integer(dtype: DType) -> bool:
 
 
 def float_info(dtype: DType) -> "np.finfo[Any]":
-    return ml_dtypes.finfo(dtype)
+    return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]

@@ -101,7 +101,7 @@ class Axis(Node, op=Op.AXIS):
 
 def _identity(kind: str, dtype: str) -> float:
     if kind in ("max", "min") and (is_float(dtype) or "int" in dtype):
-        limits = ml_dtypes.finfo(dtype) if is_float(dtype) else np.iinfo(dtype)
+        limits = ml_dtypes.finfo(dtype) if is_float(dtype) else np.iinfo(dtype)  # type: ignore[no-untyped-call]
         return limits.min if kind == "max" else limits.max  # type: ignore[return-value]
     return kind in ("mul", "div", "all")
 

@@ -275,7 +275,7 @@ class Float(Expr, op=Op.FLOAT):
         if not is_float(dtype) or not isinstance(value, _NUMBERS):
             raise misuse(f"{value!r} as {dtype} is not a float")
         if isinstance(value, int) or math.isfinite(value):
-            highest = float(ml_dtypes.finfo(dtype).max)
+            highest = float(ml_dtypes.finfo(dtype).max)  # type: ignore[no-untyped-call]
             value = max(-highest, min(value if isinstance(value, int) else float(value), highest))
         self._fill(float(np.dtype(dtype).type(value)), dtype=dtype)
 

@@ -2,7 +2,7 @@
 
 cdef enum:
     MAX_EXPRESSION_NODES = 20000
-    MAX_EXPANDED_NODES = 400000  # a function repeats its argument, so functions of functions multiply
+    MAX_EXPANDED_NODES = 1000000  # a function repeats its argument, so functions of functions multiply
 
 
 cdef inline bint needs_expanding(Emitter* em, NodeId value) noexcept nogil:
@@ -139,7 +139,10 @@ cdef int refuse_unknown(Emitter* em, NodeId name) except -1 nogil:
 cdef bint is_rounding_call(Emitter* em, NodeId value) noexcept nogil:
     """Whether it is floor or its kin, which a cast to an integer can do itself."""
     cdef Node* node = at(em.arena, value)
-    if node.op != Op.CALL or is_instruction(node.mode) or row_of(node.mode).rounding in (Rounding.PLAIN, Rounding.TO_ODD):
+    if (
+        node.op != Op.CALL or is_instruction(node.mode)
+        or row_of(node.mode).rounding in (Rounding.PLAIN, Rounding.TO_ODD)
+    ):
         return False
     # The cast of a load may stand for the position of an extreme.
     cdef Node operand = at(em.arena, item(em.arena, node.arguments, 0))[0]
