@@ -1,6 +1,7 @@
 import pytest
 
 import cce_core as cce
+from tests import shorthand
 from tests.programs import allocate, block, kernel, load, mask, random_tiles, store, tiled, vadds
 
 
@@ -95,3 +96,28 @@ def test_a_loop_that_ends_up_on_one_core_costs_no_more_for_asking():
 def test_a_loop_with_a_wide_extent_stays_on_one_core():
     tile = [allocate("a"), load("a", "x@(t*128)"), store("y@(t*128)", "a")]
     assert cores_of(kernel(block("for (t, 0, int64(n))", *tile), params="n"), [{"n": 5}], cores=4) == 1
+
+
+@pytest.mark.parametrize("length", [24, 17, 1])
+def test_rows_that_share_a_block_are_spread_where_copies_are_exact(length):
+    rows = block("for (t, 0, 16)", *copy(f"y[((t*{length}) + i)]", f"x[((t*{length}) + i)]", length))
+    assert cores_of(kernel(rows), target="ascend910b", cores=32) == 16
+
+
+def test_rows_that_share_a_byte_are_not():
+    rows = block("for (t, 0, 16)", *copy("y[((t*16) + i)]", "x[((t*17) + i)]", 17))
+    assert cores_of(kernel(rows), target="ascend910b", cores=32) == 1
+
+
+def test_shares_of_a_buffer_in_ub_still_start_on_blocks():
+    body = "allocate a[float16 * 1000]; for (i, 0, 1000) {a[i] = x[i]; }; for (i, 0, 1000) {y[i] = a[i]*x[i]; }"
+    built = cce.build(shorthand.kernel("x: float16[1000]; y: float16[1000]", body), "ascend910b", cores=8)
+    assert built.launch["cores"] == 8
+    assert "*128)" in str(built)
+
+
+@pytest.mark.parametrize(("stride", "used"), [(16, 32), (8, 16), (1, 2)])
+def test_scalar_stores_to_gm_keep_a_cache_line_to_one_core(stride, used):
+    body = f"for (t, 0, 32) {{reg_mov(y@(t*{stride}), reg(x[t]):float32:EX):float32:EX; }}"
+    program = shorthand.kernel("x: float32[32]; y: float32[512]", body)
+    assert cce.build(program, "ascend910b", cores=32).launch["cores"] == used

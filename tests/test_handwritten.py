@@ -67,3 +67,15 @@ def test_with_addresses_too_only_build_takes_the_kernel():
     with pytest.raises(cce.LoweringError, match=r"give the kernel to build\(\)"):
         cce.lower(source)
     assert cce.verify(source, cce.build(source)).ok
+
+
+def test_a_nest_may_not_change_the_type_of_the_kernels_own_atomic_stores():
+    update = '// attr [0] pragma_emit_insn = "dma_atomic_add"; for (i, 0, 8) {s[i] = s[i] + 1f; }'
+    store = "set_atomic_add(); copy_ubuf_to_gm(y@0, a@0, 0, 1, 8, 0, 0); set_atomic_none()"
+
+    def lowered(*lines):
+        return cce.lower(kernel(ARGUMENTS + "; s: float32[8]", "; ".join([START, *lines])), "ascend910b")
+
+    lowered("set_atomic_f16()", store, update, "set_atomic_f16()", store)
+    with pytest.raises(cce.LoweringError, match="the kernel's own copy_ubuf_to_gm needs"):
+        lowered("set_atomic_f16()", store, update, store)

@@ -83,7 +83,7 @@ cdef NodeId build_kernel(Context* context, BuildState* state, NodeId kernel, con
             spread = unspread
             continue
         if not passes:
-            kernel = stage_rereads(context.arena, kernel)
+            kernel = stage_rereads(context.arena, kernel, context.machine.copies_bytes)
         if spreads_late:
             kernel = spread_over_cores(&state.program, &attempt, kernel, options.cores)
         built = finish(&attempt, state, kernel, options.double_buffer)

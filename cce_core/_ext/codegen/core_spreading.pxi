@@ -3,13 +3,14 @@
 cdef enum:
     MAX_SHARED_ACCESSES = 256  # of outputs; they are compared in pairs
     CACHE_LINE_BYTES = 64
+    AMPLE_GRANULES = 4  # for each core; then no share is more than a quarter above the mean
 
 cdef struct Part:  # a statement of the block that is being divided
     int step
     bint writes_gm
     bint writes_outward  # to on-chip memory that outlives it
     bint computes  # it does more than store what is on chip already
-    int granule  # for a loop that can be spread, the fewest iterations that fill whole units; else 0
+    int granule  # for a loop that can be spread, the iterations that are dealt out together; else 0
 
 
 cdef inline bint is_output(Program* program, MemoryAccess* access) noexcept nogil:
@@ -21,7 +22,10 @@ cdef inline int unit_of(Program* program, MemoryAccess* access) noexcept nogil:
     """The bytes of GM that only one core may have, if this access touches one of them."""
     if not program.context.machine.copies_bytes:
         return BLOCK_BYTES
-    return CACHE_LINE_BYTES if access.pipe == Pipe.S else 1
+    # A plain store will become a transfer. A scalar instruction writes back its whole cache line.
+    if access.writes and access.pipe == Pipe.S and op_of(program.arena, program.steps[access.step].node) != Op.STORE:
+        return CACHE_LINE_BYTES
+    return 1
 
 
 cdef Footprint widened(
@@ -64,29 +68,58 @@ cdef bint share_a_unit(Program* program, int a, int b, int level, Node* loop, in
     )
 
 
-cdef int granule_of(Program* program, int step, const int* outputs, size_t count) noexcept nogil:
-    """The iterations that must stay on one core; 0 if that is all of them."""
+cdef int period_of(Program* program, int index, NodeId variable, int unit) noexcept nogil:
+    """The fewest steps of the variable that move an access by whole units."""
+    cdef MemoryAccess* access = &program.accesses[index]
+    cdef int term, period = 1
+    for term in range(access.first_term, access.first_term + access.term_count):
+        if program.terms[term].atom == variable:
+            period = max(period, unit // gcd(program.terms[term].stride, unit))
+    return period
+
+
+cdef bint gains_from_blocks(Program* program, int step, int granule) noexcept nogil:
+    """Whether shares that start on blocks idle few cores, or keep operands in UB where vectors can start."""
+    cdef Node* loop = at(program.arena, program.steps[step].node)
+    cdef int index
+    for index in range(program.steps[step].first_access, accesses_end(program, step)):
+        if program.buffers[program.accesses[index].buffer].scope == Scope.UB:
+            if period_of(program, index, loop.variable, BLOCK_BYTES) > 1:
+                return True
+    if op_of(program.arena, loop.extent) != Op.INT:
+        return False
+    return int_value(program.arena, loop.extent) >= AMPLE_GRANULES * granule * program.context.machine.cores
+
+
+cdef bint can_deal_out(Program* program, int step, const int* outputs, size_t count, int granule) noexcept nogil:
     cdef Node loop = at(program.arena, program.steps[step].node)[0]
-    cdef MemoryAccess* access
     cdef size_t first, second
-    cdef int index, unit, granule = 1
-    for first in range(count):
-        access = &program.accesses[outputs[first]]
-        unit = unit_of(program, access)
-        for index in range(access.first_term, access.first_term + access.term_count):
-            if program.terms[index].atom == loop.variable:
-                granule = max(granule, unit // gcd(program.terms[index].stride, unit))
     if not dtype_of(program.arena, loop.start) == dtype_of(program.arena, loop.extent) == DType.INT32:
-        return 0
+        return False
     if granule > 1 and op_of(program.arena, loop.start) != Op.INT:
-        return 0
+        return False
     if op_of(program.arena, loop.extent) == Op.INT and int_value(program.arena, loop.extent) <= granule:
-        return 0
+        return False
     for first in range(count):
         for second in range(count):
             if share_a_unit(program, outputs[first], outputs[second], program.steps[step].depth, &loop, granule):
-                return 0
-    return granule
+                return False
+    return True
+
+
+cdef int granule_of(Program* program, int step, const int* outputs, size_t count) noexcept nogil:
+    """The iterations that stay on one core; 0 if that must be all of them."""
+    cdef NodeId variable = at(program.arena, program.steps[step].node).variable
+    cdef size_t index
+    cdef int unit, needed = 1, aligned = 1
+    for index in range(count):
+        unit = unit_of(program, &program.accesses[outputs[index]])
+        needed = max(needed, period_of(program, outputs[index], variable, unit))
+        aligned = max(aligned, period_of(program, outputs[index], variable, BLOCK_BYTES))
+    if aligned > needed and gains_from_blocks(program, step, aligned):
+        if can_deal_out(program, step, outputs, count, aligned):
+            return aligned
+    return needed if can_deal_out(program, step, outputs, count, needed) else 0
 
 
 cdef inline bint is_pragma(Arena* arena, NodeId statement) noexcept nogil:

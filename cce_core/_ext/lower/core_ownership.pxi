@@ -1,4 +1,5 @@
 # Decides whether a store may read and write back the GM bytes beside its own, when several cores run.
+# A machine that copies bytes never needs to.
 
 cdef enum:
     ANY_CORE = -1
