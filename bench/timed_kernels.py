@@ -22,6 +22,7 @@ def tiled_add(size: int, cores: int, tile: int, slots: int, scalar: bool = False
         for verb in ("set", "wait")
     )
     inputs_free, output_free = (flag.format(f"i % {slots}") for flag in _RELEASES)
+    loaded, added = (f"flag(PIPE_{pipes}, i % {slots})" for pipes in ("MTE2, PIPE_V", "V, PIPE_MTE3"))
     places = zip("abc", _places(tile, slots, apart), strict=True)
     buffers = ";".join(f"allocate {name}[float16 * {tile}] at {place}" for name, place in places)
     add = "set_vector_mask((uint64)0, uint64(count)); vadd(c@0, a@0, b@0, 1, 1, 1, 1, 8, 8, 8)"
@@ -36,7 +37,7 @@ def tiled_add(size: int, cores: int, tile: int, slots: int, scalar: bool = False
           {buffers}; wait_{inputs_free}
           copy_gm_to_ubuf_align_b16(a@0, x@start, 0, 1, count*2, 0, 0, 0, 0)
           copy_gm_to_ubuf_align_b16(b@0, y@start, 0, 1, count*2, 0, 0, 0, 0)
-          sync(MTE2, V); wait_{output_free}; {add}; set_{inputs_free}; sync(V, MTE3)
+          set_{loaded}; wait_{loaded}; wait_{output_free}; {add}; set_{inputs_free}; set_{added}; wait_{added}
           copy_ubuf_to_gm_align_b16(z@start, c@0, 0, 1, count*2, 0, 0, 0, 0); set_{output_free}
         }}
         {drain}; set_mask_norm()"""

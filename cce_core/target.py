@@ -250,7 +250,7 @@ _ASCEND910B = Target(
     prices=_PRICES_910B,
     megahertz=1850,
 )
-_PATHS_910B4 = replace(_PATHS_910B, store_bytes_per_cycle=57, gm_bytes_per_cycle=622, l2_bytes_per_cycle=1675)
+_PATHS_910B4 = replace(_PATHS_910B, store_bytes_per_cycle=57, gm_bytes_per_cycle=623, l2_bytes_per_cycle=1675)
 _ASCEND910B4 = replace(
     _ASCEND910B,
     name="ascend910b4",

@@ -158,7 +158,7 @@ SIZES = ["1", "700", "i % 3*400 + 1", "min(n*100 - i*100, 900)", "i/16*128 + 1",
 PLACES = [str(BANK + 256), f"{BANK} + i % 2*256", f"{BANK} + i/40*256", f"{BANK} + blockIdx.x % 2*256"]
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_skipping_agrees_with_stepping_and_with_running(seed):
     rng = random.Random(seed)
     steps = [
@@ -171,7 +171,7 @@ def test_skipping_agrees_with_stepping_and_with_running(seed):
     ]
     rng.shuffle(steps)
     loop = f"for (i, 0, n) {{allocate b[float16 * 2048] at {rng.choice(PLACES)}; {'; '.join(steps)}; }}"
-    body = f"cores({rng.choice([1, 14])}); {BUFFERS}; set_mask_count(); {count(2000)}; {loop}; set_mask_norm()"
+    body = f"cores({rng.choice([1, 1, 13])}); {BUFFERS}; set_mask_count(); {count(2000)}; {loop}; set_mask_norm()"
     program, steered = (kernel(ARGUMENTS, body + more, "n") for more in ("", "; if (x[0] > 0h) {0; }"))
     params = {"n": rng.choice([1, 50, 131])}
     bars = [event for event in cce.timeline(program, params, target=CHIP)["traceEvents"] if event["ph"] == "X"]

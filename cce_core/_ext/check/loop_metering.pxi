@@ -100,7 +100,9 @@ cdef void meter_stretch(Run* run, const Code* loop, int64_t first, Stretch stret
     cdef bint synchronises = run.program.codes[loop.d].synchronises
     cdef int64_t jumps, window = stretch.period * (2 if synchronises else 1), stop = first + stretch.length
     # The first period inherits its clocks and its mask from something else.
-    cdef int64_t at = step_through(run, loop, first, stretch.period if run.meter.overlaps or run.meter.has_counts else 0)
+    cdef int64_t at = step_through(
+        run, loop, first, stretch.period if run.meter.overlaps or run.meter.has_counts else 0
+    )
     cdef int tries = 0
     cdef Reading before
     while stop - at > 2 * window and not run.chip.fault:

@@ -45,7 +45,9 @@ cdef int64_t conflict_weight(Program* program, const Rivals* rivals) noexcept no
     if read.address < 0 or other.address < 0:
         return 0
     for turn in range(2):
-        first, second = read.address + turn * read.doubled * read.bytes, other.address + turn * other.doubled * other.bytes
+        first, second = (
+            read.address + turn * read.doubled * read.bytes, other.address + turn * other.doubled * other.bytes
+        )
         total += write_meets_read(second, first) if rivals.writes else reads_meet(first, second)
     return total * rivals.weight
 
