@@ -75,10 +75,10 @@ def library_adds() -> Iterator[Timing]:
     """On a 910B4-1. Their tilings are unknown, so a float16 add of as many bytes stands in."""
     for row in read("kernels_910b"):
         shape = row["output_shapes"]
-        if row["op"] in ("Add", "Mul") and row["output_types"] == "bfloat16":
-            if row["input_shapes"] == f"{shape};{shape}":
-                size = prod(map(int, shape.split("x")))
-                yield Timing(tiled_add(size, int(row["block_dim"]), 8192, 2), float(row["median_us"]))
+        is_plain = row["output_types"] == "bfloat16" and row["input_shapes"] == f"{shape};{shape}"
+        if row["op"] in ("Add", "Mul") and is_plain:
+            size = prod(map(int, shape.split("x")))
+            yield Timing(tiled_add(size, int(row["block_dim"]), 8192, 2), float(row["median_us"]))
 
 
 def transfers(path: str) -> list[tuple[int, float]]:
