@@ -288,6 +288,8 @@ def test_the_older_chips_refuse_them(target):
         if not ONLY_A2.isdisjoint(re.findall(r"(\w+)\(", each.body)) or each.name.startswith(("vcm", "vsel")):
             with pytest.raises(cce.Error, match=r"has no|has only|bfloat16"):
                 simulate(each.body, each.arrays, target)
+            with pytest.raises(cce.Error, match=r"has no|bfloat16"):
+                cce.build(program(each.body, each.arrays), target)
 
 
 ARRAYS = {
@@ -384,6 +386,8 @@ GATHER = "vgather($y, $o, $a, 8, 1)"  # of the first 64 elements
         (f"printer_cast($o:uint64, $a); {BARRIER}; set_cmpmask($o); {BARRIER}; {LOAD.format(0)}",
          f"vsel($x, $x, $x, 1, {DENSE_BINARY}, 2)"),
         (f"set_atomic_add(); set_atomic_f32(); {STORE.format(8)}", "set_atomic_none()"),
+        *((f"vcmax($a:float32, $x, 2, 8, 1, 8, {order})", LOAD.format(8))
+          for order in ('"ONLY_VALUE"', 'tvm_cce_string_print("Order_t::ONLY_VALUE"):int32:PI')),
     ],
 )  # fmt: skip
 def test_a_race_is_seen_and_build_cures_it(first, second):

@@ -108,6 +108,12 @@ def test_verify_catches_a_wrong_kernel(right, wrong):
     assert not cce.verify(kernel_of(right, size=512), cce.build(kernel_of(wrong, size=512), CHIP)).ok
 
 
+def test_a_transposition_builds():
+    header = "// arg x: bfloat16[32, 32]\n// arg y: bfloat16[32, 32]\n"
+    kernel = cce.parse(header + loops({"i": 32, "j": 32}, "y[i, j] = x[j, i]"))
+    assert cce.verify(kernel, cce.build(kernel, CHIP)).ok
+
+
 def test_an_argmax_finds_the_first_greatest():
     header = "// arg x: bfloat16[512]\n// arg y: int32[8]\nallocate best[bfloat16 * 1]\nbest[0] = -inf\n"
     search = loops({"i": 512}, "best[0] = fargmax(best[0], x[i]*2)")
@@ -137,8 +143,11 @@ def test_the_host_run_agrees_in_vector_and_scalar_code():
         kernel_of("1"),
         kernel_of("float32(x[i])", result="float32"),
         kernel_of("float32(bfloat16(x[i]))", "float32", "float32"),
+        kernel_of("1", result="float32"),
+        cce.parse("// arg y: int32[8]\n// param p: bfloat16\nif (p > 0) {\ny[0] = 1\n}"),
+        cce.parse("// arg y: int32[8]\nallocate t[bfloat16 * 16]\nif (t[0] > 0) {\ny[0] = 1\n}"),
     ],
-    ids=["copy", "fill", "widening", "inner"],
+    ids=["copy", "fill", "widening", "inner", "argument", "parameter", "allocation"],
 )
 def test_older_chips_refuse_it_by_name(kernel, target):
     with pytest.raises(cce.LoweringError, match=f"{target} has no bfloat16"):

@@ -146,3 +146,10 @@ def test_functions_that_nest_too_deeply_are_refused():
 def test_the_builder_refuses_integers(call):
     with pytest.raises(cce.CheckError):
         call(cce.var("n"))
+
+
+def test_a_sum_of_rounded_halves_verifies():
+    header = "// arg x: float16[4, 256]\n// arg y: float16[16]\n"
+    kernel = cce.parse(header + loops({"i": 4, "j": 256}, "y[i] = y[i] + floor(x[i, j]*x[i, j])"))
+    verdict = cce.verify(kernel, cce.lower(kernel))
+    assert verdict.ok, verdict.message

@@ -145,7 +145,10 @@ cdef int32_t translate_call_of_one(Program* program, int fn, int32_t a) noexcept
         return 0
     if not is_float(program.codes[a].dtype):
         return a
-    return add_unary(program, <int>Operation.ROUND + row_of(fn).rounding, a)
+    cdef int dtype = program.codes[a].dtype
+    if dtype == DType.FLOAT16:  # vectors round by casts, whose result is a true float16 even in an unrounded run
+        a = add_cast(program, DType.FLOAT32, 0, a)
+    return add_cast(program, dtype, 0, add_unary(program, <int>Operation.ROUND + row_of(fn).rounding, a))
 
 
 cdef int32_t translate_call_of_two(Program* program, int fn, int32_t a, int32_t b) noexcept nogil:

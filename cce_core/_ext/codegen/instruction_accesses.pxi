@@ -30,6 +30,24 @@ cdef NodeId element_of(Arena* arena, NodeId argument) noexcept nogil:
     return argument if op_of(arena, argument) == Op.POINTER or op_of(arena, argument) == Op.LOAD else 0
 
 
+cdef const char* word_in(Arena* arena, NodeId argument) noexcept nogil:
+    """The enumerator that an operand spells, in any of the three ways; empty if it is none."""
+    cdef Node* node = at(arena, argument)
+    if node.op == Op.CALL and node.mode == Fn.TVM_CCE_STRING_PRINT:
+        return word_in(arena, item(arena, node.arguments, 0))
+    if node.op == Op.WORD:
+        return name_of(arena, argument)
+    if node.op == Op.STRING:
+        return text_of(arena, argument)
+    return b""
+
+
+cdef inline bint asks_for_mode(Call* call) noexcept nogil:
+    if call.fn == Fn.VSEL:
+        return call.count > 10 and not is_int_equal(call.program.arena, call.args[10], 0)
+    return (call.fn == Fn.VCMAX or call.fn == Fn.VCMIN) and call.count > call.row.required
+
+
 cdef bint has_role(Arena* arena, NodeId argument, const OperandRow* row) noexcept nogil:
     if row.role == Role.POINTER or row.role == Role.BASE:
         return op_of(arena, argument) == Op.POINTER or (row.scope == Scope.REG and op_of(arena, argument) == Op.BUFFER)
@@ -51,6 +69,10 @@ cdef int check_form(Call* call) except -1 nogil:
             refuse(context, call.statement, b"{} has a pointer or a number in the wrong place", name, b"")
     if call.row.writes == Register.ATOMIC_MODE and not context.machine.types[<int>Fn.SET_ATOMIC_ADD_OPEN]:
         refuse(context, call.statement, b"the target has no atomic add", b"", b"")
+    if asks_for_mode(call) and not context.machine.has_modes:
+        refuse(context, call.statement, b"the target has no modes of {}", name, b"")
+    if call.fn == Fn.SCATTER_VNCHWCONV_B32 and not context.machine.types[call.fn]:
+        refuse(context, call.statement, b"the target has no {}", name, b"")
     if is_typed(call):
         dtype = dtype_of(context.arena, call.args[call.row.typed_by])
         if not supports(context.machine, call.fn, dtype):
@@ -155,10 +177,9 @@ cdef void access_exact_bursts(Call* call, const OperandRow* row) noexcept nogil:
 
 
 cdef int64_t result_bytes(Call* call, int position, const OperandRow* row) noexcept nogil:
-    cdef Arena* arena = call.program.arena
-    cdef NodeId order = call.args[call.count - 1]
-    if row.size == 2 and op_of(arena, order) == Op.WORD and strstr(name_of(arena, order), b"ONLY_"):
-        return 4 if strstr(name_of(arena, order), b"INDEX") else width_of(call, position)
+    cdef const char* order = word_in(call.program.arena, call.args[call.count - 1])
+    if row.size == 2 and strstr(order, b"ONLY_"):
+        return 4 if strstr(order, b"INDEX") else width_of(call, position)
     return width_of(call, position) * (row.size or call.lanes // 2)
 
 

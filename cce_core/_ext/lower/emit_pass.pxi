@@ -155,6 +155,8 @@ cdef int lower_branch(Emitter* em, Walk* walk, NodeId branch, Node* node) except
 cdef int lower_allocation(Emitter* em, NodeId statement, Node* node) except -1 nogil:
     cdef long long size = byte_width(dtype_of(em.arena, node.buffer))
     cdef int index
+    if dtype_of(em.arena, node.buffer) == DType.BFLOAT16:
+        require_bfloat16(em)
     if at(em.arena, node.buffer).mode == Scope.GM:
         refuse(em.context, statement, b"a kernel cannot allocate GM: make the buffer an argument", b"", b"")
     for index in range(count_of(em.arena, node.extents)):
@@ -259,6 +261,15 @@ cdef void assume_not_negative(Emitter* em, NodeId dimension) noexcept nogil:
         know_condition(em, make_binary(em.arena, Op.GE, dimension, number(em, node.dtype, 0)), True)
 
 
+cdef int require_types(Emitter* em, NodeId symbols) except -1 nogil:
+    cdef int index
+    for index in range(count_of(em.arena, symbols)):
+        em.statement = item(em.arena, symbols, index)
+        if dtype_of(em.arena, em.statement) == DType.BFLOAT16:
+            require_bfloat16(em)
+    return 0
+
+
 cdef void start_emitter(Emitter* em, Context* context) noexcept nogil:
     em.context, em.arena, em.facts, em.machine = context, context.arena, context.facts, context.machine
     memset(&em.tally, 0, sizeof(Tally))
@@ -276,6 +287,8 @@ cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nog
     cdef Emitter em
     cdef Walk walk
     start_emitter(&em, context)
+    require_types(&em, kernel.buffers)
+    require_types(&em, kernel.parameters)
     start_cube(cube)
     walk.cube, walk.guesses, walk.running.reader = cube, 0, 0
     survey(&em, kernel.body)

@@ -22,7 +22,7 @@ cdef void put_across(
         arguments[1] = pointer(em, &read, times(em, parts.length, step), Access.READ)
         arguments[2], arguments[3] = node_of(em, parts.length), node_of(em, fixed(result_stride))
         arguments[4], arguments[5] = node_of(em, quotient(em, blocks, block)), node_of(em, quotient(em, step, block))
-        arguments[6] = keyword(em, b"Order_t::ONLY_VALUE") if only_values else 0
+        arguments[6] = keyword(em, b"ONLY_VALUE") if only_values else 0
         put_call(em, fn, arguments, 6 + only_values, vector_cycles(em.machine, fn, guess(em, parts.length)))
     em.tally.report.instruction = fn
 

@@ -59,7 +59,8 @@ cdef void move_all_strips(Emitter* em, Step* step, Tiles* tiles, bint inward, Si
 
 cdef NodeId tile_pointer(Emitter* em, Tiles* tiles, Size strip, Size tile, int access) noexcept nogil:
     cdef Size pitch = fixed(tiles.strip_pitch)
-    cdef Operand operand = strided(tiles.buffer, tiles.dtype, tiles.base, fixed(TILE), pitch, fixed(0))
+    cdef int dtype = DType.UINT16 if tiles.dtype == DType.BFLOAT16 else tiles.dtype
+    cdef Operand operand = strided(tiles.buffer, dtype, tiles.base, fixed(TILE), pitch, fixed(0))
     advance(em, &operand, 1, 2, strip)
     advance(em, &operand, 1, 1, tile)
     return pointer(em, &operand, fixed(TILE), access)
