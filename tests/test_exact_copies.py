@@ -106,3 +106,10 @@ def test_random_nests(seed):
     program = cce.parse(nest.text)
     verdict = cce.verify(program, cce.lower(program, TARGET), nest.params)
     assert verdict.ok, verdict.message
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float16", "int64"])
+def test_scalar_code_rereads_the_last_element_of_an_output(dtype):
+    body = "for (i, 0, 5) {y[i] = x[i]; }; if (y[4] > y[3]) {y[0] = x[1]; }"
+    built = built_right(kernel(f"x: {dtype}[5]; y: {dtype}[5]", body))
+    assert "reread" in str(built)

@@ -60,7 +60,13 @@ _CONVENTIONS = {
             "set_atomic_none();",
             "set_mask_norm();",
         ),
-        (_DRAIN, "set_vector_mask(0xffffffffffffffffull, 0xffffffffffffffffull);", "set_ctrl(cce_entry_ctrl);"),
+        (
+            _DRAIN,
+            "set_atomic_none();",
+            "set_mask_norm();",
+            "set_vector_mask(0xffffffffffffffffull, 0xffffffffffffffffull);",
+            "set_ctrl(cce_entry_ctrl);",
+        ),
     ),
 }
 

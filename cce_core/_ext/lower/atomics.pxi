@@ -70,7 +70,3 @@ cdef void update_atomically(Emitter* em, int op, Shape* shape, Operand* destinat
     copy_out(em, shape, destination, source)  # which stores each element once, and nothing else
     put_call(em, Fn.SET_ATOMIC_NONE, NULL, 0, em.machine.prices.setting)
     em.tally.report.pattern = b"atomic_bursts"
-
-
-cdef inline void add_atomically(Emitter* em, Shape* shape, Operand* destination, Operand* source) noexcept nogil:
-    update_atomically(em, Op.ADD, shape, destination, source)

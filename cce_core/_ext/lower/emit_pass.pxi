@@ -307,7 +307,7 @@ cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nog
     root = with_slots(
         em.arena, root, kernel.name, kernel.buffers, kernel.parameters, body if body else make_block(em.arena, NULL, 0)
     )
-    root = stage_rereads(em.arena, root)
+    root = stage_rereads(em.arena, root, em.machine.copies_bytes)
     if em.has_instructions:
         root = respect_handwritten(context, root, first_emitted, em.sets_masks)
     return widen_indices(em.arena, root, False) if at(em.arena, root).uses & USES_WIDE else root

@@ -121,14 +121,31 @@ cdef void emit_on_chip(Emitter* em, Nest* nest, Operand* into) noexcept nogil:
         em.tally.report.reason = obstacle
 
 
-cdef bint adds_atomically(Emitter* em, Nest* nest) noexcept nogil:
-    """Whether to add into GM by DMA. If cores may meet on an update that cannot be done so, one core runs."""
+cdef void narrow_update(Emitter* em, Nest* nest) noexcept nogil:
+    """The DMA unit can do in bfloat16 an update that has been widened to float32 for the vector unit."""
+    cdef Node rounding = at(em.arena, nest.value)[0]
+    if rounding.op != Op.CAST or rounding.mode != Rounding.PLAIN:
+        return
+    cdef Node update = at(em.arena, rounding.operand)[0]
+    cdef NodeId own = as_float32(em, nest.own), term = update.right if update.left == own else update.left
+    if not can_be_atomic(em, update.op, DType.BFLOAT16, nest.atomic) or own not in (update.left, update.right):
+        return
+    if fits_bfloat16(em, term) and not mentions(em.arena, term, nest.own):
+        if op_of(em.arena, term) == Op.CAST and dtype_of(em.arena, at(em.arena, term).operand) == DType.BFLOAT16:
+            term = at(em.arena, term).operand
+        nest.term = converted(em, DType.BFLOAT16, term)
+        nest.value = make_binary(em.arena, update.op, nest.own, nest.term)
+
+
+cdef bint updates_atomically(Emitter* em, Nest* nest) noexcept nogil:
+    """Whether to update GM by DMA. If cores may meet on an update that cannot be done so, one core runs."""
     cdef Operand* destination = &nest.operands[0]
     if not nest.own or not (nest.atomic or em.core):
         return False
-    if nest.term and op_of(em.arena, nest.value) == Op.ADD:
-        if supports(em.machine, Fn.SET_ATOMIC_ADD_OPEN, destination.dtype):
-            return True
+    if destination.dtype == DType.BFLOAT16:
+        narrow_update(em, nest)
+    if nest.term and can_be_atomic(em, op_of(em.arena, nest.value), destination.dtype, nest.atomic):
+        return True
     if em.core and (nest.atomic or not cores_apart(em, &nest.shape, destination)):
         em.tally.one_core = b"runs on one core: cores may meet on this update, and the target cannot make it atomic"
     return False
@@ -143,7 +160,7 @@ cdef void emit_to_gm(Emitter* em, Nest* nest, bint atomic) noexcept nogil:
     if reduced_axes(&nest.shape, &destination):
         result = accumulator_for(em, &nest.shape, &destination)
         if atomic:
-            clear_accumulator(em, &kept, &result)
+            clear_accumulator(em, op_of(em.arena, whole), &kept, &result)
         else:
             copy_in(em, &kept, &result, &destination)
         leaf_of(em, nest, nest.own)[0] = result
@@ -157,16 +174,16 @@ cdef void emit_to_gm(Emitter* em, Nest* nest, bint atomic) noexcept nogil:
         emit_on_chip(em, nest, &result)
         nest.value = whole
     if atomic:
-        add_atomically(em, &kept, &destination, &result)
+        update_atomically(em, op_of(em.arena, whole), &kept, &destination, &result)
     else:
         copy_out(em, &kept, &destination, &result)
 
 
-cdef void clear_accumulator(Emitter* em, Shape* shape, Operand* accumulator) noexcept nogil:
+cdef void clear_accumulator(Emitter* em, int op, Shape* shape, Operand* accumulator) noexcept nogil:
     cdef Operand rows = accumulator[0]
     cdef Shape ordered = shape[0]
     order_axes(em, &ordered, &rows, 1, 0)
-    fill(em, &ordered, &rows, number(em, rows.dtype, -0.0))
+    fill(em, &ordered, &rows, neutral_element(em, op, rows.dtype))
 
 
 cdef Cut cut_for(Emitter* em, Nest* nest) noexcept nogil:
@@ -214,7 +231,7 @@ cdef bint emit_uncut(Emitter* em, Nest* nest) noexcept nogil:
 cdef void emit_ordered(Emitter* em, Nest* nest) noexcept nogil:
     cdef Operand* destination = &nest.operands[0]
     cdef bint to_gm = scope_of(em, destination) == Scope.GM
-    cdef bint atomic = to_gm and adds_atomically(em, nest)
+    cdef bint atomic = to_gm and updates_atomically(em, nest)
     cdef Operand* source = leaf_of(em, nest, nest.term if atomic else nest.value)
     cdef int reduced = reduced_axes(&nest.shape, destination)
     if not to_gm and not reduced & 1 and equals(destination.stride[0], 1):

@@ -128,7 +128,7 @@ cdef NodeId staged(Stager* stager, NodeId tree) noexcept nogil:
     return copy_node(arena, arena, tree, parts.data())
 
 
-cdef NodeId stage_rereads(Arena* arena, NodeId kernel, bint copies_bytes=False) noexcept nogil:
+cdef NodeId stage_rereads(Arena* arena, NodeId kernel, bint copies_bytes) noexcept nogil:
     cdef Stager stager
     if not at(arena, kernel).uses & USES_GM_LOAD:
         return kernel
