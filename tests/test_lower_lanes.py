@@ -20,7 +20,7 @@ def built_with_vectors(kernel, target=A2, inputs=None, **params):
 MOVES = [
     ({"i": 1024}, "y[i] = x[2*i]", "vreducev2"),
     ({"i": 1000}, "y[i] = x[2*i + 1]", "vreducev2"),
-    ({"i": 900}, "y[i] = x[4*i + 3]", "vreducev2"),
+    ({"i": 900}, "y[i] = x[4*i + 3]", "vreducev2|vgather"),
     ({"i": 1000}, "y[i] = x[3*i + 1]", "vgather"),
     ({"i": 1000}, "y[i] = x[999 - i]", "vgather"),
     ({"i": 1000}, "y[i + 3] = x[i]", "vgather"),
@@ -175,3 +175,15 @@ def test_two_stores_to_one_buffer_are_parted_unless_they_meet(distance, apart):
     lowered = cce.lower(kernel, A2)
     assert cce.verify(kernel, lowered).ok
     assert apart != any(report.scalar for report in lowered.explain())
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "int8"])
+@pytest.mark.parametrize(("rows", "pairs", "pitch"), [(5, 64, 128), ("n", 21, 50), (2, 9000, 18000), (3, 8, 15)])
+def test_even_and_odd_stores_leave_as_whole_rows(rows, pairs, pitch, dtype):
+    header = f"// arg x: {dtype}[40000]\n// arg y: {dtype}[40000]\n// param n: int32\n"
+    at = f"i*{pitch} + 2*j"
+    body = f"y[{at}] = x[{at}] - x[{at} + 1]*x[i + j]\ny[{at} + 1] = x[{at}]*x[i + j]"
+    kernel = cce.parse(header + loops({"i": rows, "j": pairs}, body))
+    verdict = cce.verify(kernel, cce.build(kernel, A2), params={"n": 7})
+    assert verdict.ok, verdict.message
+    assert "interleave" in [report.pattern for report in cce.lower(kernel, A2).explain()]

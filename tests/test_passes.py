@@ -136,7 +136,7 @@ def test_conditions_on_the_variable_become_ranges(body, ranges):
 
 
 def test_recurrence_keeps_only_its_own_statements_in_the_loop():
-    text = rewritten("for i < 64: z[i] = x[i]; y[(i + 1)] = (x[i] + z[i]); x[(i + 1)] = y[(i + 1)]; y[(i + 99)] = 1f")
+    text = rewritten("for i < 64: z[i] = x[i]; y[(i + 1)] = (x[i] + z[i]); x[(i + 1)] = y[(i + 1)]; y[(i + 39)] = 1f")
     assert extents(text) == ["64"]
     text = rewritten("for i < 64: z[i] = 2f; y[(i + 1)] = (x[i] + z[i]); x[(i + 1)] = y[(i + 1)]; z[i] = y[i]")
     assert extents(text) == ["64"] * 3

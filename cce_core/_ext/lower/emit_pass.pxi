@@ -9,6 +9,7 @@ cdef cppclass Walk:
     NodeId deciding_branch  # the branch that is the whole kernel, if all cores take it alike
     int guesses  # how many of the open loops and branches run an unknown number of times
     RunningTotal running  # the loop at hand, if it is one
+    NodeId odd_store  # of the next nest, if it interleaves with the one at hand
     Mask own_mask  # what the kernel's own vector instructions expect
 
 
@@ -37,6 +38,9 @@ cdef int lower_store(Emitter* em, Walk* walk, NodeId statement) except -1 nogil:
     if walk.running.reader:
         lower_running_total(em, &walk.nest, walk.loops[0], walk.running)
         walk.running.reader = 0
+    elif walk.odd_store:
+        lower_interleaved(em, &walk.nest, &walk.loops, statement, walk.odd_store)
+        walk.odd_store = 0
     elif plain:
         lower_in_loops(em, &walk.nest, walk.loops.data(), <int>walk.loops.size(), plain)
     if em.handwritten and em.tally.settings != before.settings:
@@ -203,12 +207,23 @@ cdef int lower_on_cores(Emitter* em, Walk* walk, NodeId block, int index) except
     return 0
 
 
+cdef bint interleaves_with_next(Emitter* em, Walk* walk, NodeId block, int index) noexcept nogil:
+    if not em.machine.copies_bytes or index + 1 == count_of(em.arena, block) or em.has_positions:
+        return False
+    if em.estimate or walk.cube.window or not walk.cube.evictions.empty():
+        return False
+    walk.odd_store = find_odd_store(em, item(em.arena, block, index), item(em.arena, block, index + 1), &walk.loops)
+    return walk.odd_store != 0
+
+
 cdef int lower_items(Emitter* em, Walk* walk, NodeId block, int first) except -1 nogil:
     cdef NodeId statement
     cdef Node node
-    cdef int index
+    cdef int index, taken = -1
     for index in range(first, count_of(em.arena, block)):
         statement = item(em.arena, block, index)
+        if index == taken:
+            continue
         if is_remark(em, statement):
             read_tag(em, walk, statement)
             continue
@@ -220,7 +235,11 @@ cdef int lower_items(Emitter* em, Walk* walk, NodeId block, int first) except -1
         if node.op == Op.ATTR and (node.mode == Attr.IM2COL or node.mode == Attr.LOAD3D):
             walk.cube.window, walk.cube.window_frames = statement, em.frames.size()
             continue
-        lower_item(em, walk, statement, &node)
+        if node.op == Op.FOR and interleaves_with_next(em, walk, block, index):
+            lower_store(em, walk, item(em.arena, at(em.arena, walk.loops.back()).body, 0))
+            taken = index + 1
+        else:
+            lower_item(em, walk, statement, &node)
         walk.nest.atomic, walk.cube.window, em.estimate = False, 0, 0
     return 0
 
@@ -290,7 +309,7 @@ cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nog
     require_types(&em, kernel.buffers)
     require_types(&em, kernel.parameters)
     start_cube(cube)
-    walk.cube, walk.guesses, walk.running.reader = cube, 0, 0
+    walk.cube, walk.guesses, walk.running.reader, walk.odd_store = cube, 0, 0, 0
     survey(&em, kernel.body)
     em.tally.mask = constant_mask(&em, -1, -1)
     walk.parameters, walk.deciding_branch, walk.own_mask, walk.nest.atomic = kernel.parameters, 0, em.tally.mask, False

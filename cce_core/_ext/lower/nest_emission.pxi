@@ -70,6 +70,15 @@ cdef void reduce_into(Emitter* em, Nest* nest, Operand* into) noexcept nogil:
         copy_in(em, &kept, into, &staged)
 
 
+cdef void compute_densely(Emitter* em, Nest nest, Operand* into) noexcept nogil:
+    """A destination with gaps has rows of one element. The next axis serves as the row until the last move."""
+    nest.operands[0] = into[0]
+    nest.operands[0].pad_free = nest.operands[0].end_free = False
+    remove_axis(&nest.shape, nest.operands.data(), operand_count(&nest), 0)
+    cdef Operand staged = fetch_in_full(em, &nest, nest.value)
+    move(em, &nest.shape, nest.operands.data(), &staged)
+
+
 cdef bint emit_way(Emitter* em, Nest* nest, Operand* into, int way) noexcept nogil:
     cdef bint reduces = reduced_axes(&nest.shape, into)
     cdef Operand staged
@@ -84,6 +93,8 @@ cdef bint emit_way(Emitter* em, Nest* nest, Operand* into, int way) noexcept nog
         if not is_vector(em, into):
             return False
         compute(em, nest, nest.value, into)
+    elif equals(nest.shape.extent[0], 1) and nest.shape.rank > 1 and word_type(em, Fn.VGATHER, into.dtype):
+        compute_densely(em, nest[0], into)
     else:
         if is_vector(em, into) and is_aligned(em, &nest.shape, into):
             return False
