@@ -26,7 +26,7 @@ SCRIPTS = {
     "calibration": ["calibration"],
     "limits": ["limits growth", "limits refusals"],
     "lengths": ["sweeps lengths"],
-    "nests": ["sweeps nests"],
+    "nests": ["sweeps nests --target ascend910b --built"],
 }
 
 
