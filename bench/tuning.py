@@ -61,9 +61,9 @@ def time_builds(tiled: list[cce.Kernel], rows: np.ndarray) -> float:
 
 
 def stepped_figures(built: cce.Built) -> tuple[Any, ...]:
-    """From the timeline, which steps through every iteration."""
+    """From the timeline, which steps through every iteration. Its spans hold more than `cycles` counts."""
     events = [event for event in cce.timeline(built)["traceEvents"] if event["ph"] == "X"]
-    return built.memory["UB"], sum(each["dur"] for each in events), max(each["ts"] + each["dur"] for each in events)
+    return built.memory["UB"], cce.estimate(built).cycles, max(each["ts"] + each["dur"] for each in events)
 
 
 def ratio(count: int, names: list[str]) -> bool:

@@ -187,3 +187,19 @@ def test_even_and_odd_stores_leave_as_whole_rows(rows, pairs, pitch, dtype):
     verdict = cce.verify(kernel, cce.build(kernel, A2), params={"n": 7})
     assert verdict.ok, verdict.message
     assert "interleave" in [report.pattern for report in cce.lower(kernel, A2).explain()]
+
+
+@pytest.mark.parametrize("test", ["==", "<", ">="])
+def test_a_position_is_compared_with_an_int64_label(test):
+    body = loops({"r": 8, "i": 512}, f"y[r*512 + i] = select(int64(i) {test} label[r], 1f, 0f)")
+    labels = np.array([0, 511, 7, -100, 2**32 + 5, -(2**32) + 5, 2**63 - 1, -(2**63)])
+    built_with_vectors(on_chip({"y": ("float32", 4096), "label": ("int64", 8)}, body), inputs={"gm_label": labels})
+
+
+@pytest.mark.parametrize("statement", ["y[c*n + i] = x[i*3 + c]", "y[i*3 + c] = x[c*n + i]", "y[i*3 + c] = x[i]"])
+def test_a_dynamic_length_is_not_left_to_scalar_code(statement):
+    header = "// arg x: float32[n, 3]\n// arg y: float32[n, 3]\n// param n: int32\n"
+    kernel = cce.parse(header + loops({"i": "n", "c": 3}, statement))
+    built = cce.build(kernel, A2)
+    assert cce.verify(kernel, built, params={"n": 1003}).ok
+    assert cce.estimate(built, {"n": 50003}).by_class["scalar"] == 0

@@ -61,7 +61,10 @@ cdef void spread(Emitter* em, Nest* nest, Shape* shape, NodeId scalar, Operand* 
     if leaf != NULL and leaf.buffer and (axes_of(em, nest, scalar) or not can_fill(em, shape, into)):
         source = leaf[0]
         source.stride[0] = fixed(0)
-        move(em, shape, into, &source)
+        if word_type(em, Fn.VGATHER, source.dtype):  # values in GM may then come by one transfer
+            copy_in(em, shape, into, &source)
+        else:
+            move(em, shape, into, &source)
     elif can_fill(em, shape, into):
         start_step(&step, Fn.VECTOR_DUP, shape, into)
         emit_with_scalar(em, nest, &step, scalar)

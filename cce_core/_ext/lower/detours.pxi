@@ -130,6 +130,28 @@ cdef NodeId int32_test_in_floats(Emitter* em, Node* test) noexcept nogil:
     return make_binary(em.arena, op, a, number(em, DType.FLOAT32, 0))
 
 
+cdef NodeId int64_test_in_int32(Emitter* em, Node* test) noexcept nogil:
+    """A widened int32 that is short of both limits compares the same with any value clamped to them."""
+    cdef NodeId sides[2]
+    cdef Node wide
+    cdef Known bounds
+    cdef int side
+    sides[0], sides[1] = test.left, test.right
+    for side in range(2):
+        wide = at(em.arena, sides[side])[0]
+        if wide.op != Op.CAST or dtype_of(em.arena, wide.operand) != DType.INT32:
+            continue
+        bounds = known(em, wide.operand)
+        if -INT32_MAX < bounds.low and bounds.high < INT32_MAX:
+            sides[side] = wide.operand
+            sides[1 - side] = with_constant(
+                em, Op.MIN, with_constant(em, Op.MAX, sides[1 - side], -INT32_MAX), INT32_MAX
+            )
+            sides[1 - side] = converted(em, DType.INT32, sides[1 - side])
+            return make_binary(em.arena, test.op, sides[0], sides[1])
+    return 0
+
+
 cdef NodeId is_not_zero(Emitter* em, NodeId value) noexcept nogil:
     return make_binary(em.arena, Op.NE, value, number(em, dtype_of(em.arena, value), 0))
 
@@ -144,6 +166,8 @@ cdef NodeId test_for(Emitter* em, NodeId condition, int carrier) noexcept nogil:
         return is_not_zero(em, converted(em, DType.FLOAT16, condition))
     if not is_comparison(test.op) or compared == carrier:
         return 0
+    if compared == DType.INT64:
+        return int64_test_in_int32(em, &test)
     if compared == DType.INT16 and supports(em.machine, Fn.VCONV_S162F32, compared):
         return compared_as(em, DType.FLOAT32, &test)
     if byte_width(compared) == 1 or compared == DType.FLOAT16:

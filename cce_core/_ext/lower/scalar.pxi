@@ -1,5 +1,8 @@
 # Scalar code: what is left when no vector form applies, or when it is cheaper.
 
+cdef enum:
+    FEARED_LENGTH = 512
+
 
 cdef NodeId through_one_lane(Emitter* em, int fn, NodeId argument) noexcept nogil:
     cdef Shape shape
@@ -55,14 +58,24 @@ cdef NodeId scalar_form(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
     return make_call(em.arena, node.mode, node.dtype, node.call_kind, arguments, count_of(em.arena, node.arguments))
 
 
+cdef double wariness(Emitter* em, Size extent) noexcept nogil:
+    """Where gathers are the rival, a scalar loop of unknown length is priced as a long one: it has the most to lose."""
+    if not em.trials or not extent.expr or not supports(em.machine, Fn.VGATHER, DType.UINT32):
+        return 1
+    return max(min(most(em, extent), <int64_t>FEARED_LENGTH) / <double>max(guess(em, extent), 1), 1)
+
+
 cdef void begin_scalar_loops(Emitter* em, Shape* shape, Operand* operands, int count, const char* why) noexcept nogil:
     """Open a loop for every axis. The caller ends them."""
     cdef int axis
+    cdef double caution
     for axis in range(shape.rank - 1, -1, -1):
         if not equals(shape.extent[axis], 1):
             em.tally.scalar_loops += 1
             em.tally.report.reason = why
+            caution = wariness(em, shape.extent[axis])
             pin(em, shape, operands, count, axis)
+            em.weight *= caution
 
 
 cdef void store_element(Emitter* em, Operand* destination, NodeId value) noexcept nogil:

@@ -22,6 +22,7 @@ cdef enum:
     IN_REST
     AFTER_PARTS
 
+cdef double LEAST_TRIPS = 1.0 / 64  # with none, every way to emit a loop's body would cost the same
 cdef double GREATEST_WEIGHT = 1e100  # keeps the cycles of any nest of loops finite
 
 
@@ -179,7 +180,7 @@ cdef void begin_for(Emitter* em, NodeId variable, NodeId start, NodeId extent, i
     cdef Frame* frame = push_frame(em, Op.FOR, variable)
     frame.start, frame.extent, frame.mode = start, extent, kind
     frame.runs = lower_bound(em, trips) >= 1
-    em.weight = min(em.weight * max(guess(em, trips), 0), GREATEST_WEIGHT)
+    em.weight = min(em.weight * max(guess(em, trips), LEAST_TRIPS if trips.expr else 0), GREATEST_WEIGHT)
     em.tally.mask = Mask(0, 0)
     know_loop(em, variable, start, extent)
 
