@@ -2,6 +2,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from cce_core._ext.ir import Kernel, MachineData
+from cce_core._ext.pipeline import Reports
 
 def print_c(
     kernel: Kernel,
@@ -16,4 +17,4 @@ _K = TypeVar("_K", bound=Kernel)
 
 def run_build(
     kernel: Kernel, passes: Iterable[object], machine: MachineData, result_type: type[_K], cores: int, doubled: bool
-) -> tuple[_K, dict[str, int | None]]: ...
+) -> tuple[_K, dict[str, int | None], Reports, list[str]]: ...

@@ -1,6 +1,7 @@
 """`build`, and the kernels that it returns."""
 
 import json
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +20,8 @@ class Built(Kernel):
     target: Target
     memory: dict[str, int | None]
     """The bytes used in each on-chip scope; None where the parameters decide, and the kernel checks as it starts."""
+    _reports: Iterable[dict[str, Any]] = ()
+    _concessions: Sequence[str] = ()
 
     @cached_property
     def _printed(self) -> tuple[str, str]:
@@ -54,6 +57,6 @@ def build(
     target = target_of(kernel, target)
     most = 0 if cores is None else check_count("cores", cores, 1, target.cores)
     passes = () if is_lowered(kernel) else DEFAULT_PASSES
-    built, memory = run_build(kernel, passes, target._machine, Built, most, bool(double_buffer))
-    built.target, built.memory = target, memory
+    built, memory, reports, concessions = run_build(kernel, passes, target._machine, Built, most, bool(double_buffer))
+    built.target, built.memory, built._reports, built._concessions = target, memory, reports, concessions
     return built

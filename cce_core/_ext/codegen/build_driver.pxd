@@ -8,6 +8,7 @@ cdef cppclass BuildState:  # working memory, which may serve one kernel after an
     Program program
     Schedule schedule
     Usage usage
+    bint frugal  # the kernel did not fit as it was first lowered
 
 # Returns the built KERNEL, or 0 if it does not fit. Either way `state.usage` has the bytes.
 cdef NodeId build_kernel(Context* context, BuildState* state, NodeId kernel, const Options* options) except -1 nogil

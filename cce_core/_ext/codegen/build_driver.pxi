@@ -76,6 +76,8 @@ cdef NodeId build_kernel(Context* context, BuildState* state, NodeId kernel, con
     cdef bint spreads_late = wants_cores(context, spread, options.cores) and state.program.opaque
     while True:
         kernel = spread
+        if context.reports:
+            (<vector[Report]*>context.reports).clear()
         for index in range(first, passes):
             kernel = options.lowering[index](&attempt, kernel)
         if spread != unspread and not has_cores(context.arena, kernel):
@@ -87,7 +89,7 @@ cdef NodeId build_kernel(Context* context, BuildState* state, NodeId kernel, con
         if spreads_late:
             kernel = spread_over_cores(&state.program, &attempt, kernel, options.cores)
         built = finish(&attempt, state, kernel, options.double_buffer)
-        state.program.context = context
+        state.program.context, state.frugal = context, attempt.frugal
         if (built and not state.usage.tight) or attempt.frugal or not passes:
             return built
         attempt.frugal = True
@@ -112,6 +114,10 @@ cdef object capacity_error(BuildState* state, str file):
     )
 
 
+cdef list concessions(BuildState* state):
+    return ["lowered with less scratch, and so perhaps more cycles, to fit on the chip"] if state.frugal else []
+
+
 cdef NodeId build_copy(
     Context* context, BuildState* state, Arena* source, NodeId kernel, const Options* options
 ) except -1 nogil:
@@ -126,13 +132,14 @@ cdef NodeId build_copy(
 def run_build(
     Kernel kernel not None, passes, MachineData machine not None, type result_type not None, int cores, bint doubled
 ):
-    """The built kernel, and the bytes that it uses in each scope."""
+    """The built kernel, its bytes in each scope, the emitter's reports, and a sentence for each thing given up."""
+    cdef Reports reports = Reports()
     cdef vector[PassFunction] functions
     cdef BuildState state
     cdef Owner owner = Owner.__new__(Owner)
     cdef Arena* source = &kernel.owner.arena
     cdef NodeId root = kernel.root
-    cdef Context context = context_for(kernel, owner, machine, None)
+    cdef Context context = context_for(kernel, owner, machine, reports)
     cdef int scope
     collect_functions(passes, &functions)
     cdef Options options = Options(functions.data(), functions.size(), cores, doubled)
@@ -144,4 +151,4 @@ def run_build(
     for scope in range(<int>Scope.UB, <int>Scope.REG + 1):
         size = state.usage.bytes[scope]
         used[SCOPE_NAMES[scope]] = None if size == KNOWN_AT_LAUNCH else size
-    return publish_kernel(result_type, owner, root, kernel.file), used
+    return publish_kernel(result_type, owner, root, kernel.file), used, reports, concessions(&state)
