@@ -42,3 +42,8 @@ def calls(lowered, pattern):
     """The integer operands of each instruction whose name matches, in program order."""
     found = [node for node in ir.walk(lowered) if isinstance(node, ir.Call) and re.fullmatch(pattern, node.name)]
     return [tuple(each.value for each in call.args if isinstance(each, ir.Int)) for call in found]
+
+
+def spread_out(text):
+    """Kernel text in which braces and semicolons stand for line breaks."""
+    return re.sub(r" *(})", r"\n\1", re.sub(r"; +", "\n", text).replace("{ ", "{\n"))

@@ -93,7 +93,7 @@ cdef inline void mark_uses(Arena* arena, Node* node) noexcept nogil:
             node.uses |= USES_ARG_EXTREME
     elif (node.op == Op.ALLOCATE and node.allocated_if) or (node.op == Op.KERNEL and node.mode):
         node.uses |= USES_RICH
-    if is_rich(node.op) or node.lanes != 1 or (node.op == Op.FOR and node.mode > LoopKind.UNROLLED):
+    if is_rich(node.op) or node.lanes != 1 or (node.op == Op.FOR and node.mode > LoopKind.PARALLEL):
         node.uses |= USES_RICH
 
 

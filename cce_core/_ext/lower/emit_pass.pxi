@@ -161,8 +161,8 @@ cdef int lower_allocation(Emitter* em, NodeId statement, Node* node) except -1 n
     cdef int index
     if dtype_of(em.arena, node.buffer) == DType.BFLOAT16:
         require_bfloat16(em)
-    if at(em.arena, node.buffer).mode == Scope.GM:
-        refuse(em.context, statement, b"a kernel cannot allocate GM: make the buffer an argument", b"", b"")
+    if at(em.arena, node.buffer).mode == Scope.GM and note(em, node.buffer).region:
+        refuse(em.context, statement, b"all cores share a GM workspace: allocate it outside loops and branches", b"", b"")
     for index in range(count_of(em.arena, node.extents)):
         size = min(
             size * max(upper_bound(em, size_of(em, item(em.arena, node.extents, index))), 0), <long long>UNBOUNDED
@@ -170,7 +170,9 @@ cdef int lower_allocation(Emitter* em, NodeId statement, Node* node) except -1 n
     if at(em.arena, node.buffer).mode == Scope.UB:
         em.live_bytes += size
     put(em, statement)
-    return track_positions(em, statement) if note(em, node.buffer).tracked else 0
+    if note(em, node.buffer).tracked and at(em.arena, node.buffer).mode != Scope.GM:
+        track_positions(em, statement)
+    return 0
 
 
 cdef int lower_call(Emitter* em, Walk* walk, NodeId statement, NodeId call) except -1 nogil:

@@ -192,7 +192,7 @@ cdef void widen(Plan* plan, Item* loop) noexcept nogil:
     cdef Arena* arena = program.arena
     cdef size_t index
     plan.loop, plan.header = loop, at(arena, loop.source)[0]
-    if not is_axis(arena, &plan.header):
+    if not may_absorb(program, &plan.header):
         return
     plan.trips = count_bound(arena, plan.header.extent)
     plan.count = 0 if op_of(arena, plan.header.extent) == Op.INT else plan.header.extent

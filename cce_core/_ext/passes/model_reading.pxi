@@ -22,7 +22,7 @@ cdef bint read_nest(Reader* reader, Nest* nest, NodeId statement, NodeId tag) no
     while node.op != Op.STORE:
         if node.op == Op.BRANCH and not node.otherwise:
             guard = make_binary(arena, Op.AND, guard, node.condition) if guard else node.condition
-        elif node.op == Op.FOR and nest.rank < MAX_AXES and is_axis(arena, &node):
+        elif node.op == Op.FOR and nest.rank < MAX_AXES and may_absorb(reader.program, &node):
             for axis in range(nest.rank):
                 if mentions(arena, node.start, axes[axis]) or mentions(arena, node.extent, axes[axis]):
                     return False
@@ -117,7 +117,11 @@ cdef void read_allocation(Reader* reader, Cursor* cursor, NodeId statement) noex
     cdef Buffer* buffer = buffer_for(reader, node.buffer)
     cdef NodeId extent
     cdef int index
-    buffer.pinned |= node.address != 0 or buffer.allocation != NULL or buffer.scope == Scope.GM
+    if buffer.scope == Scope.GM:  # a workspace, which is like an argument from here on
+        cursor.last = insert_after(reader.program, cursor.last, Kind.OTHER)
+        cursor.last.source = statement
+        return
+    buffer.pinned |= node.address != 0 or buffer.allocation != NULL
     buffer.size = 1
     for index in range(count_of(arena, node.extents)):
         extent = item(arena, node.extents, index)
@@ -192,7 +196,7 @@ cdef bint read_block(Reader* reader, Cursor* cursor, NodeId block) noexcept nogi
             elif node.mode != Attr.NOTE:
                 return False
             elif fixes_tiles(arena, statement):
-                reader.program.tile_budget = 0
+                reader.program.tile_budget, reader.program.has_fixed_tiles = 0, True
                 append_other(reader, cursor, statement)
         elif node.op == Op.ALLOCATE:
             read_allocation(reader, cursor, statement)

@@ -155,6 +155,7 @@ cdef cppclass Program:
     Item* body
     bint changed
     bint has_guards
+    bint has_fixed_tiles
     bint has_loops  # apart from those that are axes of a nest
     int stamp
     int64_t tile_budget  # bytes of UB that larger tiles may fill

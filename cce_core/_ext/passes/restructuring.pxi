@@ -29,7 +29,7 @@ cdef NodeId restructure(Context* context, NodeId kernel) except -1 nogil:
         return kernel
     program.arena, program.machine = context.arena, context.machine
     program.ranges.arena = context.arena
-    program.changed, program.has_guards, program.has_loops = False, False, False
+    program.changed = program.has_guards = program.has_loops = program.has_fixed_tiles = False
     program.stamp, program.free_bytes = 0, 0
     # The rest of UB is left for the emitter's scratch.
     program.tile_budget, program.budget = capacity // 2, capacity * 3 // 4

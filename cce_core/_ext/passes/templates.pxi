@@ -126,3 +126,8 @@ cdef bint is_axis(Arena* arena, Node* loop) noexcept nogil:
         max(tree_size(arena, loop.start), tree_size(arena, loop.extent)) <= MAX_TREE
         and count_bound(arena, loop.extent) > 0
     )
+
+
+cdef inline bint may_absorb(Program* program, Node* loop) noexcept nogil:
+    """Where the tiles were chosen, a parallel loop over them is what the cores will share."""
+    return is_axis(program.arena, loop) and not (program.has_fixed_tiles and loop.mode == LoopKind.PARALLEL)

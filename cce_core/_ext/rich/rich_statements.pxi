@@ -95,7 +95,7 @@ cdef int dispatch(Expansion* state, NodeId statement) except -1 nogil:
     if node.op == Op.FOR or node.op == Op.POLY_FOR:
         if loop_kind(node.mode) >= LoopKind.GPU_THREAD and not state.serial_gpu:
             refuse_expansion(state, b"a {} loop needs a GPU: make it serial", loop_keyword(loop_kind(node.mode)))
-        node.mode = LoopKind.UNROLLED if node.mode == LoopKind.UNROLLED else LoopKind.SERIAL
+        node.mode = node.mode if node.mode <= LoopKind.PARALLEL else LoopKind.SERIAL
         return expand_loop(state, node) if node.op == Op.FOR else expand_poly_loop(state, node)
     if node.op in (Op.LET, Op.CORES, Op.ALLOCATE):
         return expand_declaration(state, node)
