@@ -1,5 +1,7 @@
 """Checks of built kernels that the tests run on a sample and the benchmark runs on everything."""
 
+import re
+
 import cce_core as cce
 from cce_core._ext.check import MAX_STEPS
 from cce_core.checking.binding import Bound
@@ -13,30 +15,37 @@ def syncs(built):
     return [line for line in lines if line.startswith(("set_flag", "wait_flag", "pipe_barrier"))]
 
 
+def flags_of(line):
+    """Those that a line may set or wait for, as (source, sink, id)."""
+    match = re.fullmatch(r"\w+_flag\((\w+), (\w+), (?:EVENT_ID(\d)|\(?turn\w*(?: \+ (\d))?\)?)\)", line)
+    if not match:
+        return set()
+    source, sink, fixed, first = match.groups()
+    return {(source, sink, int(fixed or first or 0) + turn) for turn in ([0] if fixed else [0, 1])}
+
+
 def without_each_sync(built, most=None):
     """The kernel with one barrier or wait missing, for each of them, or for `most` that are evenly spaced.
 
-    A wait goes with its set, and a loop's flag with all four of its calls. The flags stay balanced, so the checker can
-    object only to a real race.
+    A wait goes with the set in its own block, and the calls around a loop that carries the flag stay. The flags stay
+    balanced, so the checker can object only to a real race.
     """
     lines = [line.strip() for line in str(built).splitlines()]
-    depths, open_blocks = [], []
-    for line in lines:
-        if line.startswith("}"):
-            open_blocks.pop()
-        if line.endswith("{"):
-            open_blocks.append(not line.startswith("produce"))
-        depths.append(sum(open_blocks))
-    groups, raised = [], {}
+    groups, blocks = [], [{}]
     for number, line in enumerate(lines):
         call, _, flag = line.partition("(")
+        if line.startswith("}"):
+            blocks.pop()
+        if line.endswith("{"):
+            blocks.append(blocks[-1] if line.startswith("produce") else {})
         if call == "pipe_barrier":
             groups.append([number])
         elif call in ("set_flag", "wait_flag"):
-            group = raised.setdefault(flag, [])
-            group.append(number)
-            if call == "wait_flag" and depths[number] == depths[group[0]]:
-                groups.append(raised.pop(flag))
+            first = blocks[-1].pop(flag, None)
+            if first is None:
+                blocks[-1][flag] = number
+            elif not any(flags_of(each) & flags_of(line) for each in lines[first + 1 : number]):
+                groups.append([first, number])
     for group in groups[:: -(-len(groups) // most) if most and groups else 1]:
         yield cce.parse("\n".join(line for number, line in enumerate(lines) if number not in group))
 

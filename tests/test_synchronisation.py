@@ -115,13 +115,17 @@ def test_a_scalar_move_waits_for_the_element_that_its_negative_offset_names():
     built_and_verified(kernel(allocate("a", 384), load("a", "x"), move, params="n"), [{"n": 0}])
 
 
-@pytest.mark.parametrize(("row", "barriers"), [("a@(i*128)", 1), ("a", 0)], ids=["fresh bytes", "the same bytes"])
-def test_a_pipe_that_nothing_holds_back_is_kept_from_setting_a_flag_twice(row, barriers):
-    loop = block("for (i, 0, 4)", load(row, "x@(i*128)"), vadds(row, row))
+def test_a_pipe_that_nothing_holds_back_is_kept_from_setting_a_flag_twice():
+    loop = block("for (i, 0, 4)", load("a@(i*128)", "x@(i*128)"), vadds("a@(i*128)", "a@(i*128)"))
     program = kernel(allocate("a", 512), loop, store("y", "a"))
     built = built_and_verified(program)
-    assert syncs(built).count("pipe_barrier(PIPE_ALL)") == barriers
-    assert is_caught(program, cce.parse(str(built).replace("pipe_barrier(PIPE_ALL)", "")), [{}]) == bool(barriers)
+    assert [line.partition(", EVENT")[0] for line in syncs(built)[:4]] == [
+        "set_flag(PIPE_V, PIPE_MTE2",
+        "wait_flag(PIPE_V, PIPE_MTE2",
+        "set_flag(PIPE_MTE2, PIPE_V",
+        LOAD_TO_VECTOR,
+    ]
+    assert all(is_caught(program, mutant, [{}]) for mutant in without_each_sync(built))
 
 
 def test_building_again_replaces_the_flags():

@@ -5,7 +5,7 @@ import struct
 from libc.math cimport fabs, isinf, isnan
 from libc.stdint cimport INT32_MAX, INT32_MIN, INT64_MIN, UINT64_MAX, uint64_t
 from libc.stdio cimport snprintf
-from libc.string cimport memset, strlen, strstr
+from libc.string cimport memcpy, memset, strlen, strstr
 from libcpp.algorithm cimport sort
 
 from cce_core._ext.affine cimport (
@@ -31,9 +31,11 @@ include "codegen/footprints.pxi"
 include "codegen/event_reuse.pxi"
 include "codegen/c_printer.pxi"
 include "codegen/hazards.pxi"
+include "codegen/event_ids.pxi"
 include "codegen/instruction_accesses.pxi"
 include "codegen/access_survey.pxi"
 include "codegen/sinking.pxi"
+include "codegen/reordering.pxi"
 include "codegen/late_addresses.pxi"
 include "codegen/bank_placement.pxi"
 include "codegen/addresses.pxi"

@@ -27,6 +27,13 @@ struct cce_stop {
 struct cce_word {
   cce_text name;
 };
+struct event_t : cce_word {  // an id that is computed
+  explicit event_t(int64_t id) {
+    constexpr cce_text names[] = {"EVENT_ID0", "EVENT_ID1", "EVENT_ID2", "EVENT_ID3",
+                                  "EVENT_ID4", "EVENT_ID5", "EVENT_ID6", "EVENT_ID7"};
+    name = id >= 0 && id < 8 ? names[id] : "no EVENT_ID";
+  }
+};
 typedef int64_t cce_field;  // wider than the chip's fields, so that the simulator sees a value that would wrap
 #define CCE_WORD(name) constexpr cce_word name{#name};
 CCE_WORD(PIPE_S) CCE_WORD(PIPE_V) CCE_WORD(PIPE_M) CCE_WORD(PIPE_MTE1) CCE_WORD(PIPE_MTE2) CCE_WORD(PIPE_MTE3)

@@ -22,19 +22,22 @@ cdef struct Step:
     int first_access
     int end_access  # of the step itself
     int depth  # of the block that it is or stands in
+    int loop  # the step of the innermost loop around it that may repeat; 0 if none
     uint8_t kind
     uint8_t pipes  # a bit for each pipe with an access here or inside
     bint may_skip  # a loop that may run zero times
     bint may_repeat
     bint alternates  # a loop whose iterations take turns between two copies of some buffers
     bint sets_state  # it holds a set_* instruction other than the vector mask's
+    bint sets_mask
+    bint is_fence  # it sets state, checks a condition or hides a name, so no statement may be moved past it
 
 cdef struct Buffer:
     NodeId node
     int scope
     int declaration  # the ALLOCATE step; 0 for an argument
-    int loop  # the step of the innermost loop around that; 0 if none
-    int loop_depth
+    int loop  # as of that step
+    int loop_depth  # counting all loops
     int first  # the steps between which it holds a value; 0 if it is never used
     int last
     uint8_t pipes
@@ -50,6 +53,7 @@ cdef struct Symbol:
     int index  # of a buffer in Program.buffers, or a variable's level
     NodeId definition  # of a variable: its LET, FOR or CORES
     bint ambiguous  # it is bound more than once, and not always alike
+    int declaration  # the last LET or ALLOCATE step
     int seen  # for any expression, the last step that read it
 
 cdef cppclass Program:

@@ -1,3 +1,8 @@
+cdef extern from * nogil:
+    int lowest_bit "__builtin_ctzll"(uint64_t)
+    int leading_zeros "__builtin_clzll"(uint64_t)
+    int count_bits "__builtin_popcountll"(uint64_t)
+
 cdef enum:
     VOLATILE = 1 << 20  # the level of a value that may differ each time it is evaluated
     COMPARE_MASK = 0  # two registers that are ordered like memory, and so come first among the buffers
@@ -18,6 +23,16 @@ cdef enum Mask:
 cdef inline int accesses_end(Program* program, int step) noexcept nogil:
     """The access after all those of a step and of what it contains."""
     return program.steps[program.steps[step].end - 1].end_access
+
+
+cdef inline bint contains(Program* program, int step, int other) noexcept nogil:
+    return step <= other < program.steps[step].end
+
+
+cdef inline int outermost_loop(Program* program, int loop) noexcept nogil:
+    while program.steps[loop].loop:
+        loop = program.steps[loop].loop
+    return loop
 
 
 cdef inline int64_t capped_product(int64_t a, int64_t b) noexcept nogil:

@@ -20,7 +20,7 @@ cdef void add_buffer(Program* program, NodeId node, NodeId extents) noexcept nog
     buffer.node, buffer.scope = node, at(program.arena, node).mode
     buffer.declaration = <int>program.steps.size() - 1 if program.steps.size() else 0
     buffer.loop_depth = <int>program.open_loops.size()
-    buffer.loop = program.open_loops.back() if buffer.loop_depth else 0
+    buffer.loop = program.steps[buffer.declaration].loop if buffer.declaration else 0
     cdef int64_t least = byte_width(dtype_of(program.arena, node)), most = least
     for index in range(count_of(program.arena, extents)):
         extent = size_range(program, item(program.arena, extents, index))
@@ -33,8 +33,14 @@ cdef void add_buffer(Program* program, NodeId node, NodeId extents) noexcept nog
 
 
 cdef int open_step(Program* program, int parent, NodeId node, int kind) noexcept nogil:
-    cdef int accesses = <int>program.accesses.size(), index = <int>program.steps.size()
-    program.steps.push_back(Step(node, parent, index + 1, accesses, accesses, program.depth, kind, 0, 0, 0, 0, 0))
+    cdef int index = <int>program.steps.size()
+    cdef Step step
+    memset(&step, 0, sizeof(Step))
+    step.node, step.parent, step.end, step.depth, step.kind = node, parent, index + 1, program.depth, kind
+    step.first_access = step.end_access = <int>program.accesses.size()
+    if index:
+        step.loop = parent if program.steps[parent].may_repeat else program.steps[parent].loop
+    program.steps.push_back(step)
     return index
 
 
@@ -51,6 +57,8 @@ cdef void record_head(Program* program, NodeId statement) noexcept nogil:
 cdef inline void absorb(Program* program, int parent, int child) noexcept nogil:
     program.steps[parent].pipes |= program.steps[child].pipes
     program.steps[parent].sets_state |= program.steps[child].sets_state
+    program.steps[parent].sets_mask |= program.steps[child].sets_mask
+    program.steps[parent].is_fence |= program.steps[child].is_fence
     program.steps[parent].end = program.steps[child].end
 
 
@@ -145,14 +153,22 @@ cdef int visit_branch(Program* program, int step, Node node) except -1 nogil:
     return 0
 
 
+cdef void note_declaration(Program* program, NodeId name) noexcept nogil:
+    cdef int earlier = program.symbols[name].declaration, step = <int>program.steps.size() - 1
+    program.symbols[name].declaration = step
+    while earlier and step > earlier:
+        step = program.steps[step].parent
+    program.steps.back().is_fence = earlier and step == program.steps[earlier].parent
+
+
 cdef int visit_leaf(Program* program, NodeId statement) except -1 nogil:
     cdef Node node = at(program.arena, statement)[0]
+    cdef Step* step = &program.steps.back()
     cdef int fn
     if node.op == Op.EVALUATE and op_of(program.arena, node.expression) == Op.CALL:
         fn = at(program.arena, node.expression).mode
-        program.steps.back().sets_state = row_of(fn).unit == Unit.SETTING and not (
-            row_of(fn).writes & (Register.VECTOR_MASK | Register.MASK_MODE)
-        )
+        step.sets_mask = row_of(fn).writes & (Register.VECTOR_MASK | Register.MASK_MODE) != 0
+        step.sets_state = step.is_fence = row_of(fn).unit == Unit.SETTING and not step.sets_mask
         if is_instruction(fn) and not is_packed_img2col(program.arena, node.expression):
             record_operands(program, statement)
         elif not program.opaque:
@@ -164,9 +180,11 @@ cdef int visit_leaf(Program* program, NodeId statement) except -1 nogil:
         close_access(program, 0, byte_width(dtype_of(program.arena, node.buffer)))
     elif node.op == Op.ALLOCATE:
         record_loads(program, node.extents)
+        note_declaration(program, node.buffer)
         add_buffer(program, node.buffer, node.extents)
     elif node.op == Op.LET:
         record_loads(program, node.definition)
+        note_declaration(program, node.variable)
         define(program, statement, program.depth)
         know_let(&program.ranges, node.variable, node.definition)
     elif node.op == Op.CORES:
@@ -175,13 +193,14 @@ cdef int visit_leaf(Program* program, NodeId statement) except -1 nogil:
     elif node.op == Op.ASSERT or node.op == Op.ASSUME:
         record_loads(program, node.condition)
         know_condition(&program.ranges, node.condition, True)
+        step.is_fence = True
     elif node.op == Op.EVALUATE:
         record_loads(program, node.expression)
     elif node.op != Op.ATTR:
         refuse(program.context, statement, b"this statement must be lowered before it is built", b"", b"")
     elif (node.mode == Attr.IM2COL or node.mode == Attr.LOAD3D) and not program.opaque:
         program.opaque = statement
-    program.steps.back().end_access = <int>program.accesses.size()
+    step.end_access = <int>program.accesses.size()
     return 0
 
 
@@ -241,7 +260,7 @@ cdef int survey(Program* program, Context* context, NodeId kernel) except -1 nog
     program.buffers.clear()
     program.open_loops.clear()
     program.escaped.clear()
-    program.symbols.assign(kernel + 1, Symbol(0, 0, False, 0))
+    program.symbols.assign(kernel + 1, Symbol(0, 0, False, 0, 0))
     for _ in range(FIRST_ARGUMENT):
         add_buffer(program, 0, 0)
     for index in range(count_of(context.arena, node.buffers)):

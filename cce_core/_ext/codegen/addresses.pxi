@@ -7,10 +7,18 @@ cdef void double_buffers(Program* program) noexcept nogil:
     cdef size_t index
     for index in range(program.buffers.size()):
         buffer = &program.buffers[index]
-        if buffer.loop and program.steps[buffer.loop].may_repeat and buffer.pipes & (buffer.pipes - 1):
+        if buffer.loop and buffer.pipes & (buffer.pipes - 1):
             if buffer.pipes & ~(1 << Pipe.S | 1 << Pipe.V):
                 buffer.doubled = program.steps[buffer.loop].alternates = True
                 buffer.first, buffer.last = buffer.loop, program.steps[buffer.loop].end - 1
+
+
+cdef bint any_doubled(Program* program) noexcept nogil:
+    cdef size_t index
+    for index in range(program.buffers.size()):
+        if program.buffers[index].doubled:
+            return True
+    return False
 
 
 cdef int refuse_buffer(Program* program, Buffer* buffer, const char* cause) except -1 nogil:

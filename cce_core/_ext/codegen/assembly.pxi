@@ -1,46 +1,26 @@
-# Rewrites a kernel with its addresses, flags and barriers, choosing the event ids on the way.
-
-cdef enum:
-    MAX_EVENT_IDS = 8
-    DEFERRED = -1
-    ALL_PIPES = PIPE_COUNT + MAX_EVENT_IDS  # among the WORDS
-
-cdef const char* WORDS[ALL_PIPES + 1]
-
-WORDS[:] = [
-    b"PIPE_S", b"PIPE_V", b"PIPE_M", b"PIPE_MTE1", b"PIPE_MTE2", b"PIPE_MTE3",
-    b"EVENT_ID0", b"EVENT_ID1", b"EVENT_ID2", b"EVENT_ID3", b"EVENT_ID4", b"EVENT_ID5", b"EVENT_ID6", b"EVENT_ID7",
-    b"PIPE_ALL",
-]
-
-cdef struct Events:  # of one ordered pair of pipes
-    uint8_t raised  # a bit for each id
-    uint8_t raised_count
-    uint8_t following  # ids are used in turn, which leaves each the longest time to be lowered
-    uint8_t numbers[MAX_EVENT_IDS]  # of each flag among the Signals, plus one
+# Rewrites a kernel with its addresses, flags and barriers.
 
 cdef cppclass Assembly:
     Program* program
     Schedule* schedule
     Arena* arena
     vector[NodeId] items  # of the blocks that are open
+    vector[NodeId] turns  # by step: of a loop that alternates, the variable that is 0 and 1 in turn
     int step
     size_t buffer
-    int line
-    Events events[PIPE_COUNT][PIPE_COUNT]
-    NodeId words[ALL_PIPES + 1]
-    vector[Signal] signals  # listed by the first assembly, and read by the second if one is needed
     size_t signal
-    int flag_count
+    int line
+    NodeId pipes[PIPE_COUNT + 1]
 
 
-cdef NodeId word(Assembly* assembly, int index) noexcept nogil:
-    if not assembly.words[index]:
-        assembly.words[index] = make_node(
-            assembly.arena, Op.WORD, DType.HANDLE, 0, make_string(assembly.arena, WORDS[index], strlen(WORDS[index])),
-            0, 0, 0,
-        )
-    return assembly.words[index]
+cdef NodeId word(Arena* arena, const char* text) noexcept nogil:
+    return make_node(arena, Op.WORD, DType.HANDLE, 0, make_string(arena, text, strlen(text)), 0, 0, 0)
+
+
+cdef NodeId pipe_word(Assembly* assembly, int pipe) noexcept nogil:
+    if not assembly.pipes[pipe]:
+        assembly.pipes[pipe] = word(assembly.arena, PIPE_ROWS[pipe].name)
+    return assembly.pipes[pipe]
 
 
 cdef void put_call(Assembly* assembly, int fn, const NodeId* args, int count) noexcept nogil:
@@ -49,114 +29,88 @@ cdef void put_call(Assembly* assembly, int fn, const NodeId* args, int count) no
 
 
 cdef void put_barrier(Assembly* assembly, int pipe) noexcept nogil:
-    cdef NodeId name = word(assembly, pipe)
+    cdef NodeId name = pipe_word(assembly, pipe)
     put_call(assembly, Fn.PIPE_BARRIER, &name, 1)
 
 
-cdef void note(Assembly* assembly, Signal signal) noexcept nogil:
-    if assembly.signal == assembly.signals.size():
-        assembly.signals.push_back(signal)
-    elif assembly.signals[assembly.signal].kind == BARRED_SET:
-        put_barrier(assembly, ALL_PIPES)
-    assembly.signal += 1
+cdef inline NodeId displaced(Arena* arena, NodeId value, NodeId by) noexcept nogil:
+    return value if is_int_equal(arena, by, 0) else make_binary(arena, Op.ADD, value, by)
 
 
-cdef inline void note_edge(Assembly* assembly, int kind, const Step* step) noexcept nogil:
-    note(assembly, Signal(kind, 0, 0, step.kind == CHOICE or step.may_skip, step.may_repeat, 0))
-
-
-cdef void put_flag(Assembly* assembly, int fn, Sync* sync, int event) noexcept nogil:
+cdef void put_flag(Assembly* assembly, int kind, int source, int sink, int event, int turn) noexcept nogil:
     cdef NodeId args[3]
-    cdef uint8_t* number = &assembly.events[sync.source][sync.sink].numbers[event]
-    cdef bint sets = fn == Fn.SET_FLAG
-    if not number[0]:
-        assembly.flag_count += 1
-        number[0] = assembly.flag_count
-    note(assembly, Signal(SET if sets else WAIT, sync.source if sets else sync.sink, number[0] - 1, False, False, 0))
-    args[0], args[1] = word(assembly, sync.source), word(assembly, sync.sink)
-    args[2] = word(assembly, PIPE_COUNT + event)
-    put_call(assembly, fn, args, 3)
+    cdef char name[10]
+    args[0], args[1] = pipe_word(assembly, source), pipe_word(assembly, sink)
+    if turn:
+        args[2] = displaced(assembly.arena, assembly.turns[turn], number(assembly.arena, event))
+    else:
+        memcpy(name, b"EVENT_ID0", sizeof(name))
+        name[8] += event
+        args[2] = word(assembly.arena, name)
+    put_call(assembly, Fn.SET_FLAG if kind == SET else Fn.WAIT_FLAG, args, 3)
 
 
-cdef int free_event(Assembly* assembly, Sync* sync) noexcept nogil:
-    cdef Events* events = &assembly.events[sync.source][sync.sink]
-    cdef int count = assembly.program.context.machine.event_ids, event = events.following
-    while events.raised >> event & 1:
-        event = (event + 1) % count
-    events.following = (event + 1) % count
-    return event
+cdef void put_signals(Assembly* assembly, int gap) noexcept nogil:
+    cdef const Signal* signal
+    while assembly.signal < assembly.schedule.signals.size():
+        signal = &assembly.schedule.signals[assembly.signal]
+        if signal.kind <= DRAIN and signal.gap != gap:
+            return
+        assembly.signal += 1
+        if signal.remedy == FULL_BARRIER:
+            put_barrier(assembly, Pipe.ALL)
+        elif signal.remedy == HANDSHAKE:
+            put_flag(assembly, SET, signal.sink, signal.source, handshake_event(signal), 0)
+            put_flag(assembly, WAIT, signal.sink, signal.source, handshake_event(signal), 0)
+        if signal.kind == DRAIN:
+            put_barrier(assembly, signal.sink)
+        elif signal.kind <= WAIT:
+            put_flag(assembly, signal.kind, signal.source, signal.sink, signal.event, signal.turn)
 
 
-cdef void claim_event(Assembly* assembly, Sync* sync) noexcept nogil:
-    """The last free id is never held, so a flag that finds none can still be set just before its wait."""
-    cdef Events* events = &assembly.events[sync.source][sync.sink]
-    sync.event = DEFERRED
-    if events.raised_count + 1 < assembly.program.context.machine.event_ids:
-        sync.event = free_event(assembly, sync)
-        events.raised |= 1 << sync.event
-        events.raised_count += 1
-        put_flag(assembly, Fn.SET_FLAG, sync, sync.event)
+cdef NodeId parity(Arena* arena, NodeId value) noexcept nogil:
+    cdef int dtype = dtype_of(arena, value)
+    value = make_binary(arena, Op.FLOORMOD, value, make_int(arena, dtype, 2))
+    return value if dtype == DType.INT32 else make_cast(arena, DType.INT32, Rounding.PLAIN, value)
 
 
-cdef void put_wait(Assembly* assembly, Sync* sync, bint is_last) noexcept nogil:
-    cdef Events* events = &assembly.events[sync.source][sync.sink]
-    cdef int event = sync.event
-    if event == DEFERRED:
-        event = free_event(assembly, sync)
-        put_flag(assembly, Fn.SET_FLAG, sync, event)
-    elif is_last:
-        events.raised ^= 1 << event
-        events.raised_count -= 1
-    put_flag(assembly, Fn.WAIT_FLAG, sync, event)
+cdef NodeId turn_of(Assembly* assembly, int loop, int depth) noexcept nogil:
+    """It goes on alternating from one run of the loop to the next, if those are equally long. Any order is correct."""
+    cdef Arena* arena = assembly.arena
+    cdef Node node = at(arena, assembly.program.steps[loop].node)[0]
+    cdef int outer = assembly.program.steps[loop].loop
+    cdef bint is_fixed = op_of(arena, node.extent) == Op.INT
+    if not outer or depth == DEEPEST_TURNS or not is_stable(arena, node.extent):
+        return parity(arena, node.variable)
+    if is_fixed and int_value(arena, node.extent) % 2 == 0:
+        return parity(arena, node.variable)
+    cdef NodeId before = assembly.turns[outer] if assembly.turns[outer] else turn_of(assembly, outer, depth + 1)
+    if not is_fixed:
+        before = make_binary(arena, Op.MUL, before, parity(arena, node.extent))
+    if dtype_of(arena, node.variable) != DType.INT32:
+        node.variable = parity(arena, node.variable)
+    return parity(arena, make_binary(arena, Op.ADD, node.variable, before))
 
 
-cdef void put_sets(Assembly* assembly, int index) noexcept nogil:
-    cdef Sync* sync
-    while index:
-        sync = &assembly.schedule.syncs[index]
-        if sync.kind == FORWARD:
-            claim_event(assembly, sync)
-        elif sync.kind == CARRIED and sync.event != DEFERRED:
-            put_flag(assembly, Fn.SET_FLAG, sync, sync.event)
-        index = sync.next_set
+cdef void put_turn(Assembly* assembly, int loop) noexcept nogil:
+    cdef NodeId turn = fresh_var(assembly.arena, make_string(assembly.arena, b"turn", 4), DType.INT32)
+    assembly.items.push_back(
+        make_statement(assembly.arena, Op.LET, assembly.line, turn, turn_of(assembly, loop, 0), 0, 0)
+    )
+    assembly.turns[loop] = turn
 
 
-cdef void put_waits(Assembly* assembly, int index) noexcept nogil:
-    cdef Sync* sync
-    while index:
-        sync = &assembly.schedule.syncs[index]
-        if sync.kind == BARRIER:
-            put_barrier(assembly, sync.sink)
-        elif sync.kind != DROPPED:
-            put_wait(assembly, sync, sync.kind == FORWARD)
-        index = sync.next_wait
-
-
-cdef void put_carried(Assembly* assembly, int index, bint after_loop) noexcept nogil:
-    cdef Sync* sync
-    while index:
-        sync = &assembly.schedule.syncs[index]
-        if sync.kind == CARRIED and after_loop:
-            put_wait(assembly, sync, True)
-        elif sync.kind == CARRIED:
-            claim_event(assembly, sync)
-        index = sync.next_carried
-
-
-cdef NodeId address_of(Program* program, Buffer* buffer) noexcept nogil:
-    cdef Arena* arena = program.arena
-    cdef NodeId turn, start = buffer.start if buffer.start else make_int(arena, DType.INT32, buffer.address)
+cdef NodeId address_of(Assembly* assembly, Buffer* buffer) noexcept nogil:
+    cdef Arena* arena = assembly.arena
+    cdef NodeId turn = assembly.turns[buffer.loop]
+    cdef NodeId start = buffer.start if buffer.start else number(arena, buffer.address)
     if not buffer.doubled:
         return start
-    cdef Node loop = at(arena, program.steps[buffer.loop].node)[0]
-    cdef int remainder = (
-        Op.MOD if op_of(arena, loop.start) == Op.INT and int_value(arena, loop.start) >= 0 else Op.FLOORMOD
-    )
-    turn = make_binary(arena, remainder, loop.variable, make_int(arena, dtype_of(arena, loop.variable), 2))
-    if dtype_of(arena, turn) != dtype_of(arena, start):
+    if buffer.start:
         turn = make_cast(arena, dtype_of(arena, start), Rounding.PLAIN, turn)
-    turn = make_binary(arena, Op.MUL, turn, buffer.size if buffer.start else make_int(arena, DType.INT32, buffer.bytes))
-    return make_binary(arena, Op.ADD, turn, start) if buffer.address else turn
+    return displaced(
+        arena, make_binary(arena, Op.MUL, turn, buffer.size if buffer.start else number(arena, buffer.bytes)), start
+    )
 
 
 cdef NodeId placed(Assembly* assembly, NodeId statement) noexcept nogil:
@@ -169,7 +123,7 @@ cdef NodeId placed(Assembly* assembly, NodeId statement) noexcept nogil:
     if not buffer.first:
         return 0
     if buffer.scope != Scope.REG:
-        return with_slots(arena, statement, buffer.node, extents, address_of(assembly.program, buffer), 0)
+        return with_slots(arena, statement, buffer.node, extents, address_of(assembly, buffer), 0)
     count = make_int(arena, DType.INT32, buffer.bytes // byte_width(dtype_of(arena, buffer.node)))
     return with_slots(arena, statement, buffer.node, make_list(arena, &count, 1), 0, 0)
 
@@ -178,28 +132,20 @@ cdef void put_statement(Assembly* assembly, NodeId statement) noexcept nogil:
     cdef Arena* arena = assembly.arena
     cdef Node node = at(arena, statement)[0]
     cdef size_t start = assembly.items.size()
+    cdef int step = assembly.step
     if node.op == Op.PRODUCE:
         put_statements(assembly, node.block, 0)
-        node.block = close_block(assembly, start)
+        node.block = block_of_tail(arena, &assembly.items, start)
         assembly.items.push_back(with_slots(arena, statement, node.name, node.block, 0, 0))
         return
-    cdef Gaps gaps = assembly.schedule.gaps[assembly.step]
-    cdef const Step* step = &assembly.program.steps[assembly.step]
     assembly.step += 1
     assembly.line = source_line(arena, statement)
-    put_waits(assembly, gaps.waits)
-    put_sets(assembly, gaps.early_sets)
-    put_carried(assembly, gaps.carried, False)
+    put_signals(assembly, gap_before(step))
     if node.op == Op.FOR:
-        note_edge(assembly, ENTER, step)
-        node.body = assembled_body(assembly, node.body)
-        note_edge(assembly, END, step)
+        node.body = assembled_body(assembly, node.body, step)
     elif node.op == Op.BRANCH:
-        note_edge(assembly, ENTER, step)
-        node.then = assembled_body(assembly, node.then)
-        note_edge(assembly, OTHERWISE, step)
-        node.otherwise = assembled_body(assembly, node.otherwise) if node.otherwise else 0
-        note_edge(assembly, END, step)
+        node.then = assembled_body(assembly, node.then, step)
+        node.otherwise = assembled_body(assembly, node.otherwise, step) if node.otherwise else 0
     assembly.line = source_line(arena, statement)
     if node.op == Op.ALLOCATE:
         statement = placed(assembly, statement)
@@ -212,8 +158,7 @@ cdef void put_statement(Assembly* assembly, NodeId statement) noexcept nogil:
         statement = with_slots(arena, statement, node.a, node.b, node.c, node.d)
     if statement:
         assembly.items.push_back(statement)
-    put_carried(assembly, gaps.carried, True)
-    put_sets(assembly, gaps.sets)
+    put_signals(assembly, gap_after(step))
 
 
 cdef void put_statements(Assembly* assembly, NodeId block, int first) noexcept nogil:
@@ -222,42 +167,34 @@ cdef void put_statements(Assembly* assembly, NodeId block, int first) noexcept n
         put_statement(assembly, item(assembly.arena, block, index))
 
 
-cdef NodeId close_block(Assembly* assembly, size_t start) noexcept nogil:
-    return block_of_tail(assembly.arena, &assembly.items, start)
-
-
-cdef NodeId assembled_body(Assembly* assembly, NodeId block) noexcept nogil:
+cdef NodeId assembled_body(Assembly* assembly, NodeId block, int parent) noexcept nogil:
     cdef size_t start = assembly.items.size()
+    if assembly.program.steps[parent].alternates:
+        put_turn(assembly, parent)
+    put_signals(assembly, gap_after(assembly.step))
     assembly.step += 1
-    put_sets(assembly, assembly.schedule.gaps[assembly.step - 1].sets)
     put_statements(assembly, block, 0)
-    return close_block(assembly, start)
-
-
-cdef NodeId assembled_kernel(Assembly* assembly, vector[NodeId]* checks) noexcept nogil:
-    cdef Program* program = assembly.program
-    cdef Node kernel = at(program.arena, program.kernel)[0]
-    cdef int index, preamble = preamble_length(program)
-    cdef NodeId lanes[2]
-    assembly.step = 1
-    assembly.buffer = assembly.line = assembly.signal = assembly.flag_count = 0
-    memset(assembly.events, 0, sizeof(assembly.events))
-    for index in range(preamble):
-        put_statement(assembly, item(program.arena, kernel.body, index))
-    for index in range(<int>checks.size()):
-        assembly.items.push_back(checks[0][index])
-    if program.needs_full_mask:
-        lanes[0] = lanes[1] = make_int(program.arena, DType.UINT64, -1)
-        put_call(assembly, Fn.SET_VECTOR_MASK, lanes, 2)
-    put_statements(assembly, kernel.body, preamble)
-    kernel.body = close_block(assembly, 0)
-    return with_slots(program.arena, program.kernel, kernel.name, kernel.buffers, kernel.parameters, kernel.body)
+    return block_of_tail(assembly.arena, &assembly.items, start)
 
 
 cdef NodeId assemble(Program* program, Schedule* schedule, vector[NodeId]* checks) noexcept nogil:
     """Flags and barriers that the kernel came with are left out: the schedule replaces them."""
+    cdef Node kernel = at(program.arena, program.kernel)[0]
+    cdef int index, preamble = preamble_length(program)
+    cdef NodeId lanes[2]
     cdef Assembly assembly
     assembly.program, assembly.schedule, assembly.arena = program, schedule, program.arena
-    memset(assembly.words, 0, sizeof(assembly.words))
-    cdef NodeId kernel = assembled_kernel(&assembly, checks)
-    return assembled_kernel(&assembly, checks) if bar_early_sets(&assembly.signals, assembly.flag_count) else kernel
+    assembly.step = 1
+    assembly.buffer = assembly.line = assembly.signal = 0
+    assembly.turns.resize(program.steps.size())
+    memset(assembly.pipes, 0, sizeof(assembly.pipes))
+    for index in range(preamble):
+        put_statement(&assembly, item(program.arena, kernel.body, index))
+    for index in range(<int>checks.size()):
+        assembly.items.push_back(checks[0][index])
+    if program.needs_full_mask:
+        lanes[0] = lanes[1] = make_int(program.arena, DType.UINT64, -1)
+        put_call(&assembly, Fn.SET_VECTOR_MASK, lanes, 2)
+    put_statements(&assembly, kernel.body, preamble)
+    kernel.body = block_of_tail(program.arena, &assembly.items, 0)
+    return with_slots(program.arena, program.kernel, kernel.name, kernel.buffers, kernel.parameters, kernel.body)

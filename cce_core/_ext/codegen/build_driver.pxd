@@ -4,11 +4,16 @@ cdef struct Options:
     int cores  # 0 leaves it to the kernel's pragmas
     bint double_buffer
 
+cdef enum Concession:  # what a build gave up
+    LESS_SCRATCH = 1
+    NO_ROOM_TO_DOUBLE = 2
+    NOTHING_TO_DOUBLE = 4
+
 cdef cppclass BuildState:  # working memory, which may serve one kernel after another
     Program program
     Schedule schedule
     Usage usage
-    bint frugal  # the kernel did not fit as it was first lowered
+    int concessions
 
 # Returns the built KERNEL, or 0 if it does not fit. Either way `state.usage` has the bytes.
 cdef NodeId build_kernel(Context* context, BuildState* state, NodeId kernel, const Options* options) except -1 nogil

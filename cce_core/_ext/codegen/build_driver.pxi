@@ -2,6 +2,12 @@
 
 cdef list SCOPE_NAMES = [scope_name(index).decode().removeprefix("local.") for index in range(SCOPE_COUNT)]
 
+cdef dict CONCESSIONS = {
+    LESS_SCRATCH: "lowered with less scratch, and so perhaps more cycles, to fit on the chip",
+    NO_ROOM_TO_DOUBLE: "not double buffered: two copies fit only beside slower instructions, so use smaller tiles",
+    NOTHING_TO_DOUBLE: "not double buffered: no loop that repeats has a buffer of its own for a transfer",
+}
+
 cdef enum Contents:
     INSTRUCTIONS = 1
     NESTS = 2
@@ -53,10 +59,15 @@ cdef NodeId finish(Context* context, BuildState* state, NodeId lowered, bint dou
         refuse_opaque(context, state.program.opaque)
     if double_buffer:
         double_buffers(&state.program)
+        lowered = reorder(&state.program)
+        if lowered != state.program.kernel:
+            survey(&state.program, context, lowered)
+            double_buffers(&state.program)
     plan_addresses(&state.program, &state.usage, &checks)
     if state.usage.exceeded:
         return 0
     order_pipes(&state.program, &state.schedule)
+    choose_events(&state.program, &state.schedule)
     lowered = assemble(&state.program, &state.schedule, &checks)
     return widen_indices(context.arena, lowered, False) if at(context.arena, lowered).uses & USES_WIDE else lowered
 
@@ -74,6 +85,8 @@ cdef NodeId build_kernel(Context* context, BuildState* state, NodeId kernel, con
     cdef NodeId built, unspread = kernel, spread = spread_over_cores(&state.program, context, kernel, options.cores)
     # What a call or a pragma hid from the survey of the nests is plain in the instructions.
     cdef bint spreads_late = wants_cores(context, spread, options.cores) and state.program.opaque
+    cdef bint doubles = options.double_buffer, fits_singly = False
+    state.concessions = 0
     while True:
         kernel = spread
         if context.reports:
@@ -88,11 +101,20 @@ cdef NodeId build_kernel(Context* context, BuildState* state, NodeId kernel, con
             kernel = stage_rereads(context.arena, kernel, context.machine.copies_bytes)
         if spreads_late:
             kernel = spread_over_cores(&state.program, &attempt, kernel, options.cores)
-        built = finish(&attempt, state, kernel, options.double_buffer)
-        state.program.context, state.frugal = context, attempt.frugal
-        if (built and not state.usage.tight) or attempt.frugal or not passes:
-            return built
-        attempt.frugal = True
+        built = finish(&attempt, state, kernel, doubles)
+        state.program.context = context
+        if built and attempt.frugal and doubles and fits_singly:
+            # Overlap at best hides the transfers, while less scratch can cost many times the cycles.
+            attempt.frugal = doubles = False
+            state.concessions |= NO_ROOM_TO_DOUBLE
+        elif (built and not state.usage.tight) or attempt.frugal or not passes:
+            break
+        else:
+            fits_singly = doubles and finish(&attempt, state, kernel, False) and not state.usage.tight
+            attempt.frugal = True
+    state.concessions |= LESS_SCRATCH if attempt.frugal else 0
+    state.concessions |= NOTHING_TO_DOUBLE if doubles and not any_doubled(&state.program) else 0
+    return built
 
 
 cdef object capacity_error(BuildState* state, str file):
@@ -115,7 +137,7 @@ cdef object capacity_error(BuildState* state, str file):
 
 
 cdef list concessions(BuildState* state):
-    return ["lowered with less scratch, and so perhaps more cycles, to fit on the chip"] if state.frugal else []
+    return [sentence for concession, sentence in CONCESSIONS.items() if state.concessions & concession]
 
 
 cdef NodeId build_copy(

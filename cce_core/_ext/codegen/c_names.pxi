@@ -19,7 +19,7 @@ cdef frozenset RESERVED = frozenset(
 
 # Those of the printer's helpers, the enumerators, and what <stdint.h> may define.
 cdef object RESERVED_FORMS = re.compile(
-    r"(cce|CCE|PIPE|PAD|CRMODE)_.*|EVENT_ID.*|VA\d|(u?int|char|wchar|size|Order)\w*_t|[A-Z0-9_]+_(MAX|MIN|WIDTH|C)"
+    r"(cce|CCE|PIPE|PAD|CRMODE)_.*|EVENT_ID.*|VA\d|(u?int|w?char|size|Order|event)\w*_t|[A-Z0-9_]+_(MAX|MIN|WIDTH|C)"
 )
 
 cdef object SEPARATORS = re.compile(r"[^A-Za-z0-9]+")

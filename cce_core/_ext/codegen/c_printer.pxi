@@ -165,6 +165,8 @@ cdef class Printer:
         if position >= 0 and call.mode != Fn.SET_PADDING:
             dtype = operand_row(call.mode, position).dtype or dtype_of(self.arena, self.operand(call, position - 1))
             arguments[position] = self.scalar(self.operand(call, position), dtype)
+        if call.mode in (Fn.SET_FLAG, Fn.WAIT_FLAG) and is_number(self.arena, self.operand(call, 2)):
+            arguments[2] = f"(event_t){self.values.text(self.operand(call, 2), PREFIX)}"
         name = fn_name(call.mode).decode()
         self.retype_pointers(call, BY_NAME[name].c_types, arguments)
         if call.mode == Fn.SET_PADDING and count_of(self.arena, call.arguments):

@@ -2,17 +2,22 @@
 #
 # A flag's set and wait stand in one block, between its statements, so they pair up on every path. Blocks are scanned
 # from the inside out. A scan replays what is already placed with a vector clock, so nothing is added for a hazard that
-# other flags cover. A loop body is scanned again for hazards with earlier iterations. All flags are placed before any
-# barrier, because a round trip through another pipe does a barrier's work.
+# other flags cover. All flags are placed before any barrier, because a round trip through another pipe does a barrier's
+# work.
+#
+# A loop body is scanned for a second lap, for hazards with earlier iterations. With two copies of some buffers, that
+# is done for a lap with the other copies and for one with the same, so the flags are right in any order of turns.
+# Hazards between buffers that a loop declares are settled by that loop, for all its runs: the loops around it need
+# not wait for it to end.
 
 cdef enum SyncKind:
     BARRIER
     FORWARD  # set and waited for in one pass through a block
-    CARRIED  # waited for in the next iteration, so also set before the loop and waited for after it
+    CARRIED  # waited for in the next iteration, so also set before the nest of loops and waited for after it
     DROPPED  # replaced by a flag that is set later
 
 cdef enum:
-    LOOK_BACK = 200  # unordered accesses compared with one; any before them are taken to conflict
+    LOOK_BACK = 1000  # unordered accesses compared with one; any before them are taken to conflict
     LIST_COUNT = 4 * PIPE_COUNT
 
 cdef struct Clocks:  # a time is a step's index, plus the number of steps for each earlier lap
@@ -36,12 +41,23 @@ cdef cppclass Scan:
     int body
     int loop  # 0 unless the body is a loop's
     int lap
+    bint same_turn  # the second lap has the same copies as the first
     int epoch  # the time of step 0 in this lap
     int statement  # the one of the block that is being replayed
     size_t lap_start  # in `passed`
     vector[Clocks] paths  # the current clocks last, after those of the ways round the enclosing loops and branches
     vector[Passed] passed
     vector[vector[Pending]] pending  # by `list_of`
+
+
+cdef inline int gap_before(int step) noexcept nogil:
+    """Gaps name the places where calls are put. Those between the statements of one block rise in program order."""
+    return 2 * step
+
+
+cdef inline int gap_after(int step) noexcept nogil:
+    """Of a BODY, the gap before its first statement."""
+    return 2 * step + 1
 
 
 cdef inline int list_of(int pipe, bint in_gm, bint writes) noexcept nogil:
@@ -54,27 +70,51 @@ cdef inline int64_t area_mask(Program* program, MemoryAccess* access) noexcept n
     return 1LL << (access.buffer % 63 if scope == Scope.GM else scope)
 
 
+cdef int declaring_loop(Program* program, Buffer* first, Buffer* second) noexcept nogil:
+    """The innermost loop that declares both; 0 if none does."""
+    cdef int loop = first.loop
+    while loop and not contains(program, loop, second.declaration):
+        loop = program.steps[loop].loop
+    return loop
+
+
+cdef inline bint trips_are_apart(Scan* scan, Buffer* buffer) noexcept nogil:
+    """A parallel loop promises it of the bytes of its arguments, which says nothing of whole blocks."""
+    if at(scan.program.arena, scan.program.steps[scan.loop].node).mode != LoopKind.PARALLEL:
+        return False
+    return buffer.node and not buffer.declaration and scan.program.context.machine.copies_bytes
+
+
 cdef bint conflict(Scan* scan, MemoryAccess* earlier, MemoryAccess* later) noexcept nogil:
     cdef Program* program = scan.program
     cdef Buffer* first = &program.buffers[earlier.buffer]
     cdef Buffer* second = &program.buffers[later.buffer]
     cdef int64_t shift = second.address - first.address
-    cdef int level = program.steps[scan.body].depth
-    if first == second:
-        # With two copies, the iteration before is no rival, but the one before that is.
-        if scan.lap and (scan.lap == 2) != (first.doubled and first.loop == scan.loop):
+    cdef int owner, level = program.steps[scan.body].depth
+    cdef NodeId advanced = 0
+    if first != second:
+        if first.scope != second.scope or first.scope == Scope.GM:
             return False
-    elif first.scope != second.scope or first.scope == Scope.GM or scan.lap == 2:
-        return False
-    elif first.doubled or second.doubled or first.start or second.start:
-        return -(second.bytes << second.doubled) < shift < first.bytes << first.doubled
+        if not -(second.bytes << second.doubled) < shift < first.bytes << first.doubled:
+            return False
+    if scan.lap:
+        if scan.same_turn != (first == second and first.doubled and first.loop == scan.loop):
+            return False
+        owner = declaring_loop(program, first, second)
+        if owner > scan.loop or trips_are_apart(scan, first):
+            return False
+        if owner == scan.loop and program.steps[owner].loop:
+            level = 0
+        else:
+            level, advanced = level - 1, at(program.arena, program.steps[scan.loop].node).variable
+    if first != second and (first.doubled or second.doubled or first.start or second.start):
+        return True
     if later.high + shift <= earlier.low or earlier.high <= later.low + shift:
         return False
-    cdef NodeId advanced = at(program.arena, program.steps[scan.loop].node).variable if scan.lap else 0
     return may_overlap(
         Footprint(earlier.base, earlier.run, program.terms.data() + earlier.first_term, earlier.term_count),
         Footprint(later.base + shift, later.run, program.terms.data() + later.first_term, later.term_count),
-        level - (scan.lap > 0), advanced,
+        level, advanced,
     )
 
 
@@ -110,23 +150,36 @@ cdef inline void acquire(Sync* sync, Clocks* clocks) noexcept nogil:
         clocks.known[sync.sink][pipe] = max(clocks.known[sync.sink][pipe], sync.covers[pipe])
 
 
+cdef void link_wait(Schedule* schedule, int index) noexcept nogil:
+    cdef Sync* sync = &schedule.syncs[index]
+    sync.next_wait, schedule.gaps[sync.wait_gap // 2].waits = schedule.gaps[sync.wait_gap // 2].waits, index
+    if sync.kind == CARRIED:
+        sync.next_carried, schedule.gaps[sync.body - 1].carried = schedule.gaps[sync.body - 1].carried, index
+
+
+cdef void link_set(Schedule* schedule, int index) noexcept nogil:
+    cdef Sync* sync = &schedule.syncs[index]
+    sync.next_set, schedule.gaps[sync.set_gap // 2].sets = schedule.gaps[sync.set_gap // 2].sets, index
+
+
 cdef int add_wait(Scan* scan, int kind, int source, int sink) noexcept nogil:
-    """A new Sync that is waited for before the current statement. Any with the same two pipes there is too early."""
+    """A new Sync that is waited for before the current statement. Any like it there is too early."""
     cdef Schedule* schedule = scan.schedule
-    cdef Gaps* gaps = &schedule.gaps[scan.statement]
-    cdef int index = gaps.waits
+    cdef int index = schedule.gaps[scan.statement].waits
+    cdef Sync* other
     cdef Sync sync
-    while index:
-        if schedule.syncs[index].source == source and schedule.syncs[index].sink == sink:
-            schedule.syncs[index].kind = DROPPED
-        index = schedule.syncs[index].next_wait
     memset(&sync, 0, sizeof(Sync))
-    sync.kind, sync.source, sync.sink, sync.next_wait = kind, source, sink, gaps.waits
-    gaps.waits = <int>schedule.syncs.size()
-    if kind == CARRIED:
-        sync.next_carried, schedule.gaps[scan.loop].carried = schedule.gaps[scan.loop].carried, gaps.waits
+    sync.kind, sync.source, sync.sink, sync.by_turn = kind, source, sink, kind == CARRIED and scan.same_turn
+    sync.body, sync.wait_gap = scan.body, gap_before(scan.statement)
+    while index:
+        other = &schedule.syncs[index]
+        if other.source == source and other.sink == sink and other.by_turn == sync.by_turn:
+            other.kind = DROPPED
+        index = other.next_wait
+    index = <int>schedule.syncs.size()
     schedule.syncs.push_back(sync)
-    return gaps.waits
+    link_wait(schedule, index)
+    return index
 
 
 cdef size_t next_work(Scan* scan, size_t first, int pipe) noexcept nogil:
@@ -138,21 +191,15 @@ cdef size_t next_work(Scan* scan, size_t first, int pipe) noexcept nogil:
 
 cdef void add_flag(Scan* scan, int source, int sink, size_t after) noexcept nogil:
     """Make `sink` wait, before the current statement, for the work of `source` up to the statement passed `after`."""
-    cdef size_t position = scan.passed.size() - scan.lap_start, ahead
-    cdef int* sets
-    if scan.lap == 1 and (after < position or next_work(scan, after + 1, source) == scan.lap_start):
+    cdef size_t position = scan.passed.size() - scan.lap_start
+    if scan.lap and scan.same_turn:
+        after = max(after, position)
+    elif scan.lap and (after < position or next_work(scan, after + 1, source) == scan.lap_start):
         after = scan.lap_start
-    elif scan.lap == 2:
-        # The pipe signals as it starts on the iteration in between: that needs one event id, not one for each copy.
-        ahead = next_work(scan, scan.lap_start // 2 + position, source)
-        after = ahead - 1 if ahead < scan.lap_start else scan.lap_start
     cdef int index = add_wait(scan, CARRIED if after < scan.lap_start else FORWARD, source, sink)
     cdef Sync* sync = &scan.schedule.syncs[index]
-    if scan.lap == 2 and after < scan.lap_start:
-        sets = &scan.schedule.gaps[scan.passed[after + 1].step].early_sets
-    else:
-        sets = &scan.schedule.gaps[scan.passed[after].step].sets
-    sync.next_set, sets[0] = sets[0], index
+    sync.set_gap = gap_after(scan.passed[after].step)
+    link_set(scan.schedule, index)
     capture(sync, &scan.passed[after].clocks, scan.passed[after].time)
 
 
@@ -210,20 +257,29 @@ cdef void replay_sets(Scan* scan, int index, int time) noexcept nogil:
         index = scan.schedule.syncs[index].next_set
 
 
+cdef inline bint informs(Scan* scan, Sync* sync) noexcept nogil:
+    """Whether a wait is sure to see the last set that was replayed."""
+    if sync.kind != CARRIED:
+        return sync.kind != DROPPED
+    if sync.body == scan.body:
+        return scan.same_turn or not sync.by_turn
+    return not scan.program.steps[sync.body - 1].loop
+
+
 cdef void replay_waits(Scan* scan, int index, int time) noexcept nogil:
     cdef Sync* sync
     while index:
         sync = &scan.schedule.syncs[index]
         if sync.kind == BARRIER:
             sync.covers[sync.sink] = time
-        if sync.kind != DROPPED:
+        if informs(scan, sync):
             acquire(sync, &scan.paths.back())
         index = sync.next_wait
 
 
 cdef void replay_carried(Scan* scan, int loop, bint waits) noexcept nogil:
-    """The sets before a loop, or the waits after it."""
-    cdef int index = scan.schedule.gaps[loop].carried
+    """The sets before a loop, or the waits after it. A loop inside another has neither."""
+    cdef int index = scan.schedule.gaps[loop].carried if loop == scan.loop or not scan.program.steps[loop].loop else 0
     while index:
         if not waits:
             capture(&scan.schedule.syncs[index], &scan.paths.back(), scan.epoch + loop - 1)
@@ -274,7 +330,6 @@ cdef void replay(Scan* scan, int index) noexcept nogil:
     cdef int before = scan.epoch + index - 1, after = scan.epoch + step.end - 1
     replay_waits(scan, gaps.waits, before)
     check_accesses(scan, index)
-    replay_sets(scan, gaps.early_sets, before)
     if step.kind == LOOP:
         replay_carried(scan, index, False)
         if step.may_skip:
@@ -333,13 +388,9 @@ cdef void scan_lap(Scan* scan) noexcept nogil:
         step = scan.program.steps[step].end
 
 
-cdef void scan_body(Scan* scan, int body) noexcept nogil:
-    cdef Step* parent = &scan.program.steps[max(body - 1, 0)]
-    cdef int index, pipes = scan.program.steps[body].pipes
-    if pipes <= 1 << Pipe.S or not (scan.barriers or pipes & (pipes - 1)):
-        return
-    # An else follows a leaf or an empty body, so a loop just before a body is its own.
-    scan.body, scan.loop = body, body - 1 if parent.kind == LOOP else 0
+cdef void scan_laps(Scan* scan, bint same_turn) noexcept nogil:
+    cdef int index
+    scan.same_turn = same_turn
     scan.passed.clear()
     for index in range(LIST_COUNT):
         scan.pending[index].clear()
@@ -347,9 +398,19 @@ cdef void scan_body(Scan* scan, int body) noexcept nogil:
     if scan.loop:
         scan.epoch = 0
         replay_carried(scan, scan.loop, False)
-    for index in range(1 + parent.may_repeat + parent.alternates):
+    for index in range(1 + (scan.loop != 0)):
         scan.lap = index
         scan_lap(scan)
+
+
+cdef void scan_body(Scan* scan, int body) noexcept nogil:
+    cdef Step* step = &scan.program.steps[body]
+    if step.pipes <= 1 << Pipe.S or not (scan.barriers or step.pipes & (step.pipes - 1)):
+        return
+    scan.body, scan.loop = body, step.loop if step.loop == step.parent else 0
+    scan_laps(scan, False)
+    if scan.program.steps[scan.loop].alternates:
+        scan_laps(scan, True)
 
 
 cdef void order_pipes(Program* program, Schedule* schedule) noexcept nogil:
@@ -359,7 +420,7 @@ cdef void order_pipes(Program* program, Schedule* schedule) noexcept nogil:
     scan.paths.resize(1)
     scan.pending.resize(LIST_COUNT)
     schedule.syncs.resize(1)
-    schedule.gaps.assign(program.steps.size(), Gaps(0, 0, 0, 0))
+    schedule.gaps.assign(program.steps.size(), Gaps(0, 0, 0))
     for phase in range(2):
         scan.barriers = phase
         for step in range(<int>program.steps.size() - 1, -1, -1):

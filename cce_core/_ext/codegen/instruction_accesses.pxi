@@ -1,9 +1,5 @@
 # What an instruction reads and writes, worked out from its row of the table, its fields and the mask.
 
-cdef extern from * nogil:
-    int lowest_bit "__builtin_ctzll"(uint64_t)
-    int leading_zeros "__builtin_clzll"(uint64_t)
-
 cdef enum:
     FRACTAL_BYTES = 512
     FRACTAL_ROWS = 16
