@@ -18,14 +18,14 @@ def built_with_vectors(kernel, target=A2, inputs=None, **params):
 
 
 MOVES = [
-    ({"i": 1024}, "y[i] = x[2*i]", "vreducev2"),
-    ({"i": 1000}, "y[i] = x[2*i + 1]", "vreducev2"),
+    ({"i": 1024}, "y[i] = x[2*i]", "vreducev2|vshr"),
+    ({"i": 1000}, "y[i] = x[2*i + 1]", "vreducev2|vshr"),
     ({"i": 900}, "y[i] = x[4*i + 3]", "vreducev2|vgather"),
     ({"i": 1000}, "y[i] = x[3*i + 1]", "vgather"),
     ({"i": 1000}, "y[i] = x[999 - i]", "vgather"),
     ({"i": 1000}, "y[i + 3] = x[i]", "vgather"),
-    ({"i": 1000}, "y[2*i + 1] = x[i]", "vgather"),
-    ({"i": 1300}, "y[3*i + 2] = x[i]", "vgather"),
+    ({"i": 1000}, "y[2*i + 1] = x[i]", "vgather|vshl|vbrcb"),
+    ({"i": 1300}, "y[3*i + 2] = x[i]", "vgather|vbrcb"),
     ({"r": 12, "i": 200}, "y[r*208 + i] = x[r*200 + 199 - i]", "vgather"),
     ({"r": 100, "i": 4}, "y[r*16 + i] = x[r*4 + i]", "vgather"),
     ({"r": 300, "i": 3}, "y[r*3 + i + 2] = x[r*8 + i]", "vgather"),

@@ -149,8 +149,44 @@ cdef bint is_rounding_call(Emitter* em, NodeId value) noexcept nogil:
     return operand.op != Op.LOAD or not note(em, operand.buffer).positions
 
 
+cdef NodeId other_operand(Emitter* em, NodeId value, int op, double constant) noexcept nogil:
+    """x, if the value is `x op constant` in either order."""
+    cdef Node* node = at(em.arena, value)
+    if node.op != op:
+        return 0
+    if constant_or_nan(em, node.left) == constant:
+        return node.right
+    return node.left if constant_or_nan(em, node.right) == constant else 0
+
+
+cdef NodeId raised_tanh_of(Emitter* em, NodeId value) noexcept nogil:
+    """x, if the value is 1 + tanh(x)."""
+    cdef Node* call = at(em.arena, other_operand(em, value, Op.ADD, 1))
+    if call.op != Op.CALL or call.mode != Fn.TANH or count_of(em.arena, call.arguments) != 1:
+        return 0
+    return item(em.arena, call.arguments, 0)
+
+
+cdef NodeId expand_raised_tanh(Emitter* em, NodeId value) except -1 nogil:
+    """1 + tanh(x), alone or times 0.5 and a factor in any order, as GELU has it. Absent for any other value."""
+    cdef NodeId halved = other_operand(em, value, Op.MUL, 0.5), factor = real(em, 2), x = raised_tanh_of(em, value)
+    cdef Node product = at(em.arena, halved or value)[0]
+    cdef NodeId raised, other
+    cdef int side
+    for side in range(2 if product.op == Op.MUL else 0):
+        raised, other = slots(&product)[side], slots(&product)[1 - side]
+        if not halved and other_operand(em, raised, Op.MUL, 0.5):
+            raised = other_operand(em, raised, Op.MUL, 0.5)
+        elif not halved:
+            other = other_operand(em, other, Op.MUL, 0.5)
+        if other and raised_tanh_of(em, raised):
+            x, factor = raised_tanh_of(em, raised), other
+    return over_raised_tanh(em, expand(em, factor), converted(em, DType.FLOAT32, expand(em, x))) if x else 0
+
+
 cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
     cdef Node node = at(em.arena, value)[0]
+    cdef NodeId whole
     cdef int index
     if node.op != Op.LOAD and DType.FLOAT64 in (node.dtype, dtype_of(em.arena, node.a) if node.op > Op.BUFFER else 0):
         lack(em, b"arithmetic", DType.FLOAT64)
@@ -164,6 +200,10 @@ cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
         return value
     if node.op == Op.CALL:
         return expand_call(em, &node)
+    if node.uses & USES_CALL and node.dtype == DType.FLOAT32 and supports(em.machine, Fn.VDIV, DType.FLOAT32):
+        whole = expand_raised_tanh(em, value) if node.op == Op.ADD or node.op == Op.MUL else 0
+        if whole:
+            return whole
     if node.op == Op.CAST and is_integer(node.dtype) and op_of(em.arena, node.operand) == Op.LOAD:
         if note(em, at(em.arena, node.operand).buffer).positions:
             node = at(em.arena, node.operand)[0]

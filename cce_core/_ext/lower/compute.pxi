@@ -75,11 +75,35 @@ cdef void spread(Emitter* em, Nest* nest, Shape* shape, NodeId scalar, Operand* 
         emit_scalar(em, nest, scalar, into, b"no instruction fills these lanes")
 
 
+cdef Operand row_values(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+    """A value that does not change along the row, with an element for each row. The next axis serves as the row."""
+    cdef Operand* leaf = leaf_of(em, nest, value)
+    if leaf and can_broadcast(em, &nest.shape, leaf):
+        return leaf[0]
+    cdef int axis, index, axes = axes_of(em, nest, value)
+    cdef Nest rows = nest[0]
+    rows.temporaries.clear()
+    for axis in range(nest.shape.rank - 1, -1, -1):
+        if not axes >> axis & 1:
+            remove_axis(&rows.shape, rows.operands.data(), operand_count(&rows), axis)
+    if not axes:
+        order_axes(em, &rows.shape, rows.operands.data(), operand_count(&rows), 0)
+    cdef Operand dense = fetch_in_full(em, &rows, value), result = dense
+    index = 0
+    for axis in range(nest.shape.rank):
+        result.stride[axis] = dense.stride[index] if axes >> axis & 1 else fixed(0)
+        index += axes >> axis & 1
+    return result
+
+
 cdef Operand materialise(Emitter* em, Nest* nest, NodeId value, Operand* like) noexcept nogil:
     cdef int axis, axes = axes_of(em, nest, value), dtype = stored_as(dtype_of(em.arena, value))
     cdef bint splat = byte_width(dtype) <= 4 and is_scalar(em, nest, value)
     cdef Shape block, whole = nest.shape
     cdef Operand result
+    if is_row_value(em, nest, value):
+        result = row_values(em, nest, value)
+        return broadcast(em, &nest.shape, &result)
     # What is the same in every row is computed for one row.
     for axis in range(1, whole.rank if splat or not like or is_aligned(em, &whole, like) else 0):
         if not axes >> axis & 1:
@@ -131,7 +155,11 @@ cdef Operand fetch(Emitter* em, Nest* nest, NodeId value, Operand* like) noexcep
     for index in range(nest.temporaries.size()):
         if nest.temporaries[index].value == value and can_read(em, nest, &nest.temporaries[index].operand, like):
             return nest.temporaries[index].operand
+    cdef int64_t before = em.tally.passing_scratch
     result = materialise(em, nest, value, like)
+    if em.room and is_shared(em, nest, value):
+        em.tally.shared_scratch += em.tally.passing_scratch - before
+        em.tally.passing_scratch = before
     nest.temporaries.push_back(Temporary(value, result))
     return result
 
@@ -150,12 +178,21 @@ cdef Operand fetch_in_full(Emitter* em, Nest* nest, NodeId value) noexcept nogil
 
 cdef void apply(Emitter* em, Nest* nest, int fn, Operand* into, NodeId a, NodeId b, NodeId scalar) noexcept nogil:
     """Emit `fn` with one or two vector sources, or with one and a scalar."""
-    cdef Operand source = fetch(em, nest, a, into)
+    cdef NodeId inside = 0  # the source that is computed in the destination
+    cdef Operand source
     cdef Step step
+    if not operand_row(fn, 0).reads:
+        if may_pass_through(em, nest, a, into, b or scalar):
+            inside = a
+        elif b and may_pass_through(em, nest, b, into, a):
+            inside = b
+    if inside:
+        compute(em, nest, inside, into)
+    source = into[0] if a == inside else fetch(em, nest, a, into)
     start_step(&step, fn, &nest.shape, into)
     add_operand(&step, &source)
     if b:
-        source = fetch(em, nest, b, into)
+        source = into[0] if b == inside else fetch(em, nest, b, into)
         add_operand(&step, &source)
     if scalar:
         emit_with_scalar(em, nest, &step, scalar)
@@ -176,13 +213,17 @@ cdef bint can_start_in(Emitter* em, Nest* nest, NodeId value, Operand* into, Nod
         return True
     if op_of(em.arena, value) == Op.LOAD or is_scalar(em, nest, value):
         return False
-    if axes_of(em, nest, value) != axes_of(em, nest, nest.value):
+    if axes_of(em, nest, value) != axes_of(em, nest, nest.value) or is_computed(nest, value):
         return False
-    cdef size_t index
-    for index in range(nest.temporaries.size()):
-        if nest.temporaries[index].value == value:
-            return False
     return value != x and value != y and not (mentions(em.arena, x, into.buffer) or mentions(em.arena, y, into.buffer))
+
+
+cdef bint fusing_pays(Emitter* em, Nest* nest, int fn, int dtype) noexcept nogil:
+    cdef int64_t apart = em.machine.repeat_price[<int>Fn.VMUL] + em.machine.repeat_price[<int>Fn.VADD]
+    cdef int64_t extra = em.machine.repeat_price[fn] - apart
+    if not supports(em.machine, fn, dtype):
+        return False
+    return extra <= 0 or extra * points(em, &nest.shape) <= em.machine.prices.vector_issue * 8 * per_block(dtype)
 
 
 cdef bint fuse_multiply_add(Emitter* em, Nest* nest, Node* total, Operand* into, int madd) noexcept nogil:
@@ -197,11 +238,11 @@ cdef bint fuse_multiply_add(Emitter* em, Nest* nest, Node* total, Operand* into,
         if op_of(em.arena, product) != Op.MUL or is_scalar(em, nest, a) or is_scalar(em, nest, c):
             continue
         fn = Fn.VAXPY if is_scalar(em, nest, b) else Fn.VMLA
-        if madd == Fn.VMADD and supports(em.machine, fn, total.dtype) and can_start_in(em, nest, c, into, a, b):
+        if madd == Fn.VMADD and fusing_pays(em, nest, fn, total.dtype) and can_start_in(em, nest, c, into, a, b):
             compute(em, nest, c, into)
             apply(em, nest, fn, into, a, b if fn == Fn.VMLA else 0, b if fn == Fn.VAXPY else 0)
             return True
-        if fn == Fn.VMLA and supports(em.machine, madd, total.dtype) and can_start_in(em, nest, a, into, b, c):
+        if fn == Fn.VMLA and fusing_pays(em, nest, madd, total.dtype) and can_start_in(em, nest, a, into, b, c):
             compute(em, nest, a, into)
             apply(em, nest, madd, into, b, c, 0)
             return True
@@ -215,12 +256,23 @@ cdef NodeId negated(Emitter* em, NodeId value) noexcept nogil:
     return make_binary(em.arena, Op.MUL, value, number(em, dtype, -1))
 
 
+cdef bint has_exact_reciprocal(Emitter* em, NodeId value) noexcept nogil:
+    """Whether it is a power of two that float16 too can invert."""
+    cdef int exponent = 0
+    if op_of(em.arena, value) != Op.FLOAT:
+        return False
+    return fabs(frexp(float_value(em.arena, value), &exponent)) == 0.5 and -13 <= exponent <= 15
+
+
 cdef bint compute_binary(Emitter* em, Nest* nest, Node* node, Operand* into) noexcept nogil:
     cdef int fn = binary_instruction(node.op), with_scalar = scalar_instruction(node.op)
     cdef NodeId a = node.left, b = node.right
     cdef Node inner
     if not supports(em.machine, fn, node.dtype):
         return False
+    if node.op == Op.DIV and has_exact_reciprocal(em, b):
+        node.op, node.right = Op.MUL, number(em, node.dtype, 1 / float_value(em.arena, b))
+        return compute_binary(em, nest, node, into)
     if node.op != Op.SUB and node.op != Op.DIV and is_scalar(em, nest, a):
         a, b = b, a
     if node.op == Op.ADD and fuse_multiply_add(em, nest, node, into, Fn.VMADD):
@@ -229,6 +281,12 @@ cdef bint compute_binary(Emitter* em, Nest* nest, Node* node, Operand* into) noe
         inner = at(em.arena, a)[0]
         if inner.op == Op.ADD and fuse_multiply_add(em, nest, &inner, into, Fn.VMADDRELU):
             return True
+        fn = Fn.VADDRELU if inner.op == Op.ADD else Fn.VSUBRELU if inner.op == Op.SUB else Fn.UNKNOWN
+        if supports(em.machine, fn, node.dtype) and not is_shared(em, nest, a):
+            if not is_scalar(em, nest, inner.left) and not is_scalar(em, nest, inner.right):
+                apply(em, nest, fn, into, inner.left, inner.right, 0)
+                return True
+        fn = Fn.VMAX
         if supports(em.machine, Fn.VRELU, node.dtype):
             apply(em, nest, Fn.VRELU, into, a, 0, 0)
             return True
@@ -315,6 +373,9 @@ cdef bint compute_cast(Emitter* em, Nest* nest, NodeId cast, Operand* into) noex
         compute(em, nest, operand, &staged)
         return True
     cdef int fn = find_conversion(em, cast), source = dtype_of(em.arena, operand)
+    if source == DType.BFLOAT16 and leaf_of(em, nest, operand):
+        if widen_halves(em, &nest.shape, into, leaf_of(em, nest, operand)):
+            return True
     if narrows(source, into.dtype) and byte_width(source) == 2 * byte_width(into.dtype):
         return word_type(em, Fn.VGATHER, into.dtype) and keep_low_halves(em, nest, operand, into)
     if fn == Fn.UNKNOWN:
@@ -479,11 +540,16 @@ cdef bint compute_gather(Emitter* em, Nest* nest, Node load, Operand* into) noex
 cdef void compute(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept nogil:
     """Write the value into a UB operand that runs along the row."""
     cdef Operand* leaf = leaf_of(em, nest, value)
+    cdef int64_t passing = em.tally.passing_scratch
     cdef Operand source
     if leaf and is_identical(em, &nest.shape, leaf, into):
         return
     if is_scalar(em, nest, value):
         spread(em, nest, &nest.shape, value, into)
+    elif is_row_value(em, nest, value):
+        source = fetch(em, nest, value, into)
+        source.dtype = into.dtype
+        move(em, &nest.shape, into, &source)
     elif leaf and leaf.buffer:
         source = leaf[0]
         if source.buffer == into.buffer and not is_aligned(em, &nest.shape, into):
@@ -500,3 +566,4 @@ cdef void compute(Emitter* em, Nest* nest, NodeId value, Operand* into) noexcept
             emit_scalar(em, nest, value, into, b"an index is not affine, and the target cannot gather from there")
     else:
         compute_operation(em, nest, value, into)
+    em.tally.passing_scratch = passing

@@ -3,7 +3,7 @@
 
 cdef bint can_count(Emitter* em, Step* step) noexcept nogil:
     """Whether the instruction takes a count as its total. vcopy takes it for each repeat, and compares take none."""
-    if not counts_lanes(em) or step.compare or not equals(step.first_lane, 0):
+    if not counts_lanes(em) or step.compare or not equals(step.first_lane, 0) or step.lanes != UINT64_MAX:
         return False
     return uses_vector_mask(step.fn) and step.fn != Fn.VCOPY and not row_of(step.fn).writes & Register.COMPARE_MASK
 

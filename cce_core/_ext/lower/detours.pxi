@@ -88,7 +88,18 @@ cdef NodeId through_nearer_type(Emitter* em, Node* cast, int rounding) noexcept 
     return value if dtype_of(em.arena, value) == result else make_cast(em.arena, result, rounding, value)
 
 
+cdef bint rounds_through_float16(Emitter* em, int result, int rounding) noexcept nogil:
+    """Rounding to odd keeps all that decides a byte. Up and down would rest on the least subnormal, so they do not."""
+    if result == DType.BOOL or rounding not in (Rounding.TO_ZERO, Rounding.NEAREST, Rounding.AWAY):
+        return False
+    return (
+        supports(em.machine, Fn.VCONV_F322F16O, DType.FLOAT32)
+        and em.machine.conversions[<int>DType.FLOAT16][result][rounding] != Fn.UNKNOWN
+    )
+
+
 cdef NodeId rewrite_cast(Emitter* em, Node* cast, int rounding) noexcept nogil:
+    cdef NodeId half
     cdef int source = stored_as(dtype_of(em.arena, cast.operand)), result = cast.dtype
     if not holds_bytes(em, cast.operand):
         return condition_as(em, result, cast.operand)
@@ -97,6 +108,9 @@ cdef NodeId rewrite_cast(Emitter* em, Node* cast, int rounding) noexcept nogil:
     if byte_width(result) == 1 and source == DType.INT32:
         return low_byte(em, result, cast.operand)
     if byte_width(result) == 1 and source == DType.FLOAT32:
+        if rounds_through_float16(em, result, rounding):
+            half = make_cast(em.arena, DType.FLOAT16, Rounding.TO_ODD, cast.operand)
+            return make_cast(em.arena, result, rounding, half)
         # Rounding comes first: by way of float16 the value would be rounded twice.
         return converted(
             em, result, converted(em, DType.FLOAT16, make_cast(em.arena, DType.INT32, rounding, cast.operand))
@@ -115,11 +129,16 @@ cdef bint is_small_constant(Emitter* em, NodeId value) noexcept nogil:
     return op_of(em.arena, value) == Op.INT and -EXACT_IN_FLOAT32 < int_value(em.arena, value) < EXACT_IN_FLOAT32
 
 
+cdef bint is_exact_float(Emitter* em, NodeId value) noexcept nogil:
+    cdef Known bounds = known(em, value)
+    return -EXACT_IN_FLOAT32 <= bounds.low and bounds.high <= EXACT_IN_FLOAT32
+
+
 cdef NodeId int32_test_in_floats(Emitter* em, Node* test) noexcept nogil:
     """Large integers round to the same float, but a difference that is not 0 never rounds to 0."""
     cdef NodeId a = test.left, b = test.right
     cdef int op = test.op
-    if is_small_constant(em, a) or is_small_constant(em, b):
+    if is_small_constant(em, a) or is_small_constant(em, b) or (is_exact_float(em, a) and is_exact_float(em, b)):
         return compared_as(em, DType.FLOAT32, test)
     if op != Op.EQ and op != Op.NE:
         if op == Op.GT or op == Op.LE:

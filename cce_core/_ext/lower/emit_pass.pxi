@@ -34,6 +34,8 @@ cdef int lower_store(Emitter* em, Walk* walk, NodeId statement) except -1 nogil:
     memset(report, 0, sizeof(Report))
     report.statement, report.pattern, report.exact = statement, b"nothing", not walk.guesses
     em.statement, em.line = statement, source_line(em.arena, statement)
+    if em.has_fixed_tiles and not em.context.frugal:
+        em.room = free_bytes(em, note(em, statement).site)
     cdef NodeId plain = lower_on_cube(em, walk.cube, &walk.nest, walk.loops.data(), <int>walk.loops.size(), statement)
     if walk.running.reader:
         lower_running_total(em, &walk.nest, walk.loops[0], walk.running)
@@ -296,7 +298,8 @@ cdef void start_emitter(Emitter* em, Context* context) noexcept nogil:
     memset(&em.tally, 0, sizeof(Tally))
     em.weight, em.trials, em.core, em.live_bytes, em.scratch_count, em.loop_count = 1, 0, 0, 0, 0, 0
     em.has_positions = em.core_in_lets = em.handwritten = em.sets_masks = em.has_instructions = False
-    em.estimate = 0
+    em.has_fixed_tiles = em.avoids_waits = False
+    em.estimate = em.room = em.countings = 0
     em.stream.reserve(64)
     em.frames.reserve(16)
 
@@ -313,6 +316,9 @@ cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nog
     start_cube(cube)
     walk.cube, walk.guesses, walk.running.reader, walk.odd_store = cube, 0, 0, 0
     survey(&em, kernel.body)
+    if em.has_fixed_tiles:
+        survey_lifetimes(&em)
+        em.avoids_waits = supports(em.machine, Fn.VBRCB, DType.UINT32)
     em.tally.mask = constant_mask(&em, -1, -1)
     walk.parameters, walk.deciding_branch, walk.own_mask, walk.nest.atomic = kernel.parameters, 0, em.tally.mask, False
     walk.nest.operands.reserve(4)

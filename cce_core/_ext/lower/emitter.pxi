@@ -36,6 +36,8 @@ cdef struct Note:
     int range_state  # for a buffer: how far the range below has been worked out
     int low
     int high
+    int counted  # the last count of readers that met this value
+    bint is_shared  # whether it had several then
     bint tracked  # whether fargmax or fargmin updates this buffer
     bint opaque  # whether a buffer is written in ways that its Sites do not show
 
@@ -44,6 +46,8 @@ cdef struct Region:
     NodeId statement
     int parent
     bint is_else
+    int first_site
+    int last_site
 
 # A store of the kernel as it came. Sites are numbered in program order.
 cdef struct Site:
@@ -51,11 +55,21 @@ cdef struct Site:
     int region
     int previous  # the Site before it that writes the same buffer
 
+# The Sites between which a buffer takes room in UB.
+cdef struct Lifetime:
+    NodeId buffer
+    int first
+    int last
+    int copies
+
 # What a trial emission has to put back.
 cdef struct Tally:
     double cycles
     int scalar_loops
-    int64_t largest_scratch  # bytes
+    int64_t largest_scratch  # bytes, as are the next three
+    int64_t passing_scratch  # that the operations being emitted read
+    int64_t shared_scratch  # that holds values for later ones
+    int64_t peak_scratch  # of both together
     int settings  # how many mask settings have been emitted
     Mask mask
     const char* one_core  # why the kernel cannot be shared among cores, or NULL
@@ -70,6 +84,7 @@ cdef cppclass Emitter(Ranges):
     vector[Note] notes
     vector[Region] regions
     vector[Site] sites
+    vector[Lifetime] lifetimes  # only if the tiles are fixed
     Tally tally
     double weight  # how often the statement being emitted runs
     int trials  # while above 0, instructions are priced but not made
@@ -78,9 +93,13 @@ cdef cppclass Emitter(Ranges):
     int absorbed  # how many of the loops around it belong to its nest; -1 once the nest is no longer whole
     NodeId core  # the core's variable; absent on one core
     int64_t live_bytes  # of the UB allocations in scope
+    int64_t room  # bytes of UB that the statement may use for scratch; 0 unless the tiles are fixed
+    int countings
     int scratch_count
     int loop_count
     int estimate  # Fn.REC or Fn.RSQRT, if the nest's tag asks for the bare instruction
+    bint has_fixed_tiles
+    bint avoids_waits  # whether the scalar unit keeps off UB, so that it can issue the next tile's loads early
     bint has_positions  # whether fargmax or fargmin updates any buffer
     bint core_in_lets  # whether a let depends on the core
     bint handwritten  # whether the kernel has vector instructions of its own, which rely on the mask

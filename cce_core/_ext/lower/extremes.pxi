@@ -90,7 +90,7 @@ cdef void search(Emitter* em, Node* store, Operand* terms, Size length, int fn) 
         end(em)
     best = pairs
     if two_levels:
-        set_mask(em, even_lanes(em, run_mask(em, fixed(0), shape.extent[0])))
+        set_mask(em, only_lanes(em, run_mask(em, fixed(0), shape.extent[0]), UINT64_MAX // 3))
         shape.extent[0] = fixed(2)
         best = scratch(em, &shape, terms.dtype, NULL)
         put_across(em, fn, &best, &pairs, fixed(1), 1, fixed(block), fixed(lanes))

@@ -6,6 +6,7 @@
 cdef enum:
     LARGEST_MULTIPLIED = 8  # the exponent up to which a power is a product
     WHOLE_FROM = 1 << 23  # every float32 from here up is a whole number
+    LOGISTIC_IS_ONE = 20  # from here up, in float32
     HALF_SHIFTER = 1536  # within 512 of this, the float16 values are the whole numbers
 
 # Lowest power first, from `python -m bench.function_fits`. The first four functions are polynomials in x*x.
@@ -169,14 +170,26 @@ cdef NodeId levelling_ratio(
 
 
 cdef NodeId logistic(Emitter* em, NodeId x) noexcept nogil:
-    """No exponent is positive, so nothing overflows and the smallest results keep their digits."""
-    cdef NodeId dividend, decay = exponential(em, with_real(em, Op.MUL, magnitude(em, x), -1))
+    """The exponent stays small or negative, so nothing overflows and the smallest results keep their digits."""
+    cdef NodeId growth, step
     if supports(em.machine, Fn.VEXP, DType.FLOAT32):
-        dividend = exponential(em, with_real(em, Op.MIN, x, 0))
-    else:  # the same without a second series: a step up to 1, within which the decay is 1 too
-        dividend = with_real(em, Op.MIN, with_real(em, Op.MUL, x, ldexp(1, 30)), 1)
-        dividend = make_binary(em.arena, Op.MAX, decay, dividend)
-    return ratio(em, dividend, with_real(em, Op.ADD, decay, 1))
+        growth = exponential(em, with_real(em, Op.MIN, x, LOGISTIC_IS_ONE))
+        return ratio(em, growth, with_real(em, Op.ADD, growth, 1))
+    # Where the divisor must be moderate: a step up to 1, within which the decay is 1 too.
+    growth = exponential(em, with_real(em, Op.MUL, magnitude(em, x), -1))
+    step = with_real(em, Op.MIN, with_real(em, Op.MUL, x, ldexp(1, 30)), 1)
+    return ratio(em, make_binary(em.arena, Op.MAX, growth, step), with_real(em, Op.ADD, growth, 1))
+
+
+cdef NodeId over_raised_tanh(Emitter* em, NodeId dividend, NodeId x) noexcept nogil:
+    """dividend*(1 + tanh(x))/2. The sum has no small values whose digits would need a series."""
+    cdef Node product = at(em.arena, x)[0]
+    cdef NodeId exponent = with_real(em, Op.MUL, x, -2)
+    if product.op == Op.MUL and op_of(em.arena, product.left) == Op.FLOAT:
+        product.left, product.right = product.right, product.left
+    if product.op == Op.MUL and fabs(constant_or_nan(em, product.right)) <= FLT_MAX / 2:
+        exponent = with_real(em, Op.MUL, product.left, -2 * float_value(em.arena, product.right))
+    return make_binary(em.arena, Op.DIV, dividend, with_real(em, Op.ADD, exponential(em, exponent), 1))
 
 
 cdef NodeId wave(Emitter* em, int fn, NodeId x) noexcept nogil:

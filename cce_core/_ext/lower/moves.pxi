@@ -82,7 +82,7 @@ cdef void move(Emitter* em, Shape* shape, Operand* destination, Operand* source)
     cdef Choice best = no_choice()
     order_axes(em, &step.shape, step.operands, 2, 0)
     cdef bint single = equals(step.shape.extent[0], 1)
-    if scope_of(em, destination) != Scope.UB or (single and step.shape.rank == 1):
+    if scope_of(em, destination) != Scope.UB or (single and step.shape.rank == 1 and not em.avoids_waits):
         by_scalars(em, &step, 0)
         return
     cdef bint on_blocks = not single and is_aligned(em, &step.shape, &step.operands[0])

@@ -103,6 +103,13 @@ cdef bint emit_way(Emitter* em, Nest* nest, Operand* into, int way) noexcept nog
     return True
 
 
+cdef bint suits_scalar_unit(Emitter* em, NodeId value) noexcept nogil:
+    """Of one element. An integer is likely to be wanted there, as an index."""
+    if em.avoids_waits and (is_float(dtype_of(em.arena, value)) or would_wait(em, value)):
+        return False
+    return not needs_vector_unit(em, value)
+
+
 cdef void emit_on_chip(Emitter* em, Nest* nest, Operand* into) noexcept nogil:
     """Rows on blocks always get vector instructions, if the operation has any. Otherwise the cheapest way wins."""
     cdef const char* obstacle = NULL
@@ -110,7 +117,7 @@ cdef void emit_on_chip(Emitter* em, Nest* nest, Operand* into) noexcept nogil:
     cdef double cycles, least = -1
     cdef int way, best = BY_SCALARS
     cdef bint applies
-    if nest.shape.rank == 1 and equals(nest.shape.extent[0], 1) and not needs_vector_unit(em, nest.value):
+    if nest.shape.rank == 1 and equals(nest.shape.extent[0], 1) and suits_scalar_unit(em, nest.value):
         emit_way(em, nest, into, BY_SCALARS)
         return
     if is_smooth(em, nest, into):
@@ -208,9 +215,8 @@ cdef Cut cut_for(Emitter* em, Nest* nest) noexcept nogil:
     return plan_cut(em, &nest.shape, 1, REPEAT_BLOCKS * BLOCK_BYTES) if reduced & 1 else Cut(-1, 0)
 
 
-cdef void emit_in_pieces(Emitter* em, Nest* nest, bint atomic) noexcept nogil:
+cdef void emit_in_pieces(Emitter* em, Nest* nest, bint atomic, Cut cut) noexcept nogil:
     """Scratch grows with the nest, so a large nest is taken in pieces."""
-    cdef Cut cut = cut_for(em, nest)
     cdef Pieces pieces = begin_pieces(em, &nest.shape, nest.operands.data(), operand_count(nest), cut)
     cdef Nest copy
     cdef Nest* piece = nest
@@ -219,6 +225,7 @@ cdef void emit_in_pieces(Emitter* em, Nest* nest, bint atomic) noexcept nogil:
             copy = nest[0]
             piece = &copy
             take_piece(em, &pieces, &copy.shape, copy.operands.data(), operand_count(piece))
+            em.tally.passing_scratch = em.tally.shared_scratch = 0
         if scope_of(em, &piece.operands[0]) == Scope.GM:
             emit_to_gm(em, piece, atomic)
         else:
@@ -239,6 +246,34 @@ cdef bint emit_uncut(Emitter* em, Nest* nest) noexcept nogil:
     return False
 
 
+cdef void move_reduced_axes_out(Nest* nest) noexcept nogil:
+    cdef int axis, place, outside = nest.shape.rank - 1
+    for axis in range(outside, 0, -1):
+        if equals(nest.operands[0].stride[axis], 0):
+            for place in range(axis, outside):
+                swap_axes(&nest.shape, nest.operands.data(), operand_count(nest), place, place + 1)
+            outside -= 1
+
+
+cdef void emit_within_room(Emitter* em, Nest* nest, bint atomic) noexcept nogil:
+    """Where the room is known, a nest is cut only as far as its scratch demands."""
+    cdef double budget = min(points(em, &nest.shape) * WIDEST_LANE, <double>UNBOUNDED)
+    cdef Cut cut = Cut(-1, 0)
+    cdef Trial trial
+    cdef Nest copy
+    if not equals(nest.operands[0].stride[0], 0):
+        move_reduced_axes_out(nest)
+    while True:
+        trial, copy = begin_trial(em, False), nest[0]
+        em.tally.passing_scratch = em.tally.shared_scratch = em.tally.peak_scratch = 0
+        emit_in_pieces(em, &copy, atomic, cut)
+        if em.tally.peak_scratch <= em.room or budget <= LEAST_SCRATCH_BYTES:
+            return
+        budget *= min(em.room / <double>em.tally.peak_scratch, 0.9)
+        discard(em, &trial)
+        cut = cut_to_fit(em, &nest.shape, 0, WIDEST_LANE, <int64_t>budget)
+
+
 cdef void emit_ordered(Emitter* em, Nest* nest) noexcept nogil:
     cdef Operand* destination = &nest.operands[0]
     cdef bint to_gm = scope_of(em, destination) == Scope.GM
@@ -255,8 +290,10 @@ cdef void emit_ordered(Emitter* em, Nest* nest) noexcept nogil:
         if is_vector(em, source) and residue(em, nest.shape.extent[0], per_block(source.dtype)):
             find_free_space(em, &nest.shape, source)
         emit_to_gm(em, nest, atomic)
+    elif em.room:
+        emit_within_room(em, nest, atomic)
     elif not emit_uncut(em, nest):
-        emit_in_pieces(em, nest, atomic)
+        emit_in_pieces(em, nest, atomic, cut_for(em, nest))
 
 
 cdef int axes_of_row_tests(Emitter* em, Nest* nest, NodeId value) noexcept nogil:

@@ -16,6 +16,7 @@ cdef cppclass Nest:
     NodeId value
     NodeId own  # the leaf that reads the element stored to, if there is one
     NodeId term  # x, if the value is `own op x` and x does not read that element
+    int counted  # which count of readers is that of `value`; 0 until one is needed
     int serial_axes  # a bit for each axis that must stay a loop
     bint atomic
     bint has_positions  # whether a leaf has no buffer
@@ -110,6 +111,7 @@ cdef bint gather(Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId
     found.count, found.written = count, node.buffer
     nest.shape.rank, nest.value, nest.own, nest.term, nest.serial_axes = count, node.value, 0, 0, 0
     nest.has_positions = nest.positions_fit = False
+    nest.counted = 0
     nest.operands.clear()
     nest.leaves.clear()
     nest.temporaries.clear()
@@ -153,14 +155,40 @@ cdef bint reads_loop_variable(Emitter* em, Nest* nest, NodeId value) noexcept no
     return False
 
 
+cdef bint would_wait(Emitter* em, NodeId value) noexcept nogil:
+    """Whether scalar code would read an element of UB that vector code is to spread instead."""
+    cdef Node* node = at(em.arena, value)
+    cdef int index
+    if not em.avoids_waits or not node.uses & USES_LOAD:
+        return False
+    if node.op == Op.LOAD:
+        return at(em.arena, node.buffer).mode == Scope.UB and 2 <= byte_width(node.dtype) <= 4
+    for index in range(child_count(em.arena, value)):
+        if would_wait(em, child(em.arena, value, index)):
+            return True
+    return False
+
+
 cdef bint is_scalar(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
-    """Whether scalar code can work the value out once for a whole row."""
+    """Whether scalar code is to work the value out, once for a whole row."""
     cdef int axes = axes_of(em, nest, value)
-    return not (axes if equals(nest.shape.extent[0], 1) else axes & 1) and not needs_vector_unit(em, value)
+    if axes if equals(nest.shape.extent[0], 1) else axes & 1:
+        return False
+    return not needs_vector_unit(em, value) and not would_wait(em, value)
+
+
+cdef bint is_row_value(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+    """Whether vector code is to work the value out once for each row, and spread it."""
+    if not em.avoids_waits or equals(nest.shape.extent[0], 1) or not 2 <= byte_width(dtype_of(em.arena, value)) <= 4:
+        return False
+    return not axes_of(em, nest, value) & 1 and not is_scalar(em, nest, value)
 
 
 cdef bint is_uniform(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
-    """Whether scalar code can work the value out once for the whole nest."""
+    """Whether scalar code is to work a condition out, once for the whole nest."""
+    cdef Node* test = at(em.arena, value)
+    if is_comparison(test.op) and dtype_of(em.arena, test.left) == DType.FLOAT32 and would_wait(em, value):
+        return False
     return not axes_of(em, nest, value) and not needs_vector_unit(em, value)
 
 

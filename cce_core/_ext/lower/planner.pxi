@@ -96,11 +96,35 @@ cdef bint may_overrun(Emitter* em, Step* step, int axis) noexcept nogil:
     return True
 
 
-cdef inline double run_cycles(Emitter* em, Step* step, int64_t repeats) noexcept nogil:
+cdef double bank_passes(Emitter* em, Step* step, int block_axis) noexcept nogil:
+    """How many more times a repeat goes over UB's banks, if `build` places the buffers well."""
+    cdef Operand* operands = step.operands
+    cdef int64_t stride, passes = 1
+    cdef int index
+    for index in range(step.count if block_axis else 0):
+        stride = guess(em, operands[index].stride[block_axis]) // per_block(operands[index].dtype)
+        passes = max(passes, min(stride & -stride, <int64_t>BANK_GROUPS) // 2)
+    if step.count < 3 or operands[1].buffer == operands[2].buffer:
+        return passes - (step.count < 3)
+    for index in range(step.shape.rank):
+        if equals(operands[1].stride[index], 0) != equals(operands[2].stride[index], 0):
+            return passes - 0.5  # one stands still, and the other meets it every second time
+    return passes - 1
+
+
+cdef inline double repeat_cycles(Emitter* em, Step* step, int fn, int block_axis) noexcept nogil:
+    if not em.machine.prices.bank_conflict:
+        return em.machine.repeat_price[fn]
+    cdef bint is_narrow = lanes_per_repeat(step) > WORD_LANES
+    cdef double cycles = em.machine.repeat_price_16[fn] if is_narrow else em.machine.repeat_price[fn]
+    return max(cycles, 1 + bank_passes(em, step, block_axis) * em.machine.prices.bank_conflict)
+
+
+cdef inline double run_cycles(Emitter* em, Step* step, Plan* plan, int64_t repeats) noexcept nogil:
     cdef double issues = ceil_div(repeats, em.machine.limits.repeat) * em.machine.prices.vector_issue
     if step.compare:
         issues += vector_cycles(em.machine, step.compare, 1)
-    return issues + repeats * em.machine.repeat_price[step.fn]
+    return issues + repeats * repeat_cycles(em, step, step.fn, plan.block_axis)
 
 
 cdef void price(Emitter* em, Step* step, Plan* plan) noexcept nogil:
@@ -116,12 +140,13 @@ cdef void price(Emitter* em, Step* step, Plan* plan) noexcept nogil:
     if plan.repeat_axis == plan.block_axis:
         plan.overruns = (walked.expr or total % group) and may_overrun(em, step, plan.block_axis)
         if plan.overruns:
-            plan.cycles = runs * run_cycles(em, step, ceil_div(total, group))
+            plan.cycles = runs * run_cycles(em, step, plan, ceil_div(total, group))
         else:
-            plan.cycles = runs * (run_cycles(em, step, total // group) + run_cycles(em, step, total % group > 0))
+            plan.cycles = run_cycles(em, step, plan, total // group) + run_cycles(em, step, plan, total % group > 0)
+            plan.cycles *= runs
         return
     repeats = 1 if plan.repeat_axis == NO_AXIS else max(guess(em, step.shape.extent[plan.repeat_axis]), 1)
-    plan.cycles = runs / repeats * ceil_div(total, group) * run_cycles(em, step, repeats)
+    plan.cycles = runs / repeats * ceil_div(total, group) * run_cycles(em, step, plan, repeats)
 
 
 cdef Plan plan_step(Emitter* em, Step* step, bint guarded) noexcept nogil:

@@ -121,18 +121,31 @@ cdef bint update_by_scalars(Emitter* em, Step* step, int op) noexcept nogil:
     return True
 
 
+cdef bint update_after_moving(Emitter* em, Step* step, int op) noexcept nogil:
+    """Bring the results to the accumulator's lanes first."""
+    if scope_of(em, step.operands) != Scope.UB or reduced_axes(&step.shape, step.operands):
+        return False
+    cdef Operand results = step.operands[1]
+    step.operands[1] = scratch(em, &step.shape, results.dtype, step.operands)
+    move(em, &step.shape, &step.operands[1], &results)
+    add_into(em, step)
+    return True
+
+
 cdef void update_with_results(Emitter* em, Step* step, int op) noexcept nogil:
     cdef Choice best = no_choice()
     cdef int instruction = em.tally.report.instruction
     step.shape.extent[0] = fixed(1)
     step.operands[0].pad_free = False
     order_axes(em, &step.shape, step.operands, 2, 0)
-    if step.shape.rank == 1 and equals(step.shape.extent[0], 1):
+    if step.shape.rank == 1 and equals(step.shape.extent[0], 1) and not em.avoids_waits:
         update_by_scalars(em, step, op)
     else:
         consider(em, &best, step, update_by_lanes, op)
         if not best.method or equals(step.shape.extent[0], 1):
             consider(em, &best, step, update_by_scalars, op)
+        if em.avoids_waits and best.method != update_by_lanes:
+            consider(em, &best, step, update_after_moving, op)
         emit_choice(em, &best, step)
     em.tally.report.instruction = instruction
 
@@ -200,9 +213,80 @@ cdef void fold_to_one_repeat(Emitter* em, Step* step) noexcept nogil:
     fold(em, step, 0, lanes)
 
 
+cdef void shrink_run(Emitter* em, int fn, Operand* results, Operand* terms, Size length) noexcept nogil:
+    """One result for each block of a run."""
+    cdef int64_t block = per_block(terms.dtype), lanes = REPEAT_BLOCKS * block
+    cdef Size whole = quotient(em, length, lanes), rest = remainder(em, length, lanes)
+    cdef Operand last_results = results[0], last_terms = terms[0]
+    if when(em, at_least(em, whole, 1)):
+        set_mask(em, run_mask(em, fixed(0), fixed(lanes)))
+        put_across(em, fn, results, terms, whole, 1, fixed(block), fixed(lanes))
+        end(em)
+    if when(em, at_least(em, rest, 1)):
+        last_results.base = plus(em, results.base, scaled(em, whole, REPEAT_BLOCKS))
+        last_terms.base = plus(em, terms.base, scaled(em, whole, lanes))
+        set_mask(em, run_mask(em, fixed(0), rest))
+        put_across(em, fn, &last_results, &last_terms, fixed(1), 1, fixed(block), fixed(lanes))
+        end(em)
+
+
+cdef void shrink_rows(Emitter* em, int fn, Shape* shape, Operand* terms) noexcept nogil:
+    """Replace rows of float32 by the results of their blocks. Rows of whole repeats that adjoin are one run."""
+    cdef Shape fewer = shape[0]
+    fewer.extent[0] = units(em, shape.extent[0], per_block(terms.dtype))
+    cdef Operand results = scratch(em, &fewer, terms.dtype, NULL)
+    cdef Step runs = copy_step(shape, &results, terms)
+    cdef size_t depth = em.frames.size()
+    cdef int axis
+    for axis in range(1, shape.rank):
+        runs.operands[0].stride[axis] = scaled(em, results.stride[axis], per_block(terms.dtype))
+    merge_axes(em, &runs.shape, runs.operands, 2)
+    for axis in range(1, runs.shape.rank):
+        runs.operands[0].stride[axis] = quotient(em, runs.operands[0].stride[axis], per_block(terms.dtype))
+    pin_outer(em, &runs, 1, False)
+    shrink_run(em, fn, runs.operands, &runs.operands[1], runs.shape.extent[0])
+    end_to(em, depth)
+    shape[0], terms[0] = fewer, results
+
+
+cdef bint by_shrinking(Emitter* em, Step* step, int op) noexcept nogil:
+    """An instruction with one source meets no other in the banks, and leaves an eighth of the terms."""
+    if points(em, &step.shape) * byte_width(step.operands[1].dtype) > REPEAT_BLOCKS * scratch_budget(em):
+        return False
+    shrink_rows(em, across_blocks(op), &step.shape, &step.operands[1])
+    reduce_long_rows(em, step, op)
+    return True
+
+
+cdef bint by_folding(Emitter* em, Step* step, int op) noexcept nogil:
+    cdef Choice best = no_choice()
+    fold_to_one_repeat(em, step)
+    if equals(step.shape.extent[1], 1) and upper_bound(em, step.shape.extent[0]) > per_block(step.operands[1].dtype):
+        if by_repeats(em, step, op):
+            return True
+    consider(em, &best, step, by_repeats, op)
+    consider(em, &best, step, by_blocks, op)
+    if best.method:
+        emit_choice(em, &best, step)
+    else:
+        finish_with_scalars(em, step, op)
+    return True
+
+
+cdef void reduce_long_rows(Emitter* em, Step* step, int op) noexcept nogil:
+    cdef Choice best = no_choice()
+    if not supports(em.machine, across_blocks(op), DType.FLOAT32) or step.operands[1].dtype != DType.FLOAT32:
+        by_folding(em, step, op)
+    elif step.shape.extent[0].expr or step.shape.extent[0].value <= WORD_LANES:
+        by_folding(em, step, op)
+    else:
+        consider(em, &best, step, by_folding, op)
+        consider(em, &best, step, by_shrinking, op)
+        emit_choice(em, &best, step)
+
+
 cdef void reduce_rows(Emitter* em, Step* step, int op) noexcept nogil:
     """The accumulator, anywhere on chip, ignores the row. The terms have their rows on blocks."""
-    cdef Choice best = no_choice()
     cdef int axis
     for axis in range(1, step.shape.rank):
         if equals(step.operands[0].stride[axis], 0) and not equals(step.shape.extent[axis], 1):
@@ -212,13 +296,4 @@ cdef void reduce_rows(Emitter* em, Step* step, int op) noexcept nogil:
     for axis in range(2, step.shape.rank):
         if equals(step.operands[0].stride[axis], 1) or equals(step.shape.extent[1], 1):
             swap_axes(&step.shape, step.operands, 2, axis, 1)
-    fold_to_one_repeat(em, step)
-    if equals(step.shape.extent[1], 1) and upper_bound(em, step.shape.extent[0]) > per_block(step.operands[1].dtype):
-        if by_repeats(em, step, op):
-            return
-    consider(em, &best, step, by_repeats, op)
-    consider(em, &best, step, by_blocks, op)
-    if best.method:
-        emit_choice(em, &best, step)
-    else:
-        finish_with_scalars(em, step, op)
+    reduce_long_rows(em, step, op)

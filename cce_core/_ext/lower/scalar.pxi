@@ -82,6 +82,7 @@ cdef void store_element(Emitter* em, Operand* destination, NodeId value) noexcep
     cdef int dtype = dtype_of(em.arena, destination.buffer)
     # A byte keeps its bits in a bool buffer, since it may be a neighbour that is to be written back.
     value = converted(em, dtype if dtype_of(em.arena, value) == dtype else stored_as(dtype), value)
+    charge_wait(em, destination)
     put_store(em, destination.buffer, node_of(em, destination.base), value)
 
 

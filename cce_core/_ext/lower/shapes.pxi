@@ -27,6 +27,7 @@ cdef struct Step:
     int compare  # for vsel: the vcmp of the last two operands
     NodeId scalar
     Size first_lane  # lanes below it stay off
+    uint64_t lanes  # and so do those that are 0 here, in each word of the mask
     int count
     Shape shape
     Operand operands[MAX_STEP_OPERANDS]
@@ -57,7 +58,7 @@ cdef inline int scope_of(Emitter* em, Operand* operand) noexcept nogil:
 
 cdef inline void start_step(Step* step, int fn, Shape* shape, Operand* destination) noexcept nogil:
     step.fn, step.compare, step.scalar, step.first_lane, step.count = fn, 0, 0, Size(0, 0), 1
-    step.shape, step.operands[0] = shape[0], destination[0]
+    step.shape, step.operands[0], step.lanes = shape[0], destination[0], UINT64_MAX
 
 
 cdef inline void add_operand(Step* step, Operand* operand) noexcept nogil:
@@ -286,6 +287,8 @@ cdef Operand scratch(Emitter* em, Shape* shape, int dtype, Operand* like) noexce
         result.base = remainder(em, like.base, block)
     used = round_up(used + upper_bound(em, result.base), block)
     em.tally.largest_scratch = max(em.tally.largest_scratch, used * byte_width(dtype))
+    em.tally.passing_scratch += used * byte_width(dtype)
+    em.tally.peak_scratch = max(em.tally.peak_scratch, em.tally.passing_scratch + em.tally.shared_scratch)
     result.buffer = allocate(em, b"scratch_local_UB_", dtype, Scope.UB, fixed(used))
     return result
 
@@ -295,12 +298,18 @@ cdef int64_t scratch_budget(Emitter* em) noexcept nogil:
     cdef int64_t capacity = em.machine.capacity[<int>Scope.UB]
     if em.context.frugal:
         return LEAST_SCRATCH_BYTES
+    if em.room:
+        return max(em.room // 3, <int64_t>LEAST_SCRATCH_BYTES)
     return max(min((capacity - em.live_bytes) // 4, capacity // 8), <int64_t>USUAL_SCRATCH_BYTES)
 
 
-cdef Cut plan_cut(Emitter* em, Shape* shape, int first_axis, int64_t bytes_each) noexcept nogil:
+cdef inline Cut plan_cut(Emitter* em, Shape* shape, int first_axis, int64_t bytes_each) noexcept nogil:
+    return cut_to_fit(em, shape, first_axis, bytes_each, scratch_budget(em))
+
+
+cdef Cut cut_to_fit(Emitter* em, Shape* shape, int first_axis, int64_t bytes_each, int64_t budget) noexcept nogil:
     """For scratch that takes `bytes_each` for each point of the axes from `first_axis` on."""
-    cdef int64_t room, extent, budget = scratch_budget(em)
+    cdef int64_t room, extent
     cdef int axis
     for axis in range(first_axis, shape.rank):
         room, extent = max(budget // bytes_each, 1), most(em, shape.extent[axis])
@@ -319,7 +328,14 @@ cdef NodeId pointer(Emitter* em, Operand* operand, Size extent, int access) noex
     return make_node(em.arena, Op.POINTER, operand.dtype, access, operand.buffer, start, node_of(em, extent), 0)
 
 
+cdef inline void charge_wait(Emitter* em, Operand* operand) noexcept nogil:
+    """While the scalar unit waits for UB it issues no loads, so choices count the latency of one against it."""
+    if em.avoids_waits and em.trials and operand.buffer and scope_of(em, operand) == Scope.UB:
+        em.tally.cycles += em.weight * em.machine.paths.load_latency
+
+
 cdef NodeId element(Emitter* em, Operand* operand) noexcept nogil:
     """The operand's first element, as a scalar expression."""
     cdef NodeId index = node_of(em, operand.base)
+    charge_wait(em, operand)
     return make_load(em.arena, operand.buffer, index) if operand.buffer else index

@@ -33,7 +33,8 @@ cdef void put_instruction(
     Emitter* em, Step* step, Plan* plan, Issue* issue, int fn, int first, int last, bint counted=False
 ) noexcept nogil:
     """Emit `fn` on the operands from `first` to `last`. If it is `counted`, the mask gives the repeats."""
-    cdef int64_t cycles = vector_cycles(em.machine, fn, guess(em, issue.repeats))
+    cdef int64_t cycles = em.machine.prices.vector_issue
+    cycles += <int64_t>(guess(em, issue.repeats) * repeat_cycles(em, step, fn, plan.block_axis))
     if em.trials:
         put_call(em, fn, NULL, 0, cycles)
         return
@@ -79,10 +80,12 @@ cdef inline NodeId in_blocks(Emitter* em, Operand* operand, Size stride) noexcep
 cdef void emit_repeats(Emitter* em, Step* step, Plan* plan, Issue issue) noexcept nogil:
     cdef Parts parts = split(issue.repeats, em.machine.limits.repeat)
     cdef Bases origin = save_bases(step)
+    cdef Mask mask
     if plan.block_axis:
-        set_mask(em, block_mask(em, step.first_lane, issue.row, issue.blocks, per_block(step.operands[0].dtype)))
+        mask = block_mask(em, step.first_lane, issue.row, issue.blocks, per_block(step.operands[0].dtype))
     else:
-        set_mask(em, run_mask(em, step.first_lane, issue.row))
+        mask = run_mask(em, step.first_lane, issue.row)
+    set_mask(em, only_lanes(em, mask, step.lanes))
     cdef int64_t repeats = <int64_t>min(em.weight * max(guess(em, issue.repeats), 0), MOST_REPEATS_COUNTED)
     cdef int64_t lanes_on = guess(em, issue.blocks) * (guess(em, issue.row) - guess(em, step.first_lane))
     em.tally.report.lanes_issued += repeats * lanes_per_repeat(step)

@@ -68,6 +68,8 @@ cdef Mask block_mask(Emitter* em, Size first, Size end, Size blocks, int64_t blo
     return Mask(intersection(em, whole.high, pattern), intersection(em, whole.low, pattern))
 
 
-cdef Mask even_lanes(Emitter* em, Mask mask) noexcept nogil:
-    cdef NodeId even = word(em, UINT64_MAX // 3)
-    return Mask(intersection(em, mask.high, even), intersection(em, mask.low, even))
+cdef inline Mask only_lanes(Emitter* em, Mask mask, uint64_t lanes) noexcept nogil:
+    """Those that are also in a pattern, which both words share."""
+    if lanes == UINT64_MAX:
+        return mask
+    return Mask(intersection(em, mask.high, word(em, lanes)), intersection(em, mask.low, word(em, lanes)))

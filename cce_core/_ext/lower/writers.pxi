@@ -17,7 +17,7 @@ cdef struct Range:
 
 
 cdef int add_region(Emitter* em, NodeId statement, int parent, bint is_else) noexcept nogil:
-    em.regions.push_back(Region(statement, parent, is_else))
+    em.regions.push_back(Region(statement, parent, is_else, <int>em.sites.size(), 0))
     return <int>em.regions.size() - 1
 
 
@@ -76,6 +76,9 @@ cdef void survey_block(Emitter* em, NodeId block, int region) noexcept nogil:
             em.core_in_lets |= mentions(em.arena, node.definition, em.core)
         elif node.op == Op.EVALUATE and node.uses & USES_CALL and op_of(em.arena, node.expression) == Op.CALL:
             survey_call(em, node.expression)
+        elif node.op == Op.ATTR and not region:
+            em.has_fixed_tiles |= fixes_tiles(em.arena, statement)
+    em.regions[region].last_site = <int>em.sites.size() - 1
 
 
 cdef void survey(Emitter* em, NodeId body) noexcept nogil:
