@@ -121,7 +121,7 @@ def test_casts_between_integers_wrap_as_vectors(result, source):
 
 @pytest.mark.parametrize("dtype", ["float32", "int32", "float16"])
 @pytest.mark.parametrize("step", ["y[i] + x[i]", "max(x[i], y[i])"])
-def test_a_scan_takes_a_pass_for_each_doubling(step, dtype):
+def test_a_scan_is_vector_code(step, dtype):
     built_with_vectors(on_chip({"y": (dtype, 3008), "x": (dtype, 3008)}, loops({"i": 3000}, f"y[i + 1] = {step}")))
 
 

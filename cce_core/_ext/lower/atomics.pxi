@@ -28,6 +28,8 @@ cdef bint can_be_atomic(Emitter* em, int op, int dtype, bint tagged) noexcept no
 cdef NodeId neutral_element(Emitter* em, int op, int dtype) noexcept nogil:
     if op == Op.ADD:
         return number(em, dtype, -0.0)
+    if op == Op.MUL:
+        return number(em, dtype, 1)
     if is_float(dtype):
         return make_float(em.arena, dtype, -INFINITY if op == Op.MAX else INFINITY)
     return make_int(em.arena, dtype, lowest_integer(dtype) if op == Op.MAX else highest_integer(dtype))

@@ -78,6 +78,8 @@ cdef bint by_broadcasting(Emitter* em, Step* step, int variant) noexcept nogil:
     cdef Step piece
     if not equals(source.stride[0], 0) and not equals(step.shape.extent[0], 1):
         return False
+    if equals(step.shape.extent[0], 1) and points(em, &step.shape) > WORD_LANES:
+        return False  # a block for each element would take too much room
     if source.splat or byte_width(source.dtype) != byte_width(step.operands[0].dtype):
         return False
     if not can_broadcast(em, &step.shape, source):

@@ -38,7 +38,7 @@ cdef int lower_store(Emitter* em, Walk* walk, NodeId statement) except -1 nogil:
         em.room = free_bytes(em, note(em, statement).site)
     cdef NodeId plain = lower_on_cube(em, walk.cube, &walk.nest, walk.loops.data(), <int>walk.loops.size(), statement)
     if walk.running.reader:
-        lower_running_total(em, &walk.nest, walk.loops[0], walk.running)
+        lower_running_total(em, &walk.nest, walk.loops.data(), <int>walk.loops.size(), walk.running)
         walk.running.reader = 0
     elif walk.odd_store:
         lower_interleaved(em, &walk.nest, &walk.loops, statement, walk.odd_store)
@@ -110,9 +110,8 @@ cdef int lower_loop(Emitter* em, Walk* walk, NodeId loop) except -1 nogil:
         inner = find_update(em, walk.cube, &walk.loops)
         if inner:
             return lower_sum(em, walk, inner)
-    if not inner and walk.loops.size() == 1 and walk.cube.evictions.empty():
-        walk.running = find_running_total(em, loop)
-        if walk.running.reader:
+    if not inner and 1 <= walk.loops.size() <= 2 and walk.cube.evictions.empty():
+        if find_running_total(em, walk.loops.data(), <int>walk.loops.size(), &walk.running):
             return lower_store(em, walk, walk.running.update)
     node = at(em.arena, loop)[0]
     node.start = scalar_value(em, walk, node.start)

@@ -104,8 +104,9 @@ cdef bint emit_way(Emitter* em, Nest* nest, Operand* into, int way) noexcept nog
 
 
 cdef bint suits_scalar_unit(Emitter* em, NodeId value) noexcept nogil:
-    """Of one element. An integer is likely to be wanted there, as an index."""
-    if em.avoids_waits and (is_float(dtype_of(em.arena, value)) or would_wait(em, value)):
+    """Of one element. An integer that it works out is likely to be wanted there, as an index."""
+    cdef Node* node = at(em.arena, value)
+    if em.avoids_waits and (is_float(node.dtype) or node.op == Op.INT or would_wait(em, value)):
         return False
     return not needs_vector_unit(em, value)
 
@@ -257,7 +258,10 @@ cdef void move_reduced_axes_out(Nest* nest) noexcept nogil:
 
 cdef void emit_within_room(Emitter* em, Nest* nest, bint atomic) noexcept nogil:
     """Where the room is known, a nest is cut only as far as its scratch demands."""
-    cdef double budget = min(points(em, &nest.shape) * WIDEST_LANE, <double>UNBOUNDED)
+    cdef double budget = round_up(most(em, nest.shape.extent[0]) * WIDEST_LANE, BLOCK_BYTES)
+    cdef int axis
+    for axis in range(1, nest.shape.rank):
+        budget = min(budget * most(em, nest.shape.extent[axis]), <double>UNBOUNDED)
     cdef Cut cut = Cut(-1, 0)
     cdef Trial trial
     cdef Nest copy

@@ -35,6 +35,13 @@ cdef inline Operand* leaf_of(Emitter* em, Nest* nest, NodeId node) noexcept nogi
     return &nest.operands[index] if index < nest.leaves.size() and nest.leaves[index] == node else NULL
 
 
+cdef void adopt_leaves(Emitter* em, Nest* nest) noexcept nogil:
+    """Make it the current nest again, after another that may share some leaves has been gathered."""
+    cdef size_t index
+    for index in range(nest.leaves.size()):
+        note(em, nest.leaves[index]).leaf = <int>index
+
+
 cdef inline bint may_be_leaf(const Node* node) noexcept nogil:
     return node.op == Op.VAR or node.op == Op.LOAD or (node.dtype == DType.INT32 and Op.ADD <= node.op <= Op.MUL)
 
@@ -184,10 +191,16 @@ cdef bint is_row_value(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
     return not axes_of(em, nest, value) & 1 and not is_scalar(em, nest, value)
 
 
+cdef bint compares_floats(Emitter* em, NodeId condition) noexcept nogil:
+    cdef Node* test = at(em.arena, condition)
+    if Op.AND <= test.op <= Op.NOT:
+        return compares_floats(em, test.a) and (test.op == Op.NOT or compares_floats(em, test.b))
+    return is_comparison(test.op) and is_float(dtype_of(em.arena, test.left))
+
+
 cdef bint is_uniform(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
     """Whether scalar code is to work a condition out, once for the whole nest."""
-    cdef Node* test = at(em.arena, value)
-    if is_comparison(test.op) and dtype_of(em.arena, test.left) == DType.FLOAT32 and would_wait(em, value):
+    if would_wait(em, value) and compares_floats(em, value):
         return False
     return not axes_of(em, nest, value) and not needs_vector_unit(em, value)
 

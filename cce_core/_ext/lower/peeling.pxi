@@ -44,6 +44,9 @@ cdef int lower_extreme_nest(Emitter* em, Nest* nest, const NodeId* loops, int co
     em.absorbed = -1
     if count == 0:
         return emit_extreme_update(em, store)
+    if em.avoids_waits and count <= 2 and is_rectangular(em, loops, count, at(em.arena, store).buffer):
+        if emit_tile_search(em, loops, count, store):
+            return 0
     if count > 1 or not is_rectangular(em, loops, count, at(em.arena, store).buffer):
         return keep_outer_loop(em, nest, loops, count, store, b"the loop's range is not fixed")
     if when(em, runs(em, loops, 1)):
@@ -73,7 +76,7 @@ cdef int lower_nest(Emitter* em, Nest* nest, const NodeId* loops, int count, Nod
     cdef size_t facts
     if is_affine:
         free, why = any_order(em, nest), b"each trip depends on an earlier one"
-    if is_affine and count == 1 and free != ALWAYS and emit_scan(em, nest):
+    if is_affine and 1 <= count <= 2 and free != ALWAYS and emit_scan(em, nest[0]):
         end(em)
         return 0
     if begin_if(em, free):

@@ -52,5 +52,7 @@ cdef void consider_permuting(Emitter* em, Choice* best, Step* step) noexcept nog
         consider(em, best, step, by_broadcasting, 0)
         consider(em, best, step, by_taking_halves, 0)
         consider(em, best, step, by_placing_halves, 0)
+        for way in range(2):
+            consider(em, best, step, by_listing_blocks, way)
         for way in range(GATHER_WAYS):
             consider(em, best, step, by_gathering, way)

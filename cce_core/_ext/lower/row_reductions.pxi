@@ -6,11 +6,11 @@ cdef enum:
 
 cdef void put_across(
     Emitter* em, int fn, Operand* result, Operand* terms, Size repeats, int result_stride, Size blocks, Size step,
-    bint only_values=False,
+    const char* order=NULL,
 ) noexcept nogil:
     """Emit a vc* instruction under the mask in force. `blocks` and `step` are the source's strides, in elements."""
     cdef int64_t block = per_block(terms.dtype)
-    cdef int64_t outputs = 1 if only_values else operand_row(fn, 0).size
+    cdef int64_t outputs = 1 if order else operand_row(fn, 0).size
     cdef Parts parts = split(repeats, em.machine.limits.repeat)
     cdef Operand written, read
     cdef NodeId arguments[7]
@@ -22,8 +22,8 @@ cdef void put_across(
         arguments[1] = pointer(em, &read, times(em, parts.length, step), Access.READ)
         arguments[2], arguments[3] = node_of(em, parts.length), node_of(em, fixed(result_stride))
         arguments[4], arguments[5] = node_of(em, quotient(em, blocks, block)), node_of(em, quotient(em, step, block))
-        arguments[6] = keyword(em, b"ONLY_VALUE") if only_values else 0
-        put_call(em, fn, arguments, 6 + only_values, vector_cycles(em.machine, fn, guess(em, parts.length)))
+        arguments[6] = keyword(em, order) if order else 0
+        put_call(em, fn, arguments, 6 + (order != NULL), vector_cycles(em.machine, fn, guess(em, parts.length)))
     em.tally.report.instruction = fn
 
 
@@ -64,7 +64,8 @@ cdef void reduce_each_row(Emitter* em, Step* step, int fn, int64_t each, int res
     set_mask(em, run_mask(em, fixed(0), step.shape.extent[0]))
     put_across(
         em, fn, &plane.operands[0], &plane.operands[1], step.shape.extent[1], result_stride,
-        fixed(per_block(results.dtype)), step.operands[1].stride[1], each == 1 and fn != Fn.VCADD,
+        fixed(per_block(results.dtype)), step.operands[1].stride[1],
+        <const char*>b"ONLY_VALUE" if each == 1 and fn != Fn.VCADD else NULL,
     )
     end_to(em, depth)
     step.operands[1] = results

@@ -39,12 +39,9 @@ cdef void load_compare_mask(Emitter* em, Operand* block) noexcept nogil:
 
 
 cdef void point_compare_mask(Emitter* em, NodeId bits) noexcept nogil:
-    cdef NodeId arguments[2]
     cdef NodeId holder = allocate(em, b"address_local_REG_", DType.UINT64, Scope.REG, fixed(1))
-    cdef NodeId address = make_load(em.arena, holder, node_of(em, fixed(0)))
-    arguments[0], arguments[1] = make_call(em.arena, Fn.REG, DType.UINT64, CallKind.EXTERN, &address, 1), bits
-    put_typed_call(em, Fn.PRINTER_CAST, DType.UINT64, arguments, 2, em.machine.prices.scalar)
-    cdef Operand block = splat_of(em, address, DType.UINT32)
+    put_address(em, holder, 0, bits)
+    cdef Operand block = splat_of(em, make_load(em.arena, holder, node_of(em, fixed(0))), DType.UINT32)
     load_compare_mask(em, &block)
 
 

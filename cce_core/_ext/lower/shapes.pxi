@@ -303,6 +303,11 @@ cdef int64_t scratch_budget(Emitter* em) noexcept nogil:
     return max(min((capacity - em.live_bytes) // 4, capacity // 8), <int64_t>USUAL_SCRATCH_BYTES)
 
 
+cdef inline int64_t in_whole_blocks(int64_t rows) noexcept nogil:
+    """At least 1. A count of rows that is whole blocks keeps one result for each row on blocks too."""
+    return rows - rows % min(rows, BLOCK_HALVES // (1 if rows >= BLOCK_HALVES else 2)) if rows > 0 else 1
+
+
 cdef inline Cut plan_cut(Emitter* em, Shape* shape, int first_axis, int64_t bytes_each) noexcept nogil:
     return cut_to_fit(em, shape, first_axis, bytes_each, scratch_budget(em))
 
@@ -315,8 +320,8 @@ cdef Cut cut_to_fit(Emitter* em, Shape* shape, int first_axis, int64_t bytes_eac
         room, extent = max(budget // bytes_each, 1), most(em, shape.extent[axis])
         if axis == 0:
             room = max(room // CHUNK_LANES, 1) * CHUNK_LANES
-        if extent > room:  # a count of rows that is whole blocks keeps one result for each row on blocks too
-            return Cut(axis, room - room % min(room, BLOCK_HALVES // (1 if room >= BLOCK_HALVES else 2)))
+        if extent > room:
+            return Cut(axis, in_whole_blocks(room))
         bytes_each = round_up(bytes_each * extent, BLOCK_BYTES)
     return Cut(-1, 0)
 
