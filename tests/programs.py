@@ -139,5 +139,25 @@ def random_tiles(seed):
     return kernel(*declarations[:early], loop, tail, params="n")
 
 
+def random_chain(seed):
+    """Buffers of three rows, each made from recent ones row by row, mostly in step with them."""
+    choose = random.Random(seed).choice
+    lines = [allocate("b0", 384), load("b0", "x@(t*384)", 24)]
+    for index in range(1, 5):
+        to, first, second = f"b{index}", f"b{index - 1}", f"b{max(index - choose((1, 1, 2)), 0)}"
+        row = choose(("(i*128)", "(i*128)", "(i*128)", "128", "(256 - (i*128))"))
+        whole, by_row = vadds(to, first, repeat=3), vadds(f"{to}@(i*128)", f"{first}@{row}")
+        forms = [
+            whole,
+            block("for (i, 0, 3)", by_row),
+            block("for (i, 0, 3)", by_row, vadds(f"{to}@(i*128)", f"{second}@{row}", "2h")),
+            block("if ((n < 1))", whole) + block(" else", block("for (i, 0, 3)", by_row)),
+            vadds(to, first, repeat=2) + "\n" + vadds(f"{to}@256", f"{second}@{choose((256, 256, 0))}"),
+            f"vmax({pointer(to)}, {pointer(first)}, {pointer(second)}, 3, 1, 1, 1, 8, 8, {choose((8, 8, 0))})",
+        ]
+        lines += [allocate(to, 384), choose(forms)]
+    return kernel(block("for (t, 0, 3)", *lines, store("y@(t*384)", "b4", 24)), params="n")
+
+
 def random_program(seed):
     return kernel(*_Generator(seed).statements([], [], 3), params="n m")

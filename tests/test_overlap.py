@@ -67,7 +67,7 @@ def busiest_share(built, params):
 def test_the_busiest_pipe_hardly_waits(shape):
     built = cce.build(SHAPES[shape], CHIP, double_buffer=True)
     assert "PIPE_ALL" not in str(built)
-    assert busiest_share(built, {"n": 16}) > 0.8
+    assert busiest_share(built, {"n": 16}) > 0.9
     for n in (0, 1, 2):
         assert cce.verify(SHAPES[shape], built, {"n": n}).ok
 

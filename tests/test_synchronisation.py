@@ -144,7 +144,8 @@ def test_double_buffering_cuts_latency_and_has_no_race():
     built = built_and_verified(tiled(), [{"n": n} for n in (0, 1, 2, 3, 7)], double_buffer=True)
     single, double = (cce.estimate(each, {"n": 16}) for each in (cce.build(tiled()), built))
     assert double.cycles == single.cycles
-    assert double.latency <= 0.75 * single.latency
+    loading = double.by_class["dma"] / 2
+    assert double.latency < 1.15 * loading < single.latency
 
 
 def test_buffers_declared_before_the_loop_are_doubled_too():

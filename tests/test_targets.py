@@ -56,7 +56,7 @@ def test_a_derived_target_has_its_own_prices_and_capacity():
     usual, slow = (cce.estimate(cce.build(tiled(), each), {"n": 3}).cycles for each in ("ascend910", target))
     assert slow - usual == 6 * 100
     with pytest.raises(cce.CapacityError, match="the target has 16384"):
-        cce.build(tiled(tiles=3), target, double_buffer=True)
+        cce.build(tiled(tiles=3, tile=8192), target, double_buffer=True)
 
 
 @pytest.mark.parametrize(

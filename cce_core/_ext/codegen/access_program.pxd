@@ -14,6 +14,7 @@ cdef struct MemoryAccess:  # `run` bytes from `base` plus the sum of the terms, 
     int step
     uint8_t pipe
     bint writes
+    int operand  # its position in an instruction that walks it by its layout; else -1
 
 cdef struct Step:
     NodeId node
@@ -23,6 +24,7 @@ cdef struct Step:
     int end_access  # of the step itself
     int depth  # of the block that it is or stands in
     int loop  # the step of the innermost loop around it that may repeat; 0 if none
+    int batch_end  # the last of the vector instructions that follow it with no need of a barrier; or itself
     uint8_t kind
     uint8_t pipes  # a bit for each pipe with an access here or inside
     bint may_skip  # a loop that may run zero times
@@ -40,6 +42,7 @@ cdef struct Buffer:
     int loop_depth  # counting all loops
     int first  # the steps between which it holds a value; 0 if it is never used
     int last
+    int host  # the buffer whose bytes it takes over; 0 if it has its own
     uint8_t pipes
     bint written
     bint doubled

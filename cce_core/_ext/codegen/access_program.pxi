@@ -35,6 +35,14 @@ cdef inline int outermost_loop(Program* program, int loop) noexcept nogil:
     return loop
 
 
+cdef inline Footprint footprint_of(Program* program, const MemoryAccess* access, int64_t shift) noexcept nogil:
+    return Footprint(access.base + shift, access.run, program.terms.data() + access.first_term, access.term_count)
+
+
+cdef inline int host_of(Program* program, int buffer) noexcept nogil:
+    return program.buffers[buffer].host or buffer
+
+
 cdef inline int64_t capped_product(int64_t a, int64_t b) noexcept nogil:
     """The product of two sizes, no more than ENDLESS."""
     return ENDLESS if <double>a * <double>b >= ENDLESS else a * b

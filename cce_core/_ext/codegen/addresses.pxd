@@ -6,4 +6,5 @@ cdef struct Usage:
     NodeId top[SCOPE_COUNT]  # for those, the variable that a let at the kernel's start sets to the bytes used
     int exceeded  # a Scope; GM, which is 0, if all fit
     bint tight  # sizes have bounds, but only a check at launch lets them fit
+    bint crowded  # what is loaded and what is stored share bytes
     int fullest  # the step at which the most of that scope is live

@@ -119,11 +119,12 @@ cdef NodeId placed(Assembly* assembly, NodeId statement) noexcept nogil:
     while assembly.program.buffers[assembly.buffer].declaration != assembly.step - 1:
         assembly.buffer += 1
     cdef Buffer* buffer = &assembly.program.buffers[assembly.buffer]
+    cdef Buffer* host = &assembly.program.buffers[host_of(assembly.program, <int>assembly.buffer)]
     cdef NodeId count, extents = at(arena, statement).extents
     if not buffer.first:
         return 0
     if buffer.scope != Scope.REG:
-        return with_slots(arena, statement, buffer.node, extents, address_of(assembly, buffer), 0)
+        return with_slots(arena, statement, buffer.node, extents, address_of(assembly, host), 0)
     count = make_int(arena, DType.INT32, buffer.bytes // byte_width(dtype_of(arena, buffer.node)))
     return with_slots(arena, statement, buffer.node, make_list(arena, &count, 1), 0, 0)
 

@@ -8,6 +8,7 @@ cdef enum Concession:  # what a build gave up
     LESS_SCRATCH = 1
     NO_ROOM_TO_DOUBLE = 2
     NOTHING_TO_DOUBLE = 4
+    CROWDED = 8
 
 cdef cppclass BuildState:  # working memory, which may serve one kernel after another
     Program program

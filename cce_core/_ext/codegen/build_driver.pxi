@@ -5,6 +5,7 @@ cdef list SCOPE_NAMES = [scope_name(index).decode().removeprefix("local.") for i
 cdef dict CONCESSIONS = {
     LESS_SCRATCH: "lowered with less scratch, and so perhaps more cycles, to fit on the chip",
     NO_ROOM_TO_DOUBLE: "not double buffered: two copies fit only beside slower instructions, so use smaller tiles",
+    CROWDED: "loads and stores share bytes to fit in UB, so they overlap less: use smaller tiles",
     NOTHING_TO_DOUBLE: "not double buffered: no loop that repeats has a buffer of its own for a transfer",
 }
 
@@ -114,6 +115,7 @@ cdef NodeId build_kernel(Context* context, BuildState* state, NodeId kernel, con
             attempt.frugal = True
     state.concessions |= LESS_SCRATCH if attempt.frugal else 0
     state.concessions |= NOTHING_TO_DOUBLE if doubles and not any_doubled(&state.program) else 0
+    state.concessions |= CROWDED if doubles and state.usage.crowded else 0
     return built
 
 
@@ -126,7 +128,7 @@ cdef object capacity_error(BuildState* state, str file):
     live = {}
     for index in range(program.buffers.size()):
         buffer = &program.buffers[index]
-        if buffer.scope == scope and 0 < buffer.first <= step <= buffer.last:
+        if buffer.scope == scope and not buffer.host and 0 < buffer.first <= step <= buffer.last:
             name = name_of(program.arena, buffer.node).decode(errors="replace")
             live[name] = live.get(name, 0) + ((buffer.least_bytes if buffer.size else buffer.bytes) << buffer.doubled)
     return CapacityError.of(

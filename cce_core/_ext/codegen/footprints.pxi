@@ -114,7 +114,7 @@ cdef void add_index(Program* program, NodeId index, int width) noexcept nogil:
 
 cdef void begin(Program* program, int index, int pipe, bint writes) noexcept nogil:
     cdef int step = <int>program.steps.size() - 1
-    program.accesses.push_back(MemoryAccess(0, 0, 0, 0, <int>program.terms.size(), 0, index, step, pipe, writes))
+    program.accesses.push_back(MemoryAccess(0, 0, 0, 0, <int>program.terms.size(), 0, index, step, pipe, writes, -1))
     program.buffers[index].pipes |= 1 << pipe
     program.buffers[index].written |= writes
     program.steps[step].pipes |= 1 << pipe

@@ -111,11 +111,7 @@ cdef bint conflict(Scan* scan, MemoryAccess* earlier, MemoryAccess* later) noexc
         return True
     if later.high + shift <= earlier.low or earlier.high <= later.low + shift:
         return False
-    return may_overlap(
-        Footprint(earlier.base, earlier.run, program.terms.data() + earlier.first_term, earlier.term_count),
-        Footprint(later.base + shift, later.run, program.terms.data() + later.first_term, later.term_count),
-        level, advanced,
-    )
+    return may_overlap(footprint_of(program, earlier, 0), footprint_of(program, later, shift), level, advanced)
 
 
 cdef void find_rival(

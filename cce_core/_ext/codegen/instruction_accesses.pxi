@@ -216,6 +216,7 @@ cdef void access_through_pointer(Call* call, int position, const OperandRow* row
     cdef Program* program = call.program
     cdef int64_t run
     open_access(program, call.args[position], call.row.pipe, row.writes)
+    program.accesses.back().operand = position
     if row.layout == Layout.LANES:
         access_lanes(call, position, row)
     elif row.layout == Layout.BURSTS or row.layout == Layout.MATRIX_BURSTS:

@@ -50,25 +50,23 @@ cdef bint needs_any(Program* program, int step, vector[NodeId]* names) noexcept 
     return False
 
 
-cdef void hoist_loads(Reordering* reordering, vector[int]* order) noexcept nogil:
-    """With the declarations that they need. No statement passes a fence."""
+cdef void hoist_loads(Reordering* reordering, int* order, size_t count) noexcept nogil:
+    """With the declarations before them."""
     cdef Program* program = reordering.program
     cdef vector[int] staying
     cdef vector[NodeId] declared
-    cdef size_t index, moved = 0, last = 0
+    cdef size_t index, moved = 0
     cdef bint declares
     cdef int step
     reordering.round += 1
-    while last < order.size() and not program.steps[order[0][last]].is_fence:
-        last += 1
-    while last and not is_transfer(program, order[0][last - 1], Pipe.MTE2):
-        last -= 1
-    for index in range(last):
-        step = order[0][index]
+    while count and not is_transfer(program, order[count - 1], Pipe.MTE2):
+        count -= 1
+    for index in range(count):
+        step = order[index]
         declares = is_declaration(program.arena, program.steps[step].node)
         if declares or is_transfer(program, step, Pipe.MTE2):
             if passes_those_that_stay(reordering, step) and not needs_any(program, step, &declared):
-                order[0][moved] = step
+                order[moved] = step
                 moved += 1
                 continue
         stay(reordering, step)
@@ -76,31 +74,39 @@ cdef void hoist_loads(Reordering* reordering, vector[int]* order) noexcept nogil
         if declares:
             declared.push_back(at(program.arena, program.steps[step].node).a)
     for index in range(staying.size()):
-        order[0][moved + index] = staying[index]
+        order[moved + index] = staying[index]
 
 
-cdef void sink_stores(Reordering* reordering, vector[int]* order) noexcept nogil:
+cdef void sink_stores(Reordering* reordering, int* order, size_t count) noexcept nogil:
     """Only if there are too many for each to have its own two event ids: else a store is best sent off at once."""
     cdef Program* program = reordering.program
     cdef vector[int] staying
-    cdef size_t index, moved = order.size(), first = order.size()
+    cdef size_t index, moved = count
     cdef int step, stores = 0
-    reordering.round += 1
-    while first and not program.steps[order[0][first - 1]].is_fence:
-        first -= 1
-        stores += is_transfer(program, order[0][first], Pipe.MTE3)
+    for index in range(count):
+        stores += is_transfer(program, order[index], Pipe.MTE3)
     if 2 * stores <= program.context.machine.event_ids:
         return
-    for index in range(order.size(), first, -1):
-        step = order[0][index - 1]
+    reordering.round += 1
+    for index in range(count, 0, -1):
+        step = order[index - 1]
         if is_transfer(program, step, Pipe.MTE3) and passes_those_that_stay(reordering, step):
             moved -= 1
-            order[0][moved] = step
+            order[moved] = step
         else:
             stay(reordering, step)
             staying.push_back(step)
     for index in range(staying.size()):
-        order[0][moved - 1 - index] = staying[index]
+        order[moved - 1 - index] = staying[index]
+
+
+cdef void group_transfers(Reordering* reordering, vector[int]* order) noexcept nogil:
+    cdef size_t end, first = 0
+    for end in range(order.size() + 1):
+        if end == order.size() or reordering.program.steps[order[0][end]].is_fence:
+            hoist_loads(reordering, order.data() + first, end - first)
+            sink_stores(reordering, order.data() + first, end - first)
+            first = end + 1
 
 
 cdef NodeId reordered(Reordering* reordering, int body) noexcept nogil:
@@ -119,8 +125,7 @@ cdef NodeId reordered(Reordering* reordering, int body) noexcept nogil:
         order.push_back(step)
         step = steps[step].end
     if steps[steps[body].loop].alternates:
-        hoist_loads(reordering, &order)
-        sink_stores(reordering, &order)
+        group_transfers(reordering, &order)
     for index in range(order.size()):
         step = order[index]
         node = at(program.arena, steps[step].node)[0]
@@ -137,12 +142,34 @@ cdef NodeId reordered(Reordering* reordering, int body) noexcept nogil:
     return block
 
 
+cdef void start_reordering(Reordering* reordering, Program* program) noexcept nogil:
+    reordering.program, reordering.round = program, 1
+    reordering.read.resize(program.buffers.size())
+    reordering.written.resize(program.buffers.size())
+
+
+cdef void find_batches(Program* program) noexcept nogil:
+    """Set each step's `batch_end`. A buffer that takes the bytes of one from its own batch would split that in two."""
+    cdef Reordering marks
+    cdef int step, member, first = 0, last = 0, count = <int>program.steps.size()
+    cdef bint computes
+    start_reordering(&marks, program)
+    for step in range(count + 1):
+        computes = step < count and program.steps[step].pipes >> Pipe.V & 1
+        if step == count or program.steps[step].kind != LEAF or (computes and not passes_those_that_stay(&marks, step)):
+            for member in range(first, step):
+                program.steps[member].batch_end = max(member, last)
+            first = step
+            marks.round += 1
+        if computes and program.steps[step].kind == LEAF:
+            stay(&marks, step)
+            last = step
+
+
 cdef NodeId reorder(Program* program) noexcept nogil:
     """The kernel, whose buffers have been doubled, with its statements in a better order."""
     cdef Node kernel = at(program.arena, program.kernel)[0]
     cdef Reordering reordering
-    reordering.program, reordering.round = program, 0
-    reordering.read.resize(program.buffers.size())
-    reordering.written.resize(program.buffers.size())
+    start_reordering(&reordering, program)
     kernel.body = reordered(&reordering, 0)
     return with_slots(program.arena, program.kernel, kernel.name, kernel.buffers, kernel.parameters, kernel.body)
