@@ -88,10 +88,23 @@ class Paths(_Checked):
     l2_bytes: int
     ragged_burst_bytes: int
     """The traffic that a burst wastes if its pitch in GM is not whole blocks."""
+    signal_latency: int = 1000
+    """From a signal to the end of another core's wait for it. This is a choice: no measured figure exists."""
+    l1_issue: int = 105
+    """What each transfer from GM to a cube's buffers takes beside its bytes."""
+    l1_bytes_per_cycle: int = 174
+    """From GM to one cube."""
+    l0a_bytes_per_cycle: int = 256
+    l0b_bytes_per_cycle: int = 128
+    table_bytes_per_cycle: int = 32
+    """Into the bias table and the scales' buffer, and to fill L1 with a constant."""
+    fixpipe_bytes_per_cycle: int = 123
+    """Counted in L0C, before any cast."""
 
     def __post_init__(self) -> None:
         _check_fields(self, (name for name in vars(self) if name.endswith("_per_cycle")), 1, _MAX_PRICE)
         _check_fields(self, ("load_latency", "store_latency", "ragged_burst_bytes"), 0, _MAX_PRICE)
+        _check_fields(self, ("signal_latency", "l1_issue"), 0, _MAX_PRICE)
         _check_fields(self, ("l2_bytes",), 0, _MAX_BYTES)
 
 
@@ -170,6 +183,10 @@ class Target(_Checked):
     prices: Prices = field(default_factory=Prices)
     megahertz: int = 1000
     """The clock, which turns cycles into `Estimate.microseconds`."""
+    bt_bytes: int = 0
+    """The bias table of a 910B's cube."""
+    fb_bytes: int = 0
+    """Where its Fixpipe finds a scale for each column."""
 
     def __post_init__(self) -> None:
         kinds = {"name": str, "architecture": str, "zero_repeat_stride": bool, "saturates": bool}
@@ -192,6 +209,11 @@ class Target(_Checked):
         for name, types in self.instructions.items():
             if unfit := sorted(set(types).difference(BY_NAME[name].all_types)):
                 raise Error(f"Target.instructions: {name} cannot take {unfit[0]} on any target")
+
+    @property
+    def cubes(self) -> int:
+        """Cube cores, one to each two of `cores`. It is 0 on the older chips, where every core has a cube in it."""
+        return (self.cores + 1) // 2 if self.architecture == "dav-c220" else 0
 
     @cached_property
     def _machine(self) -> MachineData:
@@ -244,6 +266,8 @@ _ASCEND910B = Target(
     ub_bytes=192 * KIB,
     l1_bytes=512 * KIB,
     l0c_bytes=128 * KIB,
+    bt_bytes=KIB,
+    fb_bytes=2 * KIB,
     saturates=False,
     instructions=types_on("dav-c220"),
     extra_arguments={row.name: (row.c_extra["dav-c220"],) for row in INSTRUCTIONS if row.c_extra},

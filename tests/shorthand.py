@@ -22,7 +22,7 @@ def kernel(arguments, body, params=""):
     body = re.sub(r"([\w.]+)(?::(\w+))?@(-?\w+|\((?:[^()]|\([^()]*\))*\))", pointer, body)
     body = re.sub(r"lanes\((\d+)\)", mask, body)
     flag = r"flag(PIPE_\1, PIPE_\2, EVENT_ID0)"
-    body = re.sub(r"sync\((\w+), (\w+)\)", f"set_{flag}; wait_{flag}", body)
+    body = re.sub(r"\bsync\((\w+), (\w+)\)", f"set_{flag}; wait_{flag}", body)
     body = re.sub(r"cores\((\w+)\)", r"// attr [iter_var(blockIdx.x, , blockIdx.x)] thread_extent = \1", body)
     body = re.sub(r"(allocate ([\w.]+)\[[^]]*\]) at ([^;\n]+)", r"// attr [\2] storage_address = \3; \1", body)
     header = [f"// arg {each.strip()}" for each in arguments.split(";")]

@@ -9,7 +9,8 @@ import pytest
 from ml_dtypes import bfloat16
 
 import cce_core as cce
-from cce_core.isa.instructions import INSTRUCTIONS
+from cce_core.isa.instructions import BY_NAME, INSTRUCTIONS
+from cce_core.isa.schema import Core
 from tests.programs import allocate, pointer
 
 A2 = "ascend910b"
@@ -279,7 +280,9 @@ ONLY_A2 = {
 def test_the_cases_leave_out_no_new_instruction():
     used = {name for each in CASES for name in re.findall(r"(\w+)\(", each.body)}
     # These are roundings of pairs that have other cases, here or for the older chips.
-    assert {name for name in ONLY_A2 - used if not re.match("vconv_(f322f16|f162[su]8|s162f16$)", name)} == set()
+    left = {name for name in ONLY_A2 - used if not re.match("vconv_(f322f16|f162[su]8|s162f16$)", name)}
+    # The cube and the signals between cores have test files of their own.
+    assert {name for name in left if BY_NAME[name].core != Core.CUBE_CORE and not re.search("ffts|_dev", name)} == set()
 
 
 @pytest.mark.parametrize("target", ["ascend310", "ascend910"])
@@ -333,7 +336,7 @@ STORE = "copy_ubuf_to_gm_align_b8($gy, $x, 0, 1, {}, 0, 0, 0, 0)"
         ("vgather($o:uint16, $o, $a, 8, 1)", "covers its source"),
         (counted(70, "vgather($y, $o, $y@64, 8, 1)"), "covers its source"),
         ("vgather($y, $o, $a, 4, 2)", "written twice"),
-        ("vgather($y, $o, $ga, 8, 1)", "an address in UB"),
+        ("vgather($y, $o, $ga, 8, 1)", "an address in local.UB"),
         ("vgatherb($y, $o, $a, 8, 1, 1)", "misaligned"),
         (counted(20, "vcopy($y@8, $y, 1, 1, 1, 8, 8)"), "covers its source"),
         (counted(20, "vcopy($y, $a, 2, 1, 1, 2, 8)"), "written twice"),

@@ -130,3 +130,9 @@ def test_timeline_is_a_chrome_trace():
     pipes = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
     bars = [(event["name"], pipes[event["tid"]], event["ts"]) for event in events if event["ph"] == "X"]
     assert bars == [("copy_gm_to_ubuf", "PIPE_MTE2", 0), ("vabs", "PIPE_V", 100), ("copy_ubuf_to_gm", "PIPE_MTE3", 200)]
+
+
+def test_a_remainder_that_reaches_a_count_through_a_let_and_a_sum_is_followed():
+    body = """allocate a[float16 * 1024]
+        for (i, 0, 9) { let part = i % 8; copy_gm_to_ubuf(a@0, x@0, 0, 1, 9 - part, 0, 0); }"""
+    assert cce.estimate(kernel("x: float16[1024]", body)).traffic == 32 * sum(9 - i % 8 for i in range(9))

@@ -23,10 +23,9 @@ def test_what_a_target_lacks_is_refused_by_name():
         cce.build(kernel(allocate("a"), f"vsqrt({a}, {a}, 1, 1, 1, 8, 8)"), "ascend310")
     with pytest.raises(cce.LoweringError, match="has no atomic add"):
         cce.build(kernel("set_atomic_add_open()"), "ascend310")
-    with pytest.raises(cce.LoweringError, match="has no cube path"):
-        cce.build(
-            kernel(allocate("a", scope="L1"), f"copy_gm_to_cbuf({a}, {pointer('x')}, 0, 1, 8, 0, 0)"), "ascend910b"
-        )
+    buffers = allocate("a", scope="L1"), allocate("b")
+    with pytest.raises(cce.LoweringError, match="has no copy_ubuf_to_cbuf"):
+        cce.build(kernel(*buffers, f"copy_ubuf_to_cbuf({a}, {pointer('b')}, 0, 1, 8, 0, 0)"), "ascend910b")
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,8 @@ from libc.string cimport memcmp, memcpy, memmove, memset, strcmp, strlen, strncm
 
 from cce_core._ext.ir cimport *
 
+from mmap import mmap
+
 from cce_core.errors import LimitError, RaceError, SimulationError
 
 include "check/numbers.pxi"
@@ -26,13 +28,19 @@ include "check/thresholds.pxi"
 include "check/lanes.pxi"
 include "check/transfer_unit.pxi"
 include "check/cube_unit.pxi"
+include "check/matrix_unit.pxi"
+include "check/cube_feeds.pxi"
+include "check/fixpipe.pxi"
 include "check/vector_unit.pxi"
 include "check/reduction_unit.pxi"
 include "check/permutation_unit.pxi"
 include "check/control_unit.pxi"
+include "check/cross_core.pxi"
 include "check/dispatch.pxi"
 include "check/bank_conflicts.pxi"
+include "check/memory_model.pxi"
 include "check/meter.pxi"
+include "check/charges.pxi"
 include "check/im2col_reference.pxi"
 include "check/host_bridge.pxi"
 include "check/evaluator.pxi"
@@ -43,4 +51,6 @@ include "check/statement_codes.pxi"
 include "check/strips.pxi"
 include "check/walker.pxi"
 include "check/loop_metering.pxi"
+include "check/core_turns.pxi"
+include "check/launches.pxi"
 include "check/session.pxi"

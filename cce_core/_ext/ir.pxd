@@ -10,7 +10,7 @@ from cce_core._ext.isa_functions cimport Fn
 from cce_core._ext.isa_types cimport (
     ADDRESSED_SCOPES, CALL_ROWS, CUBE_SCOPES, DTYPE_COUNT, FLOAT_TYPES, FN_COUNT, LIMIT_COUNT, MAX_OPERANDS, NUMBERING,
     OPERAND_ROWS, PIPE_COUNT, PIPE_ROWS, ROUNDING_COUNT, SCOPE_COUNT, SCOPE_ROWS, SIGNED_TYPES, TYPE_ROWS, UNIT_COUNT,
-    UNSIGNED_TYPES, CallRow, DType, Layout, OperandRow, Pipe, Register, Role, Rounding, Scope, Trait, Unit,
+    UNSIGNED_TYPES, CallRow, Core, DType, Layout, OperandRow, Pipe, Register, Role, Rounding, Scope, Trait, Unit,
 )
 from cce_core._ext.node_kinds cimport Access, Attr, CallKind, LoopKind, Op
 

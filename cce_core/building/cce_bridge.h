@@ -3,10 +3,10 @@
 
 #include <stdint.h>
 
-enum { CCE_UB, CCE_L1, CCE_L0A, CCE_L0B, CCE_L0C, CCE_SCOPES };
+enum { CCE_UB, CCE_L1, CCE_L0A, CCE_L0B, CCE_L0C, CCE_BT, CCE_FB, CCE_SCOPES };
 
 #define CCE_USUAL_MODES (1ll << 48)
-#define CCE_MODE_BITS (1ll << 48 | 1ll << 53 | 1ll << 59)
+#define CCE_MODE_BITS (1ll << 46 | 1ll << 48 | 1ll << 53 | 1ll << 59)
 
 struct cce_operand {  // a word, a pointer, or a number in `integer` or `real`
   const char* type;
@@ -18,8 +18,10 @@ struct cce_operand {  // a word, a pointer, or a number in `integer` or `real`
 
 struct cce_bridge {
   void* chip;
-  int64_t core;
+  int64_t core, cores;  // in a mixed launch, these count groups
+  int64_t part, parts;  // and these the group's cores of this kind
   uint8_t* scopes[CCE_SCOPES];
+  int64_t scope_bytes[CCE_SCOPES];
   const float* from_half;
   uint16_t (*to_half)(void* chip, double value);
   int64_t control;  // the 910B's CTRL register

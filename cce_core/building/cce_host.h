@@ -4,6 +4,7 @@
 // What the vendor's compiler is known to refuse does not compile here either.
 #pragma once
 
+#include "cce_a2.h"
 #include "cce_scalars.h"
 
 #define __CCE_KT_TEST__
@@ -14,10 +15,20 @@
 #define __ca__
 #define __cb__
 #define __cc__
+#define __fbuf__
 #define block_idx (cce_host->core)
+#define block_num (cce_host->cores)
 #define CCE_HOST_CHIP(architecture) using namespace architecture;
 #define CCE_ADDRESS(scope, bytes) (cce_host->scopes[CCE_##scope] + (bytes))
-#define CCE_OFFSET(pointer) ((uint64_t)((uint8_t*)(pointer) - cce_host->scopes[CCE_UB]))
+#define CCE_OFFSET(pointer) cce_offset(pointer)
+
+inline uint64_t cce_offset(const void* pointer) {
+  for (int scope = CCE_SCOPES - 1; scope > CCE_UB; --scope) {
+    const uint64_t offset = (uintptr_t)pointer - (uintptr_t)cce_host->scopes[scope];
+    if (offset < (uint64_t)cce_host->scope_bytes[scope]) return offset;
+  }
+  return (uintptr_t)pointer - (uintptr_t)cce_host->scopes[CCE_UB];
+}
 
 typedef const char* cce_text;
 struct cce_stop {
@@ -37,7 +48,9 @@ struct event_t : cce_word {  // an id that is computed
 typedef int64_t cce_field;  // wider than the chip's fields, so that the simulator sees a value that would wrap
 #define CCE_WORD(name) constexpr cce_word name{#name};
 CCE_WORD(PIPE_S) CCE_WORD(PIPE_V) CCE_WORD(PIPE_M) CCE_WORD(PIPE_MTE1) CCE_WORD(PIPE_MTE2) CCE_WORD(PIPE_MTE3)
-CCE_WORD(PIPE_ALL) CCE_WORD(PAD_NONE)
+CCE_WORD(PIPE_FIX) CCE_WORD(PIPE_ALL) CCE_WORD(PAD_NONE)
+CCE_WORD(NoQuant) CCE_WORD(F322F16) CCE_WORD(F322BF16) CCE_WORD(DEQF16) CCE_WORD(QF322B8_PRE) CCE_WORD(REQ8)
+CCE_WORD(VDEQF16) CCE_WORD(VQF322B8_PRE) CCE_WORD(VREQ8)
 CCE_WORD(EVENT_ID0) CCE_WORD(EVENT_ID1) CCE_WORD(EVENT_ID2) CCE_WORD(EVENT_ID3)
 CCE_WORD(EVENT_ID4) CCE_WORD(EVENT_ID5) CCE_WORD(EVENT_ID6) CCE_WORD(EVENT_ID7)
 CCE_WORD(VA0) CCE_WORD(VA1) CCE_WORD(VA2) CCE_WORD(VA3) CCE_WORD(VA4) CCE_WORD(VA5) CCE_WORD(VA6) CCE_WORD(VA7)
@@ -72,20 +85,17 @@ template <typename T> cce_operand cce_pass(T value) { return {cce_type<int64_t>,
 
 template <typename... Operands> void cce_run(cce_text instruction, Operands... operands) {
   const cce_operand passed[] = {cce_pass(operands)..., {}};
-  if (instruction[0] == 'v' && (cce_host->control & CCE_MODE_BITS) != CCE_USUAL_MODES)
-    throw cce_stop{"a vector instruction relies on the CTRL bits that the last kernel left"};
-  if (cce_text why = cce_host->execute(cce_host->chip, instruction, passed, sizeof...(operands))) throw cce_stop{why};
+  cce_bridge* const host = cce_host;
+  if ((instruction[0] == 'v' || instruction[0] == 'm') && (host->control & CCE_MODE_BITS) != CCE_USUAL_MODES)
+    throw cce_stop{"a vector instruction or mad relies on the CTRL bits that the last kernel left"};
+  const cce_text why = host->execute(host->chip, instruction, passed, sizeof...(operands));
+  cce_host = host;  // other cores may have run during a wait
+  if (why) throw cce_stop{why};
 }
 
 #define CCE_OLD_ATOMICS                                            \
   inline void set_atomic_f32() { cce_run("set_atomic_add_open"); } \
   inline void set_atomic_none() { cce_run("set_atomic_add_close"); }
-#define CCE_A2_FUNCTIONS                                                   \
-  inline int64_t get_ctrl() { return cce_host->control; }                  \
-  inline void set_ctrl(int64_t control) { cce_host->control = control; }   \
-  inline int64_t sbitset0(int64_t x, int bit) { return x & ~(1ll << bit); } \
-  inline int64_t sbitset1(int64_t x, int bit) { return x | 1ll << bit; }   \
-  inline void trap() { throw cce_stop{"an assertion does not hold"}; }
 
 template <typename Call> void cce_apply(Call call, void**, void (*)()) { call(); }
 template <typename Call, typename First, typename... Rest>

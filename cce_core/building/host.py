@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -21,18 +21,21 @@ from cce_core.isa.declarations import declarations
 HOST_HEADER = Path(__file__).with_name("cce_host.h")
 _FLAGS = "-std=c++17 -Wall -Werror -fno-strict-aliasing -ffp-contract=off -fvisibility=hidden -fPIC -shared"
 _SLACK = bytes(32)
+_WORKSPACE_ALIGNMENT = 512
+_UNDEFINED = b"\x7b"  # large in every type
 
 
 @contextmanager
-def _loaded(built: Built) -> Iterator[int]:
-    """The address of the compiled kernel's entry."""
+def _loaded(built: Built, kind: str) -> Iterator[int]:
+    """The address of the entry of the kernel, compiled for a kind of core: VEC or CUBE."""
     compiler = shlex.split(os.environ.get("CXX") or "g++")
     with tempfile.TemporaryDirectory() as folder:
         source, library = Path(folder, "kernel.cpp"), Path(folder, "kernel.so")
         source.write_text(f"{built.source}\nCCE_EXPORT({built.launch['function']})\n")
         Path(folder, "chip.h").write_text(declarations(built.target.architecture, built.target.instructions))
         headers = ["-I", folder, '-DCCE_INTRINSICS="chip.h"', "-include", str(HOST_HEADER)]
-        command = [*compiler, *_FLAGS.split(), *headers, str(source), "-o", str(library)]
+        macros = [f"-D__DAV_{kind}__", f"-D__DAV_C220_{kind}__"] if built.target.cubes else []
+        command = [*compiler, *_FLAGS.split(), *macros, *headers, str(source), "-o", str(library)]
         try:
             result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         except OSError as cause:
@@ -55,11 +58,17 @@ def run_on_host(built: Built, inputs: Inputs | None = None, params: Params | Non
     # Native code checks no index or divisor, so the simulator goes first, with the zeros that fresh memory holds here.
     bound.run(arrays, garbage=0)
     memory = [bytearray(arrays[each.name].tobytes() + _SLACK) for each in bound.arguments]
-    values = [
-        np.array([value], dtype) for value, (_, dtype) in zip(bound.values, bound.session.parameters, strict=True)
-    ]
-    with _loaded(built) as entry:
-        why = run_cores(built.target._machine, entry, bound.session.blocks(), memory, values)
+    session = bound.session
+    values: list[bytearray | Array] = [*memory]
+    values += [np.array([value], dtype) for value, (_, dtype) in zip(bound.values, session.parameters, strict=True)]
+    if (workspace := session.workspace_bytes(_WORKSPACE_ALIGNMENT)) is not None:
+        values.append(bytearray(_UNDEFINED * workspace + _SLACK))
+    if session.is_mixed:
+        values.append(np.zeros(1, np.uint64))  # the FFTS base
+    with ExitStack() as loaded:
+        vector = 0 if session.runs_on_cubes else loaded.enter_context(_loaded(built, "VEC"))
+        cube = loaded.enter_context(_loaded(built, "CUBE")) if session.runs_on_cubes or session.is_mixed else 0
+        why = run_cores(built.target._machine, vector, cube, session.blocks(), values)
     if why:
         raise Error(f"{built.name} stopped on the host: {why}")
     return {

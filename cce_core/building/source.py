@@ -74,7 +74,7 @@ _CONVENTIONS = {
 def print_source(kernel: Kernel, target: Target) -> tuple[str, str]:
     """The name of the kernel's function, and the whole file."""
     chip = _CONVENTIONS[target.architecture]
-    spellings = {row.name: row.c_text[target.architecture] for row in INSTRUCTIONS if row.c_text}
+    spellings = {row.name: row.c_text[target.architecture] for row in INSTRUCTIONS if target.architecture in row.c_text}
     entry, function = print_c(kernel, chip.opening, chip.closing, spellings, target.extra_arguments)
     preamble = _PREAMBLE.format(command=chip.command, failure=chip.failure, namespace=namespace_of(target.architecture))
     return entry, "\n".join([preamble, *helpers_for(function), function])

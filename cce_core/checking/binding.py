@@ -107,6 +107,11 @@ class Bound:
             for (name, dtype), shape in zip(self.session.arguments, shapes, strict=True)
         ]
 
+    @property
+    def is_program(self) -> bool:
+        """Whether it has instructions or signals, and so can be at fault when its cores meet. A nest cannot."""
+        return self.session.has_instructions or self.session.is_mixed
+
     def lengths(self) -> list[int]:
         """Every number in the kernel that could be the length of a row, a tile or a table, in order."""
         shapes = {extent for argument in self.arguments for extent in (*argument.shape, argument.size)}

@@ -62,7 +62,7 @@ class Comparison:
                 arrays,
                 unrounded=True,
                 races=self.races,
-                watches_cores=self.watches_cores and session.has_instructions,
+                watches_cores=self.watches_cores and self.candidate.is_program,
                 allows_shared_writes=self.allows_shared_writes,
                 backwards=backwards,
                 garbage=3,

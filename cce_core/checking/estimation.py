@@ -8,10 +8,12 @@ from cce_core._ext.check import MAX_STEPS
 from cce_core._ext.ir import Kernel
 from cce_core.checking.binding import Bound, Inputs, Params, target_of
 from cce_core.checking.samples import INDICES, Sampler
+from cce_core.isa.elements import Pipe
 from cce_core.target import Target
 
 _CLASSES = ("vector", "dma", "cube", "scalar", "setting")
-_PIPES = ("PIPE_S", "PIPE_MTE2", "PIPE_MTE1", "PIPE_M", "PIPE_V", "PIPE_MTE3")  # top to bottom, as data flows
+# Top to bottom, as data flows.
+_PIPES = ("PIPE_S", "PIPE_MTE2", "PIPE_MTE1", "PIPE_M", "PIPE_FIX", "PIPE_V", "PIPE_MTE3")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,16 @@ class Estimate:
     """`cycles`, split into vector, dma, cube, scalar and setting."""
     microseconds: float
     """`latency` at the target's clock."""
+    cores: int
+    """How many ran anything but settings and flags, cubes included."""
+    pipes: Mapping[str, int] = field(hash=False)
+    """For how long each pipe of the slowest core is busy: S, V, M, MTE1, MTE2, MTE3 and FIX.
+
+    Of cores that signal one another, that is the one with the busiest pipe. With two kinds of core, each figure is the
+    greater of the slowest cube's and the slowest vector core's.
+    """
+    traffic: int
+    """The bytes that all cores move to and from GM."""
 
 
 def _meter(
@@ -60,7 +72,9 @@ def estimate(
     chip = target_of(kernel, target)
     session = _meter(kernel, params, chip, inputs, max_steps, traces=False).session
     by_class = dict(zip(_CLASSES, session.cycles, strict=True))
-    return Estimate(sum(session.cycles), session.latency, by_class, session.latency / chip.megahertz)
+    latency, cores, busy, traffic = session.cost
+    pipes = {Pipe(number).name: cycles for number, cycles in enumerate(busy)}
+    return Estimate(sum(session.cycles), latency, by_class, latency / chip.megahertz, cores, pipes, traffic)
 
 
 def timeline(
@@ -72,14 +86,16 @@ def timeline(
     max_steps: int = MAX_STEPS,
 ) -> dict[str, Any]:
     """Every instruction in Chrome trace format: save it as JSON and open it in Perfetto. A cycle shows as 1 µs."""
-    rows = _meter(kernel, params, target, inputs, max_steps, traces=True).session.events()
+    chip = target_of(kernel, target)
+    rows = _meter(kernel, params, chip, inputs, max_steps, traces=True).session.events()
     events: list[dict[str, Any]] = []
     # Viewers take 0 for the idle process, and want thread ids that no two processes share.
     threads = {
         (core, pipe): {"pid": core + 1, "tid": 1 + core * len(_PIPES) + _PIPES.index(pipe)} for core, pipe, *_ in rows
     }
     for (core, pipe), thread in sorted(threads.items()):
-        events.append({"ph": "M", "name": "process_name", **thread, "args": {"name": f"core {core}"}})
+        process = f"core {core}" if core < chip.cores else f"cube {core - chip.cores}"
+        events.append({"ph": "M", "name": "process_name", **thread, "args": {"name": process}})
         events.append({"ph": "M", "name": "thread_name", **thread, "args": {"name": pipe}})
     for core, pipe, start, length, line, text in rows:
         name = text.partition("(")[0] if text.partition("(")[0].isidentifier() else "scalar"

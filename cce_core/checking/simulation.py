@@ -24,7 +24,7 @@ def simulate(
     bound.run(
         bound.complete(inputs),
         races=bound.session.is_scheduled if races is None else races,
-        watches_cores=bound.session.has_instructions and races is not False,
+        watches_cores=bound.is_program and races is not False,
         allows_shared_writes=not races,
     )
     return {argument.name: bound.result(index) for index, argument in enumerate(bound.arguments)}

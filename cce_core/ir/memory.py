@@ -104,7 +104,7 @@ def _slice_range(key: slice, extent: Expr) -> tuple[Any, Any, int]:
 
 
 class Buffer(Indexable, op=Op.BUFFER):
-    """Dense row-major memory in a scope: GM, UB, L1, L0A, L0B, L0C or REG. Each one made is unlike any other."""
+    """Dense row-major memory in a scope: GM, UB, L1, L0A, L0B, L0C, BT, FB or REG. No two are the same."""
 
     __slots__ = ()
     __match_args__ = ("name", "dtype", "shape", "scope")

@@ -40,28 +40,33 @@ def _parameter(operand: Operand, dtype: str, pointers: Iterator[str]) -> str:
 
 
 def _overloads(row: Instruction, types: tuple[str, ...], architecture: str) -> Iterator[str]:
-    """An optional operand that `c_extra` gives a default is required on that chip, and absent on the others."""
+    """An optional operand that `c_extra` gives a default is required on that chip, and on the others a vector
+    instruction lacks it.
+
+    Where C spells the call otherwise, the name is prefixed, and the header's own function hands over to it.
+    """
+    name = f"cce_{row.name}" if architecture in row.c_text else row.name
     required = [each for each in row.operands if not each.optional]
     forms = [required, [each for each in row.operands if each.in_c]]
     if row.c_extra:
-        forms = forms[1:] if architecture in row.c_extra else forms[:1]
+        forms = forms[1:] if architecture in row.c_extra else forms[: 1 if row.unit == Unit.VECTOR else 2]
     for dtype in types:
         for choice in pointer_types(row, dtype):
             for operands in forms:
                 pointers = iter(choice)
                 parameters = ", ".join(_parameter(each, dtype, pointers) for each in operands)
                 passed = "".join(f", {each.name}" for each in operands)
-                yield f'inline void {row.name}({parameters}) {{ cce_run("{row.name}"{passed}); }}'
+                yield f'inline void {name}({parameters}) {{ cce_run("{row.name}"{passed}); }}'
 
 
 def declarations(architecture: str, types: Types) -> str:
     """A namespace, of which a kernel's source chooses one by CCE_HOST_CHIP."""
     lines: list[str] = []
     for row in INSTRUCTIONS:
-        if architecture in row.architectures and not row.c_text and row.unit != Unit.SCALAR:
+        if architecture in row.architectures and (row.operands or not row.c_text) and row.unit != Unit.SCALAR:
             lines += _overloads(row, types.get(row.name, ()) if row.types else (ANY,), architecture)
     own = _OWN_FUNCTIONS[architecture]
-    return "\n".join([f"namespace {namespace_of(architecture)} {{", own, *dict.fromkeys(lines), "}\n"])
+    return "\n".join([f"namespace {namespace_of(architecture)} {{", *dict.fromkeys(lines), own, "}\n"])
 
 
 def standard_declarations() -> str:

@@ -46,6 +46,8 @@ SCOPES = (
     MemoryScope("L0A", "local.L0A", "__ca__", is_addressed=True, feeds_cube=True),
     MemoryScope("L0B", "local.L0B", "__cb__", is_addressed=True, feeds_cube=True),
     MemoryScope("L0C", "local.L0C", "__cc__", is_addressed=True, feeds_cube=True),
+    MemoryScope("BT", "local.BT", "", is_addressed=True, feeds_cube=True),  # the 910B's bias table
+    MemoryScope("FB", "local.FB", "__fbuf__", is_addressed=True, feeds_cube=True),  # and its Fixpipe scales
     MemoryScope("REG", "local.REG", ""),
     MemoryScope("L1_TMP", "local.L1_tmp", ""),  # the placeholder source of an img2col
 )
@@ -76,5 +78,6 @@ class Pipe(IntEnum):
     MTE1 = 3
     MTE2 = 4
     MTE3 = 5
-    ALL = 6
+    FIX = 6
+    ALL = 7
     """Only a barrier may name this. It comes last, and so counts the others."""

@@ -21,6 +21,7 @@ FUNCTIONS = (
     *(Function(name, 2, Trait.INTEGERS_ONLY | Trait.SHIFTS) for name in _SHIFTS),
     *(Function(name, 2, Trait.FLOATS_ONLY | Trait.SEARCHES) for name in ("fargmax", "fargmin")),
     *(Function(name, 1, Trait.WRAPS) for name in ("reg", "address_value", "tvm_cce_string_print")),
+    Function("is_cube_core", 0),
 )
 
 # In the order of their names, so that no code can come to rely on which rows are neighbours.

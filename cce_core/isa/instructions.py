@@ -7,6 +7,7 @@ from typing import Any
 from cce_core.isa.elements import ELEMENT_TYPES, Pipe, Rounding
 from cce_core.isa.operands import (
     BINARY_FIELDS,
+    ND_TO_NZ,
     REPEAT,
     SCALAR,
     SOURCE,
@@ -18,6 +19,7 @@ from cce_core.isa.operands import (
     exact_copy,
     fields,
     fixed,
+    fixpipe,
     fractal_load,
     gather,
     img2col,
@@ -27,6 +29,9 @@ from cce_core.isa.operands import (
     result,
     scalar_move,
     source,
+    spaced_load,
+    table_load,
+    transposing_load,
     unary,
     unranged,
     with_scalar,
@@ -55,6 +60,7 @@ BITS = "int16 uint16"
 WORDS = "uint16 uint32"
 INTEGERS = "int16 uint16 int32 uint32"
 A2 = ("dav-c220",)
+_OLDER = ("dav-m100", "dav-c100")
 TESTS = ("eq", "ne", "lt", "le", "gt", "ge")
 NUMBERS = ("float16", "float32", "int16", "uint16", "int32", "uint32")
 _BYTES_IN_PAIRS: dict[str, Any] = {"c_types": {"int8": "uint16", "uint8": "uint16"}, "possible": ("int32", "uint32")}
@@ -75,6 +81,10 @@ def on_a2(types: str) -> Types:
 
 def _only_a2(**more: Any) -> dict[str, Any]:
     return {"architectures": A2, **more}
+
+
+def _spelt_on_a2(statement: str) -> dict[str, Any]:
+    return {"c_text": dict.fromkeys(A2, statement)}
 
 
 def rows(names: str, operands: Operands, pipe: Pipe, unit: Unit, **more: Any) -> list[Instruction]:
@@ -280,6 +290,7 @@ _SCALAR_MOVES = (
 )
 
 _MODE = optional(unranged("mode", Role.WORD))
+_FACTORS = (("ca", "L0A"), ("cb", "L0B"))
 _TRANSFERS = (
     transfer("copy_gm_to_ubuf", copy("GM", "UB"), Pipe.MTE2, Core.VECTOR_CORE),
     transfer("copy_ubuf_to_gm", copy("UB", "GM"), Pipe.MTE3, Core.VECTOR_CORE, reads=Register.ATOMIC_MODE),
@@ -292,18 +303,26 @@ _TRANSFERS = (
         for width in (1, 2, 4)
     ),
     transfer("copy_ubuf_to_ubuf", copy("UB", "UB"), Pipe.V, Core.VECTOR_CORE),
+    transfer("copy_gm_to_cbuf", copy("GM", "L1") + _MODE, Pipe.MTE2, c_extra={"dav-c220": "PAD_NONE"}),
+    *(
+        transfer(name, fractal_load(origin, scope), pipe, **_spelt_on_a2(f"{name}({spelling});"))
+        for side, scope in _FACTORS
+        for name, origin, pipe, spelling in (
+            (f"load_cbuf_to_{side}", "L1", Pipe.MTE1, "{0}, {1}, {2}, {3}, {4}, 0, {5}, {6}, inc"),
+            (f"load_gm_to_{side}", "GM", Pipe.MTE2, "{0}, {1}, {2}, {3}, {4}, 0, {5}, inc"),
+        )
+    ),
+)
+
+# The 910B has no path between UB and its cube, and its img2col is another instruction.
+_OLDER_CUBE = (
     transfer("copy_ubuf_to_cbuf", copy("UB", "L1"), Pipe.MTE3),
     transfer("copy_cbuf_to_ubuf", copy("L1", "UB"), Pipe.MTE1),
-    transfer("copy_gm_to_cbuf", copy("GM", "L1") + _MODE, Pipe.MTE2),
     transfer("copy_matrix_cc_to_ubuf", copy("L0C", "UB", Layout.MATRIX_BURSTS) + _MODE, Pipe.V),
     transfer("copy_matrix_ubuf_to_cc", copy("UB", "L0C", Layout.MATRIX_BURSTS) + _MODE, Pipe.V),
-    transfer("load_cbuf_to_ca", fractal_load("L1", "L0A"), Pipe.MTE1),
-    transfer("load_cbuf_to_cb", fractal_load("L1", "L0B"), Pipe.MTE1),
-    transfer("load_gm_to_ca", fractal_load("GM", "L0A"), Pipe.MTE2),
-    transfer("load_gm_to_cb", fractal_load("GM", "L0B"), Pipe.MTE2),
     *(
-        transfer(f"img2col_cbuf_to_{name}", img2col(scope), Pipe.MTE1, reads=Register.FEATURE_MAP | Register.PADDING)
-        for name, scope in (("ca", "L0A"), ("cb", "L0B"), ("ub", "UB"))
+        transfer(f"img2col_cbuf_to_{side}", img2col(scope), Pipe.MTE1, reads=Register.FEATURE_MAP | Register.PADDING)
+        for side, scope in (*_FACTORS, ("ub", "UB"))
     ),
     transfer(
         "broadcast_ub_to_cc",
@@ -315,23 +334,104 @@ _TRANSFERS = (
     ),
 )
 
-_MAD = Instruction(
-    "mad",
+_PRODUCT = (
     result(Footprint(Layout.PRODUCT, "m", "n"), "L0C", reads=True)
     + source("a", Footprint(Layout.FACTOR, "m", "k"), "L0A")
     + source("b", Footprint(Layout.FACTOR, "n", "k"), "L0B")
     + fields("m k n", 4095)
-    + fields("init", 1),
+)
+_A2_FACTORS = "float16 bfloat16 float32 int8"
+_A2_PRODUCTS = {name: (f"{'int32' if name == 'int8' else 'float32'} {name} {name}",) for name in _A2_FACTORS.split()}
+_MAD = Instruction(
+    "mad",
+    _PRODUCT + fields("init", 1) + optional(fields("k_align", 1)),
     Pipe.M,
     Unit.CUBE,
-    on("float16 int8 uint8", c220=""),
+    on("float16 int8 uint8", c220=_A2_FACTORS),
     Core.CUBE_CORE,
     arity=2,
-    mixed={
+    mixed=_A2_PRODUCTS
+    | {
         HALF: ("float32 float16 float16", "float16 float16 float16"),
-        "int8": ("int32 int8 int8",),
         "uint8": ("int32 uint8 int8", "uint32 uint8 uint8"),
     },
+    **_spelt_on_a2("mad({0}, {1}, {2}, {3}, {4}, {5}, 0, {7}, false, {6});"),
+)
+
+_BY_WIDTH = {"b8": "int8 uint8", "b16": f"{HALF} bfloat16 {BITS}", "b32s": "float32 int32 uint32"}
+_BIAS = Operand("bias", Role.BASE, ANY, "BT", reads=True, footprint=Footprint(Layout.RUN, "n", size=4))
+_A2_CUBE = (
+    *(
+        transfer(f"copy_gm_to_cbuf_multi_nd2nz_{width}", ND_TO_NZ, Pipe.MTE2, types=on_a2(types))
+        for width, types in _BY_WIDTH.items()
+    ),
+    transfer(
+        "create_cbuf_matrix",
+        result(Footprint(Layout.BURSTS, "length", "dst_gap"), "L1", "uint32")
+        + fields("bursts length dst_gap", 32767)
+        + fields("bits", 2**32 - 1),
+        Pipe.MTE2,
+        **_spelt_on_a2(
+            "create_cbuf_matrix({0}, ({1}) | (int64_t)({2}) << 16 | (int64_t)({3}) << 32, (uint32_t)({4}));"
+        ),
+    ),
+    transfer("copy_cbuf_to_gm", copy("L1", "GM"), Pipe.MTE3, reads=Register.ATOMIC_MODE),
+    *(
+        transfer(
+            f"load_cbuf_to_{side}_spaced",
+            spaced_load(scope),
+            Pipe.MTE1,
+            **_spelt_on_a2(f"load_cbuf_to_{side}" + "({0}, {1}, {2}, {3}, {4}, {5}, 0, {6}, inc);"),
+        )
+        for side, scope in _FACTORS
+    ),
+    *(
+        transfer(
+            f"load_cbuf_to_{side}_transpose",
+            transposing_load(scope),
+            Pipe.MTE1,
+            types=on_a2(f"{_A2_FACTORS} uint8 int32 uint32"),
+            **_spelt_on_a2(f"load_cbuf_to_{side}_transpose" + "({0}, {1}, {2}, {3}, {4}, {5}, inc, {6});"),
+        )
+        for side, scope in _FACTORS
+    ),
+    transfer(
+        "copy_cbuf_to_bt",
+        table_load("BT", Role.BASE, 64),
+        Pipe.MTE1,
+        **_spelt_on_a2("copy_cbuf_to_bt({0}, {1}, 0, 1, {2}, 0, 0);"),
+    ),
+    transfer(
+        "copy_cbuf_to_fbuf",
+        table_load("FB", Role.POINTER, 128),
+        Pipe.FIX,
+        **_spelt_on_a2("copy_cbuf_to_fbuf({0}, {1}, 1, {2}, 0, 0);"),
+    ),
+    Instruction(
+        "mad_bias",
+        (*_PRODUCT, _BIAS, *optional(fields("k_align", 1))),
+        Pipe.M,
+        Unit.CUBE,
+        on_a2(_A2_FACTORS),
+        mixed=_A2_PRODUCTS,
+        **_spelt_on_a2("mad({0}, {1}, {2}, {6}, {3}, {4}, {5}, 0, {7}, true, false);"),
+    ),
+    *(
+        transfer(f"copy_matrix_cc_to_{name}", fixpipe(scope), Pipe.FIX, types=on_a2("float32 int32"), reads=reads)
+        for name, scope, reads in (
+            ("gm", "GM", Register.SCALE | Register.MATRIX_COUNT | Register.ATOMIC_MODE),
+            ("cbuf", "L1", Register.SCALE),
+        )
+    ),
+    setting("set_nd_para", unranged("config", Role.FIELD), Pipe.FIX, Register.MATRIX_COUNT),
+    setting("set_quant_pre", unranged("word", Role.FIELD), Pipe.FIX, Register.SCALE),
+    setting(
+        "set_fpc",
+        (Operand("scales", Role.BASE, ANY, "FB", reads=True, footprint=fixed(8)),),
+        Pipe.FIX,
+        Register.SCALE,
+        **_spelt_on_a2("set_fpc((uint64_t){0} / 128 << 8);"),
+    ),
 )
 
 _SETTINGS = (
@@ -351,6 +451,7 @@ _SETTINGS = (
         Pipe.V,
         Register.ADDRESS_LISTS,
     ),
+    setting("set_ffts_base_addr", unranged("address", Role.FIELD), Pipe.S, NO_REGISTER, **_only_a2()),
     setting("set_fmatrix", unranged("geometry", Role.FIELD), Pipe.MTE1, Register.FEATURE_MAP),
     setting("set_padding", unranged("bits", Role.DATUM, "int64"), Pipe.MTE1, Register.PADDING),
     setting(
@@ -377,7 +478,27 @@ _SIGNALS = (
     *rows("pipe_barrier", unranged("pipe", Role.WORD), Pipe.S, Unit.SIGNAL),
 )
 
-INSTRUCTIONS = (*_ELEMENTWISE, *_CONVERSIONS, *_ACROSS_LANES, *_SCALAR_MOVES, *_TRANSFERS, _MAD, *_SETTINGS, *_SIGNALS)
+_BETWEEN_CORES = tuple(
+    setting(name, operands, Pipe.S, NO_REGISTER, **_only_a2(traits=Trait.CROSSES_CORES))
+    for name, operands in (
+        ("ffts_cross_core_sync", unranged("pipe", Role.WORD) + fields("config", 4095)),
+        ("wait_flag_dev", fields("id", 15)),
+    )
+)
+
+INSTRUCTIONS = (
+    *_ELEMENTWISE,
+    *_CONVERSIONS,
+    *_ACROSS_LANES,
+    *_SCALAR_MOVES,
+    *_TRANSFERS,
+    *(replace(row, architectures=_OLDER) for row in _OLDER_CUBE),
+    _MAD,
+    *(replace(row, architectures=A2, core=Core.CUBE_CORE) for row in _A2_CUBE),
+    *_SETTINGS,
+    *_SIGNALS,
+    *_BETWEEN_CORES,
+)
 BY_NAME = {row.name: row for row in INSTRUCTIONS}
 
 

@@ -91,6 +91,64 @@ def fractal_load(origin: str, to: str) -> Operands:
     )
 
 
+def spaced_load(to: str) -> Operands:
+    return (
+        result(Footprint(Layout.SPACED_FRACTALS, outer="dst_gap"), to, ANY)
+        + fractal_load("L1", to)[1:5]
+        + fields("dst_gap", 65535)
+        + fields("transpose", 1)
+    )
+
+
+def transposing_load(to: str) -> Operands:
+    return (
+        result(Footprint(Layout.SPLIT_SQUARES, "fractal_gap", "dst_gap"), to)
+        + source("src", Footprint(Layout.SQUARES, "base", "src_stride"), "L1")
+        + fractal_load("L1", to)[2:5]
+        + fields("dst_gap fractal_gap", 65535)
+    )
+
+
+ND_TO_NZ = (
+    result(Footprint(Layout.NZ_MATRICES, "dst_column_stride", "dst_matrix_stride"), "L1")
+    + source("src", Footprint(Layout.ND_MATRICES, "src_row_stride", "src_matrix_stride"), "GM")
+    + SID
+    + fields("matrices", 4095)
+    + fields("rows", 16384)
+    + fields("columns src_matrix_stride", 65535)
+    + fields("src_row_stride", 65535, 1)
+    + fields("dst_column_stride dst_row_stride", 16384, 1)
+    + fields("dst_matrix_stride", 65535)
+)
+
+
+def table_load(to: str, role: Role, unit: int) -> Operands:
+    run = Footprint(Layout.RUN, "length", size=unit)
+    return (
+        Operand("dst", role, ANY, to, writes=True, footprint=run),
+        *source("src", run, "L1", ANY),
+        *fields("length", 65535, 1),
+    )
+
+
+def fixpipe(to: str) -> Operands:
+    scales = Footprint(Layout.RUN, "n", size=8)
+    return (
+        result(Footprint(Layout.FIXPIPE_RESULT, outer="dst_stride"), to, ANY)
+        + source("src", Footprint(Layout.FIXPIPE_SOURCE, outer="src_stride"), "L0C")
+        + SID
+        + fields("n", 4095, 1)
+        + fields("m", 65535, 1)
+        + fields("dst_stride", 2**32 - 1, 1)
+        + fields("src_stride", 65535)
+        + fields("unit_flag", 0)
+        + unranged("quant", Role.WORD)
+        + fields("relu", 1)
+        + fields("split nz2nd", 1 if to == "GM" else 0)
+        + (Operand("scales", Role.POINTER, ANY, "FB", reads=True, footprint=scales, optional=True, in_c=False),)
+    )
+
+
 def img2col(to: str) -> Operands:
     return (
         result(Footprint(Layout.WINDOWS, "jump", "mode"), to, ANY)

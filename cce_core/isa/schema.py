@@ -30,7 +30,7 @@ class Role(IntEnum):
     """One element, by pointer or by subscript."""
     PLACE_OR_DATUM = auto()
     BASE = auto()
-    """A pointer, which C takes as its byte address in UB."""
+    """A pointer, which C takes as its byte address within its scope."""
 
 
 class Layout(IntEnum):
@@ -55,6 +55,22 @@ class Layout(IntEnum):
     """Runs of `inner` fractals. The gaps of `outer` count fractals in L0C, and blocks elsewhere."""
     FRACTALS = auto()
     """One for each repeat: from number `inner` on and `outer` apart, or else side by side."""
+    SPACED_FRACTALS = auto()
+    """One for each repeat, with gaps of `outer` fractals."""
+    SQUARES = auto()
+    """As FRACTALS, in squares: one fractal of 16-bit elements, or two of others."""
+    SPLIT_SQUARES = auto()
+    """A square for each repeat, `outer` + 1 fractals apart. Its second fractal lies `inner` + 1 after its first."""
+    ND_MATRICES = auto()
+    """`matrices` of `rows` of `columns` elements. Rows are `inner` elements apart, and matrices `outer`."""
+    NZ_MATRICES = auto()
+    """The same in blocks. Those of a row are `inner` blocks apart, rows `dst_row_stride`, matrices `outer` elements."""
+    FIXPIPE_SOURCE = auto()
+    """For each 16 of `n` columns, `m` rows of 64 bytes; `outer` such rows apart. `set_nd_para` may repeat it."""
+    FIXPIPE_RESULT = auto()
+    """With `nz2nd`, `m` rows of `n` elements, `outer` apart; otherwise columns of fractals, `outer` blocks apart."""
+    RUN = auto()
+    """`inner` times `size` bytes."""
     WINDOWS = auto()
     """One fractal for each repeat, `inner` apart if `outer` is set."""
     FACTOR = auto()
@@ -102,6 +118,7 @@ class Register(IntFlag):
     PADDING = auto()
     ATOMIC_MODE = auto()
     MASK_MODE = auto()
+    MATRIX_COUNT = auto()
 
 
 class Trait(IntFlag):
@@ -118,6 +135,8 @@ class Trait(IntFlag):
     """No chip has it: lowering computes it to a stated error."""
     WRAPS = auto()
     """It only spells an operand of an instruction."""
+    CROSSES_CORES = auto()
+    """It signals other cores or waits for them. Unlike a flag between pipes, `build` cannot make it anew."""
 
 
 NO_REGISTER, NO_TRAIT = Register(0), Trait(0)
@@ -185,7 +204,10 @@ class Instruction:
     c_extra: Mapping[str, str] = field(default_factory=dict)
     """By architecture, what C passes for the optional operand if the call leaves it out."""
     c_text: Mapping[str, str] = field(default_factory=dict)
-    """By architecture, the whole C statement, where that is no call by this name."""
+    """By architecture, the whole C statement, where that is no call by this name with these operands.
+
+    `{0}` stands for the first operand, and so on. An optional one that the call leaves out is 0.
+    """
 
     def __post_init__(self) -> None:
         if fault := self._fault():
@@ -194,7 +216,7 @@ class Instruction:
     def _fault(self) -> str | None:
         names = {"", *(operand.name for operand in self.operands)}
         for operand in self.operands:
-            if operand.role in (Role.POINTER, Role.PLACE) and not operand.footprint.layout:
+            if operand.role in (Role.POINTER, Role.PLACE, Role.BASE) and not operand.footprint.layout:
                 return f"{operand.name} has no footprint"
             if operand.footprint.layout not in (Layout.UNTOUCHED, Layout.ADDRESS) and not (
                 operand.reads or operand.writes

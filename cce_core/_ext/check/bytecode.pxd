@@ -22,11 +22,12 @@ cdef struct Code:  # number 0 is "nothing", and is INVALID
     uint8_t function  # the Fn of the call whose result this is, or 0
     uint8_t decides  # it goes one of two ways, by the data
     uint8_t accumulates  # it is the step of a float reduction
-    # For a statement, the last four cover just the expressions in it on which its cost depends.
+    # For a statement, the next three cover just the expressions in it on which its cost depends.
     int32_t period  # loop variables this far apart give the same remainders; 0 if too long
     uint64_t variables  # a bit for each loop variable that it may depend on
     bint loads
     bint synchronises
+    bint crosses_cores
 
 cdef struct Term:
     int64_t factor
@@ -38,6 +39,7 @@ cdef struct Buffer:
     int32_t first_extent  # among the items
     bint written
     bint tracks_extremes
+    bint is_workspace  # GM that the kernel's own block allocates, and all cores share
 
 cdef cppclass Program:
     Arena* arena
@@ -53,7 +55,10 @@ cdef cppclass Program:
     int32_t body
     int32_t core_slot
     int32_t core_count  # a code, or 0 for one core
-    bint has_instructions
+    int32_t kind_slot  # what is_cube_core() reads, or -1 if nothing calls it
+    bint has_instructions  # other than those between cores, which a nest may hold too
+    bint has_cube_instructions
+    bint has_workspace
     bint has_addresses
     bint reduces
     bint compares

@@ -39,6 +39,11 @@ cdef inline uint64_t variable_bit(int32_t slot) noexcept nogil:
     return 1ULL << (slot & 63)
 
 
+cdef inline bint is_mixed(Program* program) noexcept nogil:
+    """Whether it is launched as groups of a cube and two vector cores."""
+    return program.kind_slot >= 0 or program.codes[program.body].crosses_cores
+
+
 cdef void start_program(Program* program, Arena* arena, NodeId kernel, bint lowered) noexcept nogil:
     program.arena, program.kernel, program.lowered = arena, kernel, lowered
     program.codes.clear()
@@ -51,7 +56,8 @@ cdef void start_program(Program* program, Arena* arena, NodeId kernel, bint lowe
     program.oldest_valid = 1
     program.core_slot = program.core_count = program.im2col = program.estimated = 0
     program.has_instructions = program.has_addresses = program.reduces = program.compares = program.may_overflow = False
-    program.searches = False
+    program.searches = program.has_cube_instructions = program.has_workspace = False
+    program.kind_slot = -1
     add_invalid(program, b"an operand is missing")
 
 
@@ -104,6 +110,7 @@ cdef void depend(Program* program, int32_t code, int32_t on) noexcept nogil:
     user.variables |= used.variables
     user.loads |= used.loads
     user.synchronises |= used.synchronises
+    user.crosses_cores |= used.crosses_cores
     user.period = common_period(user.period, used.period)
     if used.kind < Kind.SEQUENCE:
         user.weight = min(user.weight + used.weight, <int32_t>MAX_WEIGHT)
@@ -235,6 +242,6 @@ cdef int32_t bind_variable(Program* program, NodeId variable, int32_t origin, bi
 
 cdef int32_t bind_buffer(Program* program, NodeId buffer) noexcept nogil:
     if not program.known[buffer]:
-        program.buffers.push_back(Buffer(buffer, 0, 0, False, program.searched[buffer]))
+        program.buffers.push_back(Buffer(buffer, 0, 0, False, program.searched[buffer], False))
         program.known[buffer] = <int32_t>program.buffers.size()
     return program.known[buffer] - 1

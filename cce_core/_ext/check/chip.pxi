@@ -55,6 +55,10 @@ cdef const char* pipe_name(int pipe) noexcept nogil:
     return PIPE_ROWS[pipe].name
 
 
+cdef const char* kind_name(int kind) noexcept nogil:
+    return <const char*>b"cube core" if kind == Core.CUBE_CORE else <const char*>b"vector core"
+
+
 cdef void reset_chip(Chip* chip, const Machine* machine, int precision) noexcept nogil:
     """Ready a chip with every check of order switched off."""
     chip.machine, chip.precision, chip.garbage = machine, precision, 1
@@ -62,11 +66,13 @@ cdef void reset_chip(Chip* chip, const Machine* machine, int precision) noexcept
     if precision == Precision.UNROUNDED and machine.saturates:
         chip.cast_precision = Precision.CLAMPING
     chip.regions = NULL
-    chip.whole_ub = NULL
+    chip.exchange = NULL
+    memset(chip.wholes, 0, sizeof(chip.wholes))
     chip.region_count = chip.next_poll = 0
     chip.statement = chip.fault = chip.faulty_statement = chip.other_statement = chip.pipe = chip.core = 0
     chip.checks_races = chip.allows_shared_writes = chip.saw_shared_write = chip.saw_shared_read = False
-    chip.used_padding = False
+    chip.used_padding = chip.pipes_in_order = chip.watches_cores = False
+    chip.kind = Core.EITHER
     reset_registers(chip)
 
 
@@ -77,7 +83,10 @@ cdef void reset_registers(Chip* chip) noexcept nogil:
     chip.registers.scale = 3798
     chip.registers.feature_map = chip.registers.padding = 0
     chip.registers.atomic = chip.registers.atomic_type = chip.registers.last_atomic = 0
-    chip.registers.counts = chip.registers.mask_is_stale = False
+    chip.registers.counts = chip.registers.mask_is_stale = chip.registers.has_scale_word = False
+    chip.registers.follows_long_mad = chip.registers.has_ffts_base = False
+    chip.registers.atomic_pipe, chip.registers.matrices = Pipe.MTE3, 0
+    chip.registers.scales = NULL
 
 
 cdef bint fail(Chip* chip, int fault, const char* format, ...) noexcept nogil:
@@ -93,6 +102,21 @@ cdef bint fail(Chip* chip, int fault, const char* format, ...) noexcept nogil:
 cdef bint poll_signals(Chip* chip) noexcept nogil:
     """False if `poll_for_stop` raises, which leaves the exception pending. Call it every few milliseconds."""
     return (<QuietPoll>poll_for_stop)(&chip.next_poll) == 0 or fail(chip, Fault.INTERRUPTED, b"interrupted")
+
+
+cdef struct CoreName:
+    char text[32]
+
+
+cdef CoreName core_name(const Chip* chip, int core) noexcept nogil:
+    """`core` counts from 1."""
+    cdef CoreName name
+    cdef Member* member = &chip.exchange.members[core - 1] if chip.exchange else NULL
+    cdef const char* kind = b"block"
+    if member:
+        kind = kind_name(Core.CUBE_CORE if member.is_cube else Core.VECTOR_CORE)
+    snprintf(name.text, sizeof(name.text), b"%s %d", kind, member.block if member else core - 1)
+    return name
 
 
 cdef bint check_field(Chip* chip, const char* field, int64_t value, int64_t lowest, int64_t highest) noexcept nogil:

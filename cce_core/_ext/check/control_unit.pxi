@@ -6,12 +6,28 @@ cdef struct Signal:  # the operands of set_flag and wait_flag. A barrier has onl
     int event
 
 
+cdef bint has_pipe(int kind, int pipe) noexcept nogil:
+    if kind == Core.VECTOR_CORE:
+        return pipe != Pipe.M and pipe != Pipe.MTE1 and pipe != Pipe.FIX
+    return pipe != (Pipe.V if kind == Core.CUBE_CORE else Pipe.FIX)
+
+
 cdef int pipe_named(Chip* chip, const char* name, int first, int last) noexcept nogil:
     cdef int pipe
     for pipe in range(first, last + 1):
         if strcmp(name, pipe_name(pipe)) == 0:
-            return pipe
+            if has_pipe(chip.kind, pipe):
+                return pipe
+            return fail(
+                chip, Fault.ILLEGAL, b"a %s of %.60s has no %s",
+                kind_name(chip.kind) if chip.kind else <const char*>b"core", chip.machine.name, name,
+            )
     return fail(chip, Fault.ILLEGAL, b"%.40s is not a pipe that can be named here", name)
+
+
+cdef inline bint cube_lacks_flags(int first, int second) noexcept nogil:
+    cdef int pair = 1 << first | 1 << second
+    return pair >> Pipe.S & 1 or pair == 1 << Pipe.M | 1 << Pipe.MTE3
 
 
 cdef bint decode_signal(Chip* chip, int fn, const Operand* operands, Signal* signal) noexcept nogil:
@@ -29,13 +45,15 @@ cdef bint decode_signal(Chip* chip, int fn, const Operand* operands, Signal* sig
     signal.event = <int>number
     if signal.source == signal.waiter:
         fail(chip, Fault.ILLEGAL, b"a flag joins two different pipes")
+    if chip.kind == Core.CUBE_CORE and cube_lacks_flags(signal.source, signal.waiter):
+        fail(chip, Fault.ILLEGAL, b"a cube core has no flags between %s and %s", operands[0].name, operands[1].name)
     check_field(chip, b"the event id", number, 0, min(chip.machine.event_ids, <int>EVENT_COUNT) - 1)
     return not chip.fault
 
 
 cdef bint synchronise(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
     cdef Signal signal
-    if not decode_signal(chip, call.fn, operands, &signal) or not chip.checks_races:
+    if not decode_signal(chip, call.fn, operands, &signal) or not checks_pipes(chip):
         return not chip.fault
     if call.fn == Fn.SET_FLAG:
         return raise_flag(chip, signal.source, signal.waiter, signal.event)
@@ -85,11 +103,13 @@ cdef bint set_padding(Chip* chip, const Call* call, const Operand* operands) noe
 
 cdef bint check_atomics_ended(Chip* chip) noexcept nogil:
     """The 910B changes the mode on its scalar pipe, and nothing promises that a waiting store keeps the old one."""
-    cdef int pipe = Pipe.MTE3
-    if not (chip.checks_races and chip.machine.has_modes):
+    cdef int pipe = chip.registers.atomic_pipe
+    if not (checks_pipes(chip) and chip.machine.has_modes):
         return True
-    return chip.registers.last_atomic <= max(chip.complete[pipe][pipe], chip.complete[<int>Pipe.S][pipe]) or fail(
-        chip, Fault.RACE, b"race on the atomic mode: a store may still use it; missing before: pipe_barrier(PIPE_MTE3)"
+    cdef int64_t complete = max(chip.order.complete[pipe][pipe], chip.order.complete[<int>Pipe.S][pipe])
+    return chip.registers.last_atomic <= complete or fail(
+        chip, Fault.RACE, b"race on the atomic mode: a store may still use it; missing before: pipe_barrier(%s)",
+        pipe_name(pipe),
     )
 
 

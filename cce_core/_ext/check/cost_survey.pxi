@@ -33,15 +33,41 @@ cdef void widen_dependences(Run* run) noexcept nogil:
             run.meter.buffers_move |= code.variables != 0
 
 
+cdef double workspace_bytes(Run* run, double alignment) noexcept nogil:
+    """Of a started run."""
+    cdef const Code* body = &run.program.codes[run.program.body]
+    cdef const Code* code = body
+    cdef double total = 0
+    cdef int index
+    if not run.program.has_workspace:
+        return 0
+    for index in range(body.b if body.kind == Kind.SEQUENCE else 1):
+        if body.kind == Kind.SEQUENCE:
+            code = &run.program.codes[run.program.items[body.a + index]]
+        if code.kind == Kind.LET and not run.program.codes[code.b].loads:
+            run.variables[code.a] = evaluate(run, code.b)
+        elif code.kind == Kind.ALLOCATE and run.program.buffers[code.a].is_workspace:
+            total += ceil(evaluate(run, code.b).f * byte_width(code.dtype) / alignment) * alignment
+    return total
+
+
 cdef void survey_launch(Run* run) noexcept nogil:
     """A size that cannot be evaluated is left for the run to report."""
     cdef Meter* meter = &run.meter
     cdef Buffer* buffer
+    cdef double size
     cdef int index, fault = run.chip.fault
-    meter.busy_cores = min(max(count_blocks(run), <int64_t>1), <int64_t>meter.machine.cores)
+    cdef int64_t blocks = max(count_blocks(run), <int64_t>1)
+    meter.busy_cubes = max(min(blocks // 2 if meter.is_mixed else blocks, <int64_t>meter.machine.cubes), <int64_t>1)
+    meter.busy_cores = meter.busy_cubes if run.chip.kind == Core.CUBE_CORE else min(blocks, meter.machine.cores)
+    memset(meter.ledger_bytes, 0, sizeof(meter.ledger_bytes))
+    meter.argument_bytes = meter.ledger_bytes[WORKSPACE_LEDGER] = workspace_bytes(run, 1)
     for index in range(run.program.argument_count):
         buffer = &run.program.buffers[index]
-        meter.argument_bytes += evaluate(run, buffer.count).f * byte_width(dtype_of(run.program.arena, buffer.node))
+        size = evaluate(run, buffer.count).f * byte_width(dtype_of(run.program.arena, buffer.node))
+        meter.argument_bytes += size
+        if index < WORKSPACE_LEDGER:
+            meter.ledger_bytes[index] = size
     run.chip.fault = fault
 
 
@@ -52,7 +78,8 @@ cdef void survey_costs(Run* run) noexcept nogil:
     cdef size_t number
     meter.machine, meter.has_banks = machine, machine.prices.bank_conflict != 0
     meter.has_counts = meter.buffers_move = False
-    meter.busy_cores, meter.argument_bytes = 1, 0
+    meter.busy_cores, meter.busy_cubes, meter.argument_bytes = 1, 1, 0
+    meter.is_mixed, meter.argument_count = is_mixed(&run.program), run.program.argument_count
     if machine.has_modes:
         for number in range(run.program.codes.size()):
             if run.program.codes[number].kind == Kind.INSTRUCTION:

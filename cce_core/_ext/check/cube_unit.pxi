@@ -1,4 +1,4 @@
-# The cube path: fractal loads, img2col, mad, and the copies to and from L0C.
+# The cube path of every chip: fractal loads, img2col, and the copies between UB and L0C.
 
 cdef struct Window:  # the state of an img2col walk, with x before y in each pair
     int64_t image[2]
@@ -17,6 +17,16 @@ cdef inline bint check_placed(Chip* chip, const Operand* pointer) noexcept nogil
     if scope == Scope.L0C:
         return check_aligned(chip, pointer, 256 * byte_width(pointer.dtype))
     return scope == Scope.GM or check_aligned(chip, pointer, 32 if scope == Scope.UB or scope == Scope.L1 else 512)
+
+
+cdef bint find_in_table(Chip* chip, const Operand* given, int scope, Operand* pointer) noexcept nogil:
+    """C knows the bias table and the scales' buffer only by byte offsets."""
+    pointer[0] = given[0]
+    if given.kind != OperandKind.ADDRESS:
+        pointer.region, pointer.offset = chip.wholes[scope], min(max(given.value.i, <int64_t>-1), <int64_t>INT32_MAX)
+    if not pointer.region:
+        return fail(chip, Fault.ILLEGAL, b"no buffer has an address in %s", scope_name(scope))
+    return check_aligned(chip, pointer, 64 if scope == Scope.BT else 128)
 
 
 cdef void convert_run(
@@ -89,9 +99,10 @@ cdef bint run_row_broadcast(Chip* chip, const Call* call, const Operand* operand
 
 
 cdef bint run_fractal_load(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
+    """The call's `operation` says whether it has a gap in place of `sid`."""
     cdef Region* to = operands[0].region
     cdef Region* source = operands[1].region
-    cdef int64_t repeat, at, start
+    cdef int64_t repeat, at, start, step = 512 * (operands[5].value.i + 1 if call.operation else 1)
     cdef bint transposes = call.count > 6 and (
         strcmp(operands[6].name, b"true") == 0 if operands[6].kind == OperandKind.NAME else operands[6].value.i != 0
     )
@@ -100,7 +111,7 @@ cdef bint run_fractal_load(Chip* chip, const Call* call, const Operand* operands
     if not (check_placed(chip, operands) and check_placed(chip, operands + 1)):
         return False
     for repeat in range(operands[3].value.i):
-        at = operands[0].offset + repeat * 512
+        at = operands[0].offset + repeat * step
         start = operands[1].offset + (operands[2].value.i + repeat * operands[4].value.i) * 512
         if transposes:
             transpose_fractal(chip, to, at, source, start)
@@ -175,85 +186,4 @@ cdef bint run_img2col(Chip* chip, const Call* call, const Operand* operands) noe
             if window.tap[0] == 0:
                 window.tap[1] = (window.tap[1] + 1) % window.taps[1]
                 window.channel_block += window.tap[1] == 0
-    return True
-
-
-cdef bint check_mad_types(Chip* chip, int result, int a, int b) noexcept nogil:
-    cdef bint known
-    if is_float(a):
-        known = a == b and (result == a or result == DType.FLOAT32)
-    elif b == DType.UINT8:
-        known = a == b and result == DType.UINT32
-    else:
-        known = b == DType.INT8 and result == DType.INT32
-    return check_type(chip, Fn.MAD, a) and (known or fail(
-        chip, Fault.ILLEGAL, b"no mad takes %s and %s to %s", dtype_name(a), dtype_name(b), dtype_name(result)
-    ))
-
-
-cdef bint read_rows(
-    Chip* chip, const Operand* matrix, int64_t fractal, int rows, int depth, double* values
-) noexcept nogil:
-    """Read the first `depth` values of the first `rows` rows of a fractal, 32 apart. A double holds them exactly."""
-    cdef int64_t start = matrix.offset + fractal * 512
-    cdef int row, index, width = byte_width(matrix.dtype)
-    cdef Value value
-    if not reach(chip, matrix.region, start, (rows - 1) * 32 + depth * width, False):
-        return False
-    for row in range(rows):
-        for index in range(depth):
-            value = read_value(matrix.region, matrix.dtype, start + row * 32 + index * width)
-            values[row * 32 + index] = value.f if is_float(matrix.dtype) else <double>value.i
-    return True
-
-
-cdef void accumulate(Chip* chip, const Operand* c, int64_t at, double total, bint replaces) noexcept nogil:
-    cdef Value value = integer(0) if replaces else read_value(c.region, c.dtype, at)
-    if is_float(c.dtype):
-        value.f = rounded(c.dtype, chip.precision, value.f + total)
-    else:
-        value.i = wrapped(c.dtype, value.i + <int64_t>total)
-    write_value(c.region, c.dtype, at, value)
-
-
-cdef bint multiply_fractal(Chip* chip, const Operand* operands, int64_t row_block, int64_t column_block) noexcept nogil:
-    """One fractal of C. Each step along k is summed exactly, and rounded as it is added."""
-    cdef double a[512]
-    cdef double b[512]
-    cdef double total
-    cdef int64_t m = operands[3].value.i, k = operands[4].value.i, n = operands[5].value.i
-    cdef int64_t step, k0 = 32 // byte_width(operands[1].dtype), steps = (k + k0 - 1) // k0
-    cdef int row, column, index, depth, width = byte_width(operands[0].dtype)
-    cdef int rows = min(16, m - row_block * 16), columns = min(16, n - column_block * 16)
-    cdef int64_t at = operands[0].offset + (column_block * ((m + 15) // 16) + row_block) * 256 * width
-    if not reach(chip, operands[0].region, at, ((rows - 1) * 16 + columns) * width, True):
-        return False
-    for step in range(steps):
-        depth = min(k0, k - step * k0)
-        if not (
-            read_rows(chip, operands + 1, row_block * steps + step, rows, depth, a)
-            and read_rows(chip, operands + 2, step * ((n + 15) // 16) + column_block, columns, depth, b)
-        ):
-            return False
-        for row in range(rows):
-            for column in range(columns):
-                total = 0
-                for index in range(depth):
-                    total += a[row * 32 + index] * b[column * 32 + index]
-                accumulate(chip, operands, at + (row * 16 + column) * width, total, step == 0 and operands[6].value.i)
-    return True
-
-
-cdef bint run_mad(Chip* chip, const Call* call, const Operand* operands) noexcept nogil:
-    cdef int64_t row_block, column_block
-    if not (
-        check_mad_types(chip, operands[0].dtype, operands[1].dtype, operands[2].dtype)
-        and check_placed(chip, operands) and check_placed(chip, operands + 1) and check_placed(chip, operands + 2)
-    ):
-        return False
-    if operands[4].value.i:
-        for column_block in range((operands[5].value.i + 15) // 16):
-            for row_block in range((operands[3].value.i + 15) // 16):
-                if not (multiply_fractal(chip, operands, row_block, column_block) and poll_signals(chip)):
-                    return False
     return True

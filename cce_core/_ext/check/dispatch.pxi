@@ -93,6 +93,26 @@ cdef int write_meanings() except -1:
         mean(fn, run_img2col, Pipe.MTE1)
     mean(Fn.BROADCAST_UB_TO_CC, run_row_broadcast, Pipe.V)
     mean(Fn.MAD, run_mad, Pipe.M)
+    mean(Fn.MAD_BIAS, run_mad, Pipe.M)
+    mean(Fn.COPY_GM_TO_CBUF_MULTI_ND2NZ_B8, run_nd_to_nz, Pipe.MTE2)
+    mean(Fn.COPY_GM_TO_CBUF_MULTI_ND2NZ_B16, run_nd_to_nz, Pipe.MTE2)
+    mean(Fn.COPY_GM_TO_CBUF_MULTI_ND2NZ_B32S, run_nd_to_nz, Pipe.MTE2)
+    mean(Fn.CREATE_CBUF_MATRIX, run_l1_fill, Pipe.MTE2)
+    mean(Fn.COPY_CBUF_TO_GM, run_copy, Pipe.MTE3)
+    for fn in (Fn.LOAD_CBUF_TO_CA_SPACED, Fn.LOAD_CBUF_TO_CB_SPACED):
+        mean(fn, run_fractal_load, Pipe.MTE1, True)
+    for fn in (Fn.LOAD_CBUF_TO_CA_TRANSPOSE, Fn.LOAD_CBUF_TO_CB_TRANSPOSE):
+        mean(fn, run_transposing_load, Pipe.MTE1)
+    mean(Fn.COPY_CBUF_TO_BT, run_table_load, Pipe.MTE1)
+    mean(Fn.COPY_CBUF_TO_FBUF, run_table_load, Pipe.FIX)
+    for fn in (Fn.COPY_MATRIX_CC_TO_GM, Fn.COPY_MATRIX_CC_TO_CBUF):
+        mean(fn, run_fixpipe, Pipe.FIX)
+    mean(Fn.SET_ND_PARA, set_matrices, Pipe.FIX)
+    mean(Fn.SET_QUANT_PRE, set_scale_word, Pipe.FIX)
+    mean(Fn.SET_FPC, set_scales, Pipe.FIX)
+    mean(Fn.SET_FFTS_BASE_ADDR, set_ffts_base, Pipe.S)
+    for fn in (Fn.FFTS_CROSS_CORE_SYNC, Fn.WAIT_FLAG_DEV):
+        mean(fn, check_cross_call, Pipe.S)
     mean(Fn.SET_VECTOR_MASK, set_vector_mask, Pipe.V)
     mean(Fn.SET_CMPMASK, move_compare_mask, Pipe.V)
     mean(Fn.GET_CMPMASK, move_compare_mask, Pipe.V)
@@ -131,6 +151,11 @@ cdef bint check_arity(Chip* chip, int fn, int count) noexcept nogil:
         return fail(chip, Fault.ILLEGAL, b"this is not an instruction")
     if not has_instruction(chip.machine, fn):
         return fail(chip, Fault.ILLEGAL, b"%.60s has no %s", chip.machine.name, fn_name(fn))
+    if chip.kind and row_of(fn).core and row_of(fn).core != chip.kind:
+        return fail(
+            chip, Fault.ILLEGAL, b"a %s has no %s: code for both kinds of core branches on is_cube_core()",
+            kind_name(chip.kind), fn_name(fn),
+        )
     return row_of(fn).required <= count <= row_of(fn).count or fail(
         chip, Fault.ILLEGAL, b"%s takes %d operands, not %d", fn_name(fn), <int>row_of(fn).required, count
     )
@@ -150,7 +175,8 @@ cdef bint check_operand(Chip* chip, int fn, int position, const Operand* operand
     elif row.role == Role.WORD or row.role == Role.WORD_OR_FIELD:
         fits, wanted = operand.kind == OperandKind.NAME or (whole and row.role == Role.WORD_OR_FIELD), b"a name"
     elif row.role == Role.BASE:
-        fits, wanted = whole or (fits and operand.region.scope == Scope.UB), b"an address in UB"
+        wanted, scope = b"an address in ", scope_name(Scope.UB if row.scope < 0 else row.scope)
+        fits = whole or (fits and scope_name(operand.region.scope) == scope)
     elif row.role == Role.PLACE_OR_DATUM:
         fits = operand.kind != OperandKind.NAME
     elif row.scope >= 0 and not (fits and operand.region.scope == row.scope):

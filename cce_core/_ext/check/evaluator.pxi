@@ -40,6 +40,8 @@ cdef void start_run(Run* run, const Machine* machine, int precision, const Value
     cdef size_t index
     reset_chip(&run.chip, machine, precision)
     run.chip.statement = program.kernel
+    if machine.cubes:
+        run.chip.kind = Core.CUBE_CORE if program.has_cube_instructions and not is_mixed(program) else Core.VECTOR_CORE
     run.variables.assign(program.definitions.size(), integer(0))
     for index in range(<size_t>program.parameter_count):
         run.variables[index] = parameters[index]
@@ -47,10 +49,11 @@ cdef void start_run(Run* run, const Machine* machine, int precision, const Value
     for index in range(program.buffers.size()):
         run.regions[index] = Region(
             NULL, NULL, NULL, NULL, NULL, 0, 0, -1, name_of(program.arena, program.buffers[index].node),
-            at(program.arena, program.buffers[index].node).mode,
+            at(program.arena, program.buffers[index].node).mode, False, False,
         )
     run.chip.regions, run.chip.region_count = run.regions.data(), <int>run.regions.size()
-    run.steps, run.only_prices = 0, False
+    run.steps, run.probes, run.only_prices = 0, 0, False
+    run.probed_by.assign(program.definitions.size(), 0)
     run.tallies.clear()
     run.perturbation = NULL
     run.next_pause = min(<int64_t>STEPS_BETWEEN_PAUSES, run.max_steps + 1)
@@ -97,6 +100,9 @@ cdef int64_t find_element(Run* run, const Code* element, int dtype, bint writes)
             &run.chip, Fault.ILLEGAL, b"out of bounds: %s element %ld of %.80s, which has room for %ld",
             <const char*>b"writes" if writes else <const char*>b"reads", index, region.name, region.size // width,
         )
+        return -1
+    if region.scope == Scope.UB and run.chip.kind == Core.CUBE_CORE and run.program.lowered:
+        fail(&run.chip, Fault.ILLEGAL, b"a cube core has no UB, where %.80s is", region.name)
         return -1
     run.chip.used_padding |= (index + 1) * width > region.declared
     if is_watched(region):
@@ -184,4 +190,11 @@ cdef int64_t count_blocks(Run* run) noexcept nogil:
     cdef int64_t blocks = evaluate(run, run.program.core_count).i if run.program.core_count else 1
     if blocks > MAX_BLOCKS:
         fail(&run.chip, Fault.ILLEGAL, b"a kernel runs as at most %d blocks, not %ld", <int>MAX_BLOCKS, blocks)
+    if is_mixed(&run.program) and not run.chip.machine.cubes:
+        fail(&run.chip, Fault.ILLEGAL, b"%.60s has one kind of core, and no mixed launch", run.chip.machine.name)
+    elif is_mixed(&run.program) and blocks > 0 and (blocks % 2 or blocks > run.chip.machine.cores):
+        fail(
+            &run.chip, Fault.ILLEGAL, b"a mixed launch needs an even number of vector cores, at most %d, not %ld",
+            run.chip.machine.cores, blocks,
+        )
     return 0 if run.chip.fault else blocks

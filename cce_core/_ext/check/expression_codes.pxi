@@ -189,6 +189,10 @@ cdef int32_t translate_call(Program* program, Node* call, int32_t stored) noexce
         code = add_code(program, Kind.ADDRESS_OF, DType.UINT64, arguments[0], 0, 0)
         program.codes[code].loads = True
         return code
+    if fn == Fn.IS_CUBE_CORE:
+        if program.kind_slot < 0:
+            program.kind_slot = add_slot(program, DType.BOOL, 0, True)
+        return program.definitions[program.kind_slot]
     if fn == Fn.UNKNOWN and count and strcmp(text_of(arena, call.callee), b"load3d_l1_ub") == 0:
         return translate_value(program, item(arena, call.arguments, 0), 0)  # the rest only repeats the geometry
     if program.lowered and is_instruction(fn):

@@ -8,10 +8,14 @@ cdef inline bint needs_data(Run* run) noexcept nogil:
     return run.program.codes[run.program.body].loads
 
 
-cdef inline bint follow_mask(Run* run, int fn, const Operand* operands) noexcept nogil:
-    """Keep the mask's mode and count as the simulator would, and say whether the instruction sets either."""
+cdef inline bint follow_registers(Run* run, int fn, const Operand* operands) noexcept nogil:
+    """Keep those that bear on prices as the simulator would, and say whether the instruction sets one."""
     cdef Registers* registers = &run.chip.registers
-    if fn == Fn.SET_VECTOR_MASK:
+    if fn == Fn.SET_ND_PARA:
+        registers.matrices = operands[0].value.i
+    elif not run.meter.has_counts:
+        return False
+    elif fn == Fn.SET_VECTOR_MASK:
         registers.mask[0] = operands[1].value.i
     elif fn == Fn.SET_MASK_COUNT or fn == Fn.SET_MASK_NORM:
         registers.counts = fn == Fn.SET_MASK_COUNT
@@ -42,9 +46,7 @@ cdef void meter_instruction(Run* run, const Code* code, Charge* known) noexcept 
             if not check_operand(&run.chip, code.c, position, operands + position):
                 return
     cdef Charge due = charge_for(&run.meter, &run.chip, code.c, operands)
-    cdef bint varies = code.variables != 0
-    if run.meter.has_counts:
-        varies |= follow_mask(run, code.c, operands)
+    cdef bint varies = follow_registers(run, code.c, operands) or code.variables != 0 or is_fixpipe(code.c)
     if row_of(code.c).unit == Unit.VECTOR:
         varies |= run.chip.registers.counts or run.meter.buffers_move
     if not varies:
@@ -80,11 +82,13 @@ cdef inline void repeat_gain(Run* run, int64_t* now, int64_t before, int64_t tim
 
 
 cdef void extrapolate(Run* run, const Reading* before, int64_t times) noexcept nogil:
-    """Repeat what has happened since `before`."""
+    """Repeat what has happened since `before`: only in the totals, if it has no clocks."""
     cdef Reading* now = &run.meter.now
     cdef int index
-    now.steps += (now.steps - before.steps) * times
-    now.traffic += (now.traffic - before.traffic) * times
+    for index in range(<int>Sum.SUM_COUNT):
+        now.sums[index] += (now.sums[index] - before.sums[index]) * times
+    for index in range(PIPE_COUNT if before.clock_count else 0):
+        repeat_gain(run, &now.pipes[index], before.pipes[index], times)
     for index in range(UNIT_COUNT):
         repeat_gain(run, &now.cycles[index], before.cycles[index], times)
     for index in range(before.clock_count):
@@ -99,10 +103,9 @@ cdef void meter_stretch(Run* run, const Code* loop, int64_t first, Stretch stret
     """Cycles repeat exactly. Clocks may take a while to settle, so until they have, no jump outruns the evidence."""
     cdef bint synchronises = run.program.codes[loop.d].synchronises
     cdef int64_t jumps, window = stretch.period * (2 if synchronises else 1), stop = first + stretch.length
-    # The first period inherits its clocks and its mask from something else.
-    cdef int64_t at = step_through(
-        run, loop, first, stretch.period if run.meter.overlaps or run.meter.has_counts else 0
-    )
+    # The first period inherits its clocks and its registers from something else.
+    cdef bint inherits = run.meter.overlaps or run.meter.has_counts or run.chip.kind == Core.CUBE_CORE
+    cdef int64_t at = step_through(run, loop, first, stretch.period if inherits else 0)
     cdef int tries = 0
     cdef Reading before
     while stop - at > 2 * window and not run.chip.fault:
@@ -165,59 +168,17 @@ cdef bint meter_statement(Run* run, int32_t number) noexcept nogil:
     return tick(run, code.weight)
 
 
-cdef void meter_alike_blocks(Run* run, int64_t first, int64_t stop, int64_t period) noexcept nogil:
-    """Meter one block, and charge as much for every `period`-th after it."""
-    cdef Reading before
-    cdef int64_t time, block = first + period
-    take_reading(&run.meter, &before)
-    before.clock_count = 0  # each block's clocks start from nothing
-    start_block(&run.meter, first)
-    run.chip.registers.counts = False
-    if run.program.core_count:
-        run.variables[run.program.core_slot].i = first
-    if not meter_statement(run, run.program.body):
-        return
-    time = finish_block(&run.meter)
-    extrapolate(run, &before, (stop - 1 - first) // period)
-    while block < stop and not run.chip.fault:
-        start_block(&run.meter, block)
-        run.meter.busy[run.meter.core] += time
-        block += period
-
-
-cdef bint meter_kernel(Run* run, bint traces) noexcept nogil:
-    """The blocks are searched for stretches as if they were the iterations of a loop."""
-    cdef int64_t block, period, at = 0, blocks = count_blocks(run)
+cdef void find_alike_blocks(Run* run, int64_t blocks, vector[int32_t]* models) noexcept nogil:
+    """For each block, the first that costs the same. They are searched as if they were the iterations of a loop."""
+    cdef int64_t block, at = 0
     cdef Stretch stretch = Stretch(0, 0)
     cdef Code cores
     cores.a, cores.d = run.program.core_slot, run.program.body
-    survey_costs(run)
-    reset_meter(&run.meter, run.chip.machine.cores, run.program.codes[cores.d].synchronises, traces)
-    run.meter.known.assign(run.program.codes.size(), Charge(0, 0, 0, 0, 0, 0, 0))
     while at < blocks and not run.chip.fault:
-        stretch = Stretch(blocks, 0) if traces or blocks == 1 else next_stretch(run, &cores, at, blocks, stretch)
-        period = stretch.period or stretch.length
-        for block in range(at, at + period):
-            if not run.chip.fault:
-                meter_alike_blocks(run, block, at + stretch.length, period)
+        if run.meter.traces or blocks == 1:
+            stretch = Stretch(blocks, 0)
+        else:
+            stretch = next_stretch(run, &cores, at, blocks, stretch)
+        for block in range(stretch.length):
+            models.push_back(at + (block % stretch.period if stretch.period else block))
         at += stretch.length
-    return not run.chip.fault
-
-
-cdef int estimate_cost(
-    Run* run, Arena* arena, NodeId kernel, const Machine* machine, const Value* parameters, Cost* cost
-) except -1 nogil:
-    cdef Storage storage
-    translate_kernel(&run.program, arena, kernel, False)
-    run.max_steps = DEFAULT_MAX_STEPS
-    start_run(run, machine, precision_of(machine), parameters)
-    if not needs_data(run):
-        meter_kernel(run, False)
-    elif allocate_arguments(&storage, run, False):
-        run.only_prices = True
-        run_kernel(run, &storage, False, False)
-    release(&storage)
-    if run.chip.fault:
-        return raise_if_interrupted(&run.chip)
-    cost[0] = Cost(total_cycles(&run.meter), total_latency(&run.meter))
-    return 1

@@ -1,22 +1,36 @@
 cdef enum:
-    LOADS_LANDED = PIPE_COUNT  # the clocks of the pipes are followed by these two, and one for each flag that is used
-    STORES_LANDED = PIPE_COUNT + 1
-    FIXED_CLOCKS = PIPE_COUNT + 2
+    LANDED = PIPE_COUNT  # the pipes' clocks are followed by those of their transfers, and one for each flag in use
+    FIXED_CLOCKS = LANDED + 3
     MAX_CLOCKS = FIXED_CLOCKS + FLAG_COUNT
     MAX_EVENTS = 1000000
+    LEDGERS = 16  # buffers whose reuse is followed: the first arguments, and last all the workspace
+
+cdef enum Sum:
+    STEPS  # that running all this would take, at least
+    GM_BYTES
+    TRAFFIC  # the same with what ragged bursts waste, where the target prices paths
+    CUBE_LOADS  # transfers from GM to a cube
+    REUSABLE  # and upwards, by ledger: the bytes loaded from an argument, or moved to and from the workspace
+    SUM_COUNT = REUSABLE + LEDGERS
 
 cdef struct Reading:
     int64_t cycles[UNIT_COUNT]
-    double steps  # that running all this would take, at least
-    double traffic  # bytes to and from GM
+    double sums[<int>Sum.SUM_COUNT]
     int clock_count
+    # These two are of the running block alone.
+    int64_t pipes[PIPE_COUNT]  # busy cycles
     int64_t clocks[MAX_CLOCKS]  # when the pipe falls idle, or the flag goes up
+
+cdef struct CoreTime:
+    int64_t time
+    int64_t pipes[PIPE_COUNT]
+    bint worked  # it ran more than settings and flags
 
 cdef struct Event:
     int64_t start
     int64_t length
     int32_t statement
-    uint16_t core
+    int32_t core
     int16_t pipe
 
 cdef struct Charge:  # what an instruction does to the meter
@@ -24,9 +38,11 @@ cdef struct Charge:  # what an instruction does to the meter
     int16_t unit
     int16_t pipe  # on which it runs, sets its flag or waits
     int16_t flag  # the flag's clock
+    int16_t ledger  # or -1
     int64_t cycles
     int64_t steps  # the simulator's own work, whatever the target's prices
-    int64_t traffic  # bytes to or from GM, where the target prices paths
+    int64_t gm_bytes
+    int64_t traffic
 
 cdef cppclass Meter:
     # What survey_costs finds.
@@ -34,14 +50,18 @@ cdef cppclass Meter:
     bint has_banks
     bint has_counts  # the program may use counter masks
     bint buffers_move  # an address depends on a loop's variable
+    bint is_mixed
     int64_t busy_cores
-    double argument_bytes
+    int64_t busy_cubes
+    double argument_bytes  # with the workspace
+    double ledger_bytes[LEDGERS]
+    int argument_count
 
     Reading now
     int16_t flag_clocks[FLAG_COUNT]
     bint overlaps  # False for a program with no synchronisation, whose pipes take turns
     bint traces
     int core
-    vector[int64_t] busy  # for each core
+    vector[CoreTime] busy  # for each core, and then each cube
     vector[Event] events
     vector[Charge] known  # by code, for the instructions that are the same each time they run

@@ -21,3 +21,5 @@ cdef struct Region:  # the bytes of one buffer. Those of an argument are followe
     int64_t address  # within its scope, or -1 before planning
     const char* name
     int scope
+    bint orders_cores  # its `accesses` tell cores apart, and only a signal orders two of them
+    bint starts_undefined  # a read of bytes that nothing has written is a fault

@@ -129,6 +129,16 @@ cdef class Session:
         return self.run.program.has_instructions
 
     @property
+    def is_mixed(self):
+        return is_mixed(&self.run.program)
+
+    @property
+    def runs_on_cubes(self):
+        """Whether its blocks are those of cube cores."""
+        self.start(False)
+        return self.run.chip.kind == Core.CUBE_CORE
+
+    @property
     def is_scheduled(self):
         return self.run.program.has_addresses or self.run.program.codes[self.run.program.body].synchronises
 
@@ -225,6 +235,13 @@ cdef class Session:
         self.raise_fault()
         return blocks
 
+    def workspace_bytes(self, int alignment):
+        """With each buffer rounded up; None if the kernel has no workspace."""
+        self.start(False)
+        size = workspace_bytes(&self.run, alignment)
+        self.raise_fault()
+        return int(size) if self.run.program.has_workspace else None
+
     cdef int refuse_long_run(self) except -1:
         """Where a quick count shows that the steps will run out, say so before taking them."""
         cdef int64_t limit = self.run.max_steps
@@ -236,7 +253,7 @@ cdef class Session:
             guarded(meter_kernel, &self.run, False)
         self.run.max_steps = limit
         raise_if_interrupted(&self.run.chip)
-        if self.run.meter.now.steps > limit:
+        if self.run.meter.now.sums[<int>Sum.STEPS] > limit:
             self.run.chip.fault = Fault.NO_FAULT
             too_many_steps(&self.run)
             self.raise_fault()
@@ -271,9 +288,10 @@ cdef class Session:
             guarded(clear_tallies, &self.run)
         if perturbed:
             self.run.perturbation = &self.perturbation
-        if races:
-            guarded(start_race_checks, &self.run.chip)
-        guarded(allocate_arguments, &self.storage, &self.run, count_blocks(&self.run) > 1 and watches_cores)
+        self.run.chip.watches_cores = watches_cores
+        if races or orders_cores(&self.run):
+            guarded(start_race_checks, &self.run.chip, races)
+        guarded(allocate_arguments, &self.storage, &self.run)
         self.raise_fault()
         for index, content in zip(range(self.run.program.argument_count), contents, strict=True):
             if content.shape[0] != self.run.regions[index].size:
@@ -313,8 +331,10 @@ cdef class Session:
         return [self.run.meter.now.cycles[unit] for unit in range(UNIT_COUNT)]
 
     @property
-    def latency(self):
-        return total_latency(&self.run.meter)
+    def cost(self):
+        """Latency, the cores that worked, each pipe's busy cycles, and traffic."""
+        cdef Cost cost = total_cost(&self.run.meter)
+        return cost.latency, cost.cores, [cost.pipes[pipe] for pipe in range(PIPE_COUNT)], int(cost.traffic)
 
     def events(self):
         """Core, pipe, start, length, source line and text of each instruction of a traced run."""

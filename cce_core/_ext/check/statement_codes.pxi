@@ -131,9 +131,11 @@ cdef int32_t translate_instruction(Program* program, Node* call) noexcept nogil:
         else:
             weigh(program, code, operands[position])
     program.codes[code].synchronises = is_signal(fn)
-    program.has_instructions = True
+    program.codes[code].crosses_cores = crosses_cores(fn)
+    program.has_instructions |= not crosses_cores(fn)
+    program.has_cube_instructions |= row_of(fn).core == Core.CUBE_CORE
     program.reduces |= (
-        fn == Fn.VCADD or fn == Fn.VCGADD or fn == Fn.MAD or fn in (Fn.SET_ATOMIC_ADD_OPEN, Fn.SET_ATOMIC_ADD)
+        fn == Fn.VCADD or fn == Fn.VCGADD or fn in (Fn.MAD, Fn.MAD_BIAS, Fn.SET_ATOMIC_ADD_OPEN, Fn.SET_ATOMIC_ADD)
     )
     program.compares |= is_comparison(MEANINGS[fn].operation) or fn == Fn.VCMAX or fn == Fn.VCMIN
     program.searches |= fn == Fn.VCMAX or fn == Fn.VCMIN or fn == Fn.VCGMAX or fn == Fn.VCGMIN
@@ -302,6 +304,17 @@ cdef int32_t translate_block(Program* program, NodeId block, Enclosing* loop) no
     return code
 
 
+cdef void mark_workspace(Program* program, NodeId body) noexcept nogil:
+    cdef Node* node
+    cdef int index, buffer
+    for index in range(count_of(program.arena, body)):
+        node = at(program.arena, item(program.arena, body, index))
+        if node.op == Op.ALLOCATE and at(program.arena, node.buffer).mode == Scope.GM:
+            buffer = program.known[node.buffer] - 1
+            if buffer >= program.argument_count:
+                program.has_workspace = program.buffers[buffer].is_workspace = True
+
+
 cdef void translate_kernel(Program* program, Arena* arena, NodeId kernel, bint lowered) noexcept nogil:
     cdef Node* node = at(arena, kernel)
     cdef vector[int32_t] extents
@@ -322,5 +335,6 @@ cdef void translate_kernel(Program* program, Arena* arena, NodeId kernel, bint l
         program.buffers[index].first_extent = keep_items(program, extents.data(), extents.size())
         program.buffers[index].count = translate_count(program, shape)
     program.body = translate_block(program, node.body, NULL)
+    mark_workspace(program, node.body)
     if lowered:
         forbid_stale_reads(program)

@@ -6,7 +6,8 @@ cdef struct Store:  # a block of the heap, and the region that fills it
     Region region
 
 cdef cppclass Storage:  # owns the memory of a run, until release()
-    vector[Store] stores  # one for each buffer, then one for each scope
+    vector[Store] stores  # one for each buffer, then one for each scope; in a mixed launch, such a row for each core
+    size_t row  # where the running core's starts. Arguments and the workspace are in the first
     int64_t spoiled[SCOPE_COUNT]  # how much of the scope this core has filled with garbage
     int64_t cost
 
@@ -25,7 +26,7 @@ cdef void release(Storage* storage) noexcept nogil:
     for index in range(storage.stores.size()):
         free(storage.stores[index].block)
     storage.stores.clear()
-    storage.cost = 0
+    storage.cost = storage.row = 0
 
 
 cdef inline void* carve(uint8_t** cursor, int64_t size) noexcept nogil:
@@ -94,10 +95,32 @@ cdef bint check_arguments(Run* run) noexcept nogil:
 
 cdef int common_extras(Run* run, int scope) noexcept nogil:
     cdef int extras = Extras.EXACT if run.chip.precision == Precision.UNROUNDED else 0
-    return extras | (Extras.ACCESSES if run.chip.checks_races and scope != Scope.REG else 0)
+    return extras | (Extras.ACCESSES if checks_pipes(&run.chip) and scope != Scope.REG else 0)
 
 
-cdef bint allocate_arguments(Storage* storage, Run* run, bint watches_cores) noexcept nogil:
+cdef inline bint guards_workspace(Run* run) noexcept nogil:
+    """A chip that moves only whole blocks cannot help touching bytes beside those that it wants."""
+    return (
+        run.chip.watches_cores and run.program.has_workspace and run.chip.machine.copies_bytes
+        and (run.program.has_instructions or is_mixed(&run.program))
+    )
+
+
+cdef inline bint orders_cores(Run* run) noexcept nogil:
+    """Whether some GM is held to the signals between cores, and so needs the race checker's lists."""
+    return guards_workspace(run) or (run.chip.watches_cores and is_mixed(&run.program))
+
+
+cdef int shared_extras(Run* run, Region* region, bint is_workspace) noexcept nogil:
+    """For GM that is written, and that all the cores see."""
+    region.starts_undefined = is_workspace and guards_workspace(run)
+    region.orders_cores = region.starts_undefined or (run.chip.watches_cores and is_mixed(&run.program))
+    if region.orders_cores:
+        return common_extras(run, Scope.GM) | Extras.ACCESSES
+    return common_extras(run, Scope.GM) | (Extras.CLAIMS if run.chip.watches_cores and count_blocks(run) > 1 else 0)
+
+
+cdef bint allocate_arguments(Storage* storage, Run* run) noexcept nogil:
     """Arguments start as zeros, and the slack after them as garbage."""
     cdef Buffer* buffer
     cdef Region* region
@@ -110,7 +133,7 @@ cdef bint allocate_arguments(Storage* storage, Run* run, bint watches_cores) noe
     for index in range(run.program.argument_count):
         buffer, region = &run.program.buffers[index], &run.regions[index]
         dtype, size = dtype_of(run.program.arena, buffer.node), argument_bytes(run, index)
-        extras = common_extras(run, Scope.GM) | (Extras.CLAIMS if watches_cores else 0) if buffer.written else 0
+        extras = shared_extras(run, region, False) if buffer.written else 0
         extras = extras & ~(0 if is_float(dtype) else Extras.EXACT) | (Extras.EXTREMES if buffer.tracks_extremes else 0)
         if run.chip.fault or not reserve_bytes(storage, run, &storage.stores[index], size, extras):
             return False
@@ -124,7 +147,7 @@ cdef bint allocate_arguments(Storage* storage, Run* run, bint watches_cores) noe
 cdef bint place(Storage* storage, Run* run, Region* region, int64_t address, int64_t size) noexcept nogil:
     cdef int scope = region.scope
     cdef int64_t capacity = run.chip.machine.capacity[scope]
-    cdef Store* store = &storage.stores[run.regions.size() + scope]
+    cdef Store* store = &storage.stores[storage.row + run.regions.size() + scope]
     if address % 32 or not 0 <= address <= capacity - size:
         return fail(
             &run.chip, Fault.ILLEGAL, b"%.80s (%ld bytes at address %ld) must be aligned, within the %ld of %s",
@@ -133,8 +156,7 @@ cdef bint place(Storage* storage, Run* run, Region* region, int64_t address, int
     if not reserve_bytes(storage, run, store, capacity, common_extras(run, scope)):
         return False
     store.region.name, store.region.scope = scope_name(scope), scope
-    if scope == Scope.UB:
-        run.chip.whole_ub = &store.region
+    run.chip.wholes[scope] = &store.region
     # Another buffer may still be using these bytes, so only those that this core has not met become garbage.
     if address + size > storage.spoiled[scope]:
         run.steps += (address + size - storage.spoiled[scope]) // 64
@@ -145,9 +167,27 @@ cdef bint place(Storage* storage, Run* run, Region* region, int64_t address, int
     return True
 
 
+cdef bint share(Storage* storage, Run* run, int buffer, int64_t declared, int extras) noexcept nogil:
+    """The first core to reach a workspace makes it."""
+    cdef Region* region = &run.regions[buffer]
+    cdef Store* store = &storage.stores[buffer]
+    cdef int64_t size = (declared + 31) // 32 * 32
+    extras |= shared_extras(run, region, True)
+    if not store.block:
+        if not (tick(run, size // 64) and reserve_bytes(storage, run, store, size, extras)):
+            return False
+        store.region.declared = declared
+        fill_garbage(&store.region, 0, size, &run.chip.garbage)
+    if store.region.declared != declared:
+        return fail(&run.chip, Fault.ILLEGAL, b"the workspace %.80s must have one size on all cores", region.name)
+    attach(region, &store.region, 0, size)
+    region.declared = declared
+    return True
+
+
 cdef bint allocate(Storage* storage, Run* run, const Code* code) noexcept nogil:
     cdef Region* region = &run.regions[code.a]
-    cdef Store* store = &storage.stores[code.a]
+    cdef Store* store = &storage.stores[storage.row + code.a]
     cdef int64_t declared = bytes_needed(run, code.b, code.dtype, region.name)
     cdef int64_t unit = 8 if region.scope == Scope.REG else 32, size = (declared + unit - 1) // unit * unit
     cdef int extras = Extras.EXTREMES if run.program.buffers[code.a].tracks_extremes else 0
@@ -155,6 +195,8 @@ cdef bint allocate(Storage* storage, Run* run, const Code* code) noexcept nogil:
         fail(&run.chip, Fault.ILLEGAL, b"an argument cannot be allocated")
     if run.chip.fault:
         return False
+    if run.program.buffers[code.a].is_workspace:
+        return share(storage, run, code.a, declared, extras)
     if code.c and not extras and is_addressed(region.scope):
         return place(storage, run, region, evaluate(run, code.c).i, size)
     if (

@@ -18,6 +18,7 @@ cdef struct Probe:
     bint periodic  # they lie whole periods apart
     int depth
     uint64_t fingerprint
+    int64_t number
 
 
 cdef inline void note(Probe* probe, int64_t fact) noexcept nogil:
@@ -59,8 +60,7 @@ cdef Value probe_expression(Probe* probe, int32_t number) noexcept nogil:
     elif code.kind == Kind.LINEAR:
         for index in range(code.b):
             term = &run.program.terms[code.a + index]
-            if term.slot < 0:
-                probe_expression(probe, -term.slot)
+            probe_expression(probe, -term.slot if term.slot < 0 else run.program.definitions[term.slot])
     elif code.kind == Kind.CHOICE:
         probe_expression(probe, code.b if note_value(probe, code.a) else code.c)
     elif code.kind == Kind.CAST or code.kind == Kind.UNARY:
@@ -68,7 +68,8 @@ cdef Value probe_expression(Probe* probe, int32_t number) noexcept nogil:
         # Unless it widens.
         if not (is_signed(code.source) and is_signed(code.dtype) and byte_width(code.source) < byte_width(code.dtype)):
             note(probe, operand)
-    elif code.kind == Kind.VARIABLE and code.b:
+    elif code.kind == Kind.VARIABLE and code.b and run.probed_by[code.a] != probe.number:
+        run.probed_by[code.a] = probe.number
         probe_expression(probe, code.b)
     probe.depth -= 1
     return evaluate(run, number)
@@ -110,7 +111,7 @@ cdef void probe_statement(Probe* probe, int32_t number) noexcept nogil:
     cdef int index
     run.steps += code.weight
     if code.kind == Kind.LET and not run.program.codes[code.b].loads:
-        run.variables[code.a] = evaluate(run, code.b)
+        run.variables[code.a], run.probed_by[code.a] = evaluate(run, code.b), 0
     if not code.variables & probe.variables:
         return
     run.chip.statement = code.node or run.chip.statement
@@ -132,7 +133,8 @@ cdef void probe_statement(Probe* probe, int32_t number) noexcept nogil:
 
 
 cdef uint64_t fingerprint(Run* run, const Code* loop, int64_t first, int64_t period) noexcept nogil:
-    cdef Probe probe = Probe(run, variable_bit(loop.a), period > 1, 0, 0)
+    run.probes += 1
+    cdef Probe probe = Probe(run, variable_bit(loop.a), period > 1, 0, 0, run.probes)
     probe_iterations(&probe, loop, first, period)
     return probe.fingerprint
 

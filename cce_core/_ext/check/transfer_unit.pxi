@@ -38,7 +38,8 @@ cdef bint combine_burst(
     cdef bint adds = chip.registers.atomic == Op.ADD
     if not check_atomic(chip, dtype, at, size):
         return False
-    chip.registers.last_atomic = chip.issued[<int>Pipe.MTE3] if chip.checks_races else 0
+    chip.registers.last_atomic = chip.order.issued[chip.pipe] if chip.checks_races else 0
+    chip.registers.atomic_pipe = chip.pipe
     for index in range(size // width):
         offset = at + index * width
         addend = read_value(source, dtype, start + index * width)
@@ -198,7 +199,7 @@ cdef bint find_in_ub(Chip* chip, uint64_t address, Operand* pointer) noexcept no
     cdef bint is_short = address >> 31 == 1
     cdef uint64_t number = address >> 20 & 0x7FF if is_short else address >> 32
     pointer.kind, pointer.offset = OperandKind.ADDRESS, address & (0xFFFFFULL if is_short else 0xFFFFFFFFULL)
-    pointer.region = chip.whole_ub if number == 0 else NULL
+    pointer.region = chip.wholes[<int>Scope.UB] if number == 0 else NULL
     if 0 < number <= <uint64_t>chip.region_count:
         pointer.region = chip.regions + (number - 1)
     if not pointer.region or pointer.region.scope != Scope.UB:

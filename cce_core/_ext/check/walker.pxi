@@ -102,21 +102,3 @@ cdef bint run_statement(Run* run, Storage* storage, int32_t number) noexcept nog
     else:
         evaluate(run, number)
     return tick(run, code.weight)
-
-
-cdef bint run_kernel(Run* run, Storage* storage, bint backwards, bint traces) noexcept nogil:
-    """Runs every block of a started run whose arguments are in place."""
-    cdef int64_t turn, block, blocks = count_blocks(run)
-    reset_meter(&run.meter, run.chip.machine.cores, run.program.codes[run.program.body].synchronises, traces)
-    for turn in range(blocks):
-        block = blocks - 1 - turn if backwards else turn
-        if run.program.core_count:
-            run.variables[run.program.core_slot].i = block
-        run.chip.core = block + 1
-        reset_registers(&run.chip)
-        memset(storage.spoiled, 0, sizeof(storage.spoiled))
-        start_block(&run.meter, block)
-        if not run_statement(run, storage, run.program.body) or (run.chip.checks_races and not finish_core(&run.chip)):
-            return False
-        finish_block(&run.meter)
-    return not run.chip.fault

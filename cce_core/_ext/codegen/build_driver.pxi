@@ -174,5 +174,7 @@ def run_build(
     used = {}
     for scope in range(<int>Scope.UB, <int>Scope.REG + 1):
         size = state.usage.bytes[scope]
+        if scope in (Scope.BT, Scope.FB) and not size:
+            continue
         used[SCOPE_NAMES[scope]] = None if size == KNOWN_AT_LAUNCH else size
     return publish_kernel(result_type, owner, root, kernel.file), used, reports, concessions(&state)

@@ -16,7 +16,8 @@ cdef list OPERATORS = "+ - * / % floordiv floormod min max == != < <= > >= && ||
 cdef dict BIT_OPERATORS = {<int>Fn.BITWISE_AND: "&", <int>Fn.BITWISE_OR: "|", <int>Fn.BITWISE_XOR: "^"}
 cdef list ROUNDINGS = ["", "round", "round_away", "floor", "ceil", "trunc"]
 cdef object ENUMERATOR = re.compile(
-    r"(PIPE|PAD|CRMODE)_\w+|EVENT_ID\d|VA\d|true|false|(ONLY|VALUE|INDEX)_(VALUE|INDEX)", re.ASCII
+    r"(PIPE|PAD|CRMODE)_\w+|EVENT_ID\d|VA\d|true|false|(ONLY|VALUE|INDEX)_(VALUE|INDEX)"
+    r"|NoQuant|F322B?F16|V?(DEQF16|QF322B8_PRE|REQ8)", re.ASCII
 )
 
 

@@ -176,7 +176,7 @@ cdef class Printer:
             arguments += self.extra_arguments.get(name, ())
         elif not operand_row(call.mode, min(len(arguments), row_of(call.mode).count) - 1).in_c:
             arguments.pop()
-        return self.put(self.spellings.get(name) or f"{name}({', '.join(arguments)});")
+        return self.put(self.spellings.get(name, "").format(*arguments, 0, 0) or f"{name}({', '.join(arguments)});")
 
     cdef int retype_pointers(self, Node* call, object c_types, list arguments) except -1:
         """Cast each pointer that the C function takes as another type of the same width."""

@@ -69,6 +69,11 @@ cdef int check_form(Call* call) except -1 nogil:
         refuse(context, call.statement, b"the target has no modes of {}", name, b"")
     if call.fn == Fn.SCATTER_VNCHWCONV_B32 and not context.machine.types[call.fn]:
         refuse(context, call.statement, b"the target has no {}", name, b"")
+    if call.fn == Fn.SET_ND_PARA and not is_int_equal(context.arena, call.args[0], 1):
+        refuse(context, call.statement, b"build follows Fixpipe over one matrix only: pass 1 to {}", name, b"")
+    if call.row.reads & Register.MATRIX_COUNT or call.fn == Fn.COPY_MATRIX_CC_TO_CBUF:
+        if word_in(context.arena, call.args[8])[0] == c"V" and call.count < call.row.count:
+            refuse(context, call.statement, b"{} needs its scales as a last operand", name, b"")
     if is_typed(call):
         dtype = dtype_of(context.arena, call.args[call.row.typed_by])
         if not supports(context.machine, call.fn, dtype):
@@ -192,9 +197,54 @@ cdef void access_fractals(Call* call, const OperandRow* row) noexcept nogil:
     close_access(call.program, inner.low * FRACTAL_BYTES, FRACTAL_BYTES)
 
 
+cdef inline Interval after_gap(Call* call, int position) noexcept nogil:
+    return Interval(field(call, position).low + 1, field(call, position).high + 1)
+
+
+cdef void access_squares(Call* call, int position, const OperandRow* row) noexcept nogil:
+    cdef int64_t parts = 1 if row.layout == Layout.SPACED_FRACTALS or width_of(call, position) == 2 else 2
+    cdef Interval inner = stride_field(call, row.inner)
+    if row.layout == Layout.SQUARES:
+        add_axis(call.program, inner.high - inner.low + 1, Interval(1, 1), parts * FRACTAL_BYTES)
+        add_repeats(call, field(call, row.outer), parts * FRACTAL_BYTES)
+        close_access(call.program, inner.low * parts * FRACTAL_BYTES, parts * FRACTAL_BYTES)
+        return
+    add_repeats(call, after_gap(call, row.outer), FRACTAL_BYTES)
+    add_axis(call.program, parts, Interval(inner.low + 1, inner.high + 1), FRACTAL_BYTES)
+    close_access(call.program, 0, FRACTAL_BYTES)
+
+
+cdef void access_matrices(Call* call, int position, const OperandRow* row) noexcept nogil:
+    """Either side of an ND to NZ copy."""
+    cdef int64_t width = width_of(call, position), size = capped_product(field(call, 5).high, width)
+    add_counted_axis(call.program, call.args[3], field(call, row.outer), width)
+    if row.layout == Layout.ND_MATRICES:
+        add_counted_axis(call.program, call.args[4], field(call, row.inner), width)
+        close_access(call.program, 0, size)
+        return
+    add_axis(call.program, ceil_div(size, BLOCK_BYTES), field(call, row.inner), BLOCK_BYTES)
+    add_counted_axis(call.program, call.args[4], field(call, row.inner + 1), BLOCK_BYTES)
+    close_access(call.program, 0, BLOCK_BYTES)
+
+
+cdef void access_fixpipe(Call* call, int position, const OperandRow* row) noexcept nogil:
+    cdef int64_t width = width_of(call, position), n = field(call, 3).high, m = field(call, 4).high
+    cdef int64_t columns = 32 if width == 1 else 8 if position == 0 and field(call, 10).high else 16
+    if position == 0 and (field(call, 10).low != field(call, 10).high or field(call, 11).low != field(call, 11).high):
+        close_access(call.program, 0, ENDLESS)
+    elif position == 0 and field(call, 11).high:
+        add_counted_axis(call.program, call.args[4], field(call, row.outer), width)
+        close_access(call.program, 0, capped_product(n, width))
+    else:
+        add_axis(call.program, ceil_div(n, columns), field(call, row.outer), BLOCK_BYTES * (1 + position))
+        close_access(call.program, 0, capped_product(m, columns * width))
+
+
 cdef int64_t matrix_bytes(Call* call, int position, const OperandRow* row) noexcept nogil:
     cdef int64_t width = width_of(call, position)
     cdef int64_t unit = BLOCK_BYTES if row.layout == Layout.FACTOR else FRACTAL_ROWS * width
+    if position == 1 and call.count > 7 and field(call, 7).high:  # k_align
+        unit *= 2
     cdef int64_t rows = round_up(field(call, row.inner).high, FRACTAL_ROWS)
     return capped_product(rows, round_up(field(call, row.outer).high * width, unit))
 
@@ -223,6 +273,14 @@ cdef void access_through_pointer(Call* call, int position, const OperandRow* row
         access_bursts(call, position, row)
     elif row.layout == Layout.FRACTALS or row.layout == Layout.WINDOWS:
         access_fractals(call, row)
+    elif row.layout in (Layout.SPACED_FRACTALS, Layout.SQUARES, Layout.SPLIT_SQUARES):
+        access_squares(call, position, row)
+    elif row.layout == Layout.ND_MATRICES or row.layout == Layout.NZ_MATRICES:
+        access_matrices(call, position, row)
+    elif row.layout == Layout.FIXPIPE_SOURCE or row.layout == Layout.FIXPIPE_RESULT:
+        access_fixpipe(call, position, row)
+    elif row.layout == Layout.RUN:
+        close_access(program, 0, capped_product(field(call, row.inner).high, row.size))
     elif row.layout == Layout.FACTOR or row.layout == Layout.PRODUCT:
         close_access(program, 0, matrix_bytes(call, position, row))
     elif row.layout == Layout.RESULTS:

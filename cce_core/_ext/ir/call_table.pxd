@@ -32,6 +32,10 @@ cdef inline bint is_signal(int fn) noexcept nogil:
     return CALL_ROWS[fn].unit == Unit.SIGNAL
 
 
+cdef inline bint crosses_cores(int fn) noexcept nogil:
+    return has_trait(fn, Trait.CROSSES_CORES)
+
+
 cdef inline bint is_scalar_move(int fn) noexcept nogil:
     return is_instruction(fn) and CALL_ROWS[fn].unit == Unit.SCALAR
 

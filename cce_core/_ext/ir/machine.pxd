@@ -39,10 +39,18 @@ cdef struct Paths:
     int64_t l2_bytes_per_cycle
     int64_t l2_bytes
     int64_t ragged_burst_bytes
+    int64_t signal_latency
+    int64_t l1_issue
+    int64_t l1_bytes_per_cycle
+    int64_t l0a_bytes_per_cycle
+    int64_t l0b_bytes_per_cycle
+    int64_t table_bytes_per_cycle
+    int64_t fixpipe_bytes_per_cycle
 
 cdef struct Machine:
     const char* name
     int cores
+    int cubes  # cores of their own, each in a group with two vector cores; 0 where every core has a cube
     int event_ids
     bint zero_repeat_stride
     bint saturates

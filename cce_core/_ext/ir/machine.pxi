@@ -23,7 +23,7 @@ cdef class MachineData:
         cdef int fn
         self.name = target.name.encode()
         machine.name = self.name
-        machine.cores, machine.event_ids = target.cores, target.event_ids
+        machine.cores, machine.cubes, machine.event_ids = target.cores, target.cubes, target.event_ids
         machine.zero_repeat_stride, machine.saturates = target.zero_repeat_stride, target.saturates
         machine.architecture = 1 << ARCHITECTURES.index(target.architecture)
         machine.has_modes = has_instruction(machine, Fn.SET_MASK_COUNT)
@@ -38,6 +38,8 @@ cdef class MachineData:
         machine.capacity[<int>Scope.L0A] = target.l0a_bytes
         machine.capacity[<int>Scope.L0B] = target.l0b_bytes
         machine.capacity[<int>Scope.L0C] = target.l0c_bytes
+        machine.capacity[<int>Scope.BT] = target.bt_bytes
+        machine.capacity[<int>Scope.FB] = target.fb_bytes
         machine.capacity[<int>Scope.REG] = target.reg_bytes
         for fn in range(FN_COUNT):
             machine.repeat_price[fn] = target.prices.vector_repeat

@@ -138,6 +138,8 @@ cdef const char* signature_fault(Arena* arena, int fn, int dtype, NodeId argumen
     cdef NodeId other, first = item(arena, arguments, 0) if count else 0
     cdef int operand = dtype_of(arena, first)
     cdef bint is_shift = has_trait(fn, Trait.SHIFTS)
+    if fn == Fn.IS_CUBE_CORE:
+        return unless(count == 0 and dtype == DType.BOOL, b"it takes no arguments, and gives a bool")
     if fn == Fn.UNKNOWN or not arity or (is_instruction(fn) and is_pointer(arena, first)):
         return NULL
     if count != arity and not (fn == Fn.VAXPY and count == 2):

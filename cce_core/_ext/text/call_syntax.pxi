@@ -121,6 +121,8 @@ cdef NodeId parse_known_call(Parser* parser, Word word, int fn) except -1 nogil:
     cdef int count = count_of(arena, arguments)
     cdef NodeId first = item(arena, arguments, 0) if count else 0
     cdef int dtype = dtype_of(arena, first) if is_number(arena, first) else DType.HANDLE
+    if fn == Fn.IS_CUBE_CORE:
+        dtype = DType.BOOL
     if fn != Fn.UNKNOWN and count == 2 and dtype_of(arena, item(arena, arguments, 1)) != dtype:
         if fn == Fn.POW and is_literal(arena, first) and dtype in (DType.INT32, DType.FLOAT64):
             dtype = dtype_of(arena, item(arena, arguments, 1))

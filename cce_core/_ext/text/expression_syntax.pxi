@@ -343,6 +343,11 @@ cdef NodeId undeclared_buffer(Parser* parser, Word word, NodeId name) noexcept n
 
 cdef bint is_enumerator(Word word) noexcept nogil:
     cdef size_t length
+    cdef Word mode = Word(word.text + 1, word.length - 1) if word.length and word.text[0] == c"V" else word
+    if spells(word, b"NoQuant") or spells(word, b"F322F16") or spells(word, b"F322BF16"):
+        return True
+    if spells(mode, b"DEQF16") or spells(mode, b"QF322B8_PRE") or spells(mode, b"REQ8"):
+        return True
     for length in range(2, min(word.length, <size_t>8) + 1):
         word.length = length
         if spells(word, b"PIPE_") or spells(word, b"EVENT_ID") or spells(word, b"PAD_") or spells(word, b"CRMODE_"):

@@ -182,7 +182,7 @@ cdef NodeId lower_on_cube(
         em.tally.report.reason = why_evicted(cube, at(em.arena, statement).buffer)
     if not (at(em.arena, statement).uses & USES_CUBE_SCOPE or cube.clearing.store or is_placeholder(em, cube)):
         return statement
-    if not em.machine.types[<int>Fn.MAD]:
+    if not em.machine.types[<int>Fn.MAD] or em.machine.cubes:
         refuse(em.context, statement, b"{} has no cube path: keep the buffers in UB", em.machine.name, b"")
     if note(em, at(em.arena, statement).buffer).tracked and at(em.arena, statement).uses & USES_CUBE_SCOPE:
         evict(em, cube, statement, b"fargmax and fargmin keep their positions only in UB")

@@ -107,7 +107,10 @@ cdef bint emit_loads(Emitter* em, Step* step) noexcept nogil:
         return False
     if (from_l1 and not is_aligned(em, &step.shape, step.operands + 1)) or not fill_rows_up(em, step, fractal):
         return False
-    step.fn = (Fn.LOAD_CBUF_TO_CA if from_l1 else Fn.LOAD_GM_TO_CA) + (scope_of(em, step.operands) == Scope.L0B)
+    if scope_of(em, step.operands) == Scope.L0B:
+        step.fn = Fn.LOAD_CBUF_TO_CB if from_l1 else Fn.LOAD_GM_TO_CB
+    else:
+        step.fn = Fn.LOAD_CBUF_TO_CA if from_l1 else Fn.LOAD_GM_TO_CA
     split_fractals(em, step)
     for axis in range(step.shape.rank - 1, 0, -1):
         pin(em, &step.shape, step.operands, 2, axis)

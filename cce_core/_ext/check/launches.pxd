@@ -1,6 +1,9 @@
-cdef struct Cost:
+cdef struct Cost:  # the fields are those of an Estimate
     int64_t cycles
     int64_t latency
+    int64_t cores
+    double traffic
+    int64_t pipes[PIPE_COUNT]
 
 # The entry for compiled callers. `run` is scratch, best kept between calls. `parameters` are in the kernel's order.
 # Returns 1, or 0 with the reason in run.chip.message, or raises if interrupted. If control flow depends on data, the
