@@ -36,6 +36,32 @@ def test_the_source_reads_as_cce_c():
     ]
 
 
+def test_repeated_indices_are_named_once_and_pointers_stand_before_their_loops():
+    row = "(floordiv((n + 3), 4)*i)"
+    tile = [allocate("a"), load("a", f"x@(({row} + j)*128)"), vadds("a", "a"), store(f"y@(({row} + j)*128)", "a")]
+    loops = block("for (i, 0, 2)", block("for (j, 0, 3)", *tile))
+    built = cce.build(kernel('assert(((0 <= n) && (n < 9)), "")', loops, params="n"))
+    lines = [line.strip() for line in built.source.partition('CCE_FAIL("");\n')[2].splitlines() if "_flag" not in line]
+    assert lines[:8] == [
+        "set_vector_mask(0xffffffffffffffffull, 0xffffffffffffffffull);",
+        "int32_t quotient = (n + 3) / 4;",
+        "__ubuf__ half* a = (__ubuf__ half*)CCE_ADDRESS(UB, 0);",
+        "for (int32_t i = 0; i < 2; ++i) {",
+        "for (int32_t j = 0; j < 3; ++j) {",
+        "int32_t offset = (quotient * i + j) * 128;",
+        "copy_gm_to_ubuf(a, x + offset, 0, 1, 8, 0, 0);",
+        "vadds(a, a, (half)1.0f, 1, 1, 1, 8, 8);",
+    ]
+
+
+@needs_compiler
+def test_a_division_that_a_branch_guards_is_not_hoisted():
+    copy = [load("a", "x@((64/n)*16)"), store("y@((64/n)*16)", "a"), store("y@((floordiv(m, 4) + 2)*16)", "a")]
+    program = kernel(allocate("a"), block("for (i, 0, 2)", block("if ((0 < n))", *copy)), params="n m")
+    built = cce.build(program)
+    assert not host_differences(built, {"n": 0, "m": 0}) and not host_differences(built, {"n": 3, "m": -5})
+
+
 def test_the_launch_record_names_arguments_cores_and_slack():
     built = cce.build(kernel(allocate("a"), load("a", "x", 7), store("y", "a", 7), args="x:100 y:112", params="n"))
     assert json.loads(built.launch_json) == {

@@ -75,6 +75,10 @@ cdef bint is_narrow(Arena* arena, NodeId value) noexcept:
     return node.dtype == DType.INT64 and node.op == Op.CAST and dtype_of(arena, node.operand) == DType.INT32
 
 
+cdef inline bint is_power_of_two(Arena* arena, NodeId value) noexcept:
+    return op_of(arena, value) == Op.INT and int_value(arena, value) > 0 and count_bits(int_value(arena, value)) == 1
+
+
 cdef class Expressions:
     cdef Arena* arena
     cdef Names names
@@ -198,6 +202,10 @@ cdef class Expressions:
         symbol = OPERATORS[op - Op.ADD]
         if is_float(node.dtype) and Op.MOD <= op <= Op.FLOORMOD:
             return self.helper("float_mod" if op == Op.MOD else f"float_{symbol}", node.dtype, node.left, node.right)
+        if Op.FLOORDIV <= op <= Op.FLOORMOD and is_power_of_two(self.arena, node.right):
+            left, divisor = self.text(node.left, PREFIX), <object>int_value(self.arena, node.right)
+            right = f">> {divisor.bit_length() - 1}" if op == Op.FLOORDIV else f"& {divisor - 1}"
+            return narrowed(node.dtype, f"{left} {right}", LOOSE)
         if Op.FLOORDIV <= op <= Op.MAX:
             return self.helper(symbol, node.dtype, node.left, node.right)
         if op >= Op.AND:

@@ -42,6 +42,11 @@ cdef str quoted(str text):
     return '"' + "".join([chr(c) if 32 <= c < 127 and c not in b'"\\?' else f"\\{c:03o}" for c in text.encode()]) + '"'
 
 
+cdef bint is_scratch(Arena* arena, NodeId symbol) noexcept:
+    """Whether it is a buffer that lowering made, whose name says nothing."""
+    return op_of(arena, symbol) == Op.BUFFER and name_of(arena, symbol).startswith(b"scratch_local_UB")
+
+
 cdef class Names:
     """No name hides another: one that is in scope already gets a number."""
 
@@ -52,8 +57,14 @@ cdef class Names:
     cdef list declared
 
     cdef str declare(self, NodeId symbol):
-        name = self.given[symbol] = self.claim(identifier(text_at(self.arena, at(self.arena, symbol).name), False))
+        name = "scratch" if is_scratch(self.arena, symbol) else text_at(self.arena, at(self.arena, symbol).name)
+        name = self.given[symbol] = self.claim(identifier(name, False))
         return name
+
+    cdef str declare_for_good(self, NodeId symbol):
+        """For a declaration that is printed outside the open block."""
+        self.declare(symbol)
+        return self.declared.pop()
 
     cdef str claim(self, str wanted):
         name = wanted

@@ -9,6 +9,8 @@ cdef class Printer:
     cdef str indent
     cdef object spellings
     cdef object extra_arguments
+    cdef dict homes  # by variable of a let, and by 0 for the open nest of loops: the line that pointers may follow
+    cdef dict pointers  # the name of each that was put there, by its line and its value
 
     cdef int put(self, str line) except -1:
         self.lines.append(self.indent + line)
@@ -23,15 +25,19 @@ cdef class Printer:
         for index in range(count_of(self.arena, block)):
             self.values.statement = statement = item(self.arena, block, index)
             self.statement(statement)
-            if op_of(self.arena, statement) in (Op.ALLOCATE, Op.LET, Op.CORES):
+            if op_of(self.arena, statement) in (Op.LET, Op.CORES) or self.is_register(statement):
                 symbol = at(self.arena, statement).a
                 self.values.read.discard(symbol)
                 declarations.append((symbol, self.names.given[symbol], len(self.lines) - 1))
         for symbol, name, line in declarations:
             if symbol not in self.values.read:
-                self.lines[line] += f" (void){name};"
+                self.lines[line] = self.lines[line].replace(";", f"; (void){name};", 1)
         self.indent = self.indent[2:]
         return self.names.forget_since(mark)
+
+    cdef bint is_register(self, NodeId statement) noexcept:
+        cdef Node* node = at(self.arena, statement)
+        return node.op == Op.ALLOCATE and at(self.arena, node.buffer).mode == Scope.REG
 
     cdef int statement(self, NodeId statement) except -1:
         cdef Node* node = at(self.arena, statement)
@@ -52,6 +58,7 @@ cdef class Printer:
         elif node.op == Op.LET or node.op == Op.CORES:
             value = self.values.text(node.definition, LOOSE) if node.op == Op.LET else "(int32_t)block_idx"
             self.put(f"{c_type(dtype_of(self.arena, node.variable))} {self.names.declare(node.variable)} = {value};")
+            self.homes[node.variable] = len(self.lines) - 1, self.indent
         elif node.op == Op.ASSERT or node.op == Op.ASSUME:
             message = text_at(self.arena, node.message) if op_of(self.arena, node.message) == Op.STRING else ""
             self.put(f"if (!{self.values.text(node.condition, PRIMARY)}) CCE_FAIL({quoted(message)});")
@@ -62,19 +69,26 @@ cdef class Printer:
         cdef int dtype = dtype_of(self.arena, node.variable)
         cdef bint from_zero = op_of(self.arena, node.start) == Op.INT and int_value(self.arena, node.start) == 0
         start = self.values.text(node.start, ADDITIVE) if from_zero else self.values.typed(node.start, dtype, ADDITIVE)
+        first = self.values.text(node.start, ADDITIVE) if is_signed(dtype_of(self.arena, node.start)) else start
         extent = self.values.text(node.extent, ADDITIVE if from_zero else MULTIPLICATIVE)
         name = self.names.declare(node.variable)
         if (at(self.arena, node.start).uses | at(self.arena, node.extent).uses) & USES_LOAD:
             # The bounds are read once, though the body may change what they are read from.
             end = self.names.claim(f"{name.rstrip('_')}_end")
-            start = f"{start}, {end} = {name} + {extent}"
+            first = f"{first}, {end} = {name} + {extent}"
         elif op_of(self.arena, node.start) == op_of(self.arena, node.extent) == Op.INT and dtype == DType.INT32:
             end = str(int_value(self.arena, node.start) + int_value(self.arena, node.extent))
         else:
             end = extent if from_zero else f"{start} + {extent}"
-        self.put(f"for ({c_type(dtype)} {name} = {start}; {name} < {end}; ++{name}) {{")
+        cdef bint is_outermost = 0 not in self.homes
+        if is_outermost:
+            self.homes[0] = len(self.lines) - 1, self.indent
+        self.put(f"for ({c_type(dtype)} {name} = {first}; {name} < {end}; ++{name}) {{")
+        self.homes[node.variable] = len(self.lines) - 1, self.indent + "  "
         self.statements(node.body)
         self.put("}")
+        if is_outermost:
+            del self.homes[0]
         return self.names.forget_since(mark)
 
     cdef int branch(self, Node* node, str keyword) except -1:
@@ -98,8 +112,29 @@ cdef class Printer:
         if not node.address or not is_addressed(buffer.mode):
             raise self.values.refusal("a buffer that was not planned")
         kind, scope = pointer_type(buffer.mode, buffer.dtype), scope_name(buffer.mode).decode().removeprefix("local.")
-        address = self.values.text(node.address, LOOSE)
-        return self.put(f"{kind} {self.names.declare(node.buffer)} = ({kind})CCE_ADDRESS({scope}, {address});")
+        value = f"({kind})CCE_ADDRESS({scope}, {self.values.text(node.address, LOOSE)})"
+        if 0 not in self.homes or not is_stable(self.arena, node.address):
+            return self.put(f"{kind} {self.names.declare(node.buffer)} = {value};")
+        line, indent = self.home_of(node.address)
+        if is_scratch(self.arena, node.buffer) and (line, value) in self.pointers:
+            self.names.given[node.buffer] = self.pointers[line, value]
+            return 0
+        name = self.names.declare_for_good(node.buffer)
+        if is_scratch(self.arena, node.buffer):
+            self.pointers[line, value] = name
+        self.lines[line] += f"\n{indent}{kind} {name} = {value};"
+        return 0
+
+    cdef tuple home_of(self, NodeId address):
+        """Pointers stand together, before their loops or just after the turn that they depend on."""
+        cdef Node* node = at(self.arena, address)
+        cdef int index
+        home = self.homes[0]
+        if node.op == Op.VAR:
+            return max(home, self.homes.get(address, home))
+        for index in range(child_slots(node.op) if node.op > Op.BUFFER else 0):
+            home = max(home, self.home_of(slots(node)[index]))
+        return home
 
     cdef int store(self, Node* node) except -1:
         cdef Node* buffer = at(self.arena, node.buffer)
@@ -219,7 +254,7 @@ cdef tuple printed(Printer printer, Kernel kernel, opening, closing):
     cdef Arena arena
     cdef Expressions values = Expressions.__new__(Expressions)
     clone_arena(&arena, &kernel.owner.arena, 0)
-    cdef NodeId root = widen_indices(&arena, kernel.root, True)
+    cdef NodeId root = widen_indices(&arena, name_common_indices(&arena, tidy(&arena, kernel.root)), True)
     values.arena, values.names, values.file, values.read = &arena, names_in(&arena), kernel.file, set()
     printer.arena, printer.names, printer.values, printer.indent = &arena, values.names, values, ""
     name = identifier(text_at(&arena, at(&arena, root).name) + "_kernel0", True)
@@ -233,5 +268,5 @@ cdef tuple printed(Printer printer, Kernel kernel, opening, closing):
 def print_c(Kernel kernel not None, opening, closing, spellings, extra_arguments):
     """The function's name and its text. `spellings` replaces whole instructions."""
     cdef Printer printer = Printer.__new__(Printer)
-    printer.spellings, printer.extra_arguments = spellings, extra_arguments
+    printer.spellings, printer.extra_arguments, printer.homes, printer.pointers = spellings, extra_arguments, {}, {}
     return guarded_object(printed, <void*>printer, <void*>kernel, <void*>opening, <void*>closing)
