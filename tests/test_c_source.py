@@ -69,6 +69,9 @@ def test_the_launch_record_names_arguments_cores_and_slack():
         "function": "test_kernel0",
         "target": "ascend910",
         "cores": 1,
+        "kind": "whole",
+        "blocks": 1,
+        "workspace_bytes": 0,
         "arguments": [
             {"name": "x", "dtype": "float16", "shape": [100], "written": False, "slack_bytes": 24},
             {"name": "y", "dtype": "float16", "shape": [112], "written": True, "slack_bytes": 0},

@@ -6,11 +6,13 @@ from cce_core._ext.pipeline import Reports
 
 def print_c(
     kernel: Kernel,
+    kind: str,
     opening: Sequence[str],
     closing: Sequence[str],
     spellings: Mapping[str, str],
     extra_arguments: Mapping[str, Sequence[str]],
 ) -> tuple[str, str]: ...
+def kind_of_launch(kernel: Kernel, machine: MachineData) -> str: ...
 def describe_launch(kernel: Kernel, machine: MachineData) -> dict[str, Any]: ...
 
 _K = TypeVar("_K", bound=Kernel)

@@ -9,8 +9,8 @@ from libc.string cimport memcpy, memset, strlen, strstr
 from libcpp.algorithm cimport sort
 
 from cce_core._ext.affine cimport (
-    MAX_STRIDED_TERMS, THROUGH_LETS, Footprint, Known, LinearForm, find_form, forget, know_condition, know_let,
-    know_loop, known, may_overlap,
+    MAX_STRIDED_TERMS, THROUGH_LETS, Footprint, Known, LinearForm, Size, find_form, fixed, forget, know_condition,
+    know_let, know_loop, known, may_overlap, node_of, padded, plus, size_of, times,
 )
 from cce_core._ext.arith cimport (
     Congruence, Facts, Interval, ceil_div, close_facts, congruence_of, floor_divide, gcd, open_facts, round_up,
@@ -27,6 +27,7 @@ include "codegen/c_names.pxi"
 include "codegen/packing.pxi"
 include "codegen/access_program.pxi"
 include "codegen/c_expressions.pxi"
+include "codegen/launch_kinds.pxi"
 include "codegen/footprints.pxi"
 include "codegen/event_reuse.pxi"
 include "codegen/common_indices.pxi"
@@ -39,6 +40,7 @@ include "codegen/access_survey.pxi"
 include "codegen/sinking.pxi"
 include "codegen/reordering.pxi"
 include "codegen/late_addresses.pxi"
+include "codegen/workspace.pxi"
 include "codegen/in_place.pxi"
 include "codegen/bank_placement.pxi"
 include "codegen/addresses.pxi"

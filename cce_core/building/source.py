@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cce_core._ext.codegen import print_c
+from cce_core._ext.codegen import kind_of_launch, print_c
 from cce_core._ext.ir import Kernel
 from cce_core.building.helpers import helpers_for
 from cce_core.isa.declarations import namespace_of
@@ -29,6 +29,14 @@ CCE_HOST_CHIP({namespace})
 #define CCE_FAIL(message) {failure}
 #endif
 """
+# Newer compilers define the first name of each pair, and older ones the second.
+_HALVES = """\
+#if defined(__DAV_CUBE__) || defined(__DAV_C220_CUBE__)
+#define CCE_CUBE_CORE
+#elif defined(__DAV_VEC__) || defined(__DAV_C220_VEC__)
+#define CCE_VECTOR_CORE
+#endif
+"""
 # The next block of work may start on this core at once, and it knows nothing of what is still in flight.
 _DRAIN = "pipe_barrier(PIPE_ALL);"
 
@@ -47,34 +55,39 @@ def _older(architecture: str, *opening: str) -> _Convention:
     return _Convention(command, f"{{ {_DRAIN} return; }}", opening, (_DRAIN,))
 
 
-_CONVENTIONS = {
-    "dav-m100": _older("dav-m100"),
-    "dav-c100": _older("dav-c100", "set_atomic_none();"),
-    "dav-c220": _Convention(
-        "bisheng -xcce -O2 -std=c++17 -fPIC -shared --cce-aicore-arch=dav-c220-vec kernel.cce -o kernel.so",
+def _on_a2(kind: str) -> _Convention:
+    def on_vector_cores(*lines: str) -> tuple[str, ...]:
+        return {"vector": lines, "cube": (), "mixed": ("#ifdef CCE_VECTOR_CORE", *lines, "#endif")}[kind]
+
+    suffix = {"vector": "-vec", "cube": "-cube", "mixed": ""}[kind]
+    return _Convention(
+        f"bisheng -xcce -O2 -std=c++17 -fPIC -shared --cce-aicore-arch=dav-c220{suffix} kernel.cce -o kernel.so",
         "trap()",
         (
+            *(["set_ffts_base_addr(cce_ffts);"] if kind == "mixed" else []),
             "const int64_t cce_entry_ctrl = get_ctrl();",
             "// IEEE float16, full float32 products, integers that wrap, and casts that saturate",
             "set_ctrl(sbitset1(sbitset0(sbitset0(sbitset0(cce_entry_ctrl, 46), 53), 59), 48));",
             "set_atomic_none();",
-            "set_mask_norm();",
+            *on_vector_cores("set_mask_norm();"),
         ),
         (
             _DRAIN,
             "set_atomic_none();",
-            "set_mask_norm();",
-            "set_vector_mask(0xffffffffffffffffull, 0xffffffffffffffffull);",
+            *on_vector_cores("set_mask_norm();", "set_vector_mask(0xffffffffffffffffull, 0xffffffffffffffffull);"),
             "set_ctrl(cce_entry_ctrl);",
         ),
-    ),
-}
+    )
+
+
+_OLDER = {"dav-m100": _older("dav-m100"), "dav-c100": _older("dav-c100", "set_atomic_none();")}
 
 
 def print_source(kernel: Kernel, target: Target) -> tuple[str, str]:
     """The name of the kernel's function, and the whole file."""
-    chip = _CONVENTIONS[target.architecture]
+    kind = kind_of_launch(kernel, target._machine)
+    chip = _on_a2(kind) if target.cubes else _OLDER[target.architecture]
     spellings = {row.name: row.c_text[target.architecture] for row in INSTRUCTIONS if target.architecture in row.c_text}
-    entry, function = print_c(kernel, chip.opening, chip.closing, spellings, target.extra_arguments)
+    entry, function = print_c(kernel, kind, chip.opening, chip.closing, spellings, target.extra_arguments)
     preamble = _PREAMBLE.format(command=chip.command, failure=chip.failure, namespace=namespace_of(target.architecture))
-    return entry, "\n".join([preamble, *helpers_for(function), function])
+    return entry, "\n".join([preamble + _HALVES * (kind == "mixed"), *helpers_for(function), function])

@@ -32,6 +32,7 @@ cdef struct Step:
     bint alternates  # a loop whose iterations take turns between two copies of some buffers
     bint sets_state  # it holds a set_* instruction other than the vector mask's
     bint sets_mask
+    bint drains  # it signals other cores that all this one's work is done
     bint is_fence  # it sets state, checks a condition or hides a name, so no statement may be moved past it
 
 cdef struct Buffer:
@@ -76,4 +77,5 @@ cdef cppclass Program:
     NodeId opaque  # the first statement whose accesses are not known: a call that is no instruction, or an img2col nest
     bint counts  # the mask is in counter mode
     bint needs_full_mask  # an instruction may run under the mask that the kernel starts with
+    bint has_short_mad  # one after which the next may start too early
     bint inherits_mask  # an instruction runs under a mask that depends on the path taken

@@ -9,6 +9,8 @@ cdef int alignment_of(int scope) noexcept nogil:
         return 1
     if scope == Scope.REG:
         return 8
+    if scope == Scope.BT or scope == Scope.FB:
+        return 64 if scope == Scope.BT else 128
     return BLOCK_BYTES if scope == Scope.UB else 1024 if scope == Scope.L0C else 512
 
 
@@ -161,6 +163,21 @@ cdef void note_declaration(Program* program, NodeId name) noexcept nogil:
     program.steps.back().is_fence = earlier and step == program.steps[earlier].parent
 
 
+cdef bint signals_all_work(Program* program, NodeId arguments) noexcept nogil:
+    """Whether the last step is half of a barrier among all cores of a kind, or was written after one on all pipes."""
+    cdef Arena* arena = program.arena
+    cdef NodeId config = item(arena, arguments, 1), before = program.steps[program.steps.size() - 2].node
+    cdef Known bits = known(&program.ranges, config) if dtype_of(arena, config) == DType.INT32 else Known(0, 0, 1, 0, 0)
+    if op_of(arena, config) == Op.INT:
+        bits.modulus, bits.residue = 256, int_value(arena, config) & 255
+    if bits.modulus >= 64 and not bits.residue >> 4 & 3:
+        return True
+    cdef Node* call = at(arena, at(arena, before).expression if op_of(arena, before) == Op.EVALUATE else 0)
+    if call.op != Op.CALL or call.mode != Fn.PIPE_BARRIER:
+        return False
+    return strstr(word_in(arena, item(arena, call.arguments, 0)), b"ALL") != NULL
+
+
 cdef int visit_leaf(Program* program, NodeId statement) except -1 nogil:
     cdef Node node = at(program.arena, statement)[0]
     cdef Step* step = &program.steps.back()
@@ -171,6 +188,8 @@ cdef int visit_leaf(Program* program, NodeId statement) except -1 nogil:
         step.sets_state = step.is_fence = row_of(fn).unit == Unit.SETTING and not step.sets_mask
         if is_instruction(fn) and not is_packed_img2col(program.arena, node.expression):
             record_operands(program, statement)
+            if fn == Fn.FFTS_CROSS_CORE_SYNC and signals_all_work(program, at(program.arena, node.expression).a):
+                step.drains, step.pipes = True, step.pipes | 1 << Pipe.S
         elif not program.opaque:
             program.opaque = statement
     elif node.op == Op.STORE:
@@ -252,6 +271,7 @@ cdef int survey(Program* program, Context* context, NodeId kernel) except -1 nog
     program.context, program.arena, program.kernel = context, context.arena, kernel
     program.depth, program.mask, program.needs_full_mask, program.inherits_mask = 0, FULL_MASK, False, False
     program.opaque, program.counts, program.ranges.arena = 0, False, context.arena
+    program.has_short_mad = not context.machine.cubes
     program.ranges.latest.clear()
     program.ranges.knowledge.clear()
     program.steps.clear()

@@ -68,7 +68,7 @@ cdef int64_t place_at_launch(
     """The upper bounds do not fit. Fix the addresses of the static buffers, and stack the others above them."""
     cdef int64_t top, capacity = program.context.machine.capacity[program.buffers[spans[0][0].buffer].scope]
     cdef int preamble = preamble_length(program)
-    cdef vector[Span] fixed, late, least
+    cdef vector[Span] settled, late, least
     cdef Buffer* buffer
     cdef size_t index
     for index in range(spans.size()):
@@ -80,12 +80,12 @@ cdef int64_t place_at_launch(
         elif buffer.least_bytes < buffer.bytes == ENDLESS:
             refuse_buffer(program, buffer, b"no bound is known for the size of {}: state one with an assert")
         else:
-            fixed.push_back(spans[0][index])
+            settled.push_back(spans[0][index])
         least.push_back(span_of(program, spans[0][index].buffer, buffer.least_bytes if buffer.size else buffer.bytes))
     top = place_fixed(program, &least, capacity, &usage.fullest)
     if top > capacity or late.empty():
         return top
-    top = place_fixed(program, &fixed, capacity, &usage.fullest)
+    top = place_fixed(program, &settled, capacity, &usage.fullest)
     if top > capacity:
         return top
     peak_of(&late)
@@ -175,11 +175,35 @@ cdef bint has_dynamic_size(Program* program, int scope) noexcept nogil:
     return False
 
 
+cdef bint drop_a_copy(Program* program, int scope) noexcept nogil:
+    """Of the largest buffer that has two. False if there is none."""
+    cdef Buffer* largest = NULL
+    cdef Buffer* buffer
+    cdef size_t index
+    for index in range(program.buffers.size()):
+        buffer = &program.buffers[index]
+        if buffer.scope == scope and buffer.doubled and (not largest or buffer.bytes > largest.bytes):
+            largest = buffer
+    if largest:
+        largest.doubled = program.steps[largest.loop].alternates = False
+        for index in range(program.buffers.size()):
+            program.steps[program.buffers[index].loop].alternates |= program.buffers[index].doubled
+    return largest != NULL
+
+
 cdef int plan_scope(Program* program, int scope, Usage* usage, vector[NodeId]* checks) except -1 nogil:
     cdef vector[Buffer] original = program.buffers
     cdef vector[Span] spans
     cdef bint dynamic = has_dynamic_size(program, scope)
     usage.bytes[scope] = arrange(program, scope, usage)
+    # One tile often fills a buffer of the cube, and the others can still take turns.
+    while feeds_cube(scope) and program.context.machine.capacity[scope] < usage.bytes[scope] < ENDLESS:
+        program.buffers = original
+        if not drop_a_copy(program, scope):
+            usage.bytes[scope] = arrange(program, scope, usage)
+            break
+        original, usage.single_scopes = program.buffers, usage.single_scopes | 1 << scope
+        usage.bytes[scope] = arrange(program, scope, usage)
     if usage.bytes[scope] > program.context.machine.capacity[scope] and dynamic:
         usage.tight |= usage.bytes[scope] < ENDLESS
         program.buffers = original
@@ -197,12 +221,13 @@ cdef int plan_addresses(Program* program, Usage* usage, vector[NodeId]* checks) 
         buffer = &program.buffers[index]
         if buffer.declaration and buffer.first:
             scopes |= 1 << buffer.scope
-            if buffer.scope == Scope.GM or buffer.scope == Scope.L1_TMP:
+            if buffer.scope == Scope.L1_TMP:
                 refuse_buffer(program, buffer, b"{} is in the scope {}, where a kernel cannot allocate")
             if feeds_cube(buffer.scope) and not program.context.machine.types[<int>Fn.MAD]:
                 refuse_buffer(program, buffer, b"{} is in {}, but the target has no cube path")
     find_batches(program)
-    for scope in range(SCOPE_COUNT):
+    plan_workspace(program)
+    for scope in range(<int>Scope.UB, SCOPE_COUNT):
         if scopes >> scope & 1:
             plan_scope(program, scope, usage, checks)
         if usage.bytes[scope] > program.context.machine.capacity[scope]:

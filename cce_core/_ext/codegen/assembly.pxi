@@ -10,6 +10,7 @@ cdef cppclass Assembly:
     size_t buffer
     size_t signal
     int line
+    int vector_half
     NodeId pipes[PIPE_COUNT + 1]
 
 
@@ -168,10 +169,19 @@ cdef void put_statements(Assembly* assembly, NodeId block, int first) noexcept n
         put_statement(assembly, item(assembly.arena, block, index))
 
 
+cdef void put_full_mask(Assembly* assembly) noexcept nogil:
+    cdef NodeId lanes[2]
+    if assembly.program.needs_full_mask:
+        lanes[0] = lanes[1] = make_int(assembly.arena, DType.UINT64, -1)
+        put_call(assembly, Fn.SET_VECTOR_MASK, lanes, 2)
+
+
 cdef NodeId assembled_body(Assembly* assembly, NodeId block, int parent) noexcept nogil:
     cdef size_t start = assembly.items.size()
     if assembly.program.steps[parent].alternates:
         put_turn(assembly, parent)
+    if assembly.step == assembly.vector_half:
+        put_full_mask(assembly)
     put_signals(assembly, gap_after(assembly.step))
     assembly.step += 1
     put_statements(assembly, block, 0)
@@ -182,10 +192,9 @@ cdef NodeId assemble(Program* program, Schedule* schedule, vector[NodeId]* check
     """Flags and barriers that the kernel came with are left out: the schedule replaces them."""
     cdef Node kernel = at(program.arena, program.kernel)[0]
     cdef int index, preamble = preamble_length(program)
-    cdef NodeId lanes[2]
     cdef Assembly assembly
     assembly.program, assembly.schedule, assembly.arena = program, schedule, program.arena
-    assembly.step = 1
+    assembly.step, assembly.vector_half = 1, vector_half_of(program)
     assembly.buffer = assembly.line = assembly.signal = 0
     assembly.turns.resize(program.steps.size())
     memset(assembly.pipes, 0, sizeof(assembly.pipes))
@@ -193,9 +202,8 @@ cdef NodeId assemble(Program* program, Schedule* schedule, vector[NodeId]* check
         put_statement(&assembly, item(program.arena, kernel.body, index))
     for index in range(<int>checks.size()):
         assembly.items.push_back(checks[0][index])
-    if program.needs_full_mask:
-        lanes[0] = lanes[1] = make_int(program.arena, DType.UINT64, -1)
-        put_call(&assembly, Fn.SET_VECTOR_MASK, lanes, 2)
+    if not assembly.vector_half:
+        put_full_mask(&assembly)
     put_statements(&assembly, kernel.body, preamble)
     kernel.body = block_of_tail(program.arena, &assembly.items, 0)
     return with_slots(program.arena, program.kernel, kernel.name, kernel.buffers, kernel.parameters, kernel.body)

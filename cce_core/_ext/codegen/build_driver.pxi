@@ -55,9 +55,10 @@ cdef int refuse_opaque(Context* context, NodeId statement) except -1 nogil:
 
 cdef NodeId finish(Context* context, BuildState* state, NodeId lowered, bint double_buffer) except -1 nogil:
     cdef vector[NodeId] checks
-    survey(&state.program, context, lowered)
+    survey(&state.program, context, split_halves(context, lowered))
     if state.program.opaque:
         refuse_opaque(context, state.program.opaque)
+    check_launch(&state.program)
     if double_buffer:
         double_buffers(&state.program)
         lowered = reorder(&state.program)
@@ -114,7 +115,8 @@ cdef NodeId build_kernel(Context* context, BuildState* state, NodeId kernel, con
             fits_singly = doubles and finish(&attempt, state, kernel, False) and not state.usage.tight
             attempt.frugal = True
     state.concessions |= LESS_SCRATCH if attempt.frugal else 0
-    state.concessions |= NOTHING_TO_DOUBLE if doubles and not any_doubled(&state.program) else 0
+    if doubles and not any_doubled(&state.program) and not state.usage.single_scopes:
+        state.concessions |= NOTHING_TO_DOUBLE
     state.concessions |= CROWDED if doubles and state.usage.crowded else 0
     return built
 
@@ -139,7 +141,12 @@ cdef object capacity_error(BuildState* state, str file):
 
 
 cdef list concessions(BuildState* state):
-    return [sentence for concession, sentence in CONCESSIONS.items() if state.concessions & concession]
+    cdef int scope
+    sentences = [sentence for concession, sentence in CONCESSIONS.items() if state.concessions & concession]
+    return sentences + [
+        f"{SCOPE_NAMES[scope]} is not double buffered in full: two copies do not fit"
+        for scope in range(SCOPE_COUNT) if state.usage.single_scopes >> scope & 1
+    ]
 
 
 cdef NodeId build_copy(

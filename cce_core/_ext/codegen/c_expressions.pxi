@@ -33,7 +33,8 @@ cdef tuple integer_literal(int dtype, int64_t value):
     if dtype == DType.BOOL:
         return "true" if value else "false", PRIMARY
     if dtype == DType.UINT64:
-        return f"{<uint64_t>value:#x}ull" if <uint64_t>value > 9 else f"{value}ull", PRIMARY
+        is_count = 0 <= value <= 9 or (0 < value < 1 << 20 and value & (value + 1))
+        return f"{value}ull" if is_count else f"{<uint64_t>value:#x}ull", PRIMARY
     suffix = "ll" if dtype == DType.INT64 else "u" if dtype == DType.UINT32 else ""
     if value == (INT64_MIN if dtype == DType.INT64 else INT32_MIN):
         return f"{value + 1}{suffix} - 1", ADDITIVE

@@ -1,5 +1,7 @@
 # Prints a built kernel as a CCE C function.
 
+cdef str MIXED_CORE_INDEX = "(int32_t)(get_block_idx() * get_subblockdim() + get_subblockid())"
+
 
 cdef class Printer:
     cdef Arena* arena
@@ -9,40 +11,58 @@ cdef class Printer:
     cdef str indent
     cdef object spellings
     cdef object extra_arguments
+    cdef bint is_mixed
+    cdef bint has_halves
+    cdef bint has_workspace
     cdef dict homes  # by variable of a let, and by 0 for the open nest of loops: the line that pointers may follow
     cdef dict pointers  # the name of each that was put there, by its line and its value
 
     cdef int put(self, str line) except -1:
-        self.lines.append(self.indent + line)
+        self.lines.append(line if line.startswith("#") else self.indent + line)
         return 0
 
     cdef int statements(self, NodeId block) except -1:
         cdef Py_ssize_t mark = len(self.names.declared)
-        cdef NodeId statement
+        cdef NodeId statement = 0
         cdef int index
         declarations = []
         self.indent += "  "
         for index in range(count_of(self.arena, block)):
             self.values.statement = statement = item(self.arena, block, index)
             self.statement(statement)
-            if op_of(self.arena, statement) in (Op.LET, Op.CORES) or self.is_register(statement):
+            if self.may_go_unread(statement):
                 symbol = at(self.arena, statement).a
                 self.values.read.discard(symbol)
                 declarations.append((symbol, self.names.given[symbol], len(self.lines) - 1))
+        is_shared = divides_halves(self.arena, statement)  # perhaps by only one of them
         for symbol, name, line in declarations:
-            if symbol not in self.values.read:
+            if symbol not in self.values.read or is_shared:
                 self.lines[line] = self.lines[line].replace(";", f"; (void){name};", 1)
         self.indent = self.indent[2:]
         return self.names.forget_since(mark)
 
-    cdef bint is_register(self, NodeId statement) noexcept:
+    cdef bint may_go_unread(self, NodeId statement) noexcept:
         cdef Node* node = at(self.arena, statement)
-        return node.op == Op.ALLOCATE and at(self.arena, node.buffer).mode == Scope.REG
+        if node.op == Op.ALLOCATE:
+            return not is_addressed(at(self.arena, node.buffer).mode)
+        return node.op == Op.LET or node.op == Op.CORES
+
+    cdef int halves(self, Node* node) except -1:
+        """The file is compiled once for each kind of core."""
+        self.indent, self.has_halves = self.indent[2:], True
+        self.put("#if defined(CCE_CUBE_CORE)")
+        self.statements(node.then)
+        self.put("#elif defined(CCE_VECTOR_CORE)")
+        self.statements(node.otherwise)
+        self.indent += "  "
+        return self.put("#endif")
 
     cdef int statement(self, NodeId statement) except -1:
         cdef Node* node = at(self.arena, statement)
         if node.op == Op.FOR:
             self.loop(node)
+        elif divides_halves(self.arena, statement):
+            self.halves(node)
         elif node.op == Op.BRANCH:
             self.branch(node, "if")
         elif node.op == Op.PRODUCE:
@@ -56,7 +76,8 @@ cdef class Printer:
         elif node.op == Op.ALLOCATE:
             self.allocation(node)
         elif node.op == Op.LET or node.op == Op.CORES:
-            value = self.values.text(node.definition, LOOSE) if node.op == Op.LET else "(int32_t)block_idx"
+            value = MIXED_CORE_INDEX if self.is_mixed else "(int32_t)block_idx"
+            value = self.values.text(node.definition, LOOSE) if node.op == Op.LET else value
             self.put(f"{c_type(dtype_of(self.arena, node.variable))} {self.names.declare(node.variable)} = {value};")
             self.homes[node.variable] = len(self.lines) - 1, self.indent
         elif node.op == Op.ASSERT or node.op == Op.ASSUME:
@@ -82,7 +103,8 @@ cdef class Printer:
             end = extent if from_zero else f"{start} + {extent}"
         cdef bint is_outermost = 0 not in self.homes
         if is_outermost:
-            self.homes[0] = len(self.lines) - 1, self.indent
+            self.homes[0] = len(self.lines), self.indent
+            self.lines.append("")
         self.put(f"for ({c_type(dtype)} {name} = {first}; {name} < {end}; ++{name}) {{")
         self.homes[node.variable] = len(self.lines) - 1, self.indent + "  "
         self.statements(node.body)
@@ -109,9 +131,14 @@ cdef class Printer:
         if buffer.mode == Scope.REG and count_of(self.arena, node.extents) == 1:
             count = self.values.text(item(self.arena, node.extents, 0), LOOSE)
             return self.put(f"{c_type(buffer.dtype)} {self.names.declare(node.buffer)}[{count}] = {{}};")
-        if not node.address or not is_addressed(buffer.mode):
+        if not node.address or not (is_addressed(buffer.mode) or buffer.mode == Scope.GM):
             raise self.values.refusal("a buffer that was not planned")
         kind, scope = pointer_type(buffer.mode, buffer.dtype), scope_name(buffer.mode).decode().removeprefix("local.")
+        if buffer.mode == Scope.GM:
+            self.has_workspace, value = True, "cce_workspace"
+            if not is_int_equal(self.arena, node.address, 0):
+                value = f"({value} + {self.values.text(node.address, MULTIPLICATIVE)})"
+            return self.put(f"{kind} {self.names.declare(node.buffer)} = ({kind}){value};")
         value = f"({kind})CCE_ADDRESS({scope}, {self.values.text(node.address, LOOSE)})"
         if 0 not in self.homes or not is_stable(self.arena, node.address):
             return self.put(f"{kind} {self.names.declare(node.buffer)} = {value};")
@@ -258,15 +285,23 @@ cdef tuple printed(Printer printer, Kernel kernel, opening, closing):
     values.arena, values.names, values.file, values.read = &arena, names_in(&arena), kernel.file, set()
     printer.arena, printer.names, printer.values, printer.indent = &arena, values.names, values, ""
     name = identifier(text_at(&arena, at(&arena, root).name) + "_kernel0", True)
-    parameters = ",".join([f"\n    {each}" for each in printer.parameters(at(&arena, root))])
-    printer.lines = [f'extern "C" __global__ __aicore__ void {name}({parameters}) {{']
-    printer.lines += [f"  {line}" for line in opening]
+    parameters = printer.parameters(at(&arena, root))
+    printer.lines = [line if line.startswith("#") else f"  {line}" for line in opening]
+    cdef Py_ssize_t first = len(printer.lines)
     printer.statements(at(&arena, root).body)
-    return name, "\n".join([*printer.lines, *[f"  {line}" for line in closing], "}\n"])
+    if printer.is_mixed and not printer.has_halves:
+        printer.lines[first:] = ["#ifdef CCE_VECTOR_CORE", *printer.lines[first:], "#endif"]
+    printer.lines += [line if line.startswith("#") else f"  {line}" for line in closing]
+    parameters += ["__gm__ uint8_t* __restrict__ cce_workspace"] * printer.has_workspace
+    parameters += ["uint64_t cce_ffts"] * printer.is_mixed
+    listed = ",".join([f"\n    {each}" for each in parameters])
+    body = "\n".join([line.lstrip("\n") for line in printer.lines if line])
+    return name, f'extern "C" __global__ __aicore__ void {name}({listed}) {{\n{body}\n}}\n'
 
 
-def print_c(Kernel kernel not None, opening, closing, spellings, extra_arguments):
-    """The function's name and its text. `spellings` replaces whole instructions."""
+def print_c(Kernel kernel not None, str kind not None, opening, closing, spellings, extra_arguments):
+    """The function's name and its text. `kind` is that of the launch, and `spellings` replaces whole instructions."""
     cdef Printer printer = Printer.__new__(Printer)
     printer.spellings, printer.extra_arguments, printer.homes, printer.pointers = spellings, extra_arguments, {}, {}
+    printer.is_mixed = kind == "mixed"
     return guarded_object(printed, <void*>printer, <void*>kernel, <void*>opening, <void*>closing)

@@ -169,11 +169,13 @@ cdef bint in_reach(Naming* naming, int first, int last) noexcept nogil:
 
 cdef NodeId name_for(Arena* arena, const Common* common) noexcept nogil:
     cdef int op = op_of(arena, common.expression)
-    cdef const char* noun = b"offset" if common.role else b"length" if op == Op.ADD or op == Op.MUL else b"rest"
+    cdef const char* noun = b"offset" if common.role else b"length" if op == Op.MUL else b"rest"
     cdef char text[80]
     if op_of(arena, common.role) == Op.VAR:
         snprintf(text, sizeof(text), b"%.40s_first", name_of(arena, common.role))
         noun = text
+    elif op == Op.ADD and not common.role:
+        noun = b"position"
     elif op == Op.MIN or op == Op.MAX:
         noun = b"count"
     elif op == Op.DIV or op == Op.FLOORDIV:

@@ -63,7 +63,7 @@ cdef inline int holdable(Numbering* numbering, Events* events) noexcept nogil:
 
 
 cdef void list_call(Numbering* numbering, int kind, int source, int sink, int event, int gap, int turn) noexcept nogil:
-    cdef int spare = id_bits(0, numbering.id_count) & ~numbering.events[sink][source].raised
+    cdef int spare = id_bits(0, numbering.id_count) & ~numbering.events[sink][source].raised if kind == SET else 0
     numbering.schedule.signals.push_back(Signal(kind, source, sink, event, NO_REMEDY, spare, gap, turn))
 
 
@@ -249,7 +249,9 @@ cdef void list_body(Numbering* numbering, int body) noexcept nogil:
     list_sets(numbering, gaps[body].sets, gap_after(body))
     while step < steps[body].end:
         list_waits(numbering, gaps[step].waits, gap_before(step))
-        if steps[step].may_repeat and steps[step].pipes:
+        if steps[step].drains:
+            list_call(numbering, DRAIN, Pipe.S, Pipe.ALL, 0, gap_before(step), 0)
+        elif steps[step].may_repeat and steps[step].pipes:
             list_loop(numbering, step)
         elif steps[step].kind != LEAF and steps[step].pipes:
             list_edge(numbering, ENTER, step, 0)

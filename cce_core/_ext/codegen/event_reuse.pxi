@@ -8,7 +8,7 @@ cdef enum:
 cdef enum SignalKind:
     SET
     WAIT
-    DRAIN  # a barrier on one pipe
+    DRAIN  # a barrier
     ENTER  # a body, which END closes
     OTHERWISE  # between the two bodies of a branch
     END
@@ -82,8 +82,8 @@ cdef int list_moves(Reuse* reuse, int index) noexcept nogil:
         signal = &reuse.signals[0][index]
         if signal.kind <= WAIT:
             add_signal(reuse, index)
-        elif signal.kind == OTHERWISE:
-            add_edge(reuse, OTHERWISE, False, False)
+        elif signal.kind == OTHERWISE or (signal.kind == DRAIN and signal.sink == Pipe.ALL):
+            add_edge(reuse, signal.kind, False, False)
         elif signal.kind == ENTER:
             step = &reuse.program.steps[signal.gap]
             add_edge(reuse, ENTER, False, False)

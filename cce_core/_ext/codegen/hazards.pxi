@@ -79,10 +79,35 @@ cdef int declaring_loop(Program* program, Buffer* first, Buffer* second) noexcep
 
 
 cdef inline bint trips_are_apart(Scan* scan, Buffer* buffer) noexcept nogil:
-    """A parallel loop promises it of the bytes of its arguments, which says nothing of whole blocks."""
+    """A parallel loop promises it of bytes. Older chips write whole blocks of GM, and lowering spare lanes of UB."""
     if at(scan.program.arena, scan.program.steps[scan.loop].node).mode != LoopKind.PARALLEL:
         return False
+    if feeds_cube(buffer.scope):
+        return buffer.declaration < scan.loop and scan.program.context.machine.cubes
     return buffer.node and not buffer.declaration and scan.program.context.machine.copies_bytes
+
+
+cdef bint advances_by_its_count(Program* program, MemoryAccess* access, NodeId variable, int level) noexcept nogil:
+    """Whether it is `count` runs from `variable*count` on, and so never meets itself, though the count is unknown."""
+    cdef StridedTerm* runs = NULL
+    cdef StridedTerm* start = NULL
+    cdef StridedTerm* term
+    cdef int index
+    for index in range(access.first_term, access.first_term + access.term_count):
+        term = &program.terms[index]
+        if term.level <= level:
+            continue
+        if not runs and term.limit and term.atom != variable:
+            runs = term
+        elif not start and op_of(program.arena, term.atom) == Op.MUL:
+            start = term
+        else:
+            return False
+    if not runs or not start or not access.run <= runs.stride <= start.stride:
+        return False
+    cdef Node* product = at(program.arena, start.atom)
+    cdef NodeId count = product.right if product.left == variable else product.left if product.right == variable else 0
+    return count and as_limit(program, count) == runs.limit and level_of(program, count) <= level
 
 
 cdef bint conflict(Scan* scan, MemoryAccess* earlier, MemoryAccess* later) noexcept nogil:
@@ -92,6 +117,8 @@ cdef bint conflict(Scan* scan, MemoryAccess* earlier, MemoryAccess* later) noexc
     cdef int64_t shift = second.address - first.address
     cdef int owner, level = program.steps[scan.body].depth
     cdef NodeId advanced = 0
+    if earlier.buffer == ATOMIC_MODE and earlier.pipe != later.pipe:
+        return False
     if first != second:
         if first.scope != second.scope or first.scope == Scope.GM:
             return False
@@ -101,12 +128,14 @@ cdef bint conflict(Scan* scan, MemoryAccess* earlier, MemoryAccess* later) noexc
         if scan.same_turn != (first == second and first.doubled and first.loop == scan.loop):
             return False
         owner = declaring_loop(program, first, second)
-        if owner > scan.loop or trips_are_apart(scan, first):
+        if owner > scan.loop or (first == second and trips_are_apart(scan, first)):
             return False
         if owner == scan.loop and program.steps[owner].loop:
             level = 0
         else:
             level, advanced = level - 1, at(program.arena, program.steps[scan.loop].node).variable
+    if advanced and earlier == later and advances_by_its_count(program, later, advanced, level):
+        return False
     if first != second and (first.doubled or second.doubled or first.start or second.start):
         return True
     if later.high + shift <= earlier.low or earlier.high <= later.low + shift:
@@ -221,6 +250,10 @@ cdef void resolve(Scan* scan, int sink, Pending* rivals) noexcept nogil:
         rivals[source].access = -1
 
 
+cdef inline bint keeps_own_order(Program* program, int pipe) noexcept nogil:
+    return pipe == Pipe.S or (pipe == Pipe.M and not program.has_short_mad)
+
+
 cdef void check_accesses(Scan* scan, int step) noexcept nogil:
     """Order the step's own accesses after the pending ones. Those of one pipe are adjacent."""
     cdef Program* program = scan.program
@@ -236,9 +269,11 @@ cdef void check_accesses(Scan* scan, int step) noexcept nogil:
         while index < end and program.accesses[index].pipe == sink:
             access = &program.accesses[index]
             index += 1
+            if scan.barriers and keeps_own_order(program, sink):
+                continue
             in_gm = program.buffers[access.buffer].scope == Scope.GM
             for pipe in range(PIPE_COUNT):
-                if others >> pipe & 1 and (pipe == sink) == scan.barriers and not pipe == sink == Pipe.S:
+                if others >> pipe & 1 and (pipe == sink) == scan.barriers:
                     known = scan.paths.back().known[sink][pipe]
                     find_rival(scan, access, &scan.pending[list_of(pipe, in_gm, True)], known, &rivals[pipe])
                     if access.writes:
@@ -323,9 +358,12 @@ cdef void replay(Scan* scan, int index) noexcept nogil:
     """Run a statement on the clocks, loops once, and check its accesses on the way."""
     cdef Step* step = &scan.program.steps[index]
     cdef Gaps* gaps = &scan.schedule.gaps[index]
-    cdef int before = scan.epoch + index - 1, after = scan.epoch + step.end - 1
+    cdef int pair, before = scan.epoch + index - 1, after = scan.epoch + step.end - 1
     replay_waits(scan, gaps.waits, before)
     check_accesses(scan, index)
+    if step.drains:
+        for pair in range(PIPE_COUNT * PIPE_COUNT):
+            scan.paths.back().known[pair // PIPE_COUNT][pair % PIPE_COUNT] = before
     if step.kind == LOOP:
         replay_carried(scan, index, False)
         if step.may_skip:

@@ -3,6 +3,7 @@
 cdef enum:
     FRACTAL_BYTES = 512
     FRACTAL_ROWS = 16
+    LONG_MAD = 10  # fractals of the result
 
 cdef struct Call:
     Program* program
@@ -187,7 +188,8 @@ cdef int64_t result_bytes(Call* call, int position, const OperandRow* row) noexc
 cdef void access_fractals(Call* call, const OperandRow* row) noexcept nogil:
     cdef int64_t repeats = field(call, call.row.repeat).high
     if row.inner < 0:
-        close_access(call.program, 0, capped_product(repeats, FRACTAL_BYTES))
+        add_repeats(call, Interval(1, 1), FRACTAL_BYTES)
+        close_access(call.program, 0, FRACTAL_BYTES)
         return
     cdef Interval inner = field(call, row.inner), outer = field(call, row.outer)
     if row.layout == Layout.WINDOWS:
@@ -336,6 +338,7 @@ cdef int record_operands(Program* program, NodeId statement) except -1 nogil:
     cdef Node node = at(program.arena, at(program.arena, statement).expression)[0]
     cdef Call call
     cdef NodeId argument
+    cdef int64_t fractals
     cdef int index
     call.program, call.statement, call.fn, call.row = program, statement, node.mode, row_of(node.mode)
     call.dtype, call.count = node.dtype, count_of(program.arena, node.arguments)
@@ -355,6 +358,11 @@ cdef int record_operands(Program* program, NodeId statement) except -1 nogil:
         access_operand(&call, index % call.count)
     access_register(&call, Register.COMPARE_MASK, COMPARE_MASK)
     access_register(&call, Register.ATOMIC_MODE, ATOMIC_MODE)
+    if call.row.writes == Register.ATOMIC_MODE and program.context.machine.cubes:
+        access_whole(program, ATOMIC_MODE, Pipe.FIX, True)  # Fixpipe obeys it too
+    if call.row.unit == Unit.CUBE:
+        fractals = capped_product(field(&call, 3).low // FRACTAL_ROWS, field(&call, 5).low // FRACTAL_ROWS)
+        program.has_short_mad |= fractals < LONG_MAD
     if call.fn == Fn.SET_VECTOR_MASK:
         program.mask = node.arguments
     elif call.row.writes == Register.MASK_MODE and program.counts != (call.fn == Fn.SET_MASK_COUNT):

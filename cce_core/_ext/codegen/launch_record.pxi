@@ -1,4 +1,4 @@
-# What a launcher must know of a built kernel: its arguments, its cores and the slack after each argument.
+# What a launcher must know of a built kernel: its cores, its arguments with their slack, and its workspace.
 
 
 cdef int64_t overrun(Program* program, MemoryAccess* access) noexcept nogil:
@@ -42,7 +42,9 @@ cdef dict launch_of(Program* program):
     cdef MemoryAccess* access
     cdef NodeId shape
     cdef int index, axis
-    arguments, cores = [], 1
+    cdef NodeId cores = make_int(arena, DType.INT32, 1)
+    cdef int kind = launch_kind(arena, program.kernel, program.context.machine)
+    arguments = []
     for index in range(count_of(arena, kernel.buffers)):
         shape = at(arena, item(arena, kernel.buffers, index)).shape
         entry = symbol_entry(arena, item(arena, kernel.buffers, index))
@@ -57,12 +59,24 @@ cdef dict launch_of(Program* program):
     for index in range(count_of(arena, kernel.body)):
         node = at(arena, item(arena, kernel.body, index))
         if node.op == Op.CORES:
-            cores = number_or_text(arena, node.core_count)
+            cores = node.core_count
     parameters = [
         symbol_entry(arena, item(arena, kernel.parameters, index))
         for index in range(count_of(arena, kernel.parameters))
     ]
-    return {"cores": "blockDim" if cores == INT32_MAX else cores, "arguments": arguments, "parameters": parameters}
+    cdef NodeId blocks = cores
+    if kind == MIXED_LAUNCH:
+        blocks = make_binary(arena, Op.DIV, cores, make_int(arena, dtype_of(arena, cores), 2))
+        blocks = simplify_exactly(program.context.facts, blocks)
+    is_open = is_int_equal(arena, cores, INT32_MAX)
+    return {
+        "cores": "blockDim" if is_open else number_or_text(arena, cores),
+        "kind": LAUNCH_KINDS[kind],
+        "blocks": "blockDim" if is_open else number_or_text(arena, blocks),
+        "arguments": arguments,
+        "parameters": parameters,
+        "workspace_bytes": number_or_text(arena, plan_workspace(program)),
+    }
 
 
 cdef object survey_launch(Arena* source, NodeId kernel, const Machine* machine, void* file):
