@@ -61,14 +61,18 @@ cdef void add_in_whole_blocks(Emitter* em, Shape* shape, Operand* destination, O
         add_blocks(em, &windows.shape, &windows.outer, &windows.staged)
 
 
+cdef void begin_atomic(Emitter* em, int op, int dtype) noexcept nogil:
+    cdef int mode = Fn.SET_ATOMIC_ADD if op == Op.ADD else Fn.SET_ATOMIC_MAX if op == Op.MAX else Fn.SET_ATOMIC_MIN
+    put_call(em, atomic_type_setting(dtype), NULL, 0, em.machine.prices.setting)
+    put_call(em, mode, NULL, 0, em.machine.prices.setting)
+
+
 cdef void update_atomically(Emitter* em, int op, Shape* shape, Operand* destination, Operand* source) noexcept nogil:
     """`can_be_atomic` must hold."""
     if not has_instruction(em.machine, Fn.SET_ATOMIC_MAX):
         add_in_whole_blocks(em, shape, destination, source)
         return
-    cdef int mode = Fn.SET_ATOMIC_ADD if op == Op.ADD else Fn.SET_ATOMIC_MAX if op == Op.MAX else Fn.SET_ATOMIC_MIN
-    put_call(em, atomic_type_setting(destination.dtype), NULL, 0, em.machine.prices.setting)
-    put_call(em, mode, NULL, 0, em.machine.prices.setting)
+    begin_atomic(em, op, destination.dtype)
     copy_out(em, shape, destination, source)  # which stores each element once, and nothing else
     put_call(em, Fn.SET_ATOMIC_NONE, NULL, 0, em.machine.prices.setting)
     em.tally.report.pattern = b"atomic_bursts"

@@ -198,6 +198,8 @@ cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
         refuse(em.context, em.statement, b"this expression has over 20000 nodes: store parts of it first", b"", b"")
     if node.op <= Op.VAR or (node.op == Op.LOAD and not needs_expanding(em, node.index)):
         return value
+    if node.op == Op.CALL and node.mode == Fn.IS_CUBE_CORE:
+        return value
     if node.op == Op.CALL:
         return expand_call(em, &node)
     if node.uses & USES_CALL and node.dtype == DType.FLOAT32 and supports(em.machine, Fn.VDIV, DType.FLOAT32):

@@ -157,13 +157,13 @@ cdef int lower_branch(Emitter* em, Walk* walk, NodeId branch, Node* node) except
     return 0
 
 
-cdef int lower_allocation(Emitter* em, NodeId statement, Node* node) except -1 nogil:
+cdef int lower_allocation(Emitter* em, Cube* cube, NodeId statement, Node* node) except -1 nogil:
     cdef long long size = byte_width(dtype_of(em.arena, node.buffer))
     cdef int index
     if dtype_of(em.arena, node.buffer) == DType.BFLOAT16:
         require_bfloat16(em)
     if at(em.arena, node.buffer).mode == Scope.GM and note(em, node.buffer).region:
-        refuse(em.context, statement, b"all cores share a GM workspace: allocate it outside loops and branches", b"", b"")
+        refuse(em.context, statement, b"all cores share a GM workspace: allocate it outside loops", b"", b"")
     for index in range(count_of(em.arena, node.extents)):
         size = min(
             size * max(upper_bound(em, size_of(em, item(em.arena, node.extents, index))), 0), <long long>UNBOUNDED
@@ -171,6 +171,8 @@ cdef int lower_allocation(Emitter* em, NodeId statement, Node* node) except -1 n
     if at(em.arena, node.buffer).mode == Scope.UB:
         em.live_bytes += size
     put(em, statement)
+    if is_cleared_first(cube, node.buffer):
+        clear_allocation(em, node)
     if note(em, node.buffer).tracked and at(em.arena, node.buffer).mode != Scope.GM:
         track_positions(em, statement)
     return 0
@@ -196,7 +198,7 @@ cdef int lower_on_cores(Emitter* em, Walk* walk, NodeId block, int index) except
     cdef Node cores = at(em.arena, item(em.arena, block, index))[0]
     cdef size_t position = em.stream.size()
     walk.core_count = core_count(em, walk.parameters, cores.core_count)
-    walk.deciding_branch = deciding_branch(em, block, index + 1)
+    walk.deciding_branch = 0 if em.crosses_cores or em.has_halves else deciding_branch(em, block, index + 1)
     know_loop(em, cores.variable, number(em, DType.INT32, 0), walk.core_count)
     walk.guesses += size_of(em, walk.core_count).expr != 0
     em.weight *= max(guess(em, size_of(em, walk.core_count)), 0)
@@ -204,6 +206,8 @@ cdef int lower_on_cores(Emitter* em, Walk* walk, NodeId block, int index) except
         em.core = 0
     put(em, item(em.arena, block, index))
     lower_items(em, walk, block, index + 1)
+    if em.tally.one_core and (em.crosses_cores or em.has_halves):
+        refuse(em.context, em.statement, b"cores that signal cannot take turns, yet this {}", em.tally.one_core, b"")
     if em.tally.one_core:
         em.stream[position] = 0
         run_in_turn(em, position, cores.variable, walk.core_count)
@@ -254,7 +258,7 @@ cdef int lower_item(Emitter* em, Walk* walk, NodeId statement, Node* node) excep
         walk.loops.clear()
         return lower_store(em, walk, statement)
     if node.op == Op.ALLOCATE:
-        return lower_allocation(em, statement, node)
+        return lower_allocation(em, walk.cube, statement, node)
     if node.op == Op.PRODUCE or node.op == Op.BLOCK:
         return lower_items(em, walk, node.block if node.op == Op.PRODUCE else statement, 0)
     if node.op == Op.BRANCH:
@@ -297,7 +301,7 @@ cdef void start_emitter(Emitter* em, Context* context) noexcept nogil:
     memset(&em.tally, 0, sizeof(Tally))
     em.weight, em.trials, em.core, em.live_bytes, em.scratch_count, em.loop_count = 1, 0, 0, 0, 0, 0
     em.has_positions = em.core_in_lets = em.handwritten = em.sets_masks = em.has_instructions = False
-    em.has_fixed_tiles = em.avoids_waits = False
+    em.has_fixed_tiles = em.avoids_waits = em.has_halves = em.crosses_cores = False
     em.estimate = em.room = em.countings = 0
     em.stream.reserve(64)
     em.frames.reserve(16)
@@ -341,8 +345,12 @@ cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nog
 
 cdef NodeId emit_instructions(Context* context, NodeId root) except -1 nogil:
     cdef Cube cube
+    if context.machine.cubes:
+        root = forward_results(context.arena, root)
     cdef NodeId lowered = emit_kernel(context, &cube, root)
-    while move_evicted(context, &cube, &root):
+    while move_evicted(context, &cube, &root) or cube.is_stale:
+        if context.reports:
+            (<vector[Report]*>context.reports).clear()
         lowered = emit_kernel(context, &cube, root)
     return lowered
 

@@ -99,6 +99,8 @@ cdef cppclass Emitter(Ranges):
     int loop_count
     int estimate  # Fn.REC or Fn.RSQRT, if the nest's tag asks for the bare instruction
     bint has_fixed_tiles
+    bint has_halves  # whether it branches on is_cube_core()
+    bint crosses_cores  # whether it signals other cores, or waits for them
     bint avoids_waits  # whether the scalar unit keeps off UB, so that it can issue the next tile's loads early
     bint has_positions  # whether fargmax or fargmin updates any buffer
     bint core_in_lets  # whether a let depends on the core

@@ -38,7 +38,8 @@ cdef void survey_call(Emitter* em, NodeId call) noexcept nogil:
     cdef NodeId argument, arguments = at(em.arena, call).arguments
     cdef int index, fn = at(em.arena, call).mode
     em.handwritten |= uses_vector_mask(fn) or fn == Fn.SET_VECTOR_MASK
-    em.has_instructions |= is_instruction(fn)
+    em.has_instructions |= is_instruction(fn) and not crosses_cores(fn)
+    em.crosses_cores |= crosses_cores(fn)
     em.sets_masks |= fn == Fn.SET_VECTOR_MASK
     for index in range(count_of(em.arena, arguments)):
         argument = item(em.arena, arguments, index)
@@ -48,6 +49,13 @@ cdef void survey_call(Emitter* em, NodeId call) noexcept nogil:
             note(em, at(em.arena, argument).buffer).opaque = True
         elif op_of(em.arena, argument) == Op.LOAD and fn == Fn.REG:
             note(em, at(em.arena, argument).buffer).opaque = True
+
+
+cdef bint asks_for_core_kind(Arena* arena, NodeId condition) noexcept nogil:
+    cdef Node* test = at(arena, condition)
+    if Op.AND <= test.op <= Op.NOT and test.uses & USES_CALL:
+        return asks_for_core_kind(arena, test.a) or asks_for_core_kind(arena, test.b)
+    return test.op == Op.CALL and test.mode == Fn.IS_CUBE_CORE
 
 
 cdef void survey_block(Emitter* em, NodeId block, int region) noexcept nogil:
@@ -62,6 +70,7 @@ cdef void survey_block(Emitter* em, NodeId block, int region) noexcept nogil:
         elif node.op == Op.FOR:
             survey_block(em, node.body, add_region(em, statement, region, False))
         elif node.op == Op.BRANCH:
+            em.has_halves |= asks_for_core_kind(em.arena, node.condition)
             survey_block(em, node.then, add_region(em, statement, region, False))
             survey_block(em, node.otherwise, add_region(em, statement, region, True))
         elif node.op == Op.PRODUCE or node.op == Op.BLOCK:

@@ -313,7 +313,9 @@ cdef NodeId visit_block(Cutter* cutter, NodeId block) except -1 nogil:
     for index in range(count_of(arena, block)):
         statement = item(arena, block, index)
         op = op_of(arena, statement)
-        if Op.FOR <= op <= Op.PRODUCE and meaning_of(arena, tag) == Tag.HINT:
+        if op == Op.FOR and at(arena, statement).uses & USES_CUBE_SCOPE:
+            cutter.rewriter.statements.push_back(statement)
+        elif Op.FOR <= op <= Op.PRODUCE and meaning_of(arena, tag) == Tag.HINT:
             changed |= visit_statement(cutter, statement)
         else:
             cutter.rewriter.statements.push_back(statement)
@@ -332,7 +334,7 @@ cdef NodeId cut_loops(Context* context, NodeId kernel) except -1 nogil:
     cdef Cutter cutter
     cdef Node* node
     cdef NodeId position
-    if root.uses & (USES_CUBE_SCOPE | USES_RICH):
+    if not suits_passes(context, kernel):
         return kernel
     cutter.divides = False
     for position in range(kernel):

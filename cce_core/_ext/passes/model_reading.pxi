@@ -117,7 +117,7 @@ cdef void read_allocation(Reader* reader, Cursor* cursor, NodeId statement) noex
     cdef Buffer* buffer = buffer_for(reader, node.buffer)
     cdef NodeId extent
     cdef int index
-    if buffer.scope == Scope.GM:  # a workspace, which is like an argument from here on
+    if buffer.scope == Scope.GM or at(arena, node.buffer).uses & USES_CUBE_SCOPE:  # a workspace is like an argument
         cursor.last = insert_after(reader.program, cursor.last, Kind.OTHER)
         cursor.last.source = statement
         return
@@ -154,7 +154,12 @@ cdef bint read_work(Reader* reader, Cursor* cursor, NodeId statement) noexcept n
     cdef Item* before = cursor.last
     cdef Nest* nest = new_nest(program)
     cursor.tag = 0
-    if read_nest(reader, nest, statement, tag):
+    if node.uses & USES_CUBE_SCOPE and node.op != Op.BRANCH:
+        if tag:
+            append_other(reader, cursor, tag)
+        append_other(reader, cursor, statement)
+        return True
+    if not node.uses & USES_CUBE_SCOPE and read_nest(reader, nest, statement, tag):
         if nest.steering:
             fill_before_one_hot(program, cursor, nest)
         if nest.guard:
@@ -208,6 +213,9 @@ cdef bint read_block(Reader* reader, Cursor* cursor, NodeId block) noexcept nogi
                 return False
         elif node.op != Op.EVALUATE:
             append_other(reader, cursor, statement)
+        elif op_of(arena, node.expression) == Op.CALL and crosses_cores(at(arena, node.expression).mode):
+            reader.program.crosses_cores = True
+            append_other(reader, cursor, statement)
         elif node.uses & USES_CALL:
             return False  # an instruction may set or rely on state that the model does not see
     return True
@@ -216,7 +224,13 @@ cdef bint read_block(Reader* reader, Cursor* cursor, NodeId block) noexcept nogi
 cdef bint read_program(Program* program, NodeId body) noexcept nogil:
     """False if the kernel has to stay as it is."""
     cdef Reader reader
+    cdef Buffer* buffer
+    cdef size_t index
     reader.program, reader.depth = program, 0
     reader.slot.assign(program.arena.nodes.size(), 0)
     program.body = read_list(&reader, body)
+    for index in range(program.buffers.size() if program.crosses_cores else 0):
+        buffer = program.buffers[index]
+        # Across a signal, another core may have written what this one does.
+        buffer.pinned |= buffer.scope == Scope.GM and buffer.writes > 0
     return program.body != NULL

@@ -156,6 +156,7 @@ cdef cppclass Program:
     bint changed
     bint has_guards
     bint has_fixed_tiles
+    bint crosses_cores
     bint has_loops  # apart from those that are axes of a nest
     int stamp
     int64_t tile_budget  # bytes of UB that larger tiles may fill
@@ -300,3 +301,8 @@ cdef inline NodeId placeholder(Program* program, int operand, int dtype) noexcep
 cdef inline int operand_of(Arena* arena, NodeId template) noexcept nogil:
     """The operand that a placeholder stands for; 0 for any other node."""
     return -at(arena, template).serial if at(arena, template).op == Op.VAR and at(arena, template).serial < 0 else 0
+
+
+cdef inline bint suits_passes(Context* context, NodeId kernel) noexcept nogil:
+    """They leave the cube's nests alone. Only where it is a core of its own does that leave them anything."""
+    return not at(context.arena, kernel).uses & (USES_RICH | (0 if context.machine.cubes else USES_CUBE_SCOPE))

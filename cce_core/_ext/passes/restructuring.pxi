@@ -25,11 +25,12 @@ cdef NodeId restructure(Context* context, NodeId kernel) except -1 nogil:
     cdef Node root = at(context.arena, kernel)[0]
     cdef int64_t capacity = 0 if context.frugal else context.machine.capacity[<int>Scope.UB]
     cdef Program program
-    if root.uses & (USES_CUBE_SCOPE | USES_RICH):
+    if not suits_passes(context, kernel):
         return kernel
     program.arena, program.machine = context.arena, context.machine
     program.ranges.arena = context.arena
     program.changed = program.has_guards = program.has_loops = program.has_fixed_tiles = False
+    program.crosses_cores = False
     program.stamp, program.free_bytes = 0, 0
     # The rest of UB is left for the emitter's scratch.
     program.tile_budget, program.budget = capacity // 2, capacity * 3 // 4

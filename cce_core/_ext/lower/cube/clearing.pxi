@@ -21,12 +21,19 @@ cdef inline NodeId sole_statement(Emitter* em, NodeId block) noexcept nogil:
     return found[0] if list_statements(em, block, found, 0) == 1 else 0
 
 
+cdef inline bint is_bias(Emitter* em, NodeId value) noexcept nogil:
+    cdef Node* load = at(em.arena, value)
+    return load.op == Op.LOAD and at(em.arena, load.buffer).mode == Scope.BT and is_stable(em.arena, load.index)
+
+
 cdef bint clears_result(Emitter* em, Cube* cube, NodeId statement) noexcept nogil:
     cdef Node* store = at(em.arena, statement)
     if store.op != Op.STORE or not is_stable(em.arena, store.index):
         return False
     if at(em.arena, store.buffer).mode != Scope.L0C and not why_evicted(cube, store.buffer):
         return False
+    if is_bias(em, store.value):
+        return at(em.arena, store.buffer).mode == Scope.L0C
     if op_of(em.arena, store.value) == Op.FLOAT:
         return float_value(em.arena, store.value) == 0
     return op_of(em.arena, store.value) == Op.INT and int_value(em.arena, store.value) == 0
@@ -53,7 +60,7 @@ cdef NodeId find_update(Emitter* em, Cube* cube, vector[NodeId]* loops) noexcept
     cdef NodeId pair[2]
     if loops.empty() or list_statements(em, at(em.arena, loops.back()).body, pair, 0) != 2:
         return 0
-    cdef Clearing clearing = Clearing(pair[0], 0, <int>loops.size(), ALWAYS)
+    cdef Clearing clearing = Clearing(pair[0], 0, 0, <int>loops.size(), ALWAYS)
     cdef Node first = at(em.arena, pair[0])[0]
     cdef NodeId update = pair[1]
     if first.op == Op.BRANCH and not first.otherwise and is_stable(em.arena, first.condition):
@@ -71,6 +78,7 @@ cdef NodeId find_update(Emitter* em, Cube* cube, vector[NodeId]* loops) noexcept
         return 0
     if guarded and clearing.sums != ALWAYS:
         return 0
+    clearing.bias = first.value if is_bias(em, first.value) else 0
     cube.clearing = clearing
     return update
 

@@ -11,23 +11,6 @@ cdef NodeId without_load3d(Emitter* em, NodeId store) noexcept nogil:
     return with_slots(em.arena, store, node.buffer, node.index, item(em.arena, value.arguments, 0), 0)
 
 
-cdef bint reads_by_strides(Emitter* em, Nest* nest, NodeId tree) noexcept nogil:
-    """Whether each load from L1 or L0 is an operand of the nest, and none is in an index or a placeholder."""
-    cdef Node* node = at(em.arena, tree)
-    cdef int index
-    if not node.uses & USES_CUBE_SCOPE:
-        return True
-    if node.op == Op.LOAD or node.op == Op.STORE:
-        if at(em.arena, node.index).uses & USES_CUBE_SCOPE or at(em.arena, node.buffer).mode == Scope.L1_TMP:
-            return False
-    if node.op == Op.LOAD:
-        return leaf_of(em, nest, tree) != NULL
-    for index in range(child_count(em.arena, tree)):
-        if not reads_by_strides(em, nest, child(em.arena, tree, index)):
-            return False
-    return True
-
-
 cdef bint reads_operands(Emitter* em, Nest* nest) noexcept nogil:
     """Whether the nest reads L0A or L0B."""
     cdef int index
@@ -35,10 +18,6 @@ cdef bint reads_operands(Emitter* em, Nest* nest) noexcept nogil:
         if scope_of(em, &nest.operands[index]) in (Scope.L0A, Scope.L0B):
             return True
     return False
-
-
-cdef inline bint is_placeholder(Emitter* em, Cube* cube) noexcept nogil:
-    return cube.window and at(em.arena, cube.window).mode == Attr.IM2COL
 
 
 cdef bint is_whole_window(Emitter* em, Cube* cube) noexcept nogil:
@@ -70,8 +49,8 @@ cdef bint emit_vector_sum(
 
 
 cdef int emit_whole(Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId store) except -1 nogil:
-    """Returns an Outcome."""
-    cdef Condition clears = NEVER
+    """Returns an Outcome. If that is PEEL, it may have opened a branch and emitted the nest in the other arm."""
+    cdef Condition free, clears = NEVER
     em.absorbed = -1
     if is_placeholder(em, cube):
         if not is_whole_window(em, cube):
@@ -83,10 +62,17 @@ cdef int emit_whole(Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, in
     if cube.clearing.store and not clears_first(em, cube, nest, loops, &clears):
         return PEEL
     if at(em.arena, nest.operands[0].buffer).mode == Scope.L0C and (cube.clearing.store or reads_operands(em, nest)):
-        return emit_product(em, nest, clears, &cube.summed)
+        return emit_product(em, cube, nest, clears)
     if cube.clearing.store:
         return DONE if emit_vector_sum(em, cube, nest, loops, count, store, clears) else PEEL
-    return DONE if any_order(em, nest) == ALWAYS and emit_staged(em, nest, count - cube.added_loops) else PEEL
+    free = any_order(em, nest)
+    if free != ALWAYS and (free == NEVER or not em.machine.cubes):
+        return PEEL
+    begin_if(em, free)
+    if not emit_staged(em, nest, count - cube.added_loops):
+        end(em)
+        return PEEL
+    return PEEL if begin_else(em) else DONE
 
 
 cdef int give_up(Emitter* em, Cube* cube, NodeId store) except -1 nogil:
@@ -96,6 +82,12 @@ cdef int give_up(Emitter* em, Cube* cube, NodeId store) except -1 nogil:
         refuse(em.context, em.statement, b"an index of this sum needs the vector unit: store it first", b"", b"")
     if at(em.arena, node.buffer).mode == Scope.L0C and at(em.arena, node.value).uses & USES_CUBE_SCOPE:
         why = b"the operands do not have the layout or the types of mad"
+        if em.machine.cubes:
+            why = b"the operands do not have the layout or the types of mad, or zeros after the last of K"
+    elif em.machine.cubes:
+        why = b"the cube has no way to or from UB, and Fixpipe only casts and applies relu"
+    if em.has_halves:
+        refuse(em.context, em.statement, b"the cube's half of a kernel cannot do this: {}", why, b"")
     evict(em, cube, store, why)
     return 0
 
@@ -107,7 +99,7 @@ cdef int lower_in_digits(
     cdef Node loop = at(em.arena, loops[which])[0]
     cdef Size extent = normal_size(em, loop.extent)
     cdef Size groups = quotient(em, extent, divisor), rest = remainder(em, extent, divisor)
-    cdef NodeId name = at(em.arena, loop.variable).name, guard = cube.clearing.guard
+    cdef NodeId name = at(em.arena, loop.variable).name, guard = cube.clearing.guard, bias = cube.clearing.bias
     cdef NodeId high = fresh_var(em.arena, name, DType.INT32)
     cdef Digits digits = Digits(loop.variable, divisor, 0, fresh_var(em.arena, name, DType.INT32))
     cdef vector[NodeId] split
@@ -124,18 +116,23 @@ cdef int lower_in_digits(
         )
         digits.high = node_of(em, groups) if is_rest else high
         cube.clearing.guard = in_digits(em, &digits, guard) if cube.clearing.store else 0
+        cube.clearing.bias = in_digits(em, &digits, bias) if cube.clearing.store else 0
         cube.added_loops += 1
         lower_cube_nest(em, cube, nest, split.data(), <int>split.size(), in_digits(em, &digits, store))
         cube.added_loops -= 1
-    cube.clearing.guard = guard
+    cube.clearing.guard, cube.clearing.bias = guard, bias
     return 0
 
 
 cdef bint split_a_loop(
     Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId store
 ) except -1 nogil:
-    """Lower the nest in digits, if some loop is divided. Only the outermost may leave a rest, to keep the order."""
+    """Lower the nest in digits, if some loop is divided. An inner one may leave a rest only if the order is free.
+
+    Where that depends on the parameters, it returns False within the arm in which it is not.
+    """
     cdef int64_t divisor
+    cdef Condition free
     cdef Node loop
     cdef int which
     if cube.added_loops < MAX_LOOPS:
@@ -146,6 +143,10 @@ cdef bint split_a_loop(
                 if not which or equals(remainder(em, normal_size(em, loop.extent), divisor), 0):
                     lower_in_digits(em, cube, nest, loops, count, store, which, divisor)
                     return True
+                free = NEVER if cube.clearing.store or cube.window else order_is_free(em, loops, count, store)
+                if when(em, free):
+                    lower_in_digits(em, cube, nest, loops, count, store, which, divisor)
+                    return not begin_else(em)
     return False
 
 
@@ -158,8 +159,10 @@ cdef int lower_cube_nest(
     if count <= MAX_LOOPS and is_rectangular(em, loops, count, at(em.arena, store).buffer):
         if not when(em, runs(em, loops, count)):
             return 0
-        if gather(em, nest, loops, count, store) and (is_placeholder(em, cube) or reads_by_strides(em, nest, store)):
+        if gather_on_cube(em, cube, nest, loops, count, store):
             outcome = emit_whole(em, cube, nest, loops, count, store)
+        elif emit_padded(em, cube, nest, loops, count, store):
+            outcome = DONE
         elif split_a_loop(em, cube, nest, loops, count, store):
             outcome = DONE
     if outcome == PEEL and count:
@@ -182,7 +185,7 @@ cdef NodeId lower_on_cube(
         em.tally.report.reason = why_evicted(cube, at(em.arena, statement).buffer)
     if not (at(em.arena, statement).uses & USES_CUBE_SCOPE or cube.clearing.store or is_placeholder(em, cube)):
         return statement
-    if not em.machine.types[<int>Fn.MAD] or em.machine.cubes:
+    if not em.machine.types[<int>Fn.MAD]:
         refuse(em.context, statement, b"{} has no cube path: keep the buffers in UB", em.machine.name, b"")
     if note(em, at(em.arena, statement).buffer).tracked and at(em.arena, statement).uses & USES_CUBE_SCOPE:
         evict(em, cube, statement, b"fargmax and fargmin keep their positions only in UB")

@@ -12,26 +12,30 @@ cdef Operand* copied_operand(Emitter* em, Nest* nest) noexcept nogil:
     return leaf_of(em, nest, value) if op_of(em.arena, value) == Op.LOAD else NULL
 
 
-cdef bint runs_once(Emitter* em, NodeId buffer, int loops) noexcept nogil:
-    """Whether no loop but the nest's own lies between the buffer's allocation and the statement."""
-    cdef int allocated = note(em, buffer).region
-    cdef int region = em.sites[note(em, em.statement).site].region
-    while region and region != allocated:
-        loops -= op_of(em.arena, em.regions[region].statement) == Op.FOR
-        region = em.regions[region].parent
-    return loops >= 0
+cdef bint is_only_writer(Emitter* em, NodeId buffer) noexcept nogil:
+    """Whether the statement is. The 910B pads a copy to L1 with zeros, so there others may store zeros too."""
+    cdef int site = note(em, buffer).site, own = note(em, em.statement).site
+    cdef bint pads_with_zeros = em.machine.cubes and at(em.arena, buffer).mode == Scope.L1
+    if not site or note(em, buffer).opaque:
+        return False
+    if not em.sites[site].previous:
+        return True
+    while site == own or (site and pads_with_zeros and is_zero(em.arena, at(em.arena, em.sites[site].statement).value)):
+        site = em.sites[site].previous
+        if not site:
+            return True
+    return False
 
 
 cdef bint owns_padding(Emitter* em, Nest* nest, int loops) noexcept nogil:
     """Whether what follows each row of the destination, up to a whole unit, can hold nothing that is needed."""
     cdef Operand* destination = &nest.operands[0]
-    cdef int site = note(em, destination.buffer).site
     cdef Size row = nest.shape.extent[0]
-    if not site or em.sites[site].previous or note(em, destination.buffer).opaque:
+    if not is_only_writer(em, destination.buffer):
         return False
     if not row.expr and row.value <= unit_of(scope_of(em, destination), destination.dtype):
         return True  # every run of the statement leaves the same part of a unit alone
-    return runs_once(em, destination.buffer, loops)
+    return runs_once(em, destination.buffer, note(em, em.statement).site, loops)
 
 
 cdef bint runs_forwards(Emitter* em, Shape* shape, Operand* operand) noexcept nogil:
@@ -84,11 +88,33 @@ cdef bint stage_destination(Emitter* em, Nest* nest) noexcept nogil:
     if not starts_on(em, &step.shape, step.operands, unit) or not runs_forwards(em, &step.shape, step.operands):
         return False
     cdef Size count = padded(em, span(em, &step.shape, step.operands, step.shape.rank), unit)
-    scope = Scope.L1 if scope == Scope.L0A or scope == Scope.L0B else Scope.UB
+    scope = Scope.L1 if scope == Scope.L0A or scope == Scope.L0B or scope == Scope.BT else Scope.UB
+    if scope == Scope.UB and em.machine.cubes:
+        return False
     destination.buffer, destination.base = allocate_stage(em, scope, destination.dtype, count), fixed(0)
     destination.pad_free = scope == Scope.L1 and (step.shape.rank == nest.shape.rank)
     step.operands[1].buffer, step.operands[1].base = destination.buffer, destination.base
     return destination.buffer and emit_cube_nest(em, nest) and emit_transfer(em, &step)
+
+
+cdef bint store_result(Emitter* em, Nest* nest) noexcept nogil:
+    """Fixpipe cannot read GM, so every update is an atomic one."""
+    cdef Operand* destination = &nest.operands[0]
+    if nest.own and destination.dtype == DType.BFLOAT16:
+        narrow_update(em, nest)
+    cdef int op = op_of(em.arena, nest.value)
+    if nest.own and not (nest.term and can_be_atomic(em, op, destination.dtype, nest.atomic)):
+        return False
+    cdef Epilogue epilogue = read_epilogue(em.arena, nest.term if nest.own else nest.value)
+    if not epilogue.load or reduced_axes(&nest.shape, destination) or dtype_of(em.arena, nest.value) != destination.dtype:
+        return False
+    cdef Step step = copy_step(&nest.shape, destination, leaf_of(em, nest, epilogue.load))
+    if nest.own:
+        begin_atomic(em, op, destination.dtype)
+    cdef bint stored = emit_fixpipe(em, &step, epilogue.relu)
+    if nest.own:
+        put_call(em, Fn.SET_ATOMIC_NONE, NULL, 0, em.machine.prices.setting)
+    return stored
 
 
 cdef bint emit_cube_nest(Emitter* em, Nest* nest) noexcept nogil:
@@ -99,6 +125,10 @@ cdef bint emit_cube_nest(Emitter* em, Nest* nest) noexcept nogil:
         step = copy_step(&nest.shape, &nest.operands[0], source)
         if emit_transfer(em, &step):
             return True
+    if em.machine.cubes and scope_of(em, nest.operands.data()) == Scope.GM:
+        return store_result(em, nest)
+    if em.machine.cubes and scope_of(em, nest.operands.data()) == Scope.L1 and is_zero(em.arena, nest.value):
+        return clear_l1(em, &nest.shape, nest.operands.data())
     if in_cube(em, nest.operands[0].buffer):
         return stage_destination(em, nest)
     for index in range(1, operand_count(nest)):

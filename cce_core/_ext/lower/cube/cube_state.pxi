@@ -16,10 +16,11 @@ cdef struct Eviction:
     const char* why
     NodeId stand_in  # its replacement, once the kernel has been rewritten
 
-# The store of 0 that stands beside the update in a sum of products.
+# The store of 0, or of a bias, that stands beside the update in a sum of products.
 cdef struct Clearing:
     NodeId store  # absent if the nest at hand has none
     NodeId guard  # under which it would run if it stood in the innermost loop; absent for always
+    NodeId bias  # its value, if that is a load from the bias table
     int depth  # how many of the nest's loops are around it
     Condition sums  # whether the other loops run at all
 
@@ -33,6 +34,9 @@ cdef struct Summed:
 
 cdef cppclass Cube:
     vector[Eviction] evictions
+    vector[NodeId] cleared_first  # buffers of L1 whose padding must be 0
+    bint is_stale  # whether one was added after its allocation had been emitted
+    Size exact[3]  # m, k and n, where the nest at hand has been padded to whole fractals; otherwise 0
     Clearing clearing
     Summed summed
     NodeId window  # the pragma_im2col or pragma_load3d that applies to the next nest
@@ -52,6 +56,8 @@ cdef inline bint in_cube(Emitter* em, NodeId buffer) noexcept nogil:
 cdef inline void start_cube(Cube* cube) noexcept nogil:
     """Before each walk over the kernel. The evictions stay."""
     cube.window = cube.clearing.store = cube.summed.buffer = cube.added_loops = cube.own_padding = 0
+    cube.is_stale = False
+    cube.exact[0] = cube.exact[1] = cube.exact[2] = fixed(0)
 
 
 cdef inline NodeId innermost_loop(Emitter* em) noexcept nogil:
@@ -60,3 +66,7 @@ cdef inline NodeId innermost_loop(Emitter* em) noexcept nogil:
         if em.frames[index].op == Op.FOR:
             return em.frames[index].head
     return 0
+
+
+cdef inline bint is_placeholder(Emitter* em, Cube* cube) noexcept nogil:
+    return cube.window and at(em.arena, cube.window).mode == Attr.IM2COL

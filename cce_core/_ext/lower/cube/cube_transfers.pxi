@@ -19,7 +19,8 @@ cdef bint fill_rows_up(Emitter* em, Step* step, int64_t unit) noexcept nogil:
     if not step.operands[0].pad_free:
         return False
     if scope_of(em, &step.operands[1]) == Scope.GM:
-        return unit == per_block(step.operands[1].dtype)  # a burst may read on to the end of its block
+        # On the older chips a burst may read on to the end of its block.
+        return unit == per_block(step.operands[1].dtype) and not em.machine.copies_bytes
     for side in range(2):
         need_slack(em, step.operands[side].buffer, step.operands[side].dtype, unit - 1)
     step.shape.extent[0] = padded(em, step.shape.extent[0], unit)
@@ -27,6 +28,12 @@ cdef bint fill_rows_up(Emitter* em, Step* step, int64_t unit) noexcept nogil:
 
 
 cdef bint emit_l1_copy(Emitter* em, Step* step, int fn) noexcept nogil:
+    cdef int64_t block = per_block(step.operands[0].dtype)
+    if em.machine.cubes and fn == Fn.COPY_GM_TO_CBUF:
+        if residue(em, step.shape.extent[0], block) or strides_aligned(em, &step.shape, step.operands + 1) != ALWAYS:
+            return emit_nd_to_nz(em, step)
+        if step.shape.rank > 1 and most(em, step.shape.extent[0]) == block and emit_nd_to_nz(em, step):
+            return True
     if not is_aligned(em, &step.shape, step.operands):
         return False
     if fn != Fn.COPY_GM_TO_CBUF and not is_aligned(em, &step.shape, step.operands + 1):
@@ -57,7 +64,9 @@ cdef void split_fractals(Emitter* em, Step* step) noexcept nogil:
     cdef int axis
     step.shape.extent[0] = quotient(em, step.shape.extent[0], fractal)
     step.operands[0].stride[0] = step.operands[1].stride[0] = fixed(fractal)
-    if equals(step.shape.extent[0], 1):
+    if em.machine.cubes and scope_of(em, step.operands + 1) == Scope.L1:
+        swap_axes(&step.shape, step.operands, 2, 0, max(longest_fractal_axis(em, step, fractal), 0))
+    elif equals(step.shape.extent[0], 1):
         for axis in range(1, step.shape.rank):
             stride = step.operands[1].stride[axis]
             if equals(step.operands[0].stride[axis], fractal) and residue(em, stride, fractal) == 0:
@@ -85,7 +94,10 @@ cdef void put_load(Emitter* em, Step* step, bint transposes) noexcept nogil:
     arguments[2] = arguments[5] = node_of(em, fixed(0))
     arguments[3] = node_of(em, step.shape.extent[0])
     arguments[4] = node_of(em, quotient(em, step.operands[1].stride[0], fractal))
-    if from_l1:
+    if not equals(fractal_gap(em, step.operands), 0):
+        step.fn = Fn.LOAD_CBUF_TO_CA_SPACED if step.fn == Fn.LOAD_CBUF_TO_CA else Fn.LOAD_CBUF_TO_CB_SPACED
+        arguments[5], arguments[6] = node_of(em, fractal_gap(em, step.operands)), node_of(em, fixed(transposes))
+    elif from_l1:
         arguments[6] = keyword(em, <const char*>b"true" if transposes else <const char*>b"false")
     put_call(
         em, step.fn, arguments, 6 + from_l1, dma_cycles(em.machine, guess(em, step.shape.extent[0]), FRACTAL_BYTES)
@@ -99,6 +111,8 @@ cdef bint emit_loads(Emitter* em, Step* step) noexcept nogil:
     cdef bint transposes = not equals(step.operands[1].stride[0], 1)
     cdef Step part
     cdef int axis
+    if transposes and byte_width(step.operands[0].dtype) != 2:
+        return emit_square_loads(em, step)
     if transposes:
         if not untranspose(em, step):
             return False
@@ -107,10 +121,10 @@ cdef bint emit_loads(Emitter* em, Step* step) noexcept nogil:
         return False
     if (from_l1 and not is_aligned(em, &step.shape, step.operands + 1)) or not fill_rows_up(em, step, fractal):
         return False
-    if scope_of(em, step.operands) == Scope.L0B:
-        step.fn = Fn.LOAD_CBUF_TO_CB if from_l1 else Fn.LOAD_GM_TO_CB
-    else:
+    if scope_of(em, step.operands) == Scope.L0A:
         step.fn = Fn.LOAD_CBUF_TO_CA if from_l1 else Fn.LOAD_GM_TO_CA
+    else:
+        step.fn = Fn.LOAD_CBUF_TO_CB if from_l1 else Fn.LOAD_GM_TO_CB
     split_fractals(em, step)
     for axis in range(step.shape.rank - 1, 0, -1):
         pin(em, &step.shape, step.operands, 2, axis)
@@ -188,6 +202,23 @@ cdef bint emit_matrix_copy(Emitter* em, Step* step, int fn) noexcept nogil:
     return True
 
 
+cdef bint load_bias(Emitter* em, Step* step) noexcept nogil:
+    cdef int side, dtype = step.operands[0].dtype
+    cdef NodeId arguments[3]
+    if step.shape.rank > 1 or (dtype != DType.FLOAT32 and dtype != DType.INT32):
+        return False
+    if residue(em, step.operands[0].base, SIDE) or residue(em, step.operands[1].base, per_block(dtype)):
+        return False
+    if not fill_rows_up(em, step, SIDE):
+        return False
+    for side in range(2):
+        arguments[side] = pointer(em, &step.operands[side], step.shape.extent[0], Access.READ if side else Access.WRITE)
+    arguments[2] = node_of(em, quotient(em, step.shape.extent[0], SIDE))
+    put_call(em, Fn.COPY_CBUF_TO_BT, arguments, 3, dma_cycles(em.machine, 1, 4 * guess(em, step.shape.extent[0])))
+    describe(em, b"bursts", Fn.COPY_CBUF_TO_BT)
+    return True
+
+
 cdef bint emit_transfer(Emitter* em, Step* ordered) noexcept nogil:
     """Copy, along axes ordered by the destination. False, with nothing emitted, if no instruction can."""
     cdef Step step = ordered[0]
@@ -196,6 +227,10 @@ cdef bint emit_transfer(Emitter* em, Step* ordered) noexcept nogil:
     if to == Scope.L0A or to == Scope.L0B:
         return not converts and (source == Scope.L1 or source == Scope.GM) and emit_loads(em, &step)
     if not equals(step.operands[1].stride[0], 1):
+        return False
+    if to == Scope.BT:
+        return source == Scope.L1 and not converts and load_bias(em, &step)
+    if em.machine.cubes and Scope.UB in (to, source):
         return False
     if to == Scope.UB and source == Scope.L0C:
         return emit_matrix_copy(em, &step, Fn.COPY_MATRIX_CC_TO_UBUF)

@@ -114,6 +114,4 @@ cdef bint move_evicted(Context* context, Cube* cube, NodeId* kernel) except -1 n
         if not cube.evictions[index].stand_in:
             cube.evictions[index].stand_in = stand_in_for(context.arena, cube.evictions[index].buffer)
     kernel[0] = rewritten(context, cube, kernel[0])
-    if context.reports:
-        (<vector[Report]*>context.reports).clear()
     return True

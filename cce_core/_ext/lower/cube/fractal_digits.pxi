@@ -16,15 +16,21 @@ cdef inline int64_t divides(Emitter* em, Node* node, NodeId variable) noexcept n
 
 
 cdef int64_t divisor_of(Emitter* em, NodeId tree, NodeId variable) noexcept nogil:
-    """The first constant above 1 by which the tree divides the variable, or 0."""
+    """The least constant above 1 by which the tree divides the variable, or 0."""
     cdef Node* node = at(em.arena, tree)
-    cdef int64_t found = divides(em, node, variable)
+    cdef int64_t other, found = max(divides(em, node, variable), 1)
     cdef int index
     if node.op > Op.BUFFER:
         for index in range(child_slots(node.op)):
-            if found <= 1 and at(em.arena, slots(node)[index]).uses & at(em.arena, variable).uses:
-                found = divisor_of(em, slots(node)[index], variable)
+            if at(em.arena, slots(node)[index]).uses & at(em.arena, variable).uses:
+                other = divisor_of(em, slots(node)[index], variable)
+                found = other if other and (found == 1 or other < found) else found
     return found if found > 1 else 0
+
+
+cdef inline NodeId joined_digits(Emitter* em, Digits* digits, NodeId high) noexcept nogil:
+    high = make_binary(em.arena, Op.MUL, high, make_int(em.arena, DType.INT32, digits.divisor))
+    return make_binary(em.arena, Op.ADD, high, digits.low)
 
 
 cdef NodeId in_digits(Emitter* em, Digits* digits, NodeId tree) noexcept nogil:
@@ -33,12 +39,16 @@ cdef NodeId in_digits(Emitter* em, Digits* digits, NodeId tree) noexcept nogil:
     cdef vector[NodeId] items
     cdef int index
     if tree == digits.variable:
-        tree = make_binary(em.arena, Op.MUL, digits.high, make_int(em.arena, DType.INT32, digits.divisor))
-        return make_binary(em.arena, Op.ADD, tree, digits.low)
+        return joined_digits(em, digits, digits.high)
     if not node.uses & at(em.arena, digits.variable).uses:
         return tree
-    if divides(em, &node, digits.variable) == digits.divisor:
-        return digits.high if node.op == Op.DIV or node.op == Op.FLOORDIV else digits.low
+    cdef int64_t divisor = divides(em, &node, digits.variable)
+    cdef bint is_quotient = node.op == Op.DIV or node.op == Op.FLOORDIV
+    if divisor == digits.divisor:
+        return digits.high if is_quotient else digits.low
+    if divisor > 0 and divisor % digits.divisor == 0:  # the high digit is divided further
+        tree = make_binary(em.arena, node.op, digits.high, make_int(em.arena, DType.INT32, divisor // digits.divisor))
+        return tree if is_quotient else joined_digits(em, digits, tree)
     if node.op == Op.LIST:
         for index in range(count_of(em.arena, tree)):
             items.push_back(in_digits(em, digits, item(em.arena, tree, index)))

@@ -11,6 +11,7 @@ cdef enum:
     C
     A
     B
+    BIAS
 
 # Sizes, in the instruction's order.
 cdef enum:
@@ -59,7 +60,7 @@ cdef bint has_types(Emitter* em, int result, int a, int b) noexcept nogil:
     if not supports(em.machine, Fn.MAD, a):
         return False
     if is_float(a):
-        return a == b and (result == a or result == DType.FLOAT32)
+        return a == b and (result == DType.FLOAT32 or (result == a and not em.machine.cubes))
     return (b == DType.INT8 and result == DType.INT32) or (a == b == DType.UINT8 and result == DType.UINT32)
 
 
@@ -196,7 +197,47 @@ cdef Size count_terms(Emitter* em, Step* step, Roles* roles, Summed* summed) noe
     return least(em, terms, summed.existing)
 
 
-cdef void put_mad(Emitter* em, Step* step, Roles* roles, Size terms, Condition clears) noexcept nogil:
+cdef bint lies_as_bias(Emitter* em, Step* step, Roles* roles) noexcept nogil:
+    """Whether the bias has one element for each column, side by side."""
+    cdef Operand* bias = &step.operands[BIAS]
+    cdef int axis
+    for axis in range(step.shape.rank):
+        if equals(step.shape.extent[axis], 1):
+            continue
+        if has_role(roles, axis) or equals(step.operands[C].stride[axis], 0):
+            if not equals(bias.stride[axis], 1 if axis == roles.within[N] else SIDE * (axis == roles.across[N])):
+                return False
+        elif residue(em, bias.stride[axis], SIDE):
+            return False
+    return bias.dtype == step.operands[C].dtype and residue(em, bias.base, SIDE) == 0
+
+
+cdef bint is_one_matrix(Emitter* em, NodeId result) noexcept nogil:
+    """Whether all stores to the buffer have one index, so that what one leaves out of a fractal, all do."""
+    cdef int site = note(em, result).site
+    cdef NodeId index = at(em.arena, em.sites[site].statement).index
+    while site and at(em.arena, em.sites[site].statement).index == index:
+        site = em.sites[site].previous
+    return not site and not note(em, result).opaque
+
+
+cdef bint suits_separate_cube(Emitter* em, Cube* cube, Step* step, Roles* roles, Size* sizes) noexcept nogil:
+    """The 910B's mad spoils the rest of a result's fractals, and sums the rest of a block of K."""
+    cdef int axis
+    if residue(em, sizes[M], SIDE) or residue(em, sizes[N], SIDE):
+        if not is_one_matrix(em, step.operands[C].buffer):
+            return False
+    if residue(em, sizes[K], edge_of(step, K)) == 0:
+        return True
+    for axis in range(step.shape.rank):
+        if not has_role(roles, axis) and not equals(step.shape.extent[axis], 1):
+            return False
+    if not pad_with_zeros(em, cube, step.operands[A].buffer, times(em, sizes[M], sizes[K])):
+        return False
+    return pad_with_zeros(em, cube, step.operands[B].buffer, times(em, sizes[K], sizes[N]))
+
+
+cdef void put_mad(Emitter* em, Step* step, Roles* roles, Size* sizes, Condition clears) noexcept nogil:
     cdef NodeId arguments[7]
     cdef Size fractals[3]
     cdef Size reach
@@ -204,7 +245,7 @@ cdef void put_mad(Emitter* em, Step* step, Roles* roles, Size terms, Condition c
     cdef int size, side
     for size in range(3):
         fractals[size] = fractals_in(em, step, roles, size)
-        arguments[3 + size] = node_of(em, terms if size == K else size_in(em, step, roles, size))
+        arguments[3 + size] = node_of(em, sizes[size])
         steps *= max(guess(em, fractals[size]), 1)
     for side in range(3):
         reach = scaled(em, times(em, fractals[side], fractals[(side + 2) % 3]), fractal_of(step, side))
@@ -212,36 +253,51 @@ cdef void put_mad(Emitter* em, Step* step, Roles* roles, Size terms, Condition c
     cdef int64_t cycles = em.machine.prices.mad_issue + steps * em.machine.prices.mad_step
     if begin_if(em, clears):
         arguments[6] = node_of(em, fixed(1))
-        put_call(em, Fn.MAD, arguments, 7, cycles)
+        if step.count > BIAS:
+            arguments[6] = pointer(em, &step.operands[BIAS], sizes[N], Access.READ)
+        put_call(em, Fn.MAD_BIAS if step.count > BIAS else Fn.MAD, arguments, 7, cycles)
     if begin_else(em):
         arguments[6] = node_of(em, fixed(0))
         put_call(em, Fn.MAD, arguments, 7, cycles if clears == NEVER else 0)  # only one arm runs
 
 
-cdef int emit_product(Emitter* em, Nest* nest, Condition clears, Summed* summed) noexcept nogil:
-    """Returns an Outcome. If `clears` holds, the sums start from 0."""
+cdef int emit_product(Emitter* em, Cube* cube, Nest* nest, Condition clears) noexcept nogil:
+    """Returns an Outcome. If `clears` holds, the sums start from 0 or from the bias."""
     cdef size_t depth = em.frames.size()
     cdef Step step
     cdef Roles roles
     cdef Size trip
-    cdef int axis
+    cdef Size sizes[3]
+    cdef int axis, size
     if not read_product(em, nest, &step):
         return EVICT
     if not has_types(em, step.operands[C].dtype, step.operands[A].dtype, step.operands[B].dtype):
         return EVICT
-    merge_axes(em, &step.shape, step.operands, 3)
+    if cube.clearing.store and cube.clearing.bias:
+        add_operand(&step, leaf_of(em, nest, cube.clearing.bias))
+    merge_axes(em, &step.shape, step.operands, step.count)
     if not choose_roles(em, &step, &roles) or not starts_on_fractals(em, &step, &roles):
         return EVICT
     if clears != NEVER and not loops_may_move(em, &step, &roles):
         return PEEL
+    for size in range(3):
+        sizes[size] = count_terms(em, &step, &roles, &cube.summed) if size == K else size_in(em, &step, &roles, size)
+        if not equals(cube.exact[size], 0):
+            if not same(em, sizes[size], padded(em, cube.exact[size], edge_of(&step, size))):
+                return EVICT
+            sizes[size] = cube.exact[size]
+    if step.count > BIAS and not lies_as_bias(em, &step, &roles):
+        return EVICT
+    if em.machine.cubes and not suits_separate_cube(em, cube, &step, &roles, sizes):
+        return EVICT
     for axis in range(step.shape.rank - 1, -1, -1):
         if not has_role(&roles, axis):
             trip = begin_loop(em, step.shape.extent[axis])
-            advance(em, step.operands, 3, axis, trip)
+            advance(em, step.operands, step.count, axis, trip)
             if equals(step.operands[C].stride[axis], 0):
                 clears = both(em, clears, at_most(em, trip, 0))
     cdef bint exact = em.tally.report.exact
-    put_mad(em, &step, &roles, count_terms(em, &step, &roles, summed), clears)
+    put_mad(em, &step, &roles, sizes, clears)
     end_to(em, depth)
     em.tally.report.exact = exact
     describe(em, b"mad", Fn.MAD)

@@ -1,0 +1,72 @@
+"""Nests of L1 and L0 on the 910B, and products whose K is not whole blocks."""
+
+from dataclasses import replace
+
+import pytest
+
+import cce_core as cce
+from examples.matmul import matmul
+from tests.blocked_products import Product
+from tests.lowering import calls
+
+A2 = "ascend910b"
+TYPES = [("float16", "float16"), ("bfloat16", "bfloat16"), ("float32", "float32"), ("int8", "int32")]
+
+
+def on_the_cube(kernel, target=A2, **params):
+    lowered = cce.lower(kernel, target)
+    assert not [str(report) for report in lowered.explain() if report.reason or report.scalar]
+    verdict = cce.verify(kernel, cce.build(lowered), params=params)
+    assert verdict.ok, verdict.message
+    return lowered
+
+
+@pytest.mark.parametrize(("dtype", "result"), TYPES)
+@pytest.mark.parametrize("a_by_k", [False, True])
+@pytest.mark.parametrize("b_by_k", [False, True])
+def test_either_factor_may_be_transposed_and_every_size_has_a_tail(dtype, result, a_by_k, b_by_k):
+    product = Product(37, 77, 41, dtype, result, (32, 64, 32), 32, a_by_k, b_by_k)
+    assert len(calls(on_the_cube(product.kernel()), "mad")) == 2  # one that starts the sums, and one that adds
+
+
+@pytest.mark.parametrize("sizes", [(0, 5, 3), (1, 1, 1), (33, 64, 32), (17, 70, 49)])
+@pytest.mark.parametrize("b_by_k", [False, True])
+def test_every_size_may_be_a_parameter(sizes, b_by_k):
+    product = Product("M", "K", "N", tile=(32, 64, 32), step=32, b_by_k=b_by_k)
+    on_the_cube(product.kernel(), **dict(zip("MKN", sizes, strict=True)))
+
+
+@pytest.mark.parametrize(
+    "epilogue",
+    [
+        {"bias": True, "relu": True, "result": "float16"},
+        {"bias": True, "dtype": "int8", "result": "float16"},
+        {"adds": True},
+        {"adds": True, "result": "bfloat16"},
+    ],
+)
+def test_the_bias_table_and_fixpipe_do_the_epilogue(epilogue):
+    product = replace(Product(20, 64, 45, tile=(32, 32, 32), step=32), **epilogue)
+    assert bool(calls(on_the_cube(product.kernel()), "mad_bias")) == product.bias
+
+
+@pytest.mark.parametrize("target", ["ascend910", A2])
+@pytest.mark.parametrize("b_by_k", [False, True])
+def test_a_k_that_is_not_whole_blocks_stays_on_the_cube(b_by_k, target):
+    product = Product(32, 200, 32, tile=(32, 208, 32), step=208, b_by_k=b_by_k, exact_k=True)
+    lowered = on_the_cube(product.kernel(), target)
+    assert {sizes[1] for sizes in calls(lowered, "mad")} == {200}
+    assert cce.estimate(lowered).cycles < 1.5 * cce.estimate(cce.lower(replace(product, k=208).kernel(), target)).cycles
+
+
+def test_unknown_padding_of_k_is_not_summed():
+    text = Product(16, 40, 16, tile=(16, 48, 16), step=48, exact_k=True).text
+    kernel = cce.parse(text.replace("for (k, 0, 40) {\nif", "for (k, 0, 36) {\nif"))
+    assert "zeros after the last of K" in str(cce.lower(kernel, A2).explain())
+    assert cce.verify(kernel, cce.build(kernel, A2)).ok
+
+
+def test_a_result_that_only_passes_through_ub_goes_by_fixpipe():
+    lowered = on_the_cube(matmul(128, 64), tiles=2)
+    assert len(calls(lowered, "copy_matrix_cc_to_gm")) == 1
+    assert len(calls(lowered, "copy_gm_to_cbuf_multi_nd2nz_b16")) == 2
