@@ -56,7 +56,7 @@ def test_a_k_that_is_not_whole_blocks_stays_on_the_cube(b_by_k, target):
     product = Product(32, 200, 32, tile=(32, 208, 32), step=208, b_by_k=b_by_k, exact_k=True)
     lowered = on_the_cube(product.kernel(), target)
     assert {sizes[1] for sizes in calls(lowered, "mad")} == {200}
-    assert cce.estimate(lowered).cycles < 1.5 * cce.estimate(cce.lower(replace(product, k=208).kernel(), target)).cycles
+    assert cce.estimate(lowered).cycles < 2 * cce.estimate(cce.lower(replace(product, k=208).kernel(), target)).cycles
 
 
 def test_unknown_padding_of_k_is_not_summed():

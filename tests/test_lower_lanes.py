@@ -203,3 +203,19 @@ def test_a_dynamic_length_is_not_left_to_scalar_code(statement):
     built = cce.build(kernel, A2)
     assert cce.verify(kernel, built, params={"n": 1003}).ok
     assert cce.estimate(built, {"n": 50003}).by_class["scalar"] == 0
+
+
+@pytest.mark.parametrize("byte", ["int8", "uint8"])
+@pytest.mark.parametrize(
+    "whole",
+    ["W", "W % 16", "W/16", "floordiv(W, 4) - 7", "floormod(W, 8)*3", "bitwise_and(shift_right(W, 4), 15)", "W*200"],
+)
+@pytest.mark.parametrize("operation", ["*", "/", "+"])
+def test_bytes_are_unpacked_and_scaled_to_the_same_bits(operation, whole, byte):
+    value = f"float16((float32({whole.replace('W', 'int32(w[i])')}) - 8f){operation}float32(x[i]))"
+    buffers = {"y": ("float16", 512), "x": ("float16", 512), "w": (byte, 512)}
+    kernel = on_chip(buffers, loops({"i": 512}, f"y[i] = {value}"))
+    x = np.random.default_rng(0).integers(0, 0x7C00, 512).astype(np.uint16).view(np.float16)
+    inputs = {"gm_x": x, "gm_w": np.arange(512).astype(byte)}
+    wanted = cce.simulate(kernel, inputs, target=A2)["gm_y"]
+    np.testing.assert_array_equal(cce.simulate(cce.lower(kernel, A2), inputs)["gm_y"], wanted)

@@ -75,6 +75,6 @@ TILES = {
     "silu": (activation("V*sigmoid(V)"), 1),
     "quantising": (activation("V*20f", "int8"), 0.5),
     "rotated pairs": (rotation(), 1.2),
-    "int4": (unpacking(), 1.6),
+    "int4": (unpacking(), 1.2),
     "prefix sums": (prefix_sums(), 1.1),
 }

@@ -372,6 +372,10 @@ cdef bint compute_cast(Emitter* em, Nest* nest, NodeId cast, Operand* into) noex
         staged.dtype = stored_as(dtype_of(em.arena, operand))
         compute(em, nest, operand, &staged)
         return True
+    cdef NodeId narrower = narrowed_cast(em, cast)
+    if narrower and not is_computed(nest, operand):
+        compute(em, nest, narrower, into)
+        return True
     cdef int fn = find_conversion(em, cast), source = dtype_of(em.arena, operand)
     if source == DType.BFLOAT16 and leaf_of(em, nest, operand):
         if widen_halves(em, &nest.shape, into, leaf_of(em, nest, operand)):

@@ -54,6 +54,8 @@ cdef int lower_store(Emitter* em, Walk* walk, NodeId statement) except -1 nogil:
     report.scalar = em.tally.scalar_loops > before.scalar_loops
     if not report.scalar and plain and is_one_of_many(em, walk):
         report.scalar, report.reason = True, b"the loops around it hold other statements, so each trip does one element"
+    if not walk.cube.evictions.empty() and why_evicted(walk.cube, at(em.arena, statement).buffer):
+        report.reason = why_evicted(walk.cube, at(em.arena, statement).buffer)
     report.cycles = em.tally.cycles - before.cycles
     if em.context.reports:
         (<vector[Report]*>em.context.reports).push_back(report[0])

@@ -32,6 +32,13 @@ cdef NodeId converted(Emitter* em, int dtype, NodeId value) noexcept nogil:
     return make_cast(em.arena, dtype, Rounding.PLAIN, value)
 
 
+cdef bint is_zero(Arena* arena, NodeId value) noexcept nogil:
+    """Whether all its bits are."""
+    while op_of(arena, value) == Op.CAST:
+        value = at(arena, value).operand
+    return Op.INT <= op_of(arena, value) <= Op.FLOAT and int_value(arena, value) == 0
+
+
 cdef NodeId bitwise(Emitter* em, int fn, NodeId a, NodeId b) noexcept nogil:
     """`b` is absent for a function of one operand."""
     cdef NodeId arguments[2]

@@ -36,7 +36,7 @@ cdef bint clears_result(Emitter* em, Cube* cube, NodeId statement) noexcept nogi
         return at(em.arena, store.buffer).mode == Scope.L0C
     if op_of(em.arena, store.value) == Op.FLOAT:
         return float_value(em.arena, store.value) == 0
-    return op_of(em.arena, store.value) == Op.INT and int_value(em.arena, store.value) == 0
+    return is_zero(em.arena, store.value)
 
 
 cdef bint add_inner_loop(Emitter* em, Clearing* clearing, vector[NodeId]* loops, NodeId statement) noexcept nogil:

@@ -117,9 +117,9 @@ cdef int lower_in_digits(
         digits.high = node_of(em, groups) if is_rest else high
         cube.clearing.guard = in_digits(em, &digits, guard) if cube.clearing.store else 0
         cube.clearing.bias = in_digits(em, &digits, bias) if cube.clearing.store else 0
-        cube.added_loops += 1
+        cube.added_loops += not is_rest
         lower_cube_nest(em, cube, nest, split.data(), <int>split.size(), in_digits(em, &digits, store))
-        cube.added_loops -= 1
+        cube.added_loops -= not is_rest
     cube.clearing.guard, cube.clearing.bias = guard, bias
     return 0
 
@@ -181,8 +181,6 @@ cdef NodeId lower_on_cube(
     """Lower a store in its loops if it belongs to the cube path. If not, return it for the vector emitters."""
     if cube.window:
         statement = without_load3d(em, statement)
-    if not cube.evictions.empty():
-        em.tally.report.reason = why_evicted(cube, at(em.arena, statement).buffer)
     if not (at(em.arena, statement).uses & USES_CUBE_SCOPE or cube.clearing.store or is_placeholder(em, cube)):
         return statement
     if not em.machine.types[<int>Fn.MAD]:

@@ -16,10 +16,6 @@ cdef const char* quant_mode(int source, int result) noexcept nogil:
     return <const char*>b"DEQF16" if source == DType.INT32 and result == DType.FLOAT16 else NULL
 
 
-cdef inline bint is_zero(Arena* arena, NodeId value) noexcept nogil:
-    return Op.INT <= op_of(arena, value) <= Op.FLOAT and int_value(arena, value) == 0
-
-
 cdef Epilogue read_epilogue(Arena* arena, NodeId value) noexcept nogil:
     """Rounding keeps order and 0, so a relu may stand on either side of it. Widening the result again is exact."""
     cdef Epilogue found = Epilogue(0, False)

@@ -232,9 +232,9 @@ cdef bint suits_separate_cube(Emitter* em, Cube* cube, Step* step, Roles* roles,
     for axis in range(step.shape.rank):
         if not has_role(roles, axis) and not equals(step.shape.extent[axis], 1):
             return False
-    if not pad_with_zeros(em, cube, step.operands[A].buffer, times(em, sizes[M], sizes[K])):
+    if not pad_with_zeros(em, cube, step.operands[A].buffer, sizes[K], sizes[M]):
         return False
-    return pad_with_zeros(em, cube, step.operands[B].buffer, times(em, sizes[K], sizes[N]))
+    return pad_with_zeros(em, cube, step.operands[B].buffer, sizes[K], sizes[N])
 
 
 cdef void put_mad(Emitter* em, Step* step, Roles* roles, Size* sizes, Condition clears) noexcept nogil:

@@ -36,14 +36,30 @@ cdef bint is_cleared_first(Cube* cube, NodeId buffer) noexcept nogil:
     return False
 
 
-cdef bint pad_with_zeros(Emitter* em, Cube* cube, NodeId factor, Size elements) noexcept nogil:
-    """Of a factor of which a product reads so many elements. The kernel may have to be emitted again."""
+cdef bint has_rows_along_k(Emitter* em, NodeId staged, Size k, Size other) noexcept nogil:
+    """Whether the rows of GM that fill the buffer are K long, so that their copy pads them itself."""
+    cdef Site site = em.sites[note(em, staged).site]
+    cdef Node loop = at(em.arena, em.regions[site.region].statement)[0]
+    cdef LinearForm form
+    cdef int term
+    if k.expr or other.expr or k.value == other.value or not is_int_equal(em.arena, loop.extent, k.value):
+        return False
+    if find_form(em, &form, at(em.arena, at(em.arena, site.statement).value).index, AS_WRITTEN):
+        for term in range(form.count):
+            if form.nodes[term] == loop.variable:
+                return form.factors[term] == 1
+    return False
+
+
+cdef bint pad_with_zeros(Emitter* em, Cube* cube, NodeId factor, Size k, Size other) noexcept nogil:
+    """Of a factor with these two sizes. The kernel may have to be emitted again."""
+    cdef Size elements = times(em, k, other)
     cdef NodeId staged = copied_from(em, factor, elements)
     if not staged or at(em.arena, staged).mode != Scope.L1:
         return False
     if not copied_from(em, staged, elements):
         return False
-    if not is_cleared_first(cube, staged):
+    if not is_cleared_first(cube, staged) and not has_rows_along_k(em, staged, k, other):
         cube.cleared_first.push_back(staged)
         cube.is_stale = True
     return True
