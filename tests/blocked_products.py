@@ -52,7 +52,9 @@ class Product:
         load = [
             f"allocate {name}_local_L1[{self.dtype} * {edge * depth}]",
             "" if self.exact_k else f"if ({self.k} - k_tile*{depth} < {depth}) {{\n{clear}\n}}",
-            loops(dict(reversed(extents.items())) if by_k else extents, f"{name}_local_L1[{layout}] = {name}[{source}]"),
+            loops(
+                dict(reversed(extents.items())) if by_k else extents, f"{name}_local_L1[{layout}] = {name}[{source}]"
+            ),
         ]
         copy = f"{self.element(name, 'x')} = {name}_local_L1[step*{skipped} + {layout}]"
         step = [f"allocate {name}_local_{scope}[{self.dtype} * {edge * self.step}]"]

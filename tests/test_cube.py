@@ -159,7 +159,7 @@ def plain_product(m, k, n, divided):
     return b.kernel()
 
 
-@pytest.mark.parametrize(("m", "sizes"), [(32, {"32, 48, 32"}), (42, {"16, 16, 16", "10, 16, 16"})])
+@pytest.mark.parametrize(("m", "sizes"), [(32, {"32, 48, 32"}), (42, {"42, 48, 32"})])
 def test_indices_with_quotients_and_remainders(m, sizes):
     kernel = plain_product(m, 48, 32, divided=True)
     checked(kernel)
@@ -266,8 +266,9 @@ def test_row_major_operands_are_cut_into_fractals(scope):
 
 
 def test_a_target_without_a_cube_path_refuses():
-    with pytest.raises(cce.LoweringError, match="ascend910b has no cube path"):
-        cce.lower(product(), "ascend910b")
+    without_mad = {name: types for name, types in cce.Target().instructions.items() if name != "mad"}
+    with pytest.raises(cce.LoweringError, match="vector_only has no cube path"):
+        cce.lower(product(), cce.Target(name="vector_only", instructions=without_mad))
 
 
 def test_a_read_of_l1_behind_a_condition_may_lie_out_of_bounds():

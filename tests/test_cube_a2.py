@@ -1,5 +1,6 @@
 """Nests of L1 and L0 on the 910B, and products whose K is not whole blocks."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 import cce_core as cce
 from examples.matmul import matmul
 from tests.blocked_products import Product
-from tests.lowering import calls
+from tests.lowering import calls, loops
 
 A2 = "ascend910b"
 TYPES = [("float16", "float16"), ("bfloat16", "bfloat16"), ("float32", "float32"), ("int8", "int32")]
@@ -41,13 +42,17 @@ def test_every_size_may_be_a_parameter(sizes, b_by_k):
     [
         {"bias": True, "relu": True, "result": "float16"},
         {"bias": True, "dtype": "int8", "result": "float16"},
-        {"adds": True},
-        {"adds": True, "result": "bfloat16"},
     ],
 )
 def test_the_bias_table_and_fixpipe_do_the_epilogue(epilogue):
     product = replace(Product(20, 64, 45, tile=(32, 32, 32), step=32), **epilogue)
     assert bool(calls(on_the_cube(product.kernel()), "mad_bias")) == product.bias
+
+
+@pytest.mark.parametrize("result", ["float32", "bfloat16"])
+def test_an_update_of_gm_is_an_atomic_fixpipe(result):
+    kernel = Product(20, 64, 45, result=result, tile=(32, 32, 32), step=32, adds=True).kernel()
+    assert calls(on_the_cube(kernel), "set_atomic_add")
 
 
 @pytest.mark.parametrize("target", ["ascend910", A2])
@@ -70,3 +75,18 @@ def test_a_result_that_only_passes_through_ub_goes_by_fixpipe():
     lowered = on_the_cube(matmul(128, 64), tiles=2)
     assert len(calls(lowered, "copy_matrix_cc_to_gm")) == 1
     assert len(calls(lowered, "copy_gm_to_cbuf_multi_nd2nz_b16")) == 2
+
+
+def test_the_halves_of_a_mixed_kernel_meet_in_a_workspace():
+    head, product = Product(32, 32, 32, tile=(32, 32, 32), step=32).text.split("// arg y: float32[32, 32]\n")
+    half = loops({"i": 16, "j": 32}, "z[(blockIdx.x*16 + i)*32 + j] = exp(y[(blockIdx.x*16 + i)*32 + j]*0.01f)")
+    product = re.sub(r"y\[(.*?), (.*?)\]", r"y[(\1)*32 + \2]", product)
+    start = f"{head}// arg z: float32[1024]\n"
+    workspace = '// attr [y] storage_scope = "global"\nallocate y[float32 * 1024]\n'
+    mixed = cce.parse(
+        f"{start}// attr [iter_var(blockIdx.x, , blockIdx.x)] thread_extent = 2\n{workspace}"
+        f"if (is_cube_core()) {{\n{product}ffts_cross_core_sync(PIPE_FIX, 33)\n}} else {{\nwait_flag_dev(0)\n{half}\n}}"
+    )
+    plain = cce.parse(start + workspace + product + loops({"i": 1024}, "z[i] = exp(y[i]*0.01f)"))
+    verdict = cce.verify(plain, cce.build(mixed, A2), target=A2)
+    assert verdict.ok, verdict.message

@@ -106,7 +106,9 @@ cdef bint store_result(Emitter* em, Nest* nest) noexcept nogil:
     if nest.own and not (nest.term and can_be_atomic(em, op, destination.dtype, nest.atomic)):
         return False
     cdef Epilogue epilogue = read_epilogue(em.arena, nest.term if nest.own else nest.value)
-    if not epilogue.load or reduced_axes(&nest.shape, destination) or dtype_of(em.arena, nest.value) != destination.dtype:
+    if not epilogue.load or reduced_axes(&nest.shape, destination):
+        return False
+    if dtype_of(em.arena, nest.value) != destination.dtype:
         return False
     cdef Step step = copy_step(&nest.shape, destination, leaf_of(em, nest, epilogue.load))
     if nest.own:

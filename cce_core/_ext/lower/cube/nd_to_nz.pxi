@@ -31,7 +31,7 @@ cdef int column_axis(Emitter* em, Step* step) noexcept nogil:
 
 
 cdef int longest_nd_axis(Emitter* em, Step* step, int64_t furthest, int64_t count, Condition* legal) noexcept nogil:
-    """One that can be rows or matrices, up to `furthest` elements apart in L1. `legal` is narrowed, unless it is NULL."""
+    """For rows or matrices up to `furthest` elements apart in L1. Without `legal` to narrow, it must surely fit."""
     cdef Condition fits, best_fits = ALWAYS
     cdef int axis, best = 0
     for axis in range(1, step.shape.rank):
@@ -40,8 +40,9 @@ cdef int longest_nd_axis(Emitter* em, Step* step, int64_t furthest, int64_t coun
         fits = lies_between(em, step.operands[1].stride[axis], 1, LONGEST_ND_STRIDE)
         if lies_between(em, step.operands[0].stride[axis], 1, furthest) != ALWAYS or fits == NEVER:
             continue
-        if (fits == ALWAYS or legal) and (not best or most(em, step.shape.extent[axis]) > most(em, step.shape.extent[best])):
-            best, best_fits = axis, fits
+        if fits == ALWAYS or legal:
+            if not best or most(em, step.shape.extent[axis]) > most(em, step.shape.extent[best]):
+                best, best_fits = axis, fits
     if legal:
         legal[0] = both(em, legal[0], best_fits)
     return best
@@ -110,7 +111,8 @@ cdef bint clear_l1(Emitter* em, Shape* shape, Operand* destination) noexcept nog
         step.operands[0].base = scaled(em, step.operands[0].base, 8 // block)
     arguments[0], arguments[1] = pointer(em, step.operands, fixed(8), Access.WRITE), node_of(em, bursts)
     arguments[2], arguments[4] = in_blocks(em, destination, shape.extent[0]), node_of(em, fixed(0))
-    arguments[3] = in_blocks(em, destination, minus(em, destination.stride[along], shape.extent[0]) if along else fixed(0))
+    cdef Size gap = minus(em, destination.stride[along], shape.extent[0]) if along else fixed(0)
+    arguments[3] = in_blocks(em, destination, gap)
     cdef int64_t size = guess(em, shape.extent[0]) * byte_width(destination.dtype)
     put_call(em, Fn.CREATE_CBUF_MATRIX, arguments, 5, dma_cycles(em.machine, guess(em, bursts), size))
     end_to(em, depth)

@@ -78,7 +78,8 @@ cdef bint note_exact_sizes(Emitter* em, Cube* cube, Nest* nest, Padded* whole) n
     for position in range(step.shape.rank):
         axis = step.shape.rank - 2 - position  # of the low digit
         if not equals(whole.extents[position], 0):
-            size = K if equals(step.operands[C].stride[axis], 0) else N if equals(step.operands[A].stride[axis], 0) else M
+            size = N if equals(step.operands[A].stride[axis], 0) else M
+            size = K if equals(step.operands[C].stride[axis], 0) else size
             if not equals(cube.exact[size], 0) or not equals(step.shape.extent[axis], edge_of(&step, size)):
                 return False
             cube.exact[size] = whole.extents[position]
@@ -88,7 +89,9 @@ cdef bint note_exact_sizes(Emitter* em, Cube* cube, Nest* nest, Padded* whole) n
     return True
 
 
-cdef bint emit_padded(Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId store) except -1 nogil:
+cdef bint emit_padded(
+    Emitter* em, Cube* cube, Nest* nest, const NodeId* loops, int count, NodeId store
+) except -1 nogil:
     """A product, or a load of L0, whose loops end inside a fractal. False, with nothing emitted, if it is neither."""
     cdef Node node = at(em.arena, store)[0], value = at(em.arena, node.value)[0]
     cdef int scope = at(em.arena, node.buffer).mode, site = note(em, em.statement).site
@@ -121,7 +124,7 @@ cdef bint load_padded(Emitter* em, Nest* nest) noexcept nogil:
     step.operands[0].pad_free = True
     for side in range(2):
         if lies_in_buffer(em, &step.shape, &step.operands[side]) == NEVER:
-            need_slack(em, step.operands[side].buffer, step.operands[side].dtype, 2 * per_fractal(step.operands[0].dtype))
+            need_slack(em, step.operands[side].buffer, DType.UINT8, 2 * FRACTAL_BYTES)
     return emit_transfer(em, &step)
 
 

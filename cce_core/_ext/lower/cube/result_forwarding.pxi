@@ -47,7 +47,9 @@ cdef void forward_result(Arena* arena, vector[NodeId]* items, size_t first) noex
     if copy.op != Op.STORE or at(arena, copy.buffer).mode != Scope.UB:
         return
     cdef NodeId result = read_epilogue(arena, copy.value).load
-    if not result or at(arena, result).index != copy.index or dtype_of(arena, copy.value) != dtype_of(arena, copy.buffer):
+    if not result or at(arena, result).index != copy.index:
+        return
+    if dtype_of(arena, copy.value) != dtype_of(arena, copy.buffer):
         return
     cdef size_t index, second = first + 1
     while second < items.size() and not at(arena, items[0][second]).uses & (USES_LOAD | USES_CALL | USES_CUBE_SCOPE):

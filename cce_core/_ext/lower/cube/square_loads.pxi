@@ -28,10 +28,12 @@ cdef int longest_fractal_axis(Emitter* em, Step* step, int64_t source_unit) noex
     """The axis that a load with a gap in the destination should repeat along; -1 if there is none."""
     cdef int64_t fractal = per_fractal(step.operands[0].dtype)
     cdef int axis, best = -1
+    cdef Size stride
     for axis in range(step.shape.rank):
         if at_least(em, step.operands[0].stride[axis], fractal) != ALWAYS or equals(step.shape.extent[axis], 1):
             continue
-        if residue(em, step.operands[1].stride[axis], source_unit) or lower_bound(em, step.operands[1].stride[axis]) < 0:
+        stride = step.operands[1].stride[axis]
+        if residue(em, stride, source_unit) or lower_bound(em, stride) < 0:
             continue
         if best < 0 or guess(em, step.shape.extent[axis]) > guess(em, step.shape.extent[best]):
             best = axis
@@ -40,8 +42,9 @@ cdef int longest_fractal_axis(Emitter* em, Step* step, int64_t source_unit) noex
 
 cdef bint emit_square_loads(Emitter* em, Step* step) noexcept nogil:
     cdef int side, dtype = step.operands[0].dtype
-    cdef int fn = Fn.LOAD_CBUF_TO_CA_TRANSPOSE if scope_of(em, step.operands) == Scope.L0A else Fn.LOAD_CBUF_TO_CB_TRANSPOSE
-    if not supports(em.machine, fn, dtype) or scope_of(em, &step.operands[1]) != Scope.L1 or step.shape.rank == MAX_AXES:
+    cdef bint is_left = scope_of(em, step.operands) == Scope.L0A
+    cdef int fn = Fn.LOAD_CBUF_TO_CA_TRANSPOSE if is_left else Fn.LOAD_CBUF_TO_CB_TRANSPOSE
+    if not supports(em.machine, fn, dtype) or scope_of(em, &step.operands[1]) != Scope.L1:
         return False
     cdef int64_t fractal = per_fractal(dtype), second = split_off_square(em, step)
     insert_axis(&step.shape, step.operands, 2, 0, fixed(1))
