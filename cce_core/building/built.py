@@ -1,12 +1,13 @@
 """`build`, and the kernels that it returns."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 from cce_core._ext.codegen import describe_launch, run_build
 from cce_core._ext.ir import Kernel
+from cce_core.building.launcher import Launcher
 from cce_core.building.source import print_source
 from cce_core.checking.binding import is_lowered, target_of
 from cce_core.errors import Error
@@ -41,6 +42,25 @@ class Built(Kernel):
     @property
     def launch_json(self) -> str:
         return json.dumps(self.launch, indent=2)
+
+    @cached_property
+    def _launcher(self) -> Launcher:
+        return Launcher(self, self.target, self.launch)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_launcher"}
+
+    def __call__(self, /, *values: Any, **named: Any) -> Any:
+        """Run on NumPy arrays or PyTorch tensors: on the chip if they are there, and otherwise in the simulator.
+
+        Arguments and then parameters go by position or by name. A parameter that a shape decides may be left out, and
+        so may an argument that the kernel writes, which then starts as zeros. Returns those that it writes.
+        """
+        return self._launcher(values, named)
+
+    def register(self, name: str) -> Callable[..., None]:
+        """Make it the PyTorch operator `namespace::name`, which takes every argument and writes in place."""
+        return self._launcher.register(name)
 
 
 def build(

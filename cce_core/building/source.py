@@ -1,5 +1,6 @@
-"""The CCE C file around a printed kernel: its macros, the state that it starts from, and its helper functions."""
+"""The CCE C file around a printed kernel: its macros, the state that it starts from, its helpers and its entry."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cce_core._ext.codegen import kind_of_launch, print_c
@@ -55,13 +56,46 @@ def _older(architecture: str, *opening: str) -> _Convention:
     return _Convention(command, f"{{ {_DRAIN} return; }}", opening, (_DRAIN,))
 
 
+def compiler_flags(kind: str, toolkit: str) -> tuple[list[str], list[str]]:
+    """Those of bisheng, before the files and after them."""
+    suffix = {"vector": "-vec", "cube": "-cube", "mixed": ""}[kind]
+    flags = f"-xcce -O2 -std=c++17 -fPIC -shared --cce-aicore-arch=dav-c220{suffix}".split()
+    folders = ("include", "pkg_inc", "pkg_inc/runtime", "pkg_inc/profiling")
+    runtime = [*(f"-I{toolkit}/{folder}" for folder in folders), f"-L{toolkit}/lib64", "-lruntime"]
+    return flags, runtime if kind == "mixed" else []
+
+
+def entry_of(function: str) -> str:
+    return f"{function}_launch"
+
+
+def _host_entry(function: str, parameters: Sequence[tuple[str, str]]) -> str:
+    """It takes any pointer, and a 16-bit float as its bits. It returns 0, or the runtime's error."""
+    declared, passed, lines, includes = ["uint32_t cce_blocks", "void* cce_stream"], [], [], []
+    for kind, name in parameters:
+        plain = kind.removeprefix("__gm__ ").removesuffix(" __restrict__")
+        if name == "cce_ffts":
+            includes.append('#include "runtime/rt_ffts.h"')
+            lines += ["uint64_t cce_ffts = 0;", "uint32_t cce_length = 0;"]
+            lines.append("if (int cce_error = rtGetC2cCtrlAddr(&cce_ffts, &cce_length)) return cce_error;")
+        elif plain in ("half", "bfloat16_t"):
+            declared.append(f"uint16_t cce_bits_of_{name}")
+            lines += [f"{plain} {name};", f"__builtin_memcpy(&{name}, &cce_bits_of_{name}, 2);"]
+        else:
+            declared.append(f"{'void*' if plain != kind else plain} {name}")
+        passed.append(f"({plain}){name}" if plain != kind else name)
+    lines += [f"{function}<<<cce_blocks, nullptr, cce_stream>>>({', '.join(passed)});", "return 0;"]
+    head = f'extern "C" int {entry_of(function)}({", ".join(declared)}) {{'
+    return "\n".join(["#ifndef CCE_HOST_CHIP", *includes, head, *(f"  {line}" for line in lines), "}", "#endif\n"])
+
+
 def _on_a2(kind: str) -> _Convention:
     def on_vector_cores(*lines: str) -> tuple[str, ...]:
         return {"vector": lines, "cube": (), "mixed": ("#ifdef CCE_VECTOR_CORE", *lines, "#endif")}[kind]
 
-    suffix = {"vector": "-vec", "cube": "-cube", "mixed": ""}[kind]
+    before, after = compiler_flags(kind, "$ASCEND_HOME_PATH")
     return _Convention(
-        f"bisheng -xcce -O2 -std=c++17 -fPIC -shared --cce-aicore-arch=dav-c220{suffix} kernel.cce -o kernel.so",
+        " ".join(["bisheng", *before, "kernel.cce -o kernel.so", *after]),
         "trap()",
         (
             *(["set_ffts_base_addr(cce_ffts);"] if kind == "mixed" else []),
@@ -88,6 +122,7 @@ def print_source(kernel: Kernel, target: Target) -> tuple[str, str]:
     kind = kind_of_launch(kernel, target._machine)
     chip = _on_a2(kind) if target.cubes else _OLDER[target.architecture]
     spellings = {row.name: row.c_text[target.architecture] for row in INSTRUCTIONS if target.architecture in row.c_text}
-    entry, function = print_c(kernel, kind, chip.opening, chip.closing, spellings, target.extra_arguments)
+    name, parameters, function = print_c(kernel, kind, chip.opening, chip.closing, spellings, target.extra_arguments)
     preamble = _PREAMBLE.format(command=chip.command, failure=chip.failure, namespace=namespace_of(target.architecture))
-    return entry, "\n".join([preamble + _HALVES * (kind == "mixed"), *helpers_for(function), function])
+    entry = [_host_entry(name, parameters)] if target.cubes else []
+    return name, "\n".join([preamble + _HALVES * (kind == "mixed"), *helpers_for(function), function, *entry])

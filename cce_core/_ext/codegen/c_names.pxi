@@ -14,7 +14,7 @@ cdef frozenset RESERVED = frozenset(
     NULL aicore block_idx block_num half i386 linux set_atomic_add set_atomic_f32 set_atomic_none set_mask_norm sqrt
     trap unix get_ctrl set_ctrl sbitset0 sbitset1 std dav_c100 dav_c220 dav_m100
     inc NoQuant F322F16 F322BF16 DEQF16 VDEQF16 QF322B8_PRE VQF322B8_PRE REQ8 VREQ8
-    get_block_idx get_block_num get_subblockid get_subblockdim
+    get_block_idx get_block_num get_subblockid get_subblockdim rtGetC2cCtrlAddr
     """.split()
     + [fn_name(fn).decode() for fn in range(FN_COUNT) if is_instruction(fn)]
 )

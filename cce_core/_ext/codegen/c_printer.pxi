@@ -270,10 +270,10 @@ cdef class Printer:
         for index in range(count_of(self.arena, kernel.buffers)):
             symbol = item(self.arena, kernel.buffers, index)
             kind = pointer_type(Scope.GM, dtype_of(self.arena, symbol))
-            found.append(f"{kind} __restrict__ {self.names.declare(symbol)}")
+            found.append((f"{kind} __restrict__", self.names.declare(symbol)))
         for index in range(count_of(self.arena, kernel.parameters)):
             symbol = item(self.arena, kernel.parameters, index)
-            found.append(f"{c_type(dtype_of(self.arena, symbol))} {self.names.declare(symbol)}")
+            found.append((c_type(dtype_of(self.arena, symbol)), self.names.declare(symbol)))
         return found
 
 
@@ -292,15 +292,15 @@ cdef tuple printed(Printer printer, Kernel kernel, opening, closing):
     if printer.is_mixed and not printer.has_halves:
         printer.lines[first:] = ["#ifdef CCE_VECTOR_CORE", *printer.lines[first:], "#endif"]
     printer.lines += [line if line.startswith("#") else f"  {line}" for line in closing]
-    parameters += ["__gm__ uint8_t* __restrict__ cce_workspace"] * printer.has_workspace
-    parameters += ["uint64_t cce_ffts"] * printer.is_mixed
-    listed = ",".join([f"\n    {each}" for each in parameters])
+    parameters += [("__gm__ uint8_t* __restrict__", "cce_workspace")] * printer.has_workspace
+    parameters += [("uint64_t", "cce_ffts")] * printer.is_mixed
+    listed = ",".join([f"\n    {kind} {each}" for kind, each in parameters])
     body = "\n".join([line.lstrip("\n") for line in printer.lines if line])
-    return name, f'extern "C" __global__ __aicore__ void {name}({listed}) {{\n{body}\n}}\n'
+    return name, parameters, f'extern "C" __global__ __aicore__ void {name}({listed}) {{\n{body}\n}}\n'
 
 
 def print_c(Kernel kernel not None, str kind not None, opening, closing, spellings, extra_arguments):
-    """The function's name and its text. `kind` is that of the launch, and `spellings` replaces whole instructions."""
+    """The function's name, parameters and text. `kind` is the launch's, and `spellings` replaces whole instructions."""
     cdef Printer printer = Printer.__new__(Printer)
     printer.spellings, printer.extra_arguments, printer.homes, printer.pointers = spellings, extra_arguments, {}, {}
     printer.is_mixed = kind == "mixed"
