@@ -1,5 +1,6 @@
 """The 910B's cube in the simulator, the race checker and the cost model."""
 
+import random
 import re
 from dataclasses import replace
 
@@ -245,3 +246,20 @@ def test_l2_serves_what_a_product_reads_again_as_far_as_it_fits():
         assert max(cost.pipes, key=cost.pipes.get) == "M"
         assert 1 < cost.latency / ((size // 16) ** 3 / 24) < (1.25 if size == 3072 else 1.75)
         assert cost.traffic == size**3 * 2 * (128 + 256) // (128 * 256) + size**2 * 2
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_statements_that_come_again_are_priced_as_if_stepped_through(seed):
+    rng = random.Random(seed)
+    sizes = [rng.randint(1, 400) for _ in "mnk"]
+    product = Product(*sizes, 32, 48, 64, rng.choice([16, 32]), rng.choice([1, 3, 7]), w_rows=rng.choice("nk"))
+    program = product.mixed() if seed % 2 else product.on_cubes()
+    # A branch on data makes `estimate` run every instruction.
+    steered = cce.parse(f"{program}\nif (x[0] > 0h) {{\n0\n}}")
+    quick, executed = (cce.estimate(each, target=A2) for each in (program, steered))
+    assert (quick.by_class, quick.traffic) == (executed.by_class, executed.traffic)
+    assert quick.latency == pytest.approx(executed.latency, rel=0.01)
+
+
+def test_a_large_product_is_priced_in_few_steps():
+    assert cce.estimate(Product(4000, 4100, 4096).on_cubes(), target=A2, max_steps=400_000).cores == 24

@@ -33,22 +33,23 @@ cdef void widen_dependences(Run* run) noexcept nogil:
             run.meter.buffers_move |= code.variables != 0
 
 
-cdef double workspace_bytes(Run* run, double alignment) noexcept nogil:
-    """Of a started run."""
-    cdef const Code* body = &run.program.codes[run.program.body]
-    cdef const Code* code = body
+cdef double workspace_in(Run* run, int32_t number, double alignment) noexcept nogil:
+    cdef const Code* code = &run.program.codes[number]
     cdef double total = 0
     cdef int index
-    if not run.program.has_workspace:
-        return 0
-    for index in range(body.b if body.kind == Kind.SEQUENCE else 1):
-        if body.kind == Kind.SEQUENCE:
-            code = &run.program.codes[run.program.items[body.a + index]]
-        if code.kind == Kind.LET and not run.program.codes[code.b].loads:
-            run.variables[code.a] = evaluate(run, code.b)
-        elif code.kind == Kind.ALLOCATE and run.program.buffers[code.a].is_workspace:
-            total += ceil(evaluate(run, code.b).f * byte_width(code.dtype) / alignment) * alignment
+    if code.kind == Kind.SEQUENCE:
+        for index in range(code.b):
+            total += workspace_in(run, run.program.items[code.a + index], alignment)
+    elif code.kind == Kind.LET and not run.program.codes[code.b].loads:
+        run.variables[code.a] = evaluate(run, code.b)
+    elif code.kind == Kind.ALLOCATE and run.program.buffers[code.a].is_workspace:
+        total = ceil(evaluate(run, code.b).f * byte_width(code.dtype) / alignment) * alignment
     return total
+
+
+cdef double workspace_bytes(Run* run, double alignment) noexcept nogil:
+    """Of a started run."""
+    return workspace_in(run, run.program.body, alignment) if run.program.has_workspace else 0
 
 
 cdef void survey_launch(Run* run) noexcept nogil:

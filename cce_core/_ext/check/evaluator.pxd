@@ -2,6 +2,7 @@ cdef cppclass Run:  # one kernel as it runs
     Program program
     Chip chip
     Meter meter
+    History history
     vector[Value] variables
     vector[Region] regions  # one for each of the program's buffers
     bint only_prices  # an illegal instruction is then charged for and passed over

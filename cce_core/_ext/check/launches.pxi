@@ -45,6 +45,7 @@ cdef bint meter_kernel(Run* run, bint traces) noexcept nogil:
     cdef size_t block
     survey_costs(run)
     reset_meter(&run.meter, run.program.codes[run.program.body].synchronises, traces)
+    reset_history(run, not traces)
     run.meter.known.assign(run.program.codes.size(), new_charge(Fn.UNKNOWN, 0, 0, 0, 0))
     if is_mixed(&run.program) and blocks > 0:
         return run_by_turns(run, NULL, blocks, False)

@@ -134,7 +134,35 @@ cdef void meter_loop(Run* run, const Code* loop) noexcept nogil:
         at += stretch.length
 
 
+cdef void meter_and_record(Run* run, int32_t number, uint64_t key) noexcept nogil:
+    cdef uint64_t used = run.meter.used_clocks
+    cdef Reading before
+    take_reading(&run.meter, &before)
+    run.meter.used_clocks = 0
+    run.history.depth += 1
+    meter_afresh(run, number)
+    run.history.depth -= 1
+    if has_room(run) and run.meter.now.clock_count <= MOST_RECALLED_CLOCKS:
+        record_run(run, key, &before)
+    run.meter.used_clocks |= used
+
+
 cdef bint meter_statement(Run* run, int32_t number) noexcept nogil:
+    cdef int kind = run.program.codes[number].kind
+    cdef uint64_t key = 0
+    if (kind == Kind.SEQUENCE or kind == Kind.LOOP) and run.meter.now.clock_count <= MOST_RECALLED_CLOCKS:
+        key = input_key(run, number) if run.history.depth < DEEPEST_PART else 0
+    if not key:
+        return meter_afresh(run, number)
+    key = state_key(run, key)
+    cdef bint hits = replay(run, key)
+    count_lookup(run, number, hits)
+    if not hits:
+        meter_and_record(run, number, key)
+    return tick(run, 1)
+
+
+cdef bint meter_afresh(Run* run, int32_t number) noexcept nogil:
     cdef const Code* code = &run.program.codes[number]
     cdef int index
     run.chip.statement = code.node or run.chip.statement

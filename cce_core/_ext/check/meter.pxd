@@ -62,6 +62,7 @@ cdef cppclass Meter:
     bint overlaps  # False for a program with no synchronisation, whose pipes take turns
     bint traces
     int core
+    uint64_t used_clocks  # a bit for each of the first 64 that has been used since this was cleared
     vector[CoreTime] busy  # for each core, and then each cube
     vector[Event] events
     vector[Charge] known  # by code, for the instructions that are the same each time they run

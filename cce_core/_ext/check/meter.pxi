@@ -154,6 +154,7 @@ cdef void charge(Meter* meter, Chip* chip, int unit, int pipe, int64_t cycles) n
         return
     meter.now.cycles[unit] += cycles
     meter.now.pipes[pipe] += cycles
+    meter.used_clocks |= 1ULL << clock
     meter.now.clocks[clock] = start + cycles
     if meter.traces:
         trace(meter, chip, Event(meter.busy[meter.core].time + start, cycles, chip.statement, meter.core, pipe))
@@ -184,6 +185,7 @@ cdef void spend_scalar_time(Meter* meter, Chip* chip, ScalarWork work, int64_t c
         return
     meter.now.clocks[<int>Pipe.S] = start + time
     meter.now.pipes[<int>Pipe.S] += time
+    meter.used_clocks |= 1ULL << Pipe.S
     if meter.traces:
         trace(meter, chip, Event(meter.busy[meter.core].time + start, time, chip.statement, meter.core, Pipe.S))
 
@@ -207,7 +209,10 @@ cdef void apply_charge(Meter* meter, Chip* chip, const Charge* due) noexcept nog
         charge(meter, chip, due.unit, due.pipe, due.cycles)
         if due.gm_bytes:
             send_off(meter, due)
-    elif due.fn == Fn.SET_FLAG:
+        return
+    meter.used_clocks |= (1ULL << FIXED_CLOCKS) - 1 if due.pipe == Pipe.ALL else 1ULL << due.pipe
+    meter.used_clocks |= 1ULL << (due.flag & 63) if due.flag else 0
+    if due.fn == Fn.SET_FLAG:
         clocks[due.flag] = signal_time(meter, due.pipe)
     elif due.fn == Fn.WAIT_FLAG:
         clocks[due.pipe] = max(clocks[due.pipe], clocks[due.flag])

@@ -268,6 +268,32 @@ cdef void forbid_stale_reads(Program* program) noexcept nogil:
                 code.b = fault
 
 
+cdef int32_t add_sequence(Program* program, const int32_t* items, size_t count) noexcept nogil:
+    cdef size_t index
+    if count == 1:
+        return items[0]
+    cdef int32_t code = add_code(program, Kind.SEQUENCE, DType.VOID, keep_items(program, items, count), count, 0)
+    for index in range(count):
+        depend(program, code, items[index])
+    return code
+
+
+cdef void group_between_crossings(Program* program, vector[int32_t]* items) noexcept nogil:
+    """Make one statement of each run that a core goes through without meeting the others."""
+    cdef vector[int32_t] grouped
+    cdef size_t index, start = 0
+    for index in range(items.size()):
+        if program.codes[items[0][index]].crosses_cores:
+            if start < index:
+                grouped.push_back(add_sequence(program, items.data() + start, index - start))
+            grouped.push_back(items[0][index])
+            start = index + 1
+    if 0 < start < items.size():
+        grouped.push_back(add_sequence(program, items.data() + start, items.size() - start))
+    if start:
+        items.swap(grouped)
+
+
 cdef int32_t translate_block(Program* program, NodeId block, Enclosing* loop) noexcept nogil:
     cdef vector[int32_t] items
     cdef NodeId statement, im2col = 0
@@ -295,13 +321,8 @@ cdef int32_t translate_block(Program* program, NodeId block, Enclosing* loop) no
             items.push_back(code)
             if not program.codes[code].node:
                 program.codes[code].node = statement
-    if items.size() == 1:
-        return items[0]
-    cdef int32_t first = keep_items(program, items.data(), items.size())
-    code = add_code(program, Kind.SEQUENCE, DType.VOID, first, items.size(), 0)
-    for index in range(items.size()):
-        depend(program, code, items[index])
-    return code
+    group_between_crossings(program, &items)
+    return add_sequence(program, items.data(), items.size())
 
 
 cdef void mark_workspace(Program* program, NodeId body) noexcept nogil:

@@ -19,10 +19,27 @@ cdef struct Probe:
     int depth
     uint64_t fingerprint
     int64_t number
+    const Code* within  # the loop whose own fingerprint this is, or NULL
+    uint64_t inner  # the variables of that loop and those in it
+    vector[int32_t]* inputs  # of that loop, as they are met. How they came about is for the probe outside to note
 
 
 cdef inline void note(Probe* probe, int64_t fact) noexcept nogil:
     probe.fingerprint = mix_hash(probe.fingerprint + 1, <uint64_t>fact)
+
+
+cdef inline bint is_input(const Probe* probe, const Code* code) noexcept nogil:
+    if not probe.within:
+        return False
+    return not code.variables & probe.inner or (code.kind == Kind.VARIABLE and code.a < probe.within.a)
+
+
+cdef void meet_input(Probe* probe, int32_t number) noexcept nogil:
+    cdef size_t index
+    for index in range(probe.inputs.size()):
+        if probe.inputs[0][index] == number:
+            return
+    probe.inputs.push_back(number)
 
 
 cdef void probe_binary(Probe* probe, const Code* code) noexcept nogil:
@@ -53,6 +70,8 @@ cdef Value probe_expression(Probe* probe, int32_t number) noexcept nogil:
     probe.depth += 1
     if not code.variables & probe.variables or not tick(run, code.weight):
         pass
+    elif is_input(probe, code):
+        meet_input(probe, number)
     elif probe.depth > DEEPEST or (code.kind == Kind.LINEAR and not is_signed(code.dtype)):
         note(probe, run.steps)  # unlike any other: an unsigned sum may wrap, and come round to the same value
     elif code.kind == Kind.BINARY:
@@ -105,13 +124,52 @@ cdef void probe_loop(Probe* probe, const Code* loop) noexcept nogil:
             probe_iterations(probe, loop, at - stretch.period, stretch.period)
 
 
+cdef int64_t record_probe(Probe* outer, int32_t number, uint64_t key) noexcept nogil:
+    """Returns where the loop's fingerprint is kept, followed by a count and the inputs that it met."""
+    cdef Run* run = outer.run
+    cdef vector[int32_t] inputs
+    cdef size_t index
+    run.probes += 1
+    cdef Probe probe = Probe(
+        run, outer.variables, outer.periodic, 0, 0, run.probes, &run.program.codes[number],
+        run.history.parts[number].inner, &inputs,
+    )
+    run.history.depth += 1
+    probe_loop(&probe, probe.within)
+    run.history.depth -= 1
+    cdef int64_t place = run.history.words.size()
+    run.history.words.push_back(probe.fingerprint)
+    run.history.words.push_back(inputs.size())
+    for index in range(inputs.size()):
+        run.history.words.push_back(inputs[index])
+    keep(&run.history, key, place)
+    return place
+
+
+cdef void probe_inner_loop(Probe* probe, int32_t number) noexcept nogil:
+    cdef Run* run = probe.run
+    cdef uint64_t key = input_key(run, number) if run.history.depth < DEEPEST_PART and has_room(run) else 0
+    cdef int64_t index
+    if not key:
+        probe_loop(probe, &run.program.codes[number])
+        return
+    key = mix_hash(key + probe.periodic, probe.variables)
+    cdef int64_t place = look_up(&run.history, key)
+    count_lookup(run, number, place >= 0)
+    if place < 0:
+        place = record_probe(probe, number, key)
+    note(probe, run.history.words[place])
+    for index in range(run.history.words[place + 1]):
+        probe_expression(probe, <int32_t>run.history.words[place + 2 + index])
+
+
 cdef void probe_statement(Probe* probe, int32_t number) noexcept nogil:
     cdef Run* run = probe.run
     cdef const Code* code = &run.program.codes[number]
     cdef int index
     run.steps += code.weight
     if code.kind == Kind.LET and not run.program.codes[code.b].loads:
-        run.variables[code.a], run.probed_by[code.a] = evaluate(run, code.b), 0
+        apply_setting(run, code)
     if not code.variables & probe.variables:
         return
     run.chip.statement = code.node or run.chip.statement
@@ -119,7 +177,7 @@ cdef void probe_statement(Probe* probe, int32_t number) noexcept nogil:
         for index in range(code.b):
             probe_statement(probe, run.program.items[code.a + index])
     elif code.kind == Kind.LOOP:
-        probe_loop(probe, code)
+        probe_inner_loop(probe, number)
     elif code.kind == Kind.BRANCH:
         probe_statement(probe, code.b if note_value(probe, code.a) else code.c)
     elif code.kind == Kind.REQUIRE:
@@ -134,7 +192,7 @@ cdef void probe_statement(Probe* probe, int32_t number) noexcept nogil:
 
 cdef uint64_t fingerprint(Run* run, const Code* loop, int64_t first, int64_t period) noexcept nogil:
     run.probes += 1
-    cdef Probe probe = Probe(run, variable_bit(loop.a), period > 1, 0, 0, run.probes)
+    cdef Probe probe = Probe(run, variable_bit(loop.a), period > 1, 0, 0, run.probes, NULL, 0, NULL)
     probe_iterations(&probe, loop, first, period)
     return probe.fingerprint
 
