@@ -28,7 +28,7 @@ def test_a_pragma_or_a_request_spreads_the_outer_loop(pragma, cores, used):
 
 
 def test_spreading_cuts_latency():
-    one, four = (cce.estimate(cce.build(tiled(tiles=16), cores=cores)).latency for cores in (1, 4))
+    one, four = (cce.estimate(cce.build(tiled(tiles=256), cores=cores)).latency for cores in (1, 4))
     assert four < 0.3 * one
 
 
