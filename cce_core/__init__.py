@@ -57,6 +57,7 @@ from cce_core.lowering.lower import Lowered, lower
 from cce_core.lowering.passes import default_passes
 from cce_core.lowering.plans import plan_nest
 from cce_core.target import Target
+from cce_core.tuning.compiling import compile
 from cce_core.tuning.sweeps import Sweep, sweep
 from cce_core.tuning.tiling import tile, tile_axes
 
@@ -87,6 +88,7 @@ __all__ = [
     "can_prove",
     "ceil",
     "check",
+    "compile",
     "cos",
     "default_passes",
     "detect_linear_equation",

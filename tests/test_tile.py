@@ -50,8 +50,7 @@ def test_an_argument_as_scratch_ends_with_the_last_row(rows):
     args = "x: float32[n, 40]; y: float32[n, 40]; s: float32[40]"
     nests = ACCEPTED["scratch row"].replace("(i, 0, 6)", "(i, 0, n)")
     assert_right(text(nests, args, "n"), (4, 16), {"n": rows}, cores=2)
-    with pytest.raises(cce.LoweringError, match="only if the loop over i runs"):
-        cce.tile(text("for (j, 0, 40) { s[j] = 0f }" + nests, args, "n"), (4, 16))
+    assert_right(text("for (j, 0, 40) { s[j] = 0f }" + nests, args, "n"), {"i": 4, "j": 16}, {"n": rows})
 
 
 def test_tangled_kernels_are_refused_or_right():
@@ -149,24 +148,38 @@ ACCEPTED = {
     + "for (i, 0, 6) { s[i] = float32(int32(r[i])) }",
     "loop that stores nothing": NESTS % f"for (k, 0, 5) {{ 0 }} {Y} = {X}",
     "swap": NESTS % f"let t = {X}; {X} = {Y}; {Y} = t",
+    "scan": NESTS % f"s[i] = (s[i] + {X}); {Y} = s[i]",
+    "recurrence down the rows": f"for (i, 1, 5) {{ for (j, 0, 40) {{ {Y} = y[(i - 1)*40 + j]*0.5f + {X} }} }}",
+    "recurrence with a first case": NESTS % f"if (j == 0) {{ {Y} = {X} }} else {{ {Y} = y[i*40 + j - 1] + {X} }}",
+    "start in the first trip": NESTS % f"if (j == 0) {{ s[i] = 0f }} s[i] = s[i] + {X}",
+    "walked differently": NESTS % f"{Y} = {X}" + "for (j, 0, 40) { s[j] = y[j] }",
+    "temporary read backwards": "allocate t[float32 * 240];"
+    + NESTS % f"t[i*40 + j] = {X}*2f"
+    + NESTS % f"{Y} = t[239 - i*40 - j]",
+    "overlapping stores": NESTS % f"y[(i + j)] = {X}",
+    "product of loops": NESTS % f"{Y} = x[(i*j)]",
+    "gather": NESTS % f"{Y} = x[max(min(int32(s[j]), 239), 0)]",
+    "triangle": "for (i, 0, 6) { for (j, 0, i) { " + f"{Y} = {X}" + " } }",
+    "upper triangle": "for (i, 0, 6) { for (j, i, 40 - i) { " + f"s[i] = s[i] + {X}" + " } }",
+    "band": "for (i, 0, 6) { for (j, i, 30) { " + f"{Y} = {X}" + " } }",
+    "branch": NESTS % f"if ((j < 3)) {{ {Y} = {X} }}",
+    "branch on data": NESTS % f"if ({X} > {Y}) {{ let t = {X}; {X} = {Y}; {Y} = t }}",
+    "padding": NESTS % f"{Y} = select((0 < j), x[((i*40) + (j - 1))], 0f)",
 }
 REFUSED = {
     "carries values": NESTS % f"{Y} = (y[((i*40) + (39 - j))] + 1f)",
-    "still reduces": NESTS % f"s[i] = (s[i] + {X}); {Y} = s[i]",
-    "last trip": "allocate t[float32 * 40];" + NESTS % f"t[j] = {X}" + "for (j, 0, 40) { s[j] = t[j] }",
-    "walked differently": NESTS % f"{Y} = {X}" + "for (j, 0, 40) { s[j] = y[j] }",
-    "across its axes": "for (j, 0, 6) { s[j] = x[j] } for (i, 0, 6) { for (j, 0, 6) { " + Y + " = (s[i] + s[j]) } }",
-    "one element of y": NESTS % f"y[(i + j)] = {X}",
-    "affine": NESTS % f"{Y} = x[(i*j)]",
-    "depends on data": NESTS % f"{Y} = x[int32(s[j])]",
-    "rectangular": "for (i, 0, 6) { for (j, 0, i) { " + f"{Y} = {X}" + " } }",
-    "a branch": NESTS % f"if ((j < 3)) {{ {Y} = {X} }}",
+    "still reduce": NESTS % f"s[0] = (s[0] + {X}); {Y} = s[0]",
+    "last trip": "for (k, 0, 2) { allocate t[float32 * 40];"
+    + NESTS % f"t[j] = {X}"
+    + "for (j, 0, 40) { s[j] = t[j] } }",
+    "walked differently": "for (i, 0, 6) { for (j, 0, 40) { " + f"{Y} = {X} }} s[i] = y[i*40 + 3] }}",
+    "has no bound": "for (i, 0, 6) { for (j, 0, int32(s[i])) { " + f"{Y} = {X}" + " } }",
     "before it is written": "allocate t[float32 * 40];" + NESTS % f"{Y} = t[j]",
-    "in bounds": NESTS % f"{Y} = select((0 < j), x[((i*40) + (j - 1))], 0f)",
+    "used again": NESTS % f"y[i + j] = {X}; s[j] = y[0]",
     "order of several loops": NESTS % f"s[0] = ((s[0]*0.5f) + {X})",
     "without naming it": NESTS % f"{Y} = vaxpy({X}, 2f):float32:PI",
     "one whole loop": ACCEPTED["search"] + NESTS % f"r[i] = fargmax(r[i], {Y})",
-    "over 1000 lets": "".join(f"let v{k} = {k};" for k in range(1001)),
+    "over 1000 lets": NESTS % "".join(f"let v{k} = {k};" for k in range(1001)),
     "updated in place": ACCEPTED["rows and columns"].replace(Y, X),
 }
 
@@ -174,7 +187,7 @@ REFUSED = {
 @pytest.mark.parametrize("name", ACCEPTED)
 @pytest.mark.parametrize("sizes", [(4, 16), (None, 9), (5, None)])
 def test_other_forms(name, sizes):
-    assert_right(text(ACCEPTED[name]), sizes)
+    assert_right(text(ACCEPTED[name]), dict(zip("ij", sizes, strict=True)))
 
 
 @pytest.mark.parametrize("cause", REFUSED)

@@ -35,6 +35,14 @@ GUARDED = {
         "x: int32[n, m]; c: int32[n]; y: int32[n, m]",
         "for (i, 0, n) { for (j, 0, m) { y[i, j] = select(c[i] > 0, x[i, j], 0) } }",
     ),
+    "a load that a select keeps in bounds": (
+        "x: int32[n]; y: int32[40]",
+        "for (i, 0, 40) { y[i] = select(i < n && y[i] > 0, x[i], 0) }",
+    ),
+    "a load that a conjunction keeps in bounds": (
+        "x: int32[n]; y: int32[40]",
+        "for (i, 0, 40) { y[i] = int32(i < n && x[i] > 0) }",
+    ),
     "a select with its size asserted": (
         "x: int32[m + 5]; y: int32[n]",
         'assert(n <= m + 5, "fits"); for (i, 0, n) { y[i] = select(y[i] > 0, x[i], 0) }',
@@ -62,9 +70,7 @@ def test_a_load_that_is_always_in_bounds_has_no_guard():
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ("for (i, 0, 40) { y[i] = select(y[i] > 0, x[i], 0) }", "keeps the load of x in bounds"),
-        ("for (i, 0, 40) { y[i] = int32(y[i] > 0 && x[i] > 0) }", "keeps the load of x in bounds"),
-        ("for (i, 0, 40) { y[i] = select(n > 0, y[floormod(8/n, 2) + 40], 0) }", "dividing by 0"),
+        ("for (i, 0, 40) { y[i] = select(n > 0, y[floormod(8/n, 2) + 40], 0) }", "only a condition keeps it in bounds"),
         ("for (i, 0, n) { x[0] = x[0] + y[i] }", "may be empty keeps x in bounds"),
     ],
 )

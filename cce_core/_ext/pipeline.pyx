@@ -1,5 +1,8 @@
 """What a built-in pass is given, and running passes on one kernel or many without the GIL."""
 
+from libc.stdint cimport INT32_MAX
+from libc.stdio cimport snprintf
+from libc.stdlib cimport strtoll
 from libc.string cimport strcmp, strlen, strncmp
 
 from cce_core._ext.arith cimport Rating, close_facts, rate_nest

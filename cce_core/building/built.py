@@ -1,16 +1,18 @@
 """`build`, and the kernels that it returns."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
 from cce_core._ext.codegen import describe_launch, run_build
 from cce_core._ext.ir import Kernel
+from cce_core.building.explaining import BuiltExplanation, Decisions, explain_built
 from cce_core.building.launcher import Launcher
 from cce_core.building.source import print_source
-from cce_core.checking.binding import is_lowered, target_of
+from cce_core.checking.binding import Params, is_lowered, target_of
 from cce_core.errors import Error
+from cce_core.lowering.explanation import explain
 from cce_core.lowering.passes import DEFAULT_PASSES
 from cce_core.target import Target, check_count
 
@@ -22,7 +24,14 @@ class Built(Kernel):
     memory: dict[str, int | None]
     """The bytes used in each on-chip scope; None where the parameters decide, and the kernel checks as it starts."""
     _reports: Iterable[dict[str, Any]] = ()
-    _concessions: Sequence[str] = ()
+    _decisions = Decisions()
+
+    def explain(self, params: Params | None = None) -> BuiltExplanation:
+        """The schedule, the modelled time against the roofline, all that was given up, and each statement's report.
+
+        `params` are by default those that `compile` was given or assumed.
+        """
+        return explain_built(self, self.target, explain(self._reports), self._decisions, self.launch["cores"], params)
 
     @cached_property
     def _printed(self) -> tuple[str, str]:
@@ -78,5 +87,6 @@ def build(
     most = 0 if cores is None else check_count("cores", cores, 1, target.cores)
     passes = () if is_lowered(kernel) else DEFAULT_PASSES
     built, memory, reports, concessions = run_build(kernel, passes, target._machine, Built, most, bool(double_buffer))
-    built.target, built.memory, built._reports, built._concessions = target, memory, reports, concessions
+    built.target, built.memory, built._reports = target, memory, reports if passes else getattr(kernel, "_reports", ())
+    built._decisions = Decisions(most or None, bool(double_buffer), notes=tuple(concessions))
     return built

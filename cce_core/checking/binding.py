@@ -78,7 +78,7 @@ def given_value(name: str, params: Mapping[str, Any]) -> Any:
     return params[name]
 
 
-def _parameter(name: str, dtype: str, params: Params) -> float:
+def parameter_value(name: str, dtype: str, params: Params) -> float:
     value = given_value(name, params)
     if "float" in dtype and isinstance(value, Real | ml_dtypes.bfloat16):
         with contextlib.suppress(OverflowError):
@@ -100,7 +100,7 @@ class Bound:
             raise Error(f"params maps names to numbers, and cannot be {type(params).__name__}")
         max_steps = check_count("max_steps", max_steps, 1, 2**62)
         self.session = Session(core_form(kernel), target._machine, lowered, max_steps)
-        self.values = [_parameter(*each, params or {}) for each in self.session.parameters]
+        self.values = [parameter_value(*each, params or {}) for each in self.session.parameters]
         shapes = self.session.bind(self.values)
         self.arguments = [
             Argument(name, np.dtype(dtype), shape)

@@ -10,7 +10,7 @@ from cce_core._ext.ir import Kernel
 from cce_core._ext.tune import Nests
 from cce_core.errors import Error, LimitError
 from cce_core.target import Target
-from cce_core.tuning.tiling import MAX_SIZE, size_by_axis
+from cce_core.tuning.tiling import MAX_PARTS, MAX_SIZE, size_by_axis
 
 Array = NDArray[Any]
 MAX_CANDIDATES = 10**7
@@ -67,19 +67,23 @@ class Candidates:
         params: Mapping[str, ArrayLike] | None,
         cores: ArrayLike | None,
         double_buffer: ArrayLike,
+        parts: ArrayLike,
         target: Target,
     ) -> None:
         sizes, values = _tile_sizes(nests, tiles) if nests else {}, _parameters(kernel, params)
         counts, doubled = _numbers("cores", 0 if cores is None else cores), _numbers("double_buffer", double_buffer)
-        self.shape = self._common_shape([counts, doubled, *sizes.values(), *values.values()])
+        shares = _numbers("parts", parts)
+        self.shape = self._common_shape([counts, doubled, shares, *sizes.values(), *values.values()])
         self.tiles = {name: np.broadcast_to(each, self.shape) for name, each in sizes.items()}
         self.params = {name: np.broadcast_to(each, self.shape) for name, each in values.items()}
         self.cores = None if cores is None else np.broadcast_to(counts, self.shape)
         self.double_buffer = np.broadcast_to(doubled, self.shape)
+        self.parts = np.broadcast_to(shares, self.shape)
         self.reasons = np.full(self.shape, "", object).reshape(-1)
         columns = [
             self._whole("double_buffer", doubled, 0, 1),
             self._whole("cores", counts, 0 if cores is None else 1, target.cores),
+            self._whole("parts", shares, 1, MAX_PARTS if nests and nests.takes_parts else 1),
             *(self._whole(f"the tile size of {name}", each, 1, MAX_SIZE) for name, each in sizes.items()),
         ]
         self.setting_count = len(columns)

@@ -13,12 +13,31 @@ from cce_core.errors import Error
 from cce_core.target import check_count
 
 MAX_SIZE = 2**31 - 1
+MAX_PARTS = 65535
+_MAX_WHOLE_ROWS = 64
 
 
 def expanded(kernel: Kernel) -> Kernel:
     if not isinstance(kernel, Kernel):
         raise Error(f"expected a kernel, as from load or parse, not {type(kernel).__name__}")
     return core_form(kernel)
+
+
+def nests_of(kernel: Kernel) -> Nests:
+    """Raises if any of the expanded kernel cannot be tiled."""
+    nests = Nests(kernel)
+    if nests.refusals:
+        raise nests.refusals[0]
+    return nests
+
+
+def argument_bits(kernel: Kernel, names: Iterable[str] | str) -> int:
+    known = [argument.name for argument in kernel.args[:_MAX_WHOLE_ROWS]]
+    wanted = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+    for name in wanted:
+        if name not in known:
+            raise Error(f"whole_rows takes names among {', '.join(known) or 'no arguments'}, not {name!r}")
+    return sum(1 << position for position, name in enumerate(known) if name in wanted)
 
 
 def size_by_axis(nests: Nests, sizes: Mapping[str, Any] | Iterable[Any]) -> dict[str, Any]:
@@ -49,15 +68,27 @@ def size_by_axis(nests: Nests, sizes: Mapping[str, Any] | Iterable[Any]) -> dict
 
 def tile_axes(kernel: Kernel) -> dict[str, int | None]:
     """The axes that `tile` takes sizes for, in order, with their extents; None where parameters decide."""
-    return Nests(expanded(kernel)).axes
+    return nests_of(expanded(kernel)).axes
 
 
-def tile(kernel: Kernel, sizes: Mapping[str, int | None] | Iterable[int | None] | int) -> Kernel:
+def tile(
+    kernel: Kernel,
+    sizes: Mapping[str, int | None] | Iterable[int | None] | int,
+    *,
+    parts: int = 1,
+    whole_rows: Iterable[str] = (),
+) -> Kernel:
     """Stage a kernel's nests over GM through UB, with exact tails, keeping intermediates on chip.
 
     `sizes` has a tile size for each axis, by the name of a loop variable or in the order of `tile_axes`. An axis with
     no size, or one beyond its extent, stays whole. `lower` and `build` keep these sizes.
+    `parts` cuts the longest reduced axis into that many shares, which cores can take. `whole_rows` names inputs whose
+    rows are loaded whole, though they are used in tiles.
     """
-    nests = Nests(expanded(kernel))
+    source = expanded(kernel)
+    nests = nests_of(source)
     given = size_by_axis(nests, sizes if np.iterable(sizes) else [sizes])
-    return nests.tile([check_count(f"the tile size of {name}", size, 1, MAX_SIZE) for name, size in given.items()])
+    checked = [check_count(f"the tile size of {name}", size, 1, MAX_SIZE) for name, size in given.items()]
+    if check_count("parts", parts, 1, MAX_PARTS) > 1 and not nests.takes_parts:
+        raise Error("parts must be 1: the kernel has no reduction whose terms may come in any order")
+    return nests.tile(checked, parts, argument_bits(source, whole_rows))

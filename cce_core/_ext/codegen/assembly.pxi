@@ -14,6 +14,10 @@ cdef cppclass Assembly:
     NodeId pipes[PIPE_COUNT + 1]
 
 
+cdef inline NodeId number(Arena* arena, int64_t value) noexcept nogil:
+    return make_int(arena, DType.INT32, value)
+
+
 cdef NodeId word(Arena* arena, const char* text) noexcept nogil:
     return make_node(arena, Op.WORD, DType.HANDLE, 0, make_string(arena, text, strlen(text)), 0, 0, 0)
 

@@ -8,3 +8,5 @@ cdef int meaning_of(Arena* arena, NodeId tag) noexcept nogil
 cdef NodeId only_statement(Arena* arena, NodeId block, NodeId* tag) noexcept nogil
 cdef NodeId fixed_tiles_note(Arena* arena) noexcept nogil
 cdef bint fixes_tiles(Arena* arena, NodeId statement) noexcept nogil
+cdef NodeId trip_cycles_note(Arena* arena, int64_t cycles) noexcept nogil
+cdef int64_t noted_trip_cycles(Arena* arena, NodeId statement) noexcept nogil

@@ -1,6 +1,7 @@
 # What the attributes before a statement allow a pass to do with it.
 
 cdef const char* FIXED_TILES = b"[0] pragma_fixed_tiles = 1"
+cdef const char* TRIP_CYCLES = b"[0] pragma_trip_cycles = "
 
 
 cdef int meaning_of(Arena* arena, NodeId tag) noexcept nogil:
@@ -29,6 +30,21 @@ cdef NodeId fixed_tiles_note(Arena* arena) noexcept nogil:
 cdef bint fixes_tiles(Arena* arena, NodeId statement) noexcept nogil:
     cdef Node* node = at(arena, statement)
     return is_note(node) and strcmp(text_of(arena, node.content), FIXED_TILES) == 0
+
+
+cdef NodeId trip_cycles_note(Arena* arena, int64_t cycles) noexcept nogil:
+    """The statement that gives the time for one trip of the parallel loop after it, and of those joined to that."""
+    cdef char text[64]
+    cdef int length = snprintf(text, sizeof(text), b"%s%lld", TRIP_CYCLES, <long long>cycles)
+    return make_node(arena, Op.ATTR, DType.VOID, Attr.NOTE, make_note_text(arena, text, length), 0, 0, 0)
+
+
+cdef int64_t noted_trip_cycles(Arena* arena, NodeId statement) noexcept nogil:
+    """0 for any other statement."""
+    cdef Node* node = at(arena, statement)
+    if not is_note(node) or strncmp(text_of(arena, node.content), TRIP_CYCLES, strlen(TRIP_CYCLES)):
+        return 0
+    return min(max(strtoll(text_of(arena, node.content) + strlen(TRIP_CYCLES), NULL, 10), 0), INT32_MAX)
 
 
 cdef inline bint is_note(Node* node) noexcept nogil:

@@ -69,25 +69,16 @@ cdef void join_namesakes(Graph* graph) noexcept nogil:
                             break
 
 
-cdef int knob_named(Graph* graph, NodeId name) noexcept nogil:
-    cdef size_t index
-    for index in range(graph.knobs.size()):
-        if graph.knobs[index] == name:
-            return <int>index
-    graph.knobs.push_back(name)
-    return <int>graph.knobs.size() - 1
-
-
 cdef int number_axes(Graph* graph, TensorValue* value) except -1 nogil:
     cdef int index, loop, first
     for index in range(value.around.count):
         loop = value.around.items[index]
         first = leader(graph, loop)
         if graph.loops[first].axis < 0:
-            if graph.axes.size() == MAX_AXES:
-                refuse(graph.context, value.statement, b"cannot tile: the kernel has over 64 axes", b"", b"")
+            if graph.axes.size() == MAX_AXES - 2:  # partial results take two more
+                refuse(graph.context, value.statement, b"cannot tile: the kernel has over 62 axes", b"", b"")
             graph.loops[first].axis = <int>graph.axes.size()
-            graph.axes.push_back(Axis(loop, knob_named(graph, loop_name(graph, loop))))
+            graph.axes.push_back(loop)
         graph.loops[loop].axis = graph.loops[first].axis
     return 0
 

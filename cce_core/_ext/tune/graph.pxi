@@ -6,14 +6,21 @@ cdef enum:
     MAX_RANK = 8
     MAX_AXES = 64
     NO_VALUE = -1
+    MAX_VALUES = 1000
+    MAX_LETS = 1000  # in scope, among those that are written out
+    MAX_EXPRESSION = 900  # nodes; below MAX_DEPTH, so walks may recurse
+    MAX_CONDITION = 200
+    MOST_LANES = 8
 
 cdef struct Loop:  # of the source, moved to start at 0
     NodeId variable
     NodeId extent
+    NodeId body
     int first_value  # those from here on are defined inside it, or after it
     int twin  # towards the first loop of the same axis
     int axis
     bint may_be_skipped  # a loop around it may be empty
+    bint is_parallel
 
 cdef struct Loops:
     int count
@@ -31,11 +38,21 @@ cdef struct Operand:
     int reader
     Place place
 
+cdef enum Form:
+    PLAIN
+    FETCH  # a load whose index is not affine, or that only a condition keeps in bounds
+    TRACE  # what a reduction holds after each trip of its loop
+    EFFECT  # a store to GM that is irregular in the same ways. It stays in the source's order
+
 cdef struct TensorValue:
+    Form form
     NodeId statement
     NodeId expression  # absent for an input: what GM held at the start
     NodeId accumulator  # the load by which a reduction reads itself. That operand is its initial value
-    NodeId guard  # the condition under which its tile is loaded or computed; absent for always
+    NodeId guard  # for an input, the condition under which its tile is loaded; absent for always
+    NodeId domain  # where a fetch or an effect takes place; absent for everywhere
+    NodeId fill  # what a fetch holds elsewhere; absent for anything
+    NodeId index  # of an effect
     Place place
     Loops around  # all the loops around the statement
     Loops dimensions  # those along which it varies, in the order of its tile's layout
@@ -53,21 +70,18 @@ cdef struct Link:  # two loops that walk the same elements of a buffer that is w
     int second
     NodeId statement
 
-cdef struct Axis:
-    int loop  # the one that names it
-    int knob  # the position of its size among those that the user gives
-
 cdef cppclass Graph:
     Context* context
     Arena* arena
     NodeId kernel
-    vector[NodeId] preamble
+    NodeId body  # the statements that it stands for
+    NodeId prequel  # those that run before them, and after
+    NodeId sequel
     vector[Loop] loops
     vector[TensorValue] values  # operands come before their readers
     vector[Operand] operands
     vector[Link] links
-    vector[Axis] axes
-    vector[NodeId] knobs  # names
+    vector[int] axes  # for each, the loop that names it
 
 
 cdef inline AxisSet only(int axis) noexcept nogil:
@@ -94,9 +108,21 @@ cdef inline int64_t fixed_extent(Graph* graph, int loop) noexcept nogil:
     return int_value(graph.arena, extent) if op_of(graph.arena, extent) == Op.INT else 0
 
 
-cdef inline bint is_constant_value(Graph* graph, int value) noexcept nogil:
-    """Whether readers can use a constant in its place. One of another type than its buffer's changes when stored."""
-    cdef NodeId expression = graph.values[value].expression
-    if not is_literal(graph.arena, expression):
-        return False
-    return dtype_of(graph.arena, expression) == dtype_of(graph.arena, graph.values[value].place.buffer)
+cdef inline bint is_in_gm(Arena* arena, NodeId buffer) noexcept nogil:
+    return op_of(arena, buffer) == Op.BUFFER and at(arena, buffer).mode == Scope.GM
+
+
+cdef inline bint is_workspace(Graph* graph, NodeId buffer) noexcept nogil:
+    return is_in_gm(graph.arena, buffer) and not mentions(graph.arena, at(graph.arena, graph.kernel).buffers, buffer)
+
+
+cdef inline bint starts_empty(Graph* graph, NodeId buffer) noexcept nogil:
+    """Whether it is a temporary that no earlier phase has written."""
+    if not is_in_gm(graph.arena, buffer):
+        return True
+    return is_workspace(graph, buffer) and not mentions(graph.arena, graph.prequel, buffer)
+
+
+cdef inline bint is_unchanging(Graph* graph, NodeId buffer) noexcept nogil:
+    """Whether the whole kernel only reads it, so that scalar code may."""
+    return is_in_gm(graph.arena, buffer) and not count_stores(graph.arena, graph.kernel, buffer)

@@ -10,10 +10,6 @@ cdef int refuse_along(Graph* graph, TensorValue* value, const char* cause, NodeI
     return refuse(graph.context, value.statement, cause, name_of(graph.arena, buffer), name)
 
 
-cdef inline bint is_in_gm(Arena* arena, NodeId buffer) noexcept nogil:
-    return op_of(arena, buffer) == Op.BUFFER and at(arena, buffer).mode == Scope.GM
-
-
 cdef inline bint is_inside(Graph* graph, int value, int open_loop) noexcept nogil:
     return graph.values[value].expression and value >= graph.loops[open_loop].first_value
 
@@ -46,7 +42,7 @@ cdef int last_write(Graph* graph, const Place* place) noexcept nogil:
 
 cdef int add_input(Graph* graph, TensorValue* reader, const Place* place) except -1 nogil:
     cdef TensorValue value
-    if not is_in_gm(graph.arena, place.buffer):
+    if starts_empty(graph, place.buffer):
         refuse_use(graph, reader, b"cannot tile: {} is read before it is written", place.buffer)
     memset(&value, 0, sizeof(TensorValue))
     value.statement, value.place, value.dimensions = reader.statement, place[0], place.loops
@@ -54,15 +50,32 @@ cdef int add_input(Graph* graph, TensorValue* reader, const Place* place) except
     return <int>graph.values.size() - 1
 
 
-cdef int check_complete(Graph* graph, TensorValue* reader, TensorValue* source) except -1 nogil:
-    """A reduction is read after its loops, and a temporary inside those that reuse it."""
+cdef int add_trace(Graph* graph, int reduction) noexcept nogil:
+    cdef TensorValue trace = graph.values[reduction]
+    cdef int index
+    for index in range(reduction + 1, <int>graph.values.size()):
+        if graph.values[index].form == TRACE and graph.values[index].first_operand == trace.first_operand:
+            return index
+    trace.form, trace.is_output, trace.shares_place = TRACE, False, False
+    trace.place.buffer = fresh_var(
+        graph.arena, at(graph.arena, trace.place.buffer).name, dtype_of(graph.arena, trace.place.buffer)
+    )
+    add_loop(&trace.dimensions, trace.reduced.items[0])
+    graph.values.push_back(trace)
+    return <int>graph.values.size() - 1
+
+
+cdef int as_seen_by(Graph* graph, TensorValue* reader, int which) except -1 nogil:
+    """Inside its loop, a reduction is seen as its trace. A temporary is read inside the loops that reuse it."""
+    cdef TensorValue* source = &graph.values[which]
     cdef int index, loop
-    cdef bint is_open
+    cdef bint is_open, traced = False
     for index in range(source.around.count):
         loop = source.around.items[index]
         is_open = position_of(&reader.around, loop) >= 0
         if position_of(&source.reduced, loop) >= 0:
-            if is_open:
+            traced |= is_open
+            if is_open and (source.reduced.count > 1 or is_search(graph, source)):
                 refuse_along(
                     graph, reader, b"cannot tile: {} is read while the loop over {} still reduces into it",
                     source.place.buffer, loop,
@@ -72,7 +85,7 @@ cdef int check_complete(Graph* graph, TensorValue* reader, TensorValue* source) 
                 graph, reader, b"cannot tile: {} holds only what the last trip of the loop over {} left",
                 source.place.buffer, loop,
             )
-    return 0
+    return add_trace(graph, which) if traced else which
 
 
 cdef int add_operand(Graph* graph, TensorValue* value, NodeId node, NodeId buffer, NodeId index) except -1 nogil:
@@ -87,7 +100,7 @@ cdef int add_operand(Graph* graph, TensorValue* value, NodeId node, NodeId buffe
         operand.source = add_input(graph, value, &operand.place)
     else:
         link(graph, value, &graph.values[operand.source].place, &operand.place)
-        check_complete(graph, value, &graph.values[operand.source])
+        operand.source = as_seen_by(graph, value, operand.source)
     graph.operands.push_back(operand)
     return 0
 
@@ -98,38 +111,6 @@ cdef bint is_let(Graph* graph, NodeId variable) noexcept nogil:
         if graph.values[index].place.buffer == variable:
             return True
     return False
-
-
-cdef inline bint is_conditional(int op, int operand) noexcept nogil:
-    return operand > 0 and op in (Op.SELECT, Op.AND, Op.OR)
-
-
-cdef bint always_evaluates(Arena* arena, NodeId tree, NodeId load) noexcept nogil:
-    cdef Node* node = at(arena, tree)
-    cdef int index
-    if tree == load or node.op == Op.LOAD:
-        return tree == load
-    if (
-        node.op == Op.SELECT and always_evaluates(arena, node.then, load)
-        and always_evaluates(arena, node.otherwise, load)
-    ):
-        return True
-    for index in range(child_count(arena, tree)):
-        if not is_conditional(node.op, index) and always_evaluates(arena, child(arena, tree, index), load):
-            return True
-    return False
-
-
-cdef int check_load(Graph* graph, TensorValue* value, NodeId load) except -1 nogil:
-    """A tile is loaded whole, so a load that a condition guards must be safe without it."""
-    cdef NodeId buffer = at(graph.arena, load).buffer
-    if not is_in_gm(graph.arena, buffer) or always_evaluates(graph.arena, value.expression, load):
-        return 0
-    if may_divide_by_zero(graph.arena, load):
-        refuse_use(graph, value, b"cannot tile: only a condition keeps the index of {} from dividing by 0", buffer)
-    if not is_in_bounds(graph, load):
-        refuse_use(graph, value, b"cannot tile: only a condition keeps the load of {} in bounds", buffer)
-    return 0
 
 
 cdef int check_position(Graph* graph, TensorValue* value, NodeId load) except -1 nogil:
@@ -143,12 +124,23 @@ cdef int check_position(Graph* graph, TensorValue* value, NodeId load) except -1
     return 0
 
 
+cdef inline bint stays_in_gm(Graph* graph, TensorValue* value, NodeId load) noexcept nogil:
+    """Of a fetch or an effect: the element that it moves, and what scalar code can read to steer it."""
+    cdef Node* node = at(graph.arena, load)
+    if value.form == EFFECT and node.buffer == value.place.buffer:
+        return node.index == value.index
+    return (value.form == FETCH and load == value.expression) or is_unchanging(graph, node.buffer)
+
+
 cdef int find_operands(Graph* graph, TensorValue* value, NodeId tree) except -1 nogil:
     cdef Node node = at(graph.arena, tree)[0]
     cdef int index
-    if node.op == Op.LOAD:
+    if node.op == Op.LOAD and value.form != PLAIN and stays_in_gm(graph, value, tree):
+        find_operands(graph, value, node.index)
+    elif node.op == Op.LOAD:
+        if value.form != PLAIN and is_in_gm(graph.arena, node.buffer) and not is_in_bounds(graph, tree):
+            refuse_use(graph, value, b"cannot tile: {} steers a transfer, and may be read out of bounds", node.buffer)
         add_operand(graph, value, tree, node.buffer, node.index)
-        check_load(graph, value, tree)
     elif node.op == Op.VAR:
         if is_let(graph, tree):
             add_operand(graph, value, tree, tree, make_int(graph.arena, DType.INT32, 0))
@@ -164,24 +156,10 @@ cdef int find_operands(Graph* graph, TensorValue* value, NodeId tree) except -1 
     return 0
 
 
-cdef bint folds_freely(Arena* arena, NodeId tree, NodeId accumulator, int op) noexcept nogil:
-    """Whether the accumulator occurs once, under nothing but `op`, so that the terms may come in any order."""
-    cdef Node* node = at(arena, tree)
-    if tree == accumulator:
-        return True
-    if (Op.ADD if node.op == Op.SUB else node.op) != op or op not in (Op.ADD, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR):
-        return False
-    if not mentions(arena, node.right, accumulator):
-        return folds_freely(arena, node.left, accumulator, op)
-    return node.op != Op.SUB and not mentions(arena, node.a, accumulator) and folds_freely(
-        arena, node.b, accumulator, op
-    )
-
-
 cdef int find_reduction(Graph* graph, TensorValue* value) except -1 nogil:
     """A store reduces along each loop that its index ignores, if it reads what was there before that loop."""
     cdef Operand* operand
-    cdef int index, position, loop, op = op_of(graph.arena, value.expression)
+    cdef int index, position, loop
     for index in range(value.first_operand, value.end_operand):
         operand = &graph.operands[index]
         if value.accumulator or not same_elements(graph, &operand.place, &value.place):
@@ -192,8 +170,8 @@ cdef int find_reduction(Graph* graph, TensorValue* value) except -1 nogil:
                 if fixed_extent(graph, loop) != 1 and not is_inside(graph, operand.source, loop):
                     add_loop(&value.reduced, loop)
                     value.accumulator = operand.node
-    if value.reduced.count > 1:
-        if not folds_freely(graph.arena, value.expression, value.accumulator, Op.ADD if op == Op.SUB else op):
+    if value.reduced.count > 1 and value.expression != value.accumulator:
+        if not fold_operation(graph.arena, value.expression, value.accumulator):
             refuse_use(graph, value, b"cannot tile: {} depends on the order of several loops", value.place.buffer)
     return 0
 
@@ -249,7 +227,8 @@ cdef bint varies_along(Graph* graph, TensorValue* value, int loop) noexcept nogi
     for index in range(value.first_operand, value.end_operand):
         if position_of(&graph.values[graph.operands[index].source].dimensions, loop) >= 0:
             return True
-    return mentions(graph.arena, value.expression, graph.loops[loop].variable)
+    cdef NodeId variable = graph.loops[loop].variable
+    return mentions(graph.arena, value.expression, variable) or mentions(graph.arena, value.domain, variable)
 
 
 cdef void find_dimensions(Graph* graph, TensorValue* value) noexcept nogil:
@@ -293,15 +272,32 @@ cdef int overwrite(Graph* graph, TensorValue* value) except -1 nogil:
     return 0
 
 
+cdef TensorValue begin_value(Graph* graph, const Loops* around, NodeId statement, NodeId expression) noexcept nogil:
+    cdef TensorValue value
+    memset(&value, 0, sizeof(TensorValue))
+    value.statement, value.expression, value.around = statement, expression, around[0]
+    value.first_operand = <int>graph.operands.size()
+    return value
+
+
+cdef void add_value(Graph* graph, TensorValue* value) noexcept nogil:
+    cdef int operand
+    for operand in range(value.first_operand, value.end_operand):
+        graph.operands[operand].reader = <int>graph.values.size()
+    graph.values.push_back(value[0])
+
+
+cdef bint outlives(Graph* graph, NodeId buffer) noexcept nogil:
+    """Whether what is stored to it must reach GM: an argument, or a workspace that is read later."""
+    return mentions(graph.arena, graph.sequel, buffer) if is_workspace(graph, buffer) else is_in_gm(graph.arena, buffer)
+
+
 cdef int define_value(
     Graph* graph, const Loops* around, NodeId statement, NodeId buffer, NodeId index, NodeId expression
 ) except -1 nogil:
     """Adds the value that a STORE or a LET defines. A let is a buffer of one element, named by its variable."""
-    cdef TensorValue value
-    cdef int operand
-    memset(&value, 0, sizeof(TensorValue))
-    value.statement, value.expression, value.around = statement, expression, around[0]
-    value.is_output, value.first_operand = is_in_gm(graph.arena, buffer), <int>graph.operands.size()
+    cdef TensorValue value = begin_value(graph, around, statement, expression)
+    value.is_output = outlives(graph, buffer)
     locate(graph, &value, buffer, index, &value.place)
     if not is_injective(graph, &value.place):
         refuse_use(graph, &value, b"cannot tile: several trips may store to one element of {}", buffer)
@@ -314,7 +310,5 @@ cdef int define_value(
     find_dimensions(graph, &value)
     if value.is_output:
         overwrite(graph, &value)
-    for operand in range(value.first_operand, value.end_operand):
-        graph.operands[operand].reader = <int>graph.values.size()
-    graph.values.push_back(value)
+    add_value(graph, &value)
     return 0

@@ -88,22 +88,9 @@ cdef bint is_injective(Graph* graph, const Place* place) except -1 nogil:
 cdef bint is_in_bounds(Graph* graph, NodeId load) except -1 nogil:
     cdef Arena* arena = graph.arena
     cdef Node node = at(arena, load)[0]
-    cdef NodeId shape = at(arena, node.buffer).shape, size = make_int(arena, DType.INT32, 1)
-    cdef int index
-    for index in range(count_of(arena, shape)):
-        size = make_binary(arena, Op.MUL, size, item(arena, shape, index))
+    cdef NodeId size = elements_in(arena, at(arena, node.buffer).shape)
+    if dtype_of(arena, node.index) != DType.INT32 or may_divide_by_zero(arena, load):
+        return False
     if not proves(graph.context.facts, make_binary(arena, Op.GE, node.index, make_int(arena, DType.INT32, 0))):
         return False
     return proves(graph.context.facts, make_binary(arena, Op.LT, node.index, size))
-
-
-cdef NodeId substitute_once(
-    Arena* arena, NodeId tree, const NodeId* keys, const NodeId* values, int count
-) except -1 nogil:
-    """For a caller that has no facts open."""
-    cdef Facts facts
-    open_facts(&facts, arena)
-    try:
-        return substitute(&facts, tree, keys, values, count)
-    finally:
-        close_facts(&facts)

@@ -1,4 +1,6 @@
-# Writes the statements of a tiled kernel: tile loops, UB buffers, and the nests that work on one tile.
+# Writes the nests that work on one tile: its allocation, load, computation and store.
+#
+# Only transfers and reductions stop at the end of an axis. All else runs over the whole tile, so it is static.
 
 cdef struct Window:  # the tile at hand along one axis
     int64_t size  # the most that `extent` can be
@@ -6,319 +8,308 @@ cdef struct Window:  # the tile at hand along one axis
     NodeId extent
     NodeId counter  # runs within the tile
 
-cdef struct TileLoop:
-    NodeId variable  # the constant 0 if there is one tile
-    NodeId count
-    size_t first_item
-    bint leaves_tail
+cdef struct Home:  # a tensor's buffers in UB
+    NodeId tile
+    NodeId carry
 
 cdef cppclass Stage:
-    Graph* graph
+    Tiling* tiling
+    Dataflow* flow
     Arena* arena
-    AxisSet split  # the axes with more than one tile
-    bint rows_join  # whether tiles are left dense
-    int64_t sizes[MAX_AXES]
     Window windows[MAX_AXES]
-    vector[NodeId] homes  # by value: the UB buffer that holds its tile now, if any
-    vector[NodeId] items  # the statements of every open block
-    int nests
+    vector[Home] homes
+    vector[NodeId]* items  # the statements of every open block
+    NodeId lane  # the counter of lanes, in a transfer
+    AxisSet unordered  # in the nest at hand, the axes along which a scatter's rows need not wait for each other
+    int line
 
-cdef enum:
-    MAX_TILE_BYTES = 1 << 30
-
-
-cdef inline NodeId number(Stage* stage, int64_t value) noexcept nogil:
-    return make_int(stage.arena, DType.INT32, value)
+cdef AxisSet ALL_AXES = ~<AxisSet>0
 
 
-cdef NodeId plus(Stage* stage, NodeId a, NodeId b) noexcept nogil:
-    if is_int_equal(stage.arena, b, 0):
-        return a
-    return b if is_int_equal(stage.arena, a, 0) else make_binary(stage.arena, Op.ADD, a, b)
+cdef inline Window window_at(Arena* arena, NodeId origin, int64_t size) noexcept nogil:
+    return Window(size, origin, number(arena, size), number(arena, 0))
 
 
-cdef NodeId times(Stage* stage, NodeId a, NodeId factor) noexcept nogil:
-    if is_int_equal(stage.arena, a, 0) or is_int_equal(stage.arena, factor, 1):
-        return a
-    return make_binary(stage.arena, Op.MUL, a, factor)
+cdef inline int64_t size_along(Stage* stage, int tensor, int axis) noexcept nogil:
+    return constant_extent(stage.flow, axis) if spans(stage.tiling, tensor, axis) else stage.windows[axis].size
 
 
-cdef NodeId suffixed(Arena* arena, NodeId symbol, const char* suffix) noexcept nogil:
-    cdef vector[char] text
-    cdef NodeId name = at(arena, symbol).name
-    cdef size_t index
-    for index in range(<size_t>count_of(arena, name)):
-        text.push_back(text_of(arena, name)[index])
-    for index in range(strlen(suffix)):
-        text.push_back(suffix[index])
-    return make_string(arena, text.data(), text.size())
+cdef int64_t pitch_of(Stage* stage, int which, const Loops* layout, int position) noexcept nogil:
+    """The room that one dimension of a tile takes."""
+    cdef int64_t size = size_along(stage, which, layout.items[position])
+    return padded_row(stage.tiling, &stage.flow.tensors[which], size) if position == layout.count - 1 else size
 
 
-cdef inline Window* window_of(Stage* stage, int loop) noexcept nogil:
-    return &stage.windows[stage.graph.loops[loop].axis]
-
-
-cdef bint rows_join(Stage* stage) noexcept nogil:
-    """Whether every value has the same whole rows, so that a tile is one run in every statement."""
-    cdef Graph* graph = stage.graph
-    cdef AxisSet axes = 0, row = 0
-    cdef TensorValue* value
-    cdef size_t index
-    for index in range(graph.values.size()):
-        value = &graph.values[index]
-        if value.reduced_axes or (value.axes and axes and value.axes != axes):
-            return False
-        if value.dimensions.count:
-            axes = value.axes
-            row |= only(graph.loops[value.dimensions.items[value.dimensions.count - 1]].axis)
-    return row != axes and not row & (row - 1) and not row & stage.split
-
-
-cdef void open_windows(Stage* stage, const int64_t* sizes) noexcept nogil:
-    """`sizes` are positive, one for each knob. A size that reaches a constant extent leaves the axis whole."""
-    cdef Graph* graph = stage.graph
-    cdef int64_t size, extent
-    cdef int axis, loop
-    stage.split = 0
-    for axis in range(<int>graph.axes.size()):
-        loop = graph.axes[axis].loop
-        size, extent = sizes[graph.axes[axis].knob], fixed_extent(graph, loop)
-        if extent and size >= extent:
-            size = extent
-        else:
-            stage.split |= only(axis)
-        stage.sizes[axis] = size
-        move_window(stage, axis, number(stage, 0), size)
-    stage.rows_join = rows_join(stage)
-
-
-cdef inline void move_window(Stage* stage, int axis, NodeId origin, int64_t size) noexcept nogil:
-    stage.windows[axis] = Window(size, origin, number(stage, size), number(stage, 0))
-
-
-cdef inline NodeId extent_of(Stage* stage, int axis) noexcept nogil:
-    return stage.graph.loops[stage.graph.axes[axis].loop].extent
-
-
-cdef TileLoop begin_tiles(Stage* stage, int axis, bint with_tail) noexcept nogil:
-    """Move the axis's window to the tile that the loop counts. A tail that it does not take is left to `begin_tail`."""
+cdef NodeId allocate_tile(Stage* stage, int which, const Loops* layout, const char* suffix) except -1 nogil:
     cdef Arena* arena = stage.arena
-    cdef int loop = stage.graph.axes[axis].loop
-    cdef int64_t size = stage.sizes[axis], extent = fixed_extent(stage.graph, loop)
-    cdef NodeId left, step = number(stage, size)
-    cdef TileLoop tiles = TileLoop(number(stage, 0), extent_of(stage, axis), stage.items.size(), False)
-    if extent:
-        tiles.count = number(stage, (extent + (size - 1 if with_tail else 0)) // size)
-        tiles.leaves_tail = not with_tail and extent % size
-    elif size > 1:
-        tiles.count = make_binary(arena, Op.FLOORDIV, plus(stage, tiles.count, number(stage, size - 1)), step)
-    if not is_int_equal(stage.arena, tiles.count, 1):
-        tiles.variable = fresh_var(arena, suffixed(arena, stage.graph.loops[loop].variable, b"_tile"), DType.INT32)
-    move_window(stage, axis, times(stage, tiles.variable, step), size)
-    if size > 1 and (not extent or (with_tail and extent % size)):
-        left = make_binary(arena, Op.SUB, extent_of(stage, axis), stage.windows[axis].origin)
-        stage.windows[axis].extent = make_binary(arena, Op.MIN, step, left)
-    return tiles
-
-
-cdef void begin_tail(Stage* stage, int axis) noexcept nogil:
-    cdef int64_t extent = int_value(stage.arena, extent_of(stage, axis)), tail = extent % stage.sizes[axis]
-    move_window(stage, axis, number(stage, extent - tail), tail)
-
-
-cdef NodeId take_block(Stage* stage, size_t first_item) noexcept nogil:
-    return block_of_tail(stage.arena, &stage.items, first_item)
-
-
-cdef void begin_last(Stage* stage, int axis) noexcept nogil:
-    """Move the axis's window to its last position alone."""
-    move_window(stage, axis, make_binary(stage.arena, Op.SUB, extent_of(stage, axis), number(stage, 1)), 1)
-
-
-cdef void end_last(Stage* stage, int axis, size_t first_item, int line) noexcept nogil:
-    if op_of(stage.arena, extent_of(stage, axis)) == Op.INT:
-        return
-    cdef NodeId exists = make_binary(stage.arena, Op.GT, extent_of(stage, axis), number(stage, 0))
-    cdef NodeId body = take_block(stage, first_item)
-    stage.items.push_back(make_statement(stage.arena, Op.BRANCH, line, exists, body, 0, 0))
-
-
-cdef void wrap_in_loop(Stage* stage, size_t first_item, NodeId variable, NodeId extent, int line) noexcept nogil:
-    cdef NodeId body = take_block(stage, first_item)
-    stage.items.push_back(make_statement(stage.arena, Op.FOR, line, variable, number(stage, 0), extent, body))
-
-
-cdef void end_tiles(Stage* stage, TileLoop tiles, int line) noexcept nogil:
-    if op_of(stage.arena, tiles.variable) == Op.VAR:
-        wrap_in_loop(stage, tiles.first_item, tiles.variable, tiles.count, line)
-
-
-cdef int64_t padded_size(Stage* stage, TensorValue* value, int dimension) noexcept nogil:
-    """Rows start on blocks, unless they are to be taken as one run."""
-    cdef int64_t size = window_of(stage, value.dimensions.items[dimension]).size
-    cdef int64_t block = BLOCK_BYTES // byte_width(dtype_of(stage.arena, value.place.buffer))
-    if dimension < value.dimensions.count - 1 or stage.rows_join:
-        return size
-    return round_up(size, block)
-
-
-cdef NodeId allocate_tile(Stage* stage, int which) except -1 nogil:
-    cdef Arena* arena = stage.arena
-    cdef TensorValue* value = &stage.graph.values[which]
-    cdef int dimension, dtype = dtype_of(arena, value.place.buffer)
+    cdef Tensor* tensor = &stage.flow.tensors[which]
+    cdef int position, dtype = dtype_of(arena, tensor.symbol)
     cdef int64_t elements = 1
-    for dimension in range(value.dimensions.count):
-        elements *= padded_size(stage, value, dimension)
+    for position in range(layout.count):
+        elements *= min(pitch_of(stage, which, layout, position), <int64_t>INT32_MAX)
         if elements > MAX_TILE_BYTES // byte_width(dtype):
             refuse(
-                stage.graph.context, value.statement, b"a tile of {} would take over 1 GiB: use smaller tiles",
-                name_of(arena, value.place.buffer), b"",
+                stage.flow.context, tensor.statement, b"a tile of {} would take over 1 GiB: use smaller tiles",
+                name_of(arena, tensor.symbol), b"",
             )
-    cdef NodeId size = number(stage, elements), shape = make_list(arena, &size, 1)
-    cdef NodeId home = fresh_buffer(arena, suffixed(arena, value.place.buffer, b"_ub"), dtype, Scope.UB, shape)
-    stage.items.push_back(make_statement(arena, Op.ALLOCATE, source_line(arena, value.statement), home, shape, 0, 0))
+    cdef NodeId size = number(arena, elements), shape = make_list(arena, &size, 1)
+    cdef NodeId home = fresh_buffer(arena, suffixed(arena, tensor.symbol, suffix), dtype, Scope.UB, shape)
+    stage.items.push_back(make_statement(arena, Op.ALLOCATE, stage.line, home, shape, 0, 0))
     return home
 
 
-cdef TensorValue* begin_nest(Stage* stage, int which) noexcept nogil:
-    """Give new counters to the axes that the value's statement walks."""
-    cdef Graph* graph = stage.graph
-    cdef TensorValue* value = &graph.values[which]
-    cdef int axis
-    for axis in range(<int>graph.axes.size()):
-        if (value.axes | value.reduced_axes) & only(axis) and stage.windows[axis].size > 1:
-            stage.windows[axis].counter = fresh_var(stage.arena, graph.knobs[graph.axes[axis].knob], DType.INT32)
-    return value
-
-
-cdef NodeId tile_index(Stage* stage, TensorValue* value) noexcept nogil:
-    cdef NodeId counter, index = number(stage, 0)
-    cdef int64_t stride = 1
-    cdef int dimension
-    for dimension in range(value.dimensions.count - 1, -1, -1):
-        counter = window_of(stage, value.dimensions.items[dimension]).counter
-        index = plus(stage, times(stage, counter, number(stage, stride)), index)
-        stride *= padded_size(stage, value, dimension)
-    return index
-
-
-cdef inline NodeId position_along(Stage* stage, int loop) noexcept nogil:
-    return plus(stage, window_of(stage, loop).origin, window_of(stage, loop).counter)
-
-
-cdef NodeId argument_index(Stage* stage, Place* place) noexcept nogil:
-    cdef NodeId index = place.base
-    cdef int term
-    for term in range(place.loops.count):
-        index = plus(stage, index, times(stage, position_along(stage, place.loops.items[term]), place.strides[term]))
-    return index
-
-
-cdef NodeId element(Stage* stage, int value) noexcept nogil:
-    if is_constant_value(stage.graph, value):
-        return stage.graph.values[value].expression
-    return make_load(stage.arena, stage.homes[value], tile_index(stage, &stage.graph.values[value]))
-
-
-cdef void put_nest(
-    Stage* stage, TensorValue* value, Loops* loops, NodeId buffer, NodeId index, NodeId stored
-) noexcept nogil:
-    cdef int position, line = source_line(stage.arena, value.statement)
+cdef void begin_nest(Stage* stage, const Loops* axes) noexcept nogil:
+    """Give new counters to the axes that a statement walks."""
     cdef Window* window
-    stage.nests += 1
-    stage.items.push_back(make_statement(stage.arena, Op.STORE, line, buffer, index, stored, 0))
-    for position in range(loops.count - 1, -1, -1):
-        window = window_of(stage, loops.items[position])
+    cdef int position
+    for position in range(axes.count):
+        window = &stage.windows[axes.items[position]]
         if window.size > 1:
-            wrap_in_loop(stage, stage.items.size() - 1, window.counter, window.extent, line)
+            window.counter = fresh_var(
+                stage.arena, at(stage.arena, stage.flow.axes[axes.items[position]].variable).name, DType.INT32
+            )
 
 
-cdef void guard_nest(Stage* stage, TensorValue* value) noexcept nogil:
-    cdef NodeId nest
-    cdef int line = source_line(stage.arena, value.statement)
-    if value.guard:
-        nest = take_block(stage, stage.items.size() - 1)
-        stage.items.push_back(make_statement(stage.arena, Op.BRANCH, line, value.guard, nest, 0, 0))
+cdef inline NodeId position_along(Stage* stage, int axis) noexcept nogil:
+    return plus(stage.arena, stage.windows[axis].origin, stage.windows[axis].counter)
 
 
-cdef void load_tile(Stage* stage, int which, NodeId home) noexcept nogil:
-    cdef TensorValue* value = begin_nest(stage, which)
-    cdef NodeId load = make_load(stage.arena, value.place.buffer, argument_index(stage, &value.place))
-    put_nest(stage, value, &value.dimensions, home, tile_index(stage, value), load)
-    guard_nest(stage, value)
+cdef NodeId tile_index(Stage* stage, int which, const Loops* layout, NodeId lane) noexcept nogil:
+    cdef Arena* arena = stage.arena
+    cdef NodeId counter, index = lane
+    cdef int64_t step, stride = 1
+    cdef int position, axis
+    for position in range(layout.count - 1, -1, -1):
+        axis = layout.items[position]
+        counter = position_along(stage, axis) if spans(stage.tiling, which, axis) else stage.windows[axis].counter
+        step = stage.flow.tensors[which].lanes if position == layout.count - 1 else stride
+        index = plus(arena, times(arena, counter, number(arena, step)), index)
+        stride *= pitch_of(stage, which, layout, position)
+    return index
 
 
-cdef void put_store(Stage* stage, int which) noexcept nogil:
-    cdef TensorValue* value = begin_nest(stage, which)
+cdef inline NodeId element_of(Stage* stage, int which, NodeId lane) noexcept nogil:
+    cdef NodeId index = tile_index(stage, which, &stage.flow.tensors[which].layout, lane)
+    return make_load(stage.arena, stage.homes[which].tile, index)
+
+
+cdef NodeId instance(Stage* stage, NodeId formula) noexcept nogil:
+    """The formula at the counters, with every operand read from its tile."""
+    cdef Arena* arena = stage.arena
+    cdef vector[NodeId] children
+    cdef int index = tensor_read_by(stage.flow, formula)
+    if index != NO_TENSOR:
+        return element_of(stage, index, at(arena, formula).index)
+    if is_leaf(arena, formula):
+        index = axis_named_by(stage.flow, formula)
+        return position_along(stage, index) if index >= 0 else formula
+    for index in range(child_count(arena, formula)):
+        children.push_back(instance(stage, child(arena, formula, index)))
+    return copy_node(arena, arena, formula, children.data())
+
+
+cdef inline void put_store(Stage* stage, NodeId element, NodeId value) noexcept nogil:
+    cdef Node place = at(stage.arena, element)[0]
+    stage.items.push_back(make_statement(stage.arena, Op.STORE, stage.line, place.buffer, place.index, value, 0))
+
+
+cdef void wrap_in_branch(Stage* stage, size_t first, NodeId condition) noexcept nogil:
+    cdef NodeId body
+    if condition:
+        body = block_of_tail(stage.arena, stage.items, first)
+        stage.items.push_back(make_statement(stage.arena, Op.BRANCH, stage.line, condition, body, 0, 0))
+
+
+cdef void wrap_in_loop(
+    Stage* stage, size_t first, NodeId variable, NodeId start, NodeId extent, int kind
+) noexcept nogil:
+    cdef NodeId body = block_of_tail(stage.arena, stage.items, first)
+    stage.items.push_back(
+        add_node(stage.arena, new_node(Op.FOR, DType.VOID, kind, 1, variable, start, extent, body, stage.line))
+    )
+
+
+cdef void end_nest(Stage* stage, size_t first, const Loops* axes, AxisSet exact, NodeId domain) noexcept nogil:
+    """Each test of the domain stands as far out as it can; one that may fault stays behind those before it."""
+    cdef Arena* arena = stage.arena
+    cdef vector[NodeId] tests
+    cdef vector[int] depths
     cdef Window* window
-    cdef int reused
-    for reused in range(value.dimensions.count - value.place.loops.count):
-        window = window_of(stage, value.dimensions.items[reused])
-        window.counter = number(stage, window.size - 1)
-    cdef NodeId load = make_load(stage.arena, stage.homes[which], tile_index(stage, value))
-    put_nest(stage, value, &value.place.loops, value.place.buffer, argument_index(stage, &value.place), load)
+    cdef NodeId extent
+    cdef int depth, test, kind, deepest = 0
+    list_conjuncts(arena, domain, &tests)
+    for test in range(<int>tests.size()):
+        depth = axes.count
+        while depth and not axes_in(stage.flow, tests[test]) & only(axes.items[depth - 1]):
+            depth -= 1
+        deepest = max(deepest, depth)
+        depths.push_back(deepest if may_fault(arena, tests[test]) else depth)
+    for depth in range(axes.count, -1, -1):
+        for test in range(<int>tests.size() - 1, -1, -1):
+            if depths[test] == depth:
+                wrap_in_branch(stage, first, instance(stage, tests[test]))
+        window = &stage.windows[axes.items[depth - 1]] if depth else NULL
+        if window and window.size > 1:
+            extent = window.extent if exact & only(axes.items[depth - 1]) else number(arena, window.size)
+            kind = LoopKind.PARALLEL if stage.unordered & only(axes.items[depth - 1]) else LoopKind.SERIAL
+            wrap_in_loop(stage, first, window.counter, number(arena, 0), extent, kind)
 
 
-cdef bint may_end_in_sliver(Stage* stage, Place* place) noexcept nogil:
+cdef void end_lanes(Stage* stage, size_t first, int lanes) noexcept nogil:
+    if lanes > 1:
+        wrap_in_loop(stage, first, stage.lane, number(stage.arena, 0), number(stage.arena, lanes), LoopKind.SERIAL)
+
+
+cdef NodeId begin_lanes(Stage* stage, int lanes) noexcept nogil:
+    stage.lane = number(stage.arena, 0)
+    if lanes > 1:
+        stage.lane = fresh_var(stage.arena, make_string(stage.arena, b"lane", 4), DType.INT32)
+    return stage.lane
+
+
+cdef void fill_tile(Stage* stage, int which) noexcept nogil:
+    """After the load, so that the load does not wait for the vector unit."""
+    cdef Tensor* tensor = &stage.flow.tensors[which]
+    cdef bint may_stray = not may_fault(stage.arena, tensor.source.domain)
+    cdef vector[NodeId] tests
+    cdef size_t test, first
+    if may_stray:
+        list_conjuncts(stage.arena, tensor.source.domain, &tests)
+    else:
+        tests.push_back(tensor.source.domain)
+    for test in range(tests.size()):
+        first = stage.items.size()
+        begin_nest(stage, &tensor.layout)
+        put_store(stage, element_of(stage, which, number(stage.arena, 0)), tensor.fill)
+        end_nest(stage, first, &tensor.layout, 0 if may_stray else ALL_AXES, negation(stage.arena, tests[test]))
+
+
+cdef void load_tile(Stage* stage, int which) noexcept nogil:
+    cdef Arena* arena = stage.arena
+    cdef Tensor* tensor = &stage.flow.tensors[which]
+    cdef size_t first = stage.items.size()
+    cdef int row = max(innermost(&tensor.layout), 0)
+    cdef Window window = stage.windows[row]
+    if tensor.axes and spans(stage.tiling, which, row):
+        stage.windows[row] = window_at(arena, number(arena, 0), constant_extent(stage.flow, row))
+    begin_nest(stage, &tensor.layout)
+    cdef NodeId lane = begin_lanes(stage, tensor.lanes), index = plus(arena, instance(stage, tensor.source.index), lane)
+    put_store(stage, element_of(stage, which, lane), make_load(arena, tensor.source.buffer, index))
+    end_lanes(stage, first, tensor.lanes)
+    end_nest(stage, first, &tensor.layout, ALL_AXES, tensor.source.domain)
+    if tensor.fill:
+        fill_tile(stage, which)
+    stage.windows[row] = window
+
+
+cdef inline AxisSet exact_axes(Stage* stage, Tensor* tensor) noexcept nogil:
+    """What lies past the end of an axis may be 0, which nothing may divide by."""
+    return ALL_AXES if may_divide_by_zero(stage.arena, tensor.formula) else tensor.reduced & ~tensor.axes
+
+
+cdef void compute_tile(Stage* stage, int which) noexcept nogil:
+    cdef Tensor* tensor = &stage.flow.tensors[which]
+    cdef size_t first = stage.items.size()
+    cdef NodeId formula
+    cdef int lane
+    begin_nest(stage, &tensor.nest)
+    for lane in range(tensor.lanes):
+        formula = item(stage.arena, tensor.formula, lane) if tensor.lanes > 1 else tensor.formula
+        put_store(stage, element_of(stage, which, number(stage.arena, lane)), instance(stage, formula))
+    end_nest(stage, first, &tensor.nest, exact_axes(stage, tensor), 0)
+
+
+cdef inline Loops carried_axes(Tensor* tensor) noexcept nogil:
+    return among(&tensor.layout, ~tensor.reduced)
+
+
+cdef NodeId start_tile(Stage* stage, int which, const char* suffix) except -1 nogil:
+    """A buffer with the initial contents of a reduction, or of a scan's carry."""
+    cdef Tensor* tensor = &stage.flow.tensors[which]
+    cdef Loops layout = carried_axes(tensor)
+    cdef NodeId home = allocate_tile(stage, which, &layout, suffix)
+    cdef size_t first = stage.items.size()
+    begin_nest(stage, &layout)
+    cdef NodeId index = tile_index(stage, which, &layout, number(stage.arena, 0))
+    put_store(stage, make_load(stage.arena, home, index), instance(stage, tensor.initial))
+    end_nest(stage, first, &layout, 0, 0)
+    return home
+
+
+cdef void scan_tile(Stage* stage, int which) noexcept nogil:
+    cdef Arena* arena = stage.arena
+    cdef Tensor* tensor = &stage.flow.tensors[which]
+    cdef Loops layout = carried_axes(tensor)
+    cdef size_t first = stage.items.size()
+    begin_nest(stage, &tensor.layout)
+    cdef NodeId element = element_of(stage, which, number(arena, 0))
+    cdef NodeId carry = make_load(arena, stage.homes[which].carry, tile_index(stage, which, &layout, number(arena, 0)))
+    put_store(stage, carry, replaced(arena, instance(stage, tensor.formula), element, carry))
+    put_store(stage, element, carry)
+    end_nest(stage, first, &tensor.layout, exact_axes(stage, tensor), 0)
+
+
+cdef int make_tile(Stage* stage, int which) except -1 nogil:
+    cdef Tensor* tensor = &stage.flow.tensors[which]
+    if tensor.kind == REDUCED:
+        stage.homes[which].tile = start_tile(stage, which, b"_ub")
+        return 0
+    stage.homes[which].tile = allocate_tile(stage, which, &tensor.layout, b"_ub")
+    cdef size_t first = stage.items.size()
+    if tensor.kind == FETCHED:
+        load_tile(stage, which)
+    elif tensor.kind == SCANNED:
+        scan_tile(stage, which)
+    else:
+        compute_tile(stage, which)
+    wrap_in_branch(stage, first, tensor.guard)
+    return 0
+
+
+cdef void put_output(Stage* stage, Output* output) noexcept nogil:
+    cdef Arena* arena = stage.arena
+    cdef size_t first = stage.items.size()
+    cdef int axis
+    begin_nest(stage, &output.nest)
+    for axis in range(<int>stage.flow.axes.size()):
+        if output.reused & only(axis):
+            stage.windows[axis].counter = number(arena, stage.windows[axis].size - 1)
+    cdef NodeId lane = begin_lanes(stage, output.lanes), index = plus(arena, instance(stage, output.target.index), lane)
+    cdef NodeId value = instance(stage, output.formula)
+    if output.lanes > 1:
+        value = element_of(stage, tensor_read_by(stage.flow, output.formula), lane)
+    put_store(stage, make_load(arena, output.target.buffer, index), value)
+    end_lanes(stage, first, output.lanes)
+    for axis in range(0 if output.ordered.count else output.nest.count - 1):
+        if stride_along(stage.flow, output.target.index, output.nest.items[axis]) == INFINITY:
+            stage.unordered |= only(output.nest.items[axis])
+    end_nest(stage, first, &output.nest, ALL_AXES, output.target.domain)
+    stage.unordered = 0
+
+
+cdef bint may_end_in_sliver(Stage* stage, Output* output) noexcept nogil:
     """Whether it is a vector whose tile at hand may be a tail shorter than a block."""
-    if place.loops.count != 1 or op_of(stage.arena, window_of(stage, place.loops.items[0]).extent) != Op.MIN:
+    if output.nest.count != 1 or op_of(stage.arena, stage.windows[output.nest.items[0]].extent) != Op.MIN:
         return False
-    cdef int64_t tail = fixed_extent(stage.graph, place.loops.items[0]) % window_of(stage, place.loops.items[0]).size
-    return tail * byte_width(dtype_of(stage.arena, place.buffer)) < BLOCK_BYTES
+    cdef int64_t tail = constant_extent(stage.flow, output.nest.items[0]) % stage.windows[output.nest.items[0]].size
+    return tail * byte_width(dtype_of(stage.arena, output.target.buffer)) < BLOCK_BYTES
 
 
-cdef void store_tile(Stage* stage, int which) noexcept nogil:
+cdef void store_tile(Stage* stage, Output* output) noexcept nogil:
     """A sliver gets a store of its own. Seen to end the argument, it cannot write back another core's bytes."""
     cdef Arena* arena = stage.arena
-    cdef TensorValue* value = &stage.graph.values[which]
-    if not may_end_in_sliver(stage, &value.place):
-        put_store(stage, which)
+    if not may_end_in_sliver(stage, output):
+        put_output(stage, output)
         return
-    cdef Window* window = window_of(stage, value.place.loops.items[0])
+    cdef Window* window = &stage.windows[output.nest.items[0]]
     cdef NodeId either = window.extent, full = at(arena, either).left, left = at(arena, either).right
     cdef NodeId arms[2]
+    cdef size_t first = stage.items.size()
     cdef int is_tail
     for is_tail in range(2):
         window.extent = left if is_tail else full
-        put_store(stage, which)
-        arms[is_tail] = take_block(stage, stage.items.size() - 1)
+        put_output(stage, output)
+        arms[is_tail] = block_of_tail(arena, stage.items, first)
     window.extent = either
     cdef NodeId is_full = make_binary(arena, Op.LE, full, left)
-    stage.items.push_back(
-        make_statement(arena, Op.BRANCH, source_line(arena, value.statement), is_full, arms[0], arms[1], 0)
-    )
-
-
-cdef void start_reduction(Stage* stage, int which, int initial, NodeId home) noexcept nogil:
-    cdef TensorValue* value = begin_nest(stage, which)
-    put_nest(stage, value, &value.dimensions, home, tile_index(stage, value), element(stage, initial))
-
-
-cdef void compute_tile(Stage* stage, int which, NodeId home) noexcept nogil:
-    """The source statement, with every operand read from its tile."""
-    cdef Graph* graph = stage.graph
-    cdef TensorValue* value = begin_nest(stage, which)
-    cdef NodeId index = tile_index(stage, value)
-    cdef vector[NodeId] keys, meanings
-    cdef Operand* operand
-    cdef Loops loops = value.dimensions
-    cdef int position, loop
-    for position in range(value.first_operand, value.end_operand):
-        operand = &graph.operands[position]
-        keys.push_back(operand.node)
-        meanings.push_back(
-            make_load(stage.arena, home, index) if operand.node == value.accumulator else element(stage, operand.source)
-        )
-    if value.accumulator:
-        loops.count = 0
-    for position in range(value.around.count):
-        loop = value.around.items[position]
-        keys.push_back(graph.loops[loop].variable)
-        meanings.push_back(position_along(stage, loop))
-        if value.accumulator and (value.axes | value.reduced_axes) & only(graph.loops[loop].axis):
-            add_loop(&loops, loop)
-    put_nest(
-        stage, value, &loops, home, index,
-        substitute_once(stage.arena, value.expression, keys.data(), meanings.data(), keys.size()),
-    )
-    guard_nest(stage, value)
+    stage.items.push_back(make_statement(arena, Op.BRANCH, stage.line, is_full, arms[0], arms[1], 0))

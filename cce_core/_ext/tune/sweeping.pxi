@@ -4,6 +4,7 @@
 cdef enum:
     DOUBLE_BUFFER
     CORES
+    PARTS
     FIRST_SIZE
 
 # Its figures are a row of doubles.
@@ -13,6 +14,7 @@ cdef enum:
     MASK_RATE
     CYCLES
     LATENCY
+    CORES_USED
 
 cdef struct Lowering:
     NodeId source
@@ -33,10 +35,6 @@ cdef NodeId lower_once(Context* context, NodeId kernel) except -1 nogil:
     return (<Sweeper>context.owner).lower(context, kernel)
 
 
-cdef void copy_graph(Graph* copy, Graph* graph) noexcept nogil:
-    copy[0] = graph[0]
-
-
 cdef int try_candidate(void* sweeper, const int64_t* candidate, const int64_t* previous, double* row) except -1 nogil:
     (<Sweeper>sweeper).prepare(candidate, previous)
     return (<Sweeper>sweeper).price(candidate, row)
@@ -49,7 +47,8 @@ cdef class Sweeper(Owner):
     cdef MachineData machine
     cdef Owner source
     cdef bint tiles
-    cdef Graph graph
+    cdef Outline outline
+    cdef uint64_t whole_rows
     cdef vector[PassFunction] passes
     cdef vector[Report] reports
     cdef vector[NodeId] variables, constants
@@ -64,16 +63,16 @@ cdef class Sweeper(Owner):
     cdef int overflows[SCOPE_COUNT]  # by scope: the reason for not fitting it
     cdef readonly dict reasons  # each text, with its position
 
-    def __cinit__(self, Kernel kernel not None, Nests nests, passes, MachineData machine not None):
+    def __cinit__(self, Kernel kernel not None, Nests nests, uint64_t whole_rows, passes, MachineData machine not None):
         cdef int scope
         self.kernel, self.machine, self.tiles = kernel, machine, nests is not None
-        self.source, self.reasons = nests.owner if self.tiles else kernel.owner, {"": 0}
+        self.source, self.reasons = nests if self.tiles else kernel.owner, {"": 0}
         collect_functions(passes, &self.passes)
         self.context = context_for(kernel, self, machine, None)
         self.context.reports = &self.reports
+        self.whole_rows = whole_rows
         if self.tiles:
-            guarded(copy_graph, &self.graph, &nests.graph)
-            self.graph.context, self.graph.arena = &self.context, &self.arena
+            guarded(copy_outline, &self.outline, &self.context, &nests.outline, &nests.arena)
         for scope in range(<int>Scope.UB, <int>Scope.REG + 1):
             name = scope_name(scope).decode().removeprefix("local.")
             self.overflows[scope] = self.number(f"does not fit the {machine.machine.capacity[scope]} bytes of {name}")
@@ -97,10 +96,10 @@ cdef class Sweeper(Owner):
         self.mask_rate = last.mask_rate
         return last.result
 
-    cdef int tile(self, const int64_t* sizes) except -1 nogil:
+    cdef int tile(self, const int64_t* sizes, int parts) except -1 nogil:
         clone_arena(&self.arena, &self.source.arena, 0)
         memset(self.lowerings, 0, sizeof(self.lowerings))
-        self.tiled = tile_kernel(&self.graph, self.kernel.root, sizes) if self.tiles else self.kernel.root
+        self.tiled = tile_kernel(&self.outline, sizes, parts, self.whole_rows) if self.tiles else self.kernel.root
         return 0
 
     cdef int build(self, int cores, bint double_buffer) except -1 nogil:
@@ -118,9 +117,9 @@ cdef class Sweeper(Owner):
 
     cdef int prepare(self, const int64_t* candidate, const int64_t* previous) except -1 nogil:
         """Do again what differs from the previous candidate, if there is one."""
-        cdef size_t compared = (1 + self.graph.knobs.size()) * sizeof(int64_t)
+        cdef size_t compared = (2 + self.outline.knobs.size()) * sizeof(int64_t)
         if not previous or memcmp(previous + <int>CORES, candidate + <int>CORES, compared):
-            self.tile(candidate + <int>FIRST_SIZE)
+            self.tile(candidate + <int>FIRST_SIZE, <int>candidate[<int>PARTS])
         elif previous[<int>DOUBLE_BUFFER] == candidate[<int>DOUBLE_BUFFER]:
             return 0
         return self.build(<int>candidate[<int>CORES], candidate[<int>DOUBLE_BUFFER] != 0)
@@ -189,7 +188,7 @@ cdef class Sweeper(Owner):
         return self.reason_for(b"", self.run.chip.message)
 
     cdef int price(self, const int64_t* candidate, double* figures) except -1 nogil:
-        cdef const Value* values = <const Value*>(candidate + <int>FIRST_SIZE + self.graph.knobs.size())
+        cdef const Value* values = <const Value*>(candidate + <int>FIRST_SIZE + self.outline.knobs.size())
         cdef Cost cost
         figures[<int>REASON] = self.build_fault
         figures[<int>UB_BYTES] = max(self.build_state.usage.bytes[<int>Scope.UB], <int64_t>0)
@@ -200,6 +199,7 @@ cdef class Sweeper(Owner):
         if estimate_cost(&self.run, &self.arena, self.built, self.context.machine, values, &cost):
             figures[<int>MASK_RATE] = self.mask_rate
             figures[<int>CYCLES], figures[<int>LATENCY] = cost.cycles, cost.latency
+            figures[<int>CORES_USED] = cost.cores
         else:
             figures[<int>REASON] = self.run_fault()
         return 0

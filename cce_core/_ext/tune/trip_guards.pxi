@@ -1,30 +1,9 @@
 # Tiling takes work out of loops. What could fault there is done only if those loops make a trip.
 
 
-cdef NodeId with_safe_divisors(Arena* arena, NodeId tree) noexcept nogil:
-    """The expression with 1 for each integer divisor that is 0."""
-    cdef vector[NodeId] children
-    cdef int index, dtype = dtype_of(arena, tree)
-    if op_of(arena, tree) <= Op.BUFFER and op_of(arena, tree) != Op.LIST:
-        return tree
-    for index in range(child_count(arena, tree)):
-        children.push_back(with_safe_divisors(arena, child(arena, tree, index)))
-    if is_division(op_of(arena, tree)) and is_integer(dtype):
-        if op_of(arena, children[1]) != Op.INT or not int_value(arena, children[1]):
-            children[1] = make_select(
-                arena, make_binary(arena, Op.EQ, children[1], make_int(arena, dtype, 0)), make_int(arena, dtype, 1),
-                children[1],
-            )
-    return copy_node(arena, arena, tree, children.data())
-
-
-cdef bint may_divide_by_zero(Arena* arena, NodeId tree) noexcept nogil:
-    return with_safe_divisors(arena, tree) != tree
-
-
 cdef NodeId makes_trips(Graph* graph, const Loops* around, TensorValue* value) noexcept nogil:
     """The condition that those of the loops which the value does not walk are not empty. Absent if none can be."""
-    cdef NodeId runs, condition = 0
+    cdef NodeId condition = 0
     cdef int index, loop
     for index in range(around.count):
         loop = around.items[index]
@@ -32,15 +11,14 @@ cdef NodeId makes_trips(Graph* graph, const Loops* around, TensorValue* value) n
             continue
         if fixed_extent(graph, loop):
             continue
-        runs = make_binary(graph.arena, Op.GT, graph.loops[loop].extent, make_int(graph.arena, DType.INT32, 0))
-        condition = make_binary(graph.arena, Op.AND, condition, runs) if condition else runs
+        condition = both(graph.arena, condition, is_positive(graph.arena, graph.loops[loop].extent))
     return condition
 
 
 cdef bint is_safe_alone(Graph* graph, Operand* load) except -1 nogil:
     """Whether the load is in bounds by the loops that it walks, whatever the others do."""
     cdef size_t position = mark(graph.context.facts)
-    cdef bint safe = not may_divide_by_zero(graph.arena, load.node)
+    cdef bint safe = True
     cdef Loop loop
     cdef int index
     for index in range(load.place.loops.count):
@@ -52,16 +30,12 @@ cdef bint is_safe_alone(Graph* graph, Operand* load) except -1 nogil:
     return safe
 
 
-cdef int guard_values(Graph* graph) except -1 nogil:
+cdef int guard_inputs(Graph* graph) except -1 nogil:
     """Comes before inputs are shared, while each has one reader."""
     cdef Operand* operand
     cdef TensorValue* value
     cdef TensorValue* reader
     cdef size_t index
-    for index in range(graph.values.size()):
-        value = &graph.values[index]
-        if value.expression and may_divide_by_zero(graph.arena, value.expression):
-            value.guard = makes_trips(graph, &value.around, value)
     for index in range(graph.operands.size()):
         operand = &graph.operands[index]
         value, reader = &graph.values[operand.source], &graph.values[operand.reader]
