@@ -3,23 +3,23 @@
 python -m bench.calibration    fails if the fit is not what cce_core/target.py holds
 """
 
-import csv
 import sys
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import prod
 from statistics import linear_regression, median
 
 import cce_core as cce
+from bench.product_timings import cube_timings, library_products, tiling_pairs
+from bench.published import Row, Timing, read
 from bench.tables import table_row
-from bench.timed_kernels import one_cast, one_transfer, placed_add, tiled_add, tiled_read
+from bench.timed_kernels import one_cast, one_cube_transfer, one_transfer, placed_add, tiled_add, tiled_read
 from cce_core.isa.instructions import BY_NAME
 from cce_core.target import TARGETS, Target
 from tests.corpus import ROOT
 
-Row = dict[str, str]
 Rates = dict[tuple[str, bool], int]  # by instruction, and whether its elements have 16 bits
 
 SOLVED_FROM = {
@@ -29,25 +29,12 @@ SOLVED_FROM = {
     "scalar_load": "add 0",
     "dma_issue": "copy 1x64",
     "ragged_burst_bytes": "copy 64x1024 of 12287 columns",
+    "l1_issue": "copy to L1 64x64",
 }
 """Each of these prices is the one at which `estimate` comes nearest to one timing."""
 _FAMILIES = {"vectordup": "vector_dup", "vcmp": "vcmp_", "vcmpv": "vcmpv_", "vcmpvs": "vcmpvs_"}
 _CORRUPT = ("vmuls", "fp16")
 _STEADY_REPEATS = 8  # shorter runs show the rate of issue
-
-
-@dataclass(frozen=True)
-class Timing:
-    kernel: cce.Kernel
-    microseconds: float
-
-    def ratio(self, target: Target) -> float:
-        return cce.estimate(self.kernel, target=target).microseconds / self.microseconds
-
-
-def read(name: str) -> list[Row]:
-    assert ROOT is not None
-    return list(csv.DictReader((ROOT / "timings" / f"{name}.csv").read_text("utf-8").splitlines()))
 
 
 def add_kernel(row: Row) -> cce.Kernel:
@@ -142,8 +129,9 @@ def solve(target: Target, name: str, timing: Timing) -> int:
 
 def fit_lines() -> dict[str, int]:
     """One core's transfers, from every second size; and the launch of a core, from the time outside the cores."""
-    load, store, within = (
-        linear_regression(*zip(*transfers(path)[::2], strict=True)) for path in ("GM_TO_UB", "UB_TO_GM", "UB_TO_UB")
+    load, store, within, to_l1, fixpipe = (
+        linear_regression(*zip(*transfers(path)[::2], strict=True))
+        for path in ("GM_TO_UB", "UB_TO_GM", "UB_TO_UB", "GM_TO_L1", "L0C_TO_GM")
     )
     smallest, cycles = transfers("UB_TO_GM")[0]
     adds = read("devkit_add_tilings")
@@ -153,6 +141,8 @@ def fit_lines() -> dict[str, int]:
         "store_bytes_per_cycle": round(1 / store.slope),
         "store_latency": round(cycles - smallest * store.slope),
         "ub_bytes_per_cycle": round(1 / within.slope / 32) * 32,
+        "l1_bytes_per_cycle": round(1 / to_l1.slope),
+        "fixpipe_bytes_per_cycle": round(1 / fixpipe.slope),
         "launch_per_core": round((many - one) / (int(adds[4]["cores"]) - 1) * TARGETS["ascend910b"].megahertz),
     }
 
@@ -186,7 +176,7 @@ def scale_to_910b4(big: Target) -> dict[str, int]:
 def differences() -> Iterator[str]:
     """Between a fresh fit and the targets."""
     big, small = TARGETS["ascend910b"], TARGETS["ascend910b4"]
-    for target, values in ((big, fit_910b(kernel_timings())), (small, scale_to_910b4(big))):
+    for target, values in ((big, fit_910b(kernel_timings() | cube_timings())), (small, scale_to_910b4(big))):
         for name, value in values.items():
             if value != price(target, name):
                 yield f"{target.name}: {name} fits as {value}, and is {price(target, name)}"
@@ -211,6 +201,11 @@ def held_out_ratios() -> dict[str, list[float]]:
         ]
         for path in ("GM_TO_UB", "UB_TO_GM", "UB_TO_UB")
     }
+    for path in ("GM_TO_L1", "L1_TO_L0A", "L1_TO_L0B", "L0C_TO_GM"):
+        found[f"one transfer, {path}"] = [
+            cce.estimate(one_cube_transfer(path, size), target=target).by_class["dma"] / cycles
+            for size, cycles in transfers(path)[1::2]
+        ]
     found["one repeat of a vector instruction"] = [
         (repeat_price(target, name, narrow) + (name in slowed)) / cycles
         for name, narrow, cycles in repeat_timings(parity=1)
@@ -222,12 +217,23 @@ def held_out_ratios() -> dict[str, list[float]]:
     ]
     found["placements of a vadd"] = list(bank_ratios(target))
     found["library adds and products, on ascend910b4"] = [each.ratio(TARGETS["ascend910b4"]) for each in library_adds()]
+    found["library MatMulV2, on ascend910b4"] = [ours / theirs for _, theirs, ours in library_products("MatMulV2")]
     return found
+
+
+def print_products() -> None:
+    for shape, theirs, ours in library_products("MatMulV3"):
+        times = {"Measured, µs": f"{theirs:,.1f}", "Modelled, µs": f"{ours:,.1f}"}
+        table_row({"MatMulV3": shape, **times, "Modelled / measured": f"{ours / theirs:.2f}"})
+    for name, first, second in tiling_pairs():
+        theirs, ours = (f"{one:.1f}, {other:.1f}" for one, other in zip(first, second, strict=True))
+        agrees = "yes" if (first[0] - second[0]) * (first[1] - second[1]) > 0 else "no"
+        table_row({"Two tilings of": name, "Measured, µs": theirs, "Modelled, µs": ours, "Same order": agrees})
 
 
 def main() -> int:
     fitted = {case: name for name, case in SOLVED_FROM.items()}
-    for case, timing in kernel_timings().items():
+    for case, timing in (kernel_timings() | cube_timings()).items():
         ratio = timing.ratio(TARGETS["ascend910b"])
         times = {"Measured, µs": f"{timing.microseconds:,.2f}", "Modelled, µs": f"{ratio * timing.microseconds:,.2f}"}
         use = f"fits `{fitted[case]}`" if case in fitted else "held out"
@@ -235,6 +241,7 @@ def main() -> int:
     for name, ratios in held_out_ratios().items():
         spread = {"Lowest ratio": min(ratios), "Median": median(ratios), "Highest": max(ratios)}
         table_row({"Held out": name, "Rows": len(ratios)} | {key: f"{value:.2f}" for key, value in spread.items()})
+    print_products()
     stale = list(differences())
     print("", *stale, sep="\n")
     return 1 if stale else 0

@@ -1,6 +1,7 @@
 """The kernels whose times the makers publish, written as instructions, with their tilings and UB addresses."""
 
 from cce_core import Kernel
+from tests.cube_programs import on_chip
 from tests.shorthand import kernel
 
 BANK = 65536
@@ -58,6 +59,32 @@ def tiled_read(rows: int, columns: int, tile_rows: int, tile_columns: int, cores
         }}
         pipe_barrier(PIPE_ALL)"""
     return kernel(f"x: float16[{rows * columns}]", body)
+
+
+def tiled_read_to_l1(rows: int, columns: int, tile_rows: int, tile_columns: int, cores: int) -> Kernel:
+    """The same on cubes, from ND to NZ."""
+    share = rows // cores
+    body = f"""cores({cores}); {on_chip("a", "L1", "float16", tile_rows * tile_columns, 0)}
+        for (i, 0, {share // tile_rows}) {{
+          for (j, 0, {-(-columns // tile_columns)}) {{
+            let start = (blockIdx.x*{share} + i*{tile_rows})*{columns} + j*{tile_columns}
+            let count = min({tile_columns}, {columns} - j*{tile_columns})
+            copy_gm_to_cbuf_multi_nd2nz_b16(a@0, x@start, 0, 1, {tile_rows}, count, 0, {columns}, {tile_rows}, 1, 0)
+          }}
+        }}
+        pipe_barrier(PIPE_ALL)"""
+    return kernel(f"x: float16[{rows * columns}]", body)
+
+
+def one_cube_transfer(path: str, size: int) -> Kernel:
+    call = {
+        "GM_TO_L1": f"copy_gm_to_cbuf(L1@0, x@0, 0, 1, {size // 32}, 0, 0)",
+        "L1_TO_L0A": f"load_cbuf_to_ca(L0A@0, L1@0, 0, {size // 512}, 1, 0)",
+        "L1_TO_L0B": f"load_cbuf_to_cb(L0B@0, L1@0, 0, {size // 512}, 1, 0)",
+        "L0C_TO_GM": f"copy_matrix_cc_to_gm(x@0, L0C@0, 0, 16, {size // 64}, 1, 16, 0, NoQuant, 0, 0, 0)",
+    }[path]
+    buffers = ";".join(on_chip(scope, scope, "float32", size // 4) for scope in ("L1", "L0A", "L0B", "L0C"))
+    return kernel(f"x: float32[{size // 4}]", f"{buffers}; {call}")
 
 
 def one_transfer(path: str, size: int) -> Kernel:

@@ -90,9 +90,9 @@ class Paths(_Checked):
     """The traffic that a burst wastes if its pitch in GM is not whole blocks."""
     signal_latency: int = 1000
     """From a signal to the end of another core's wait for it. This is a choice: no measured figure exists."""
-    l1_issue: int = 105
+    l1_issue: int = 125
     """What each transfer from GM to a cube's buffers takes beside its bytes."""
-    l1_bytes_per_cycle: int = 174
+    l1_bytes_per_cycle: int = 175
     """From GM to one cube."""
     l0a_bytes_per_cycle: int = 256
     l0b_bytes_per_cycle: int = 128

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import cce_core as cce
-from bench import calibration
+from bench import calibration, product_timings
 from bench.calibration import priced
 from bench.timed_kernels import BANK, one_transfer, placed_add, tiled_add, tiled_read
 from cce_core.target import TARGETS
@@ -43,6 +43,14 @@ def test_the_makers_kernels_take_their_measured_times():
     assert len(ratios) == 10
     assert ratios == pytest.approx(dict.fromkeys(ratios, 1), abs=0.25)
     assert list(calibration.bank_ratios(CHIP)) == pytest.approx([1] * 8, abs=0.15)
+
+
+@needs_corpus
+def test_the_makers_products_take_their_measured_times():
+    ratios = [timing.ratio(CHIP) for timing in product_timings.cube_timings().values()]
+    assert ratios == pytest.approx([1] * 4, abs=0.25)
+    _in_hf32, *library = (ours / theirs for _, theirs, ours in product_timings.library_products("MatMulV3"))
+    assert library == pytest.approx([1] * 6, abs=0.3)
 
 
 @pytest.mark.parametrize(
