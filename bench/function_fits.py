@@ -44,11 +44,19 @@ def odd_ratio(
     return fit(x * x, wanted, 1 / wanted, slope, *degrees)
 
 
+def erf_logit() -> tuple[Array, Array, float]:
+    """The q for which 1 + erf(x) = 2/(1 + exp(q)), over x. The error is that of the sum."""
+    x = nodes(0, 4.2)
+    rest = np.array([math.erfc(each) for each in x])
+    return fit(x * x, np.log(rest / (2 - rest)) / x, x * rest * (2 - rest) / 2, -4 / math.sqrt(math.pi), 6)
+
+
 def main() -> None:
     angle, rest, near_one = nodes(0, 3.16), nodes(-0.35, 0.35), nodes(-0.42, 0.7)
     fits = {
         "TANH": odd_ratio(math.tanh, 1, 9, 4, 4),
         "ERF": odd_ratio(math.erf, 2 / math.sqrt(math.pi), 4, 5, 5),
+        "ERF_LOGIT": erf_logit(),
         "SINE": fit(angle**2, np.sin(angle) / angle, angle, 1, 6),
         "COSINE": fit(angle**2, np.cos(angle), np.ones_like(angle), 1, 6),
         "EXP": fit(rest, np.exp(rest), np.exp(-rest), 1, 6),

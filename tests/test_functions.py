@@ -153,3 +153,12 @@ def test_a_sum_of_rounded_halves_verifies():
     kernel = cce.parse(header + loops({"i": 4, "j": 256}, "y[i] = y[i] + floor(x[i, j]*x[i, j])"))
     verdict = cce.verify(kernel, cce.lower(kernel))
     assert verdict.ok, verdict.message
+
+
+@pytest.mark.parametrize("name", ["tanh", "erf"])
+def test_a_function_raised_by_one_is_within_four_ulp_of_one(name):
+    x = np.append(spread(20000, 1e-20, 60), np.float32([np.inf, -np.inf, 3e38, -3e38, 0]))
+    raised = simulated(lambda value: 1 + getattr(cce, name)(value), "ascend910b", x)
+    assert np.abs(raised - 1.0 - exact(name, x)).max() <= 4 * 2.0**-23
+    kernel = elementwise(lambda value: 0.5 * value * (1 + getattr(cce, name)(value * 0.7)), "float32", 2048)
+    assert cce.verify(kernel, cce.lower(kernel, "ascend910b")).ok

@@ -52,9 +52,11 @@ def unpacking():
     return tile_loop(
         {"w": ("uint8", 8192), "scale": ("float16", 128)},
         ("float16", 16384),
-        {},
-        ({"j": 8192}, "y[2*j] = float16((float32(int32(w[j]) % 16) - 8f)*float32(scale[j/64]))"),
-        ({"j": 8192}, "y[2*j + 1] = float16((float32(int32(w[j])/16) - 8f)*float32(scale[j/64]))"),
+        {"wide": ("int32", 8192), "factor": ("float32", 128)},
+        ({"j": 8192}, "wide[j] = int32(w[j])"),
+        ({"j": 128}, "factor[j] = float32(scale[j])"),
+        ({"j": 8192}, "y[2*j] = float16((float32(wide[j] % 16) - 8f)*factor[j/64])"),
+        ({"j": 8192}, "y[2*j + 1] = float16((float32(wide[j]/16) - 8f)*factor[j/64])"),
     )
 
 
@@ -68,10 +70,16 @@ def prefix_sums():
     )
 
 
+def reversal():
+    return tile_loop({"x": ("float32", 8192)}, ("float32", 8192), {}, ({"j": 8192}, "y[j] = x[8191 - j]"))
+
+
 TILES = {
+    "reversal": (reversal(), 0.6),
     "one long row": (norm(1, 7168), 0.8),
     "many short rows": (norm(64, 128), 0.8),
     "gelu": (activation("0.5f*V*(1f + tanh(0.797885f*(V + 0.044715f*V*V*V)))"), 1.2),
+    "exact gelu": (activation("0.5f*V*(1f + erf(V*0.70711f))"), 2.3),
     "silu": (activation("V*sigmoid(V)"), 1),
     "quantising": (activation("V*20f", "int8"), 0.5),
     "rotated pairs": (rotation(), 1.2),

@@ -105,6 +105,12 @@ cdef NodeId call_on_expanded(Emitter* em, Node* call, NodeId* x) except -1 nogil
     return spelt_out(em, call, x)
 
 
+cdef int check_size(Emitter* em, NodeId result) except -1 nogil:
+    if tree_size(em.arena, result) > MAX_EXPANDED_NODES:
+        refuse(em.context, em.statement, b"functions nest too deeply here: store the inner one first", b"", b"")
+    return 0
+
+
 cdef NodeId expand_call(Emitter* em, Node* call) except -1 nogil:
     cdef NodeId x[3]
     cdef int index, fn = call.mode, count = count_of(em.arena, call.arguments)
@@ -126,8 +132,7 @@ cdef NodeId expand_call(Emitter* em, Node* call) except -1 nogil:
     for index in range(row_of(fn).arity):
         x[index] = converted(em, call.dtype, expand(em, x[index]))
     cdef NodeId result = call_on_expanded(em, call, x)
-    if tree_size(em.arena, result) > MAX_EXPANDED_NODES:
-        refuse(em.context, em.statement, b"functions nest too deeply here: store the inner one first", b"", b"")
+    check_size(em, result)
     return result if stated == dtype_of(em.arena, result) else through_float32(em, converted(em, stated, result))
 
 
@@ -159,17 +164,18 @@ cdef NodeId other_operand(Emitter* em, NodeId value, int op, double constant) no
     return node.left if constant_or_nan(em, node.right) == constant else 0
 
 
-cdef NodeId raised_tanh_of(Emitter* em, NodeId value) noexcept nogil:
-    """x, if the value is 1 + tanh(x)."""
-    cdef Node* call = at(em.arena, other_operand(em, value, Op.ADD, 1))
-    if call.op != Op.CALL or call.mode != Fn.TANH or count_of(em.arena, call.arguments) != 1:
+cdef NodeId raised_call(Emitter* em, NodeId value) noexcept nogil:
+    """The call, if the value is 1 + tanh(x) or 1 + erf(x)."""
+    cdef NodeId other = other_operand(em, value, Op.ADD, 1)
+    cdef Node* call = at(em.arena, other)
+    if call.op != Op.CALL or call.mode not in (Fn.TANH, Fn.ERF) or count_of(em.arena, call.arguments) != 1:
         return 0
-    return item(em.arena, call.arguments, 0)
+    return other
 
 
-cdef NodeId expand_raised_tanh(Emitter* em, NodeId value) except -1 nogil:
-    """1 + tanh(x), alone or times 0.5 and a factor in any order, as GELU has it. Absent for any other value."""
-    cdef NodeId halved = other_operand(em, value, Op.MUL, 0.5), factor = real(em, 2), x = raised_tanh_of(em, value)
+cdef NodeId expand_raised(Emitter* em, NodeId value) except -1 nogil:
+    """Such a sum, alone or times 0.5 and a factor in any order, as GELU has it. Absent for any other value."""
+    cdef NodeId halved = other_operand(em, value, Op.MUL, 0.5), factor = real(em, 2), call = raised_call(em, value)
     cdef Node product = at(em.arena, halved or value)[0]
     cdef NodeId raised, other
     cdef int side
@@ -179,9 +185,15 @@ cdef NodeId expand_raised_tanh(Emitter* em, NodeId value) except -1 nogil:
             raised = other_operand(em, raised, Op.MUL, 0.5)
         elif not halved:
             other = other_operand(em, other, Op.MUL, 0.5)
-        if other and raised_tanh_of(em, raised):
-            x, factor = raised_tanh_of(em, raised), other
-    return over_raised_tanh(em, expand(em, factor), converted(em, DType.FLOAT32, expand(em, x))) if x else 0
+        if other and raised_call(em, raised):
+            call, factor = raised_call(em, raised), other
+    if not call:
+        return 0
+    cdef int fn = at(em.arena, call).mode
+    cdef NodeId x = converted(em, DType.FLOAT32, expand(em, item(em.arena, at(em.arena, call).arguments, 0)))
+    value = times_raised(em, fn, expand(em, factor), x)
+    check_size(em, value)
+    return value
 
 
 cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
@@ -203,7 +215,7 @@ cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
     if node.op == Op.CALL:
         return expand_call(em, &node)
     if node.uses & USES_CALL and node.dtype == DType.FLOAT32 and supports(em.machine, Fn.VDIV, DType.FLOAT32):
-        whole = expand_raised_tanh(em, value) if node.op == Op.ADD or node.op == Op.MUL else 0
+        whole = expand_raised(em, value) if node.op == Op.ADD or node.op == Op.MUL else 0
         if whole:
             return whole
     if node.op == Op.CAST and is_integer(node.dtype) and op_of(em.arena, node.operand) == Op.LOAD:

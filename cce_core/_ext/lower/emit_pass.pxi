@@ -35,7 +35,7 @@ cdef int lower_store(Emitter* em, Walk* walk, NodeId statement) except -1 nogil:
     report.statement, report.pattern, report.exact = statement, b"nothing", not walk.guesses
     em.statement, em.line = statement, source_line(em.arena, statement)
     if em.has_fixed_tiles and not em.context.frugal:
-        em.room = free_bytes(em, note(em, statement).site)
+        em.room = free_bytes(em, note(em, statement).site, kept_bytes(em))
     cdef NodeId plain = lower_on_cube(em, walk.cube, &walk.nest, walk.loops.data(), <int>walk.loops.size(), statement)
     if walk.running.reader:
         lower_running_total(em, &walk.nest, walk.loops.data(), <int>walk.loops.size(), walk.running)
@@ -52,7 +52,7 @@ cdef int lower_store(Emitter* em, Walk* walk, NodeId statement) except -1 nogil:
     if em.tally.one_core != before.one_core:
         report.reason = em.tally.one_core
     report.scalar = em.tally.scalar_loops > before.scalar_loops
-    if not report.scalar and plain and is_one_of_many(em, walk):
+    if not report.scalar and plain and not (em.avoids_waits and report.instruction) and is_one_of_many(em, walk):
         report.scalar, report.reason = True, b"the loops around it hold other statements, so each trip does one element"
     if not walk.cube.evictions.empty() and why_evicted(walk.cube, at(em.arena, statement).buffer):
         report.reason = why_evicted(walk.cube, at(em.arena, statement).buffer)
@@ -117,12 +117,21 @@ cdef int lower_loop(Emitter* em, Walk* walk, NodeId loop) except -1 nogil:
             return lower_store(em, walk, walk.running.update)
     node = at(em.arena, loop)[0]
     node.start = scalar_value(em, walk, node.start)
-    begin_for(em, node.variable, node.start, scalar_value(em, walk, node.extent), node.mode)
+    cdef NodeId extent = scalar_value(em, walk, node.extent)
+    cdef size_t position = em.stream.size()
+    cdef Mask entry = em.tally.mask
+    cdef bint is_outermost = not innermost_loop(em) and not at(em.arena, loop).uses & USES_CUBE_SCOPE
+    em.in_tile_loop |= is_outermost
+    begin_for(em, node.variable, node.start, extent, node.mode)
     cdef bint guessed = size_of(em, node.extent).expr != 0
     walk.guesses += guessed
     lower_body(em, walk, node.body)
     walk.guesses -= guessed
     end(em)
+    if is_outermost:
+        em.in_tile_loop = False
+        if not em.tables.empty():
+            make_kept_tables(em, position, entry)
     return 0
 
 
@@ -304,6 +313,7 @@ cdef void start_emitter(Emitter* em, Context* context) noexcept nogil:
     em.weight, em.trials, em.core, em.live_bytes, em.scratch_count, em.loop_count = 1, 0, 0, 0, 0, 0
     em.has_positions = em.core_in_lets = em.handwritten = em.sets_masks = em.has_instructions = False
     em.has_fixed_tiles = em.avoids_waits = em.has_halves = em.crosses_cores = False
+    em.in_tile_loop = False
     em.estimate = em.room = em.countings = 0
     em.stream.reserve(64)
     em.frames.reserve(16)

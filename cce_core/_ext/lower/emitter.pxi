@@ -62,6 +62,15 @@ cdef struct Lifetime:
     int last
     int copies
 
+# Evenly spaced integers, as `count_up` makes them.
+cdef struct ConstantTable:
+    NodeId buffer
+    int64_t length
+    int64_t first
+    int64_t step
+    int64_t period
+    int64_t period_step
+
 # What a trial emission has to put back.
 cdef struct Tally:
     double cycles
@@ -85,6 +94,7 @@ cdef cppclass Emitter(Ranges):
     vector[Region] regions
     vector[Site] sites
     vector[Lifetime] lifetimes  # only if the tiles are fixed
+    vector[ConstantTable] tables  # that the outermost loop reads
     Tally tally
     double weight  # how often the statement being emitted runs
     int trials  # while above 0, instructions are priced but not made
@@ -99,6 +109,7 @@ cdef cppclass Emitter(Ranges):
     int loop_count
     int estimate  # Fn.REC or Fn.RSQRT, if the nest's tag asks for the bare instruction
     bint has_fixed_tiles
+    bint in_tile_loop
     bint has_halves  # whether it branches on is_cube_core()
     bint crosses_cores  # whether it signals other cores, or waits for them
     bint avoids_waits  # whether the scalar unit keeps off UB, so that it can issue the next tile's loads early

@@ -103,8 +103,8 @@ cdef void gather_along_row(Emitter* em, Step* step) noexcept nogil:
     cdef Size rise = source_step(em, step, 0), length = plus(em, head, step.shape.extent[0])
     cdef Size first = scaled(em, start_at_lowest(em, step, 1), byte_width(step.operands[1].dtype))
     step.operands[0].base = minus(em, step.operands[0].base, head)
-    step.operands[2] = new_table(em, most(em, length))
-    count_up(em, &step.operands[2], most(em, length), minus(em, first, times(em, head, rise)), rise, UNBOUNDED, rise)
+    first = minus(em, first, times(em, head, rise))
+    step.operands[2] = counted_table(em, most(em, length), first, rise, UNBOUNDED, fixed(0))
     pin_outer(em, step, 1, False)
     gather_run(em, step, head, length, constant_mask(em, -1, -1))
 
@@ -116,8 +116,7 @@ cdef void gather_down_rows(Emitter* em, Step* step) noexcept nogil:
     cdef Parts parts = split(step.shape.extent[0], lanes)
     cdef Step column
     cdef Mask mask
-    step.operands[2] = new_table(em, length)
-    count_up(em, &step.operands[2], length, first, source_step(em, step, 0), lanes, source_step(em, step, 1))
+    step.operands[2] = counted_table(em, length, first, source_step(em, step, 0), lanes, source_step(em, step, 1))
     pin_outer(em, step, 2, False)
     while next_part(em, &parts):
         column, mask = slice_of(em, step, 0, parts.start, parts.length), run_mask(em, fixed(0), parts.length)
@@ -157,12 +156,12 @@ cdef void gather_through_rows(Emitter* em, Step* step, int64_t head) noexcept no
     cdef Size rise = source_step(em, step, 0), row_rise = source_step(em, step, 1)
     cdef uint64_t pattern = UINT64_MAX
     step.operands[0].base = offset(step.operands[0].base, -head)
-    step.operands[2] = new_table(em, most(em, length))
     if repeats_its_lanes(step, head):
         first = minus(em, first, plus(em, scaled(em, rise, head % pitch), scaled(em, row_rise, head // pitch)))
-        count_up(em, &step.operands[2], most(em, length), first, rise, pitch, row_rise)
+        step.operands[2] = counted_table(em, most(em, length), first, rise, pitch, row_rise)
         pattern = UINT64_MAX // low_bits(pitch) * (low_bits(row) << head % pitch)
     else:
+        step.operands[2] = new_table(em, most(em, length))
         count_by_dividing(em, step, most(em, length), head, first)
     pin_outer(em, step, 2, False)
     gather_run(em, step, fixed(head), length, constant_mask(em, pattern, pattern))
@@ -234,9 +233,10 @@ cdef bint can_permute(Emitter* em, Step* step, int fn) noexcept nogil:
     return scope_of(em, source) == Scope.UB and not source.splat and source.buffer != step.operands[0].buffer
 
 
-cdef bint by_gathering(Emitter* em, Step* step, int way) noexcept nogil:
-    """A Method for a move between UB operands, ordered by its destination."""
-    cdef int axis, walked = way != ALONG_ROW
+cdef bint by_gathering(Emitter* em, Step* step, int variant) noexcept nogil:
+    """A Method for a move between UB operands, ordered by its destination. Past the ways, it uses a table to keep."""
+    cdef int axis, way = variant % GATHER_WAYS, walked = way != ALONG_ROW
+    cdef int64_t longest = LONGEST_TABLE if variant < GATHER_WAYS else LONGEST_KEPT_TABLE
     if not can_permute(em, step, Fn.VGATHER):
         return False
     if equals(step.shape.extent[0], 1):
@@ -248,7 +248,7 @@ cdef bint by_gathering(Emitter* em, Step* step, int way) noexcept nogil:
     if not each:
         return False
     cdef int64_t head = residue(em, step.operands[0].base, per_block(step.operands[0].dtype))
-    cdef int64_t chunk = max(min(scratch_budget(em) // 4, <int64_t>LONGEST_TABLE) // each // BLOCK_HALVES, 1)
+    cdef int64_t chunk = max(min(scratch_budget(em) // 4, longest) // each // BLOCK_HALVES, 1)
     cdef Cut cut = Cut(
         walked if most(em, step.shape.extent[walked]) > chunk * BLOCK_HALVES else -1, chunk * BLOCK_HALVES
     )

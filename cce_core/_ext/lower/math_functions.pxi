@@ -9,7 +9,7 @@ cdef enum:
     LOGISTIC_IS_ONE = 20  # from here up, in float32
     HALF_SHIFTER = 1536  # within 512 of this, the float16 values are the whole numbers
 
-# Lowest power first, from `python -m bench.function_fits`. The first four functions are polynomials in x*x.
+# Lowest power first, from `python -m bench.function_fits`. The first five functions are polynomials in x*x.
 cdef double TANH_TERMS[5]
 TANH_TERMS[:] = [1.0, 0.13383979, 0.0034989933, 2.0661222e-05, 1.3419772e-08]
 cdef double TANH_DIVISOR[5]
@@ -18,6 +18,8 @@ cdef double ERF_TERMS[6]
 ERF_TERMS[:] = [1.1283792, 0.19293302, 0.053019185, 0.0038563241, 0.00028382285, 1.9899055e-06]
 cdef double ERF_DIVISOR[6]
 ERF_DIVISOR[:] = [1.0, 0.50431526, 0.11509532, 0.015153743, 0.0011787383, 3.7413254e-05]
+cdef double ERF_LOGIT_TERMS[7]
+ERF_LOGIT_TERMS[:] = [-2.2567585, -0.20553762, 0.0003806069, 0.0012428671, -0.00017660929, 1.1558786e-05, -2.963105e-07]
 cdef double SINE_TERMS[7]
 SINE_TERMS[:] = [1.0, -0.16666666, 0.008333317, -0.0001984034, 2.7532092e-06, -2.4695344e-08, 1.3501186e-10]
 cdef double COSINE_TERMS[7]
@@ -181,13 +183,15 @@ cdef NodeId logistic(Emitter* em, NodeId x) noexcept nogil:
     return ratio(em, make_binary(em.arena, Op.MAX, growth, step), with_real(em, Op.ADD, growth, 1))
 
 
-cdef NodeId over_raised_tanh(Emitter* em, NodeId dividend, NodeId x) noexcept nogil:
-    """dividend*(1 + tanh(x))/2. The sum has no small values whose digits would need a series."""
+cdef NodeId times_raised(Emitter* em, int fn, NodeId dividend, NodeId x) noexcept nogil:
+    """dividend*(1 + f(x))/2, for tanh or erf, as a logistic function. Only its absolute error counts."""
     cdef Node product = at(em.arena, x)[0]
     cdef NodeId exponent = with_real(em, Op.MUL, x, -2)
     if product.op == Op.MUL and op_of(em.arena, product.left) == Op.FLOAT:
         product.left, product.right = product.right, product.left
-    if product.op == Op.MUL and fabs(constant_or_nan(em, product.right)) <= FLT_MAX / 2:
+    if fn == Fn.ERF:
+        exponent = product_of(em, polynomial(em, product_of(em, x, x), ERF_LOGIT_TERMS, 7), x)
+    elif product.op == Op.MUL and fabs(constant_or_nan(em, product.right)) <= FLT_MAX / 2:
         exponent = with_real(em, Op.MUL, product.left, -2 * float_value(em.arena, product.right))
     return make_binary(em.arena, Op.DIV, dividend, with_real(em, Op.ADD, exponential(em, exponent), 1))
 

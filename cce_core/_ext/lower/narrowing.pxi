@@ -79,9 +79,9 @@ cdef NodeId narrowed_cast(Emitter* em, NodeId cast) noexcept nogil:
         return 0
     if node.op == Op.LOAD or tree_size(em.arena, cast) > LARGEST_NARROWED:
         return 0
-    if node.dtype == DType.INT32 and dtype_of(em.arena, cast) == DType.FLOAT32:
+    if node.dtype == DType.INT32 and dtype_of(em.arena, cast) in (DType.FLOAT32, DType.FLOAT16):
         left = in_int16(em, operand)
-        return converted(em, DType.FLOAT32, left) if left else 0
+        return converted(em, dtype_of(em.arena, cast), left) if left else 0
     if node.dtype != DType.FLOAT32 or dtype_of(em.arena, cast) != DType.FLOAT16 or not Op.ADD <= node.op <= Op.DIV:
         return 0
     left, right = exact_half(em, node.left), exact_half(em, node.right)

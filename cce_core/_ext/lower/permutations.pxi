@@ -54,5 +54,5 @@ cdef void consider_permuting(Emitter* em, Choice* best, Step* step) noexcept nog
         consider(em, best, step, by_placing_halves, 0)
         for way in range(2):
             consider(em, best, step, by_listing_blocks, way)
-        for way in range(GATHER_WAYS):
+        for way in range(GATHER_WAYS * (1 + keeps_tables(em))):
             consider(em, best, step, by_gathering, way)

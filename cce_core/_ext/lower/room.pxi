@@ -49,8 +49,8 @@ cdef void survey_lifetimes(Emitter* em) noexcept nogil:
         )
 
 
-cdef int64_t free_bytes(Emitter* em, int site) noexcept nogil:
-    cdef int64_t size, room = em.machine.capacity[<int>Scope.UB] - ROOM_FOR_PLACEMENT
+cdef int64_t free_bytes(Emitter* em, int site, int64_t reserved) noexcept nogil:
+    cdef int64_t size, room = em.machine.capacity[<int>Scope.UB] - ROOM_FOR_PLACEMENT - reserved
     cdef Lifetime* life
     cdef size_t index
     for index in range(em.lifetimes.size()):

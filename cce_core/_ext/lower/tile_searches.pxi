@@ -32,8 +32,7 @@ cdef void descend(
     if level.extent[0].value % TABLE_LANES:  # copies of the last element cannot win against it
         emit_unary(em, Fn.VMINS, &shape, &offsets, &offsets, node_of(em, offset(level.extent[0], -1)))
     if not equals(level.extent[1], 1):
-        row_starts = new_table(em, level.extent[1].value)
-        count_up(em, &row_starts, level.extent[1].value, fixed(0), terms.stride[1], UNBOUNDED, fixed(0))
+        row_starts = counted_table(em, level.extent[1].value, fixed(0), terms.stride[1], UNBOUNDED, fixed(0))
         row_starts.stride[1] = fixed(1)
         splat = broadcast(em, &shape, &row_starts)
         emit_binary(em, Fn.VADD, &shape, &offsets, &offsets, &splat)
@@ -59,8 +58,7 @@ cdef void search_rows(Emitter* em, int fn, Shape* shape, Operand* terms, Operand
     for level in range(2):
         found[level] = search_each_row(em, fn, &shapes[top], &levels[top], level)
     if top:
-        lanes = new_table(em, TABLE_LANES)
-        count_up(em, &lanes, TABLE_LANES, fixed(0), fixed(1), UNBOUNDED, fixed(0))
+        lanes = counted_table(em, TABLE_LANES, fixed(0), fixed(1), UNBOUNDED, fixed(0))
     for level in range(top - 1, -1, -1):
         descend(em, fn, &shapes[level], &levels[level], &lanes, &found[1])
 

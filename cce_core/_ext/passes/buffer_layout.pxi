@@ -182,6 +182,8 @@ cdef double cycles_if(Family* family, int arrangement, double limit) noexcept no
         growth += max(0, arrange(family, buffer, arrangement, &target) - buffer.size) * buffer.width
     if target.stride[1] == family.grid.stride[1] or (family.shifted and arrangement == Arrangement.TRANSPOSED):
         return limit
+    if arrangement == Arrangement.TRANSPOSED and program.has_fixed_tiles and program.machine.copies_bytes:
+        return limit  # exact copies serve any row, and a chosen tile's rows are those of GM
     for index in range(family.nests.size()):
         item = family.nests[index]
         if growth and min(item.held + growth, held_after(family, item, arrangement)) > program.budget:

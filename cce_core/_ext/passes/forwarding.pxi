@@ -30,21 +30,43 @@ cdef bint pays(Scan* scan, Nest* result, Nest* nest, Nest* writer) noexcept nogi
     return after - before <= writing / readers
 
 
+cdef bint is_better_unwidened(Scan* scan, Nest* nest, int k, Nest* writer) noexcept nogil:
+    """Whether the writer widens what the nest can use in narrow lanes: bytes, a float16 scale, or bfloat16 pairs."""
+    cdef Node* cast = at(scan.arena, writer.value)
+    cdef Node* value = at(scan.arena, nest.value)
+    if cast.op != Op.CAST or not operand_of(scan.arena, cast.operand) or in_gm(&writer.operand[1]):
+        return False
+    if not supports(scan.program.machine, Fn.VSHR, DType.INT16) or not scan.program.has_fixed_tiles or not nest.rank:
+        return False
+    cdef int narrow = writer.operand[1].buffer.dtype
+    if nest.operand[k].buffer.flow.definition.depth != scan.depth or not is_plain(nest):
+        return False
+    if cast.dtype == DType.INT32:
+        return byte_width(narrow) == 1 and is_float(value.dtype)
+    if narrow == DType.BFLOAT16:
+        return cast.dtype == DType.FLOAT32 and nest.operand[k].stride[0] == 2
+    if narrow != DType.FLOAT16 or value.op != Op.CAST or value.dtype != DType.FLOAT16 or nest.operand[k].stride[0]:
+        return False
+    value = at(scan.arena, value.operand)
+    return is_binary(value.op) and k in (operand_of(scan.arena, value.left), operand_of(scan.arena, value.right))
+
+
 cdef bint forward_operand(Scan* scan, Nest* nest, int k) noexcept nogil:
     """Read operand k from the source of the copy that wrote it, or use the constant that it was filled with."""
     cdef Nest* writer = definition_of(scan, nest.operand[k].buffer)
     cdef Nest result
     if writer == NULL or nest.operand[k].buffer == nest.operand[0].buffer and nest.order != Order.MAP:
         return False
+    cdef bint unwidens = is_better_unwidened(scan, nest, k, writer)
     if writer.operands == 1:
         if not is_literal(scan.arena, writer.value) or not is_plain(nest) or nest.operand[0].buffer.positional:
             return False
         # A comparison of constants alone is exact, where one of data wraps first.
         if nest.operands == 2 and not is_float(nest.operand[k].buffer.dtype) and at(scan.arena, nest.value).depth > 2:
             return False
-    elif writer.operands != 2 or not operand_of(scan.arena, writer.value) or in_gm(&writer.operand[1]):
+    elif writer.operands != 2 or not (unwidens or operand_of(scan.arena, writer.value)) or in_gm(&writer.operand[1]):
         return False
-    if not inline_definition(scan, &result, nest, k, writer) or not pays(scan, &result, nest, writer):
+    if not inline_definition(scan, &result, nest, k, writer) or not (unwidens or pays(scan, &result, nest, writer)):
         return False
     replace_operand(nest, &result)
     return True
