@@ -44,7 +44,7 @@ def test_repeated_indices_are_named_once_and_pointers_stand_before_their_loops()
     lines = [line.strip() for line in built.source.partition('CCE_FAIL("");\n')[2].splitlines() if "_flag" not in line]
     assert lines[:8] == [
         "set_vector_mask(0xffffffffffffffffull, 0xffffffffffffffffull);",
-        "int32_t quotient = (n + 3) / 4;",
+        "int32_t quotient = (n + 3) >> 2;",
         "__ubuf__ half* a = (__ubuf__ half*)CCE_ADDRESS(UB, 0);",
         "for (int32_t i = 0; i < 2; ++i) {",
         "for (int32_t j = 0; j < 3; ++j) {",

@@ -112,7 +112,7 @@ def test_an_accumulator_that_fills_l0c_keeps_one_copy():
         cce.parse(re.sub(r"(for \(t, .*)", "\n".join([r"\1", *declaration]), rest)), A2, double_buffer=True
     )
     assert built.memory["L0C"] == 128 * 1024 and built.memory["L0B"] == 64 * 1024
-    assert built._concessions == ["L0C is not double buffered in full: two copies do not fit"]
+    assert built._decisions.notes == ("L0C is not double buffered in full: two copies do not fit",)
 
 
 def test_every_flag_of_a_product_is_needed():

@@ -49,6 +49,15 @@ SHAPES = {
             block("for (j, 0, 6)", *stages(AT)),
         )
     ),
+    "rows and tiles": program(
+        block(
+            "for (i, 0, n)",
+            allocate("row"),
+            load("row", "x"),
+            block("for (j, 0, min(n, 6))", *stages(AT), vadds("sum", "row")),
+            block("if ((n < 2))", allocate("rest"), load("rest", "x"), vadds("row", "rest")),
+        )
+    ),
     "in place": program(block("for (t, 0, (n*6))", *stages(f"(t*{TILE})", "xy", "xy"))),
     "many operands": program(block("for (t, 0, (n*6))", *stages(f"(t*{TILE})", "abcd", "abcd", 20)), names="abcd"),
 }
@@ -110,8 +119,8 @@ def test_a_load_stays_behind_a_store_of_its_bytes():
 
 
 def test_nothing_to_double_is_said():
-    assert not cce.build(tiled(), double_buffer=True)._concessions
-    assert "no loop that repeats" in cce.build(tiled(tiles=1), double_buffer=True)._concessions[0]
+    assert not cce.build(tiled(), double_buffer=True)._decisions.notes
+    assert "no loop that repeats" in cce.build(tiled(tiles=1), double_buffer=True)._decisions.notes[0]
 
 
 @pytest.mark.parametrize("seed", range(80, 140))

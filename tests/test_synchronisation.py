@@ -85,6 +85,14 @@ def test_a_tail_that_starts_where_a_dynamic_body_ends_needs_no_barrier(body, sta
     assert syncs(built_and_verified(program, [{"n": 2}, {"n": 7}])).count("pipe_barrier(PIPE_V)") == barriers
 
 
+@pytest.mark.parametrize(("end", "barriers"), [(2, 0), (3, 1)])
+def test_rows_that_start_after_padding_still_end_where_they_would(end, barriers):
+    rest = vadds("a@(max(n, 0)*128)", "a@(max(n, 0)*128)", repeat=f"({end} - max(n, 0))")
+    lines = [allocate("a", 512), load("a", "x", 32), rest, vadds("a@256", "a@256"), store("y", "a", 32)]
+    built = built_and_verified(kernel('assert((n < 2), "")', *lines, params="n"), [{"n": 0}, {"n": 1}])
+    assert syncs(built).count("pipe_barrier(PIPE_V)") == barriers
+
+
 def test_the_compare_mask_is_ordered_like_memory():
     a, b, fields = pointer("a"), pointer("b"), "1, 1, 1, 1, 8, 8, 8"
     compare, select = f"vcmp_lt({a}, {pointer('a@128')}, {fields})", f"vsel({b}, {a}, {pointer('a@128')}, {fields})"

@@ -1,8 +1,5 @@
 # One walk over a kernel that lists its steps, its buffers with their lifetimes, and every access of memory.
 
-cdef enum:
-    LOOSE_BOUND = 1 << 22  # an extent that may be this large is bounded by its type, not by the kernel
-
 
 cdef int alignment_of(int scope) noexcept nogil:
     if scope == Scope.GM:

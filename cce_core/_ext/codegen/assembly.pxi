@@ -65,8 +65,8 @@ cdef void put_signals(Assembly* assembly, int gap) noexcept nogil:
         if signal.remedy == FULL_BARRIER:
             put_barrier(assembly, Pipe.ALL)
         elif signal.remedy == HANDSHAKE:
-            put_flag(assembly, SET, signal.sink, signal.source, handshake_event(signal), 0)
-            put_flag(assembly, WAIT, signal.sink, signal.source, handshake_event(signal), 0)
+            put_flag(assembly, SET, signal.sink, signal.source, handshake_event(signal), handshake_turn(signal))
+            put_flag(assembly, WAIT, signal.sink, signal.source, handshake_event(signal), handshake_turn(signal))
         if signal.kind == DRAIN:
             put_barrier(assembly, signal.sink)
         elif signal.kind <= WAIT:

@@ -76,10 +76,6 @@ cdef bint is_narrow(Arena* arena, NodeId value) noexcept:
     return node.dtype == DType.INT64 and node.op == Op.CAST and dtype_of(arena, node.operand) == DType.INT32
 
 
-cdef inline bint is_power_of_two(Arena* arena, NodeId value) noexcept:
-    return op_of(arena, value) == Op.INT and int_value(arena, value) > 0 and count_bits(int_value(arena, value)) == 1
-
-
 cdef class Expressions:
     cdef Arena* arena
     cdef Names names

@@ -24,6 +24,7 @@ cdef object RESERVED_FORMS = re.compile(
     r"(cce|CCE|PIPE|PAD|CRMODE)_.*|EVENT_ID.*|VA\d|(u?int|w?char|size|Order|event)\w*_t|[A-Z0-9_]+_(MAX|MIN|WIDTH|C)"
 )
 
+cdef object LOWERINGS_SUFFIX = re.compile(r"(?<=[a-z])_local_(UB|REG)_\d+$")
 cdef object SEPARATORS = re.compile(r"[^A-Za-z0-9]+")
 
 
@@ -57,7 +58,7 @@ cdef class Names:
     cdef list declared
 
     cdef str declare(self, NodeId symbol):
-        name = "scratch" if is_scratch(self.arena, symbol) else text_at(self.arena, at(self.arena, symbol).name)
+        name = LOWERINGS_SUFFIX.sub("", text_at(self.arena, at(self.arena, symbol).name))
         name = self.given[symbol] = self.claim(identifier(name, False))
         return name
 

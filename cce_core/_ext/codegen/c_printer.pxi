@@ -99,6 +99,8 @@ cdef class Printer:
             first = f"{first}, {end} = {name} + {extent}"
         elif op_of(self.arena, node.start) == op_of(self.arena, node.extent) == Op.INT and dtype == DType.INT32:
             end = str(int_value(self.arena, node.start) + int_value(self.arena, node.extent))
+        elif end_of(self.arena, node):
+            end = self.values.text(uncast(self.arena, end_of(self.arena, node)), ADDITIVE)
         else:
             end = extent if from_zero else f"{start} + {extent}"
         cdef bint is_outermost = 0 not in self.homes

@@ -15,6 +15,7 @@ cdef struct Common:  # one value of an expression
     NodeId expression
     NodeId variable  # once it is named
     NodeId role  # where it is first met: the buffer that it helps to index, or the variable that starts at it
+    NodeId name  # of a let that has it as its value
     int origin  # the position that declares the latest of its variables
     int first
     int last
@@ -27,10 +28,13 @@ cdef cppclass Naming:
     vector[Common] commons
     vector[int] origins  # by variable: the position that declares it
     vector[uint8_t] loaded  # by variable: whether it may hold data
+    vector[NodeId] aliases  # by variable: the one that was made for its value, and stands for it
     vector[NodeId] items
     Memo found  # a Common, by expression and origin
+    NodeId kernel
     int position
     int blocks
+    bint has_large_values  # which are left as they are, and so need every let
 
 
 cdef inline bint is_exact_argument(const Node* call, int position) noexcept nogil:
@@ -40,12 +44,13 @@ cdef inline bint is_exact_argument(const Node* call, int position) noexcept nogi
     return position != row_of(call.mode).scalar
 
 
-cdef inline bint is_exact_within(Arena* arena, NodeId value, bint exact) noexcept nogil:
-    """Whether the integer operands of an expression are exact. In doubt they are taken not to be."""
-    cdef Node* node = at(arena, value)
+cdef inline bint is_exact_within(Arena* arena, const Node* node, int slot, bint exact, bint has_data) noexcept nogil:
+    """Whether an operand is exact, as `widen_indices` will have it. `has_data` matters only for a comparison."""
     if node.op == Op.LOAD or node.op == Op.POINTER:
         return True
-    return exact and node.op != Op.SELECT and node.op != Op.CAST
+    if is_comparison(node.op) and dtype_of(arena, node.left) == DType.INT32:
+        return not has_data
+    return exact and not (node.op == Op.SELECT and slot == 0)
 
 
 cdef inline bint holds_value(Arena* arena, Node* statement, int slot) noexcept nogil:
@@ -56,7 +61,24 @@ cdef inline bint holds_value(Arena* arena, Node* statement, int slot) noexcept n
 
 
 cdef inline bint is_exact_slot(Node* statement, int slot) noexcept nogil:
-    return not (statement.op == Op.STORE and slot == 2)
+    """A let's value is too, if it is an int32 with no data in it."""
+    return statement.op == Op.FOR or (statement.op == Op.STORE and slot == 1)
+
+
+cdef NodeId uncast(Arena* arena, NodeId value) noexcept nogil:
+    """Without the cast that widens an int32."""
+    cdef Node* node = at(arena, value)
+    if node.op == Op.CAST and node.dtype == DType.INT64 and dtype_of(arena, node.operand) == DType.INT32:
+        return node.operand
+    return value
+
+
+cdef NodeId end_of(Arena* arena, const Node* loop) noexcept nogil:
+    """`end`, if the extent of a FOR is `end - start`; else 0."""
+    cdef Node* extent = at(arena, loop.extent if loop.op == Op.FOR else 0)
+    if extent.op == Op.SUB and uncast(arena, extent.right) == uncast(arena, loop.start):
+        return extent.left
+    return 0
 
 
 cdef int origin_of(Naming* naming, NodeId value) noexcept nogil:
@@ -84,14 +106,18 @@ cdef inline uint64_t key_of(Naming* naming, NodeId value, bint exact) noexcept n
     return <uint64_t>origin << 32 | value if origin >= 0 and node.uses & USES_VARIABLES else 0
 
 
-cdef inline bint keeps_exact(Naming* naming, NodeId value, bint exact) noexcept nogil:
-    cdef bint compares_data = dtype_of(naming.arena, value) == DType.BOOL and origin_of(naming, value) < 0
-    return is_exact_within(naming.arena, value, exact and not compares_data)
+cdef inline bint keeps_exact(Naming* naming, NodeId value, int slot, bint exact) noexcept nogil:
+    cdef Node* node = at(naming.arena, value)
+    return is_exact_within(naming.arena, node, slot, exact, is_comparison(node.op) and origin_of(naming, value) < 0)
+
+
+cdef inline bint is_free_of_data(Naming* naming, NodeId value) noexcept nogil:
+    return tree_size(naming.arena, value) <= LARGEST_NAMED and origin_of(naming, value) >= 0
 
 
 cdef inline bint starts_exact(Naming* naming, Node* statement, int slot) noexcept nogil:
     if statement.op == Op.LET:
-        return tree_size(naming.arena, statement.b) <= LARGEST_NAMED and origin_of(naming, statement.definition) >= 0
+        return dtype_of(naming.arena, statement.b) == DType.INT32 and is_free_of_data(naming, statement.definition)
     return is_exact_slot(statement, slot)
 
 
@@ -100,6 +126,7 @@ cdef void count_value(Naming* naming, NodeId value, bint exact, NodeId role, int
     cdef Node node = at(naming.arena, value)[0]
     cdef Common* common
     cdef int index
+    naming.has_large_values |= tree_size(naming.arena, value) > LARGEST_NAMED
     if node.op <= Op.BUFFER or tree_size(naming.arena, value) > LARGEST_NAMED:
         return
     if node.op == Op.CALL:
@@ -111,13 +138,13 @@ cdef void count_value(Naming* naming, NodeId value, bint exact, NodeId role, int
     cdef bint is_place = node.op == Op.LOAD or node.op == Op.POINTER
     for index in range(2 if is_place else child_slots(node.op)):
         count_value(
-            naming, slots(&node)[index], keeps_exact(naming, value, exact),
+            naming, slots(&node)[index], keeps_exact(naming, value, index, exact),
             node.buffer if is_place else role if op_of(naming.arena, role) == Op.BUFFER else 0,
             0 if number else min(uses, 1),
         )
     if key and not number:
         number = <int>naming.commons.size()
-        naming.commons.push_back(Common(value, 0, role, key >> 32, naming.position, 0, 0, 0))
+        naming.commons.push_back(Common(value, 0, role, 0, key >> 32, naming.position, 0, 0, 0))
         remember(&naming.found, key, number)
     if key:
         common = &naming.commons[number]
@@ -126,8 +153,23 @@ cdef void count_value(Naming* naming, NodeId value, bint exact, NodeId role, int
 
 cdef void note_origin(Naming* naming, Node* statement, int position) noexcept nogil:
     if statement.op == Op.FOR or statement.op == Op.LET or statement.op == Op.CORES:
-        naming.loaded[statement.variable] = statement.op == Op.LET and not starts_exact(naming, statement, 1)
-        naming.origins[statement.variable] = position
+        naming.loaded[statement.variable] = statement.op == Op.LET and not is_free_of_data(naming, statement.b)
+        naming.origins[statement.variable], naming.aliases[statement.variable] = position, 0
+
+
+cdef void count_slot(Naming* naming, Node* statement, int slot) noexcept nogil:
+    cdef NodeId value = slots(statement)[slot], end = end_of(naming.arena, statement)
+    cdef bint exact = starts_exact(naming, statement, slot)
+    if statement.op == Op.FOR:  # C evaluates its end again and again
+        count_value(
+            naming, end if end and slot == 2 else value, exact, statement.variable if slot == 1 else 0,
+            1 if end and slot == 1 else 2,
+        )
+        return
+    count_value(naming, value, exact, statement.buffer if statement.op == Op.STORE else 0, 1)
+    cdef uint64_t key = key_of(naming, value, exact) if statement.op == Op.LET else 0
+    if key:
+        naming.commons[recall(&naming.found, key)].name = at(naming.arena, statement.variable).name
 
 
 cdef void count_block(Naming* naming, NodeId block, int parent) noexcept nogil:
@@ -141,11 +183,7 @@ cdef void count_block(Naming* naming, NodeId block, int parent) noexcept nogil:
         naming.positions.push_back(Position(item(arena, block, index), parent, number, 0))
         for slot in range(child_slots(node.op)):
             if holds_value(arena, &node, slot):
-                # C evaluates a loop's bounds again and again.
-                count_value(
-                    naming, slots(&node)[slot], starts_exact(naming, &node, slot),
-                    node.a if slot == 1 and node.op != Op.LET else 0, 1 + (node.op == Op.FOR),
-                )
+                count_slot(naming, &node, slot)
         note_origin(naming, &node, position)
         for slot in range(child_slots(node.op)):
             if op_of(arena, slots(&node)[slot]) == Op.BLOCK:
@@ -171,6 +209,8 @@ cdef NodeId name_for(Arena* arena, const Common* common) noexcept nogil:
     cdef int op = op_of(arena, common.expression)
     cdef const char* noun = b"offset" if common.role else b"length" if op == Op.MUL else b"rest"
     cdef char text[80]
+    if common.name:
+        return common.name
     if op_of(arena, common.role) == Op.VAR:
         snprintf(text, sizeof(text), b"%.40s_first", name_of(arena, common.role))
         noun = text
@@ -217,7 +257,7 @@ cdef NodeId with_names(Naming* naming, NodeId value, bint exact, NodeId defined)
     cdef NodeId part
     cdef int index
     if node.op <= Op.BUFFER or tree_size(arena, value) > LARGEST_NAMED:
-        return value
+        return naming.aliases[value] or value if node.op == Op.VAR else value
     if node.op == Op.CALL:
         for index in range(count_of(arena, node.arguments)):
             part = with_names(naming, item(arena, node.arguments, index), is_exact_argument(&node, index), 0)
@@ -228,7 +268,7 @@ cdef NodeId with_names(Naming* naming, NodeId value, bint exact, NodeId defined)
     if part and part != defined:
         return part
     for index in range(2 if node.op == Op.LOAD or node.op == Op.POINTER else child_slots(node.op)):
-        slots(&node)[index] = with_names(naming, slots(&node)[index], keeps_exact(naming, value, exact), 0)
+        slots(&node)[index] = with_names(naming, slots(&node)[index], keeps_exact(naming, value, index, exact), 0)
     return add_node(arena, node)
 
 
@@ -255,7 +295,16 @@ cdef NodeId name_block(Naming* naming, NodeId block) noexcept nogil:
                 slots(&node)[slot] = with_names(
                     naming, slots(&old)[slot], starts_exact(naming, &old, slot), old.a if old.op == Op.LET else 0
                 )
+        if old.op == Op.ALLOCATE:
+            node.address = with_names(naming, old.address, False, 0)
+        elif end_of(arena, &old) and dtype_of(arena, old.start) == dtype_of(arena, old.extent):
+            value = with_names(naming, end_of(arena, &old), True, 0)
+            node.extent = make_binary(arena, Op.SUB, value, node.start)
         note_origin(naming, &old, naming.position)
+        if old.op == Op.LET and node.definition > naming.kernel and op_of(arena, node.definition) == Op.VAR:
+            if not naming.has_large_values:
+                naming.aliases[old.variable] = node.definition
+                continue
         for slot in range(child_slots(node.op)):
             if op_of(arena, slots(&old)[slot]) == Op.BLOCK:
                 slots(&node)[slot] = name_block(naming, slots(&old)[slot])
@@ -267,11 +316,12 @@ cdef NodeId name_common_indices(Arena* arena, NodeId kernel) noexcept nogil:
     cdef Node node = at(arena, kernel)[0]
     cdef Naming naming
     cdef int number
-    naming.arena, naming.blocks = arena, 1
+    naming.arena, naming.kernel, naming.blocks, naming.has_large_values = arena, kernel, 1, False
     naming.positions.resize(1)
     naming.commons.resize(1)
     naming.origins.resize(kernel)
     naming.loaded.resize(kernel)
+    naming.aliases.resize(kernel)
     reset_memo(&naming.found)
     count_block(&naming, node.body, 0)
     for number in range(<int>naming.commons.size() - 1, 0, -1):  # so that each list has the parts before the whole

@@ -43,8 +43,13 @@ cdef cppclass Reuse:
     int flag_count
 
 
+cdef inline int handshake_turn(const Signal* signal) noexcept nogil:
+    """It takes turns with its flag, if two neighbouring ids are spare."""
+    return signal.turn if signal.spare_ids & signal.spare_ids >> 1 else 0
+
+
 cdef inline int handshake_event(const Signal* signal) noexcept nogil:
-    return 63 - leading_zeros(signal.spare_ids)
+    return 63 - leading_zeros(signal.spare_ids & signal.spare_ids >> (handshake_turn(signal) != 0))
 
 
 cdef void add_call(Reuse* reuse, int kind, int source, int sink, int event, int signal) noexcept nogil:
@@ -59,18 +64,24 @@ cdef inline void add_edge(Reuse* reuse, int kind, bint may_skip, bint may_repeat
     reuse.moves.push_back(Move(kind, 0, 0, may_skip, may_repeat, False, 0, 0))
 
 
+cdef int turn_now(Reuse* reuse, int loop) noexcept nogil:
+    cdef size_t index
+    for index in range(reuse.second_turns.size()):
+        if reuse.second_turns[index] == loop:
+            return 1
+    return 0
+
+
 cdef void add_signal(Reuse* reuse, int index) noexcept nogil:
     cdef const Signal* signal = &reuse.signals[0][index]
-    cdef int event = signal.event
-    cdef size_t loop
+    cdef int event
     if signal.remedy == FULL_BARRIER:
         add_edge(reuse, DRAIN, False, False)
     elif signal.remedy == HANDSHAKE:
-        add_call(reuse, SET, signal.sink, signal.source, handshake_event(signal), index)
-        add_call(reuse, WAIT, signal.sink, signal.source, handshake_event(signal), index)
-    for loop in range(reuse.second_turns.size()):
-        event += reuse.second_turns[loop] == signal.turn
-    add_call(reuse, signal.kind, signal.source, signal.sink, event, index)
+        event = handshake_event(signal) + turn_now(reuse, handshake_turn(signal))
+        add_call(reuse, SET, signal.sink, signal.source, event, index)
+        add_call(reuse, WAIT, signal.sink, signal.source, event, index)
+    add_call(reuse, signal.kind, signal.source, signal.sink, signal.event + turn_now(reuse, signal.turn), index)
 
 
 cdef int list_moves(Reuse* reuse, int index) noexcept nogil:
@@ -168,20 +179,35 @@ cdef void find_early_sets(Program* program, vector[Signal]* signals, vector[int]
     sort(found.data(), found.data() + found.size())
 
 
-cdef void narrow_spare_ids(vector[Signal]* signals) noexcept nogil:
-    """A handshake is safest on an id that no flag has."""
+cdef void narrow_spare_ids(vector[Signal]* signals, size_t first, size_t end) noexcept nogil:
+    """A handshake is safest on ids that none of these flags has."""
     cdef uint8_t used[PIPE_COUNT][PIPE_COUNT]
     cdef Signal* signal
     cdef size_t index
+    cdef int unused
     memset(used, 0, sizeof(used))
-    for index in range(signals.size()):
+    for index in range(first, end):
         signal = &signals[0][index]
         if signal.kind == SET:
             used[signal.source][signal.sink] |= (3 if signal.turn else 1) << signal.event
+    for index in range(first, end):
+        signal = &signals[0][index]
+        unused = signal.spare_ids & ~used[signal.sink][signal.source] if signal.kind == SET else 0
+        if unused & unused >> (handshake_turn(signal) != 0):
+            signal.spare_ids = unused
+
+
+cdef void choose_spare_ids(Program* program, vector[Signal]* signals) noexcept nogil:
+    """Within each nest of loops, and then within the kernel."""
+    cdef const Signal* signal
+    cdef size_t index, first = 0
     for index in range(signals.size()):
         signal = &signals[0][index]
-        if signal.kind == SET and signal.spare_ids & ~used[signal.sink][signal.source]:
-            signal.spare_ids &= ~used[signal.sink][signal.source]
+        if (signal.kind == ENTER or signal.kind == END) and not program.steps[signal.gap].loop:
+            if signal.kind == END and program.steps[signal.gap].may_repeat:
+                narrow_spare_ids(signals, first, index)
+            first = index
+    narrow_spare_ids(signals, 0, signals.size())
 
 
 cdef void remedy_early_sets(Program* program, vector[Signal]* signals, vector[int]* early) noexcept nogil:
@@ -189,7 +215,8 @@ cdef void remedy_early_sets(Program* program, vector[Signal]* signals, vector[in
     cdef Signal* signal
     cdef size_t index
     cdef int rounds = 0
-    narrow_spare_ids(signals)
+    if not early.empty():
+        choose_spare_ids(program, signals)
     while not early.empty():
         for index in range(early.size()):
             signal = &signals[0][early[0][index]]

@@ -3,6 +3,7 @@
 cdef enum:
     LARGEST_INDEX = 200  # nodes; a larger index is not looked into
     MAX_LET_CHAIN = 3
+    LOOSE_BOUND = 1 << 22  # an extent that may be this large is bounded by its type, not by the kernel
 
 cdef double FARTHEST = 2.0 ** 56  # bytes; sums of terms below this cannot overflow
 
@@ -140,9 +141,38 @@ cdef void add_axis(Program* program, int64_t count, Interval stride, int64_t uni
         add_term(program, StridedTerm(unit, 0, capped_product(count - 1, stride.high), 0, VOLATILE, 0))
 
 
+cdef bint extend_clamped_start(Program* program, NodeId count, int64_t stride) noexcept nogil:
+    """For `end - start` steps from a `start` that is a maximum, as after padding: they stay below `end`."""
+    cdef LinearForm form
+    cdef StridedTerm* term
+    cdef int64_t end
+    cdef size_t index
+    cdef int part, start
+    for index in range(<size_t>program.accesses.back().first_term, program.terms.size()):
+        term = &program.terms[index]
+        if term.stride != stride or op_of(program.arena, term.atom) != Op.MAX:
+            continue
+        if tree_size(program.arena, count) > LARGEST_INDEX or not find_form(&program.ranges, &form, count, 0):
+            return False
+        end, start = form.constant, -1
+        for part in range(form.count):
+            if form.nodes[part] == term.atom and form.factors[part] == -1:
+                start = part
+            elif form.factors[part] == 1:
+                end += min(range_of(program, form.nodes[part]).high, ENDLESS)
+            else:
+                return False
+        if start >= 0 and term.low < end < LOOSE_BOUND:
+            term[0] = StridedTerm(stride, term.low, end - 1, 0, VOLATILE, 0)
+            return True
+    return False
+
+
 cdef void add_counted_axis(Program* program, NodeId count, Interval stride, int64_t unit) noexcept nogil:
     """As `add_axis`, but remembering the count, so that a tail which starts where this ends is seen to be apart."""
     cdef size_t terms = program.terms.size()
+    if stride.low == stride.high and extend_clamped_start(program, count, capped_product(stride.low, unit)):
+        return
     add_axis(program, size_range(program, count).high, stride, unit)
     if program.terms.size() > terms and stride.low == stride.high:
         program.terms.back().limit = as_limit(program, count)

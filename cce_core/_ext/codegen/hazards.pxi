@@ -84,7 +84,9 @@ cdef inline bint trips_are_apart(Scan* scan, Buffer* buffer) noexcept nogil:
         return False
     if feeds_cube(buffer.scope):
         return buffer.declaration < scan.loop and scan.program.context.machine.cubes
-    return buffer.node and not buffer.declaration and scan.program.context.machine.copies_bytes
+    if buffer.declaration and scan.program.steps[scan.loop].sets_state:  # signals may let trips take turns in a slot
+        return False
+    return buffer.node and buffer.scope == Scope.GM and scan.program.context.machine.copies_bytes
 
 
 cdef bint advances_by_its_count(Program* program, MemoryAccess* access, NodeId variable, int level) noexcept nogil:
@@ -187,15 +189,15 @@ cdef void link_set(Schedule* schedule, int index) noexcept nogil:
     sync.next_set, schedule.gaps[sync.set_gap // 2].sets = schedule.gaps[sync.set_gap // 2].sets, index
 
 
-cdef int add_wait(Scan* scan, int kind, int source, int sink) noexcept nogil:
-    """A new Sync that is waited for before the current statement. Any like it there is too early."""
+cdef int add_wait(Scan* scan, int kind, int source, int sink, int statement) noexcept nogil:
+    """A new Sync that is waited for before a statement. Any like it there is too early."""
     cdef Schedule* schedule = scan.schedule
-    cdef int index = schedule.gaps[scan.statement].waits
+    cdef int index = schedule.gaps[statement].waits
     cdef Sync* other
     cdef Sync sync
     memset(&sync, 0, sizeof(Sync))
     sync.kind, sync.source, sync.sink, sync.by_turn = kind, source, sink, kind == CARRIED and scan.same_turn
-    sync.body, sync.wait_gap = scan.body, gap_before(scan.statement)
+    sync.body, sync.wait_gap = scan.body, gap_before(statement)
     while index:
         other = &schedule.syncs[index]
         if other.source == source and other.sink == sink and other.by_turn == sync.by_turn:
@@ -214,14 +216,39 @@ cdef size_t next_work(Scan* scan, size_t first, int pipe) noexcept nogil:
     return first
 
 
+cdef void add_reply(Scan* scan, int source, int sink, const Passed* last) noexcept nogil:
+    """Unless a flag always tells it, tell the pipe that frees a copy that the current statement has taken it.
+
+    Flags in a loop that may not run are enough for the data, but leave the pipe free to set its own flag twice.
+    """
+    if last.step <= scan.statement or last.clocks.known[source][sink] >= scan.statement:
+        return
+    cdef int index = scan.schedule.gaps[last.step].waits
+    while index:
+        if scan.schedule.syncs[index].source == sink and scan.schedule.syncs[index].sink == source:
+            return
+        index = scan.schedule.syncs[index].next_wait
+    index = add_wait(scan, FORWARD, sink, source, last.step)
+    scan.schedule.syncs[index].set_gap = gap_after(scan.statement)
+    link_set(scan.schedule, index)
+
+
+cdef void add_barrier(Scan* scan, int pipe) noexcept nogil:
+    """One that is for the iteration before goes before all the pipe's work, where it parts no two instructions."""
+    cdef int statement = scan.passed[next_work(scan, 1, pipe)].step if scan.lap else scan.statement
+    add_wait(scan, BARRIER, pipe, pipe, statement)
+    scan.schedule.syncs.back().covers[pipe] = scan.epoch + statement - 1
+
+
 cdef void add_flag(Scan* scan, int source, int sink, size_t after) noexcept nogil:
     """Make `sink` wait, before the current statement, for the work of `source` up to the statement passed `after`."""
     cdef size_t position = scan.passed.size() - scan.lap_start
     if scan.lap and scan.same_turn:
         after = max(after, position)
+        add_reply(scan, source, sink, &scan.passed[after])
     elif scan.lap and (after < position or next_work(scan, after + 1, source) == scan.lap_start):
         after = scan.lap_start
-    cdef int index = add_wait(scan, CARRIED if after < scan.lap_start else FORWARD, source, sink)
+    cdef int index = add_wait(scan, CARRIED if after < scan.lap_start else FORWARD, source, sink, scan.statement)
     cdef Sync* sync = &scan.schedule.syncs[index]
     sync.set_gap = gap_after(scan.passed[after].step)
     link_set(scan.schedule, index)
@@ -241,8 +268,7 @@ cdef void resolve(Scan* scan, int sink, Pending* rivals) noexcept nogil:
             return
         if scan.program.accesses[rivals[source].access].step > scan.paths.back().known[sink][source]:
             if source == sink:
-                add_wait(scan, BARRIER, sink, sink)
-                scan.schedule.syncs.back().covers[sink] = scan.epoch + scan.statement - 1
+                add_barrier(scan, sink)
             else:
                 add_flag(scan, source, sink, rivals[source].passed)
             for path in range(scan.paths.size()):
