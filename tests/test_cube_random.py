@@ -18,3 +18,10 @@ def test_a_random_layout_verifies(make):
         assert verdict.ok, f"seed {seed}: {verdict}"
         on_the_cube += '"local.L' in str(built)
     assert on_the_cube >= 10, "the cases should not all fall back on UB"
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_layout_that_needs_ub_still_verifies_on_the_910b(seed):
+    kernel = (random_product, random_copies)[seed % 2](random.Random(seed))
+    verdict = cce.verify(kernel, cce.build(kernel, "ascend910b"))
+    assert verdict.ok, verdict.message
