@@ -187,8 +187,12 @@ cdef void emit_bursts(Emitter* em, int fn, Shape* shape, Operand* destination, O
     merge_axes(em, &step.shape, step.operands, 2)
     describe(em, b"bursts", fn)
     if longest * BLOCK_BYTES >= max(em.machine.capacity[<int>Scope.UB], em.machine.capacity[<int>Scope.L1]):
+        # A row that fits on chip fits the field.
         if step.shape.extent[0].expr or step.shape.extent[0].value <= longest * per_block(source.dtype):
-            emit_with_fallback(em, &step, emit_folded)  # a row that fits on chip fits the field
+            if step.shape.rank == 1:
+                put_copy(em, &step, 0)
+            else:
+                emit_with_fallback(em, &step, emit_folded)
             return
     parts = split(step.shape.extent[0], longest * per_block(source.dtype))
     while next_part(em, &parts):

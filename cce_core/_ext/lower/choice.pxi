@@ -20,10 +20,23 @@ cdef inline void emit_choice(Emitter* em, Choice* best, Step* step) noexcept nog
     best.method(em, step, best.variant)
 
 
+cdef inline bint is_static(Step* step) noexcept nogil:
+    """Whether its extents and strides are, so that a plan is legal or not at every size."""
+    cdef NodeId symbols = 0
+    cdef int axis, index
+    for axis in range(step.shape.rank):
+        symbols |= step.shape.extent[axis].expr
+        for index in range(step.count):
+            symbols |= step.operands[index].stride[axis].expr
+    return not symbols
+
+
 cdef inline void emit_with_fallback(Emitter* em, Step* step, Planned emit) noexcept nogil:
     """The best plan at the sizes where it is legal, and at the others one that always is."""
     cdef size_t depth = em.frames.size()
-    cdef Step spare = step[0]
+    cdef Step spare
+    if not is_static(step):
+        spare = step[0]
     emit(em, step, True)
     if begin_else(em):
         emit(em, &spare, False)

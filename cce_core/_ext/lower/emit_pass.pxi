@@ -315,6 +315,9 @@ cdef void start_emitter(Emitter* em, Context* context) noexcept nogil:
     em.has_fixed_tiles = em.avoids_waits = em.has_halves = em.crosses_cores = False
     em.in_tile_loop = False
     em.estimate = em.room = em.countings = 0
+    memset(em.run_masks, 0, sizeof(em.run_masks))
+    em.notes.reserve(64 + em.arena.nodes.size() // 4)
+    em.notes.resize(1)
     em.stream.reserve(64)
     em.frames.reserve(16)
 
@@ -337,6 +340,8 @@ cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nog
     em.tally.mask = constant_mask(&em, -1, -1)
     walk.parameters, walk.deciding_branch, walk.own_mask, walk.nest.atomic = kernel.parameters, 0, em.tally.mask, False
     walk.nest.operands.reserve(4)
+    walk.nest.leaves.reserve(8)
+    walk.loops.reserve(MAX_LOOPS)
     if context.reports:
         (<vector[Report]*>context.reports).reserve(em.sites.size())
     if count_of(em.arena, kernel.parameters):

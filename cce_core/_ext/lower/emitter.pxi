@@ -24,7 +24,7 @@ cdef struct Frame:
     int first_setting  # position of a mask setting that no other precedes in the body, or -1
     Mask first_mask
 
-# What the emitter knows about one node, in a table indexed by id.
+# What the emitter knows about one node.
 cdef struct Note:
     int site  # a STORE's own Site, or a buffer's last; 0 for none
     int region  # the Region in which a buffer is allocated
@@ -90,11 +90,13 @@ cdef cppclass Emitter(Ranges):
     const Machine* machine
     vector[NodeId] stream  # finished statements of all open blocks
     vector[Frame] frames
-    vector[Note] notes
+    vector[Note] notes  # the first stays blank
+    vector[int] note_of  # by node id; few nodes have a note
     vector[Region] regions
     vector[Site] sites
     vector[Lifetime] lifetimes  # only if the tiles are fixed
     vector[ConstantTable] tables  # that the outermost loop reads
+    Mask run_masks[129]  # of the first so many lanes, once made
     Tally tally
     double weight  # how often the statement being emitted runs
     int trials  # while above 0, instructions are priced but not made
@@ -120,11 +122,23 @@ cdef cppclass Emitter(Ranges):
     bint sets_masks  # whether it also sets the mask
 
 
+cdef void add_note(Emitter* em, NodeId node) noexcept nogil:
+    if <size_t>node >= em.note_of.size():
+        em.note_of.resize(2 * em.arena.nodes.size())
+    em.note_of[node] = <int>em.notes.size()
+    em.notes.push_back(em.notes[0])
+
+
 cdef inline Note* note(Emitter* em, NodeId node) noexcept nogil:
     """Valid until the next call."""
-    if <size_t>node >= em.notes.size():
-        em.notes.resize(em.arena.nodes.size() + 64)
-    return &em.notes[node]
+    if <size_t>node >= em.note_of.size() or not em.note_of[node]:
+        add_note(em, node)
+    return &em.notes[em.note_of[node]]
+
+
+cdef inline const Note* noted(Emitter* em, NodeId node) noexcept nogil:
+    """The same, only to be read."""
+    return &em.notes[em.note_of[node] if <size_t>node < em.note_of.size() else 0]
 
 
 cdef inline void describe(Emitter* em, const char* pattern, int fn) noexcept nogil:

@@ -31,7 +31,7 @@ cdef struct Loops:
 
 cdef inline Operand* leaf_of(Emitter* em, Nest* nest, NodeId node) noexcept nogil:
     """The operand of a leaf; NULL for any other node."""
-    cdef size_t index = note(em, node).leaf
+    cdef size_t index = noted(em, node).leaf
     return &nest.operands[index] if index < nest.leaves.size() and nest.leaves[index] == node else NULL
 
 

@@ -22,6 +22,7 @@ cdef enum:
     IN_REST
     AFTER_PARTS
 
+cdef Frame NO_FRAME  # all zeros
 cdef double LEAST_TRIPS = 1.0 / 64  # with none, every way to emit a loop's body would cost the same
 cdef double GREATEST_WEIGHT = 1e100  # keeps the cycles of any nest of loops finite
 
@@ -152,7 +153,7 @@ cdef NodeId take_block(Emitter* em, size_t position) noexcept nogil:
         share_switches(em, position)
     for index in range(position, em.stream.size()):
         statement = em.stream[index]
-        if op_of(em.arena, statement) == Op.ALLOCATE and note(em, at(em.arena, statement).buffer).slack:
+        if op_of(em.arena, statement) == Op.ALLOCATE and noted(em, at(em.arena, statement).buffer).slack:
             statement = enlarged(em, statement)
         if statement:
             em.stream[count] = statement
@@ -162,10 +163,8 @@ cdef NodeId take_block(Emitter* em, size_t position) noexcept nogil:
     return statement
 
 
-cdef Frame* push_frame(Emitter* em, int op, NodeId head) noexcept nogil:
-    cdef Frame blank
-    memset(&blank, 0, sizeof(Frame))
-    em.frames.push_back(blank)
+cdef inline Frame* push_frame(Emitter* em, int op, NodeId head) noexcept nogil:
+    em.frames.push_back(NO_FRAME)
     cdef Frame* frame = &em.frames.back()
     frame.op, frame.head = op, head
     if op != Op.NIL:

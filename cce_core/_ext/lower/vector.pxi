@@ -178,6 +178,15 @@ cdef void emit_aligned(Emitter* em, Step* step, bint guarded) noexcept nogil:
     end_to(em, depth)
 
 
+cdef void emit_run(Emitter* em, Step* step) noexcept nogil:
+    """The commonest step needs no planner: repeats follow one static row, if it is longer than one."""
+    cdef int64_t lanes = lanes_per_repeat(step), length = step.shape.extent[0].value
+    cdef Plan plan = Plan(0, 0 if length > lanes else NO_AXIS, False, ALWAYS, 0)
+    plan.overruns = length > lanes and length % lanes and may_overrun(em, step, 0)
+    em.tally.report.pattern, em.tally.report.instruction = b"1d", step.fn
+    emit_groups(em, step, &plan, step.shape.extent[0])
+
+
 cdef void emit_with_head(Emitter* em, Step* step, Size head) noexcept nogil:
     """Rows start `head` lanes into a block: the first repeat starts at the block, with those lanes off."""
     cdef int64_t lanes = lanes_per_repeat(step)
@@ -255,7 +264,10 @@ cdef void emit_vector(Emitter* em, Step* step) noexcept nogil:
         merge_axes(em, &step.shape, step.operands, step.count)
         if step.shape.rank == rank:
             step.shape.extent[0] = row
-    emit_with_fallback(em, step, emit_aligned)
+    if step.shape.rank == 1 and not step.shape.extent[0].expr and not step.compare:
+        emit_run(em, step)
+    else:
+        emit_with_fallback(em, step, emit_aligned)
 
 
 cdef void emit_binary(Emitter* em, int fn, Shape* shape, Operand* result, Operand* a, Operand* b) noexcept nogil:

@@ -52,8 +52,14 @@ cdef Mask constant_mask(Emitter* em, uint64_t high, uint64_t low) noexcept nogil
 
 cdef Mask run_mask(Emitter* em, Size first, Size end) noexcept nogil:
     """Lanes from `first` up to `end`."""
+    cdef bint is_usual = equals(first, 0) and not end.expr and 0 <= end.value <= 2 * WORD_LANES
+    if is_usual and em.run_masks[end.value].low:
+        return em.run_masks[end.value]
     cdef NodeId high = lanes_between(em, offset(first, -WORD_LANES), offset(end, -WORD_LANES))
-    return Mask(high, lanes_between(em, first, end))
+    cdef Mask mask = Mask(high, lanes_between(em, first, end))
+    if is_usual:
+        em.run_masks[end.value] = mask
+    return mask
 
 
 cdef Mask block_mask(Emitter* em, Size first, Size end, Size blocks, int64_t block_lanes) noexcept nogil:

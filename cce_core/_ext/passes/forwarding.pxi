@@ -257,6 +257,6 @@ cdef void scan_list(Scan* scan, Item* previous) noexcept nogil:
     scan.depth -= 1
 
 
-cdef void forward_values(Program* program, int64_t spare_bytes) noexcept nogil:
-    cdef Scan scan = Scan(program, program.arena, 0, 0, spare_bytes)
+cdef void forward_values(Program* program, int64_t spare) noexcept nogil:
+    cdef Scan scan = Scan(program, program.arena, 0, 0, spare)
     scan_list(&scan, program.body)

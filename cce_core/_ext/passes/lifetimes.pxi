@@ -73,6 +73,18 @@ cdef int64_t survey_memory(Program* program) noexcept nogil:
     return survey_list(&survey, program.body, 0)
 
 
+cdef int64_t spare_bytes(Program* program) noexcept nogil:
+    """By how much lifetimes may grow. If all buffers fit at once, no survey is needed."""
+    cdef int64_t total = 0
+    cdef Buffer* buffer
+    cdef size_t index
+    for index in range(program.buffers.size()):
+        buffer = program.buffers[index]
+        if buffer.scope == Scope.UB:
+            total += block_bytes(buffer, buffer.size) if buffer.size else program.budget
+    return program.budget - (total if 2 * total <= program.budget else survey_memory(program))
+
+
 cdef int64_t peak_of_footprints(Program* program, Item* body) noexcept nogil:
     """The peak of the buffers that a list of nests allocates, if each takes its `footprint`."""
     cdef Survey survey = Survey(program, new_stamp(program), True, 0)

@@ -13,7 +13,7 @@ cdef void run_steps(Program* program) noexcept nogil:
     if program.tile_budget:
         join_tiles(program)
     if program.budget:
-        forward_values(program, program.budget - survey_memory(program))
+        forward_values(program, spare_bytes(program))
     remove_unread(program)
     lay_out_buffers(program)
     if program.has_loops and program.budget:
