@@ -27,6 +27,8 @@ from cce_core.errors import (
     RaceError,
     SimulationError,
 )
+from cce_core.importing.models import Model, compile_model
+from cce_core.importing.tvm_functions import from_tvm
 from cce_core.ir.builder import Builder
 from cce_core.ir.functions import (
     ceil,
@@ -74,6 +76,7 @@ __all__ = [
     "LimitError",
     "Lowered",
     "LoweringError",
+    "Model",
     "Mutator",
     "ParseError",
     "RaceError",
@@ -89,6 +92,7 @@ __all__ = [
     "ceil",
     "check",
     "compile",
+    "compile_model",
     "cos",
     "default_passes",
     "detect_linear_equation",
@@ -96,6 +100,7 @@ __all__ = [
     "estimate",
     "exp",
     "floor",
+    "from_tvm",
     "ir",
     "iter_build",
     "iter_lower",

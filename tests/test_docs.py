@@ -28,6 +28,8 @@ def test_the_python_blocks_of_a_page_run_in_order(page, monkeypatch):
     module = types.ModuleType("page")  # a real one, which dataclasses and pickle can look up
     monkeypatch.setitem(sys.modules, module.__name__, module)
     text = page.read_text("utf-8")
+    if "import tvm" in text:
+        pytest.importorskip("tvm")
     blocks = list(BLOCK.finditer(text))
     assert len(blocks) == text.count("```python"), "a block is indented or not closed, and would not be run"
     for block in blocks:

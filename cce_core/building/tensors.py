@@ -62,6 +62,14 @@ class Operand:
         make = self.value.new_zeros if cleared else self.value.new_empty
         return make(shape, dtype=getattr(sys.modules["torch"], dtype))
 
+    def copy_of(self, array: Array) -> Any:
+        """An array as one of its kind, on its device."""
+        if isinstance(self.value, np.ndarray):
+            return array.copy()
+        staged = sys.modules["torch"].empty(array.shape, dtype=getattr(sys.modules["torch"], array.dtype.name))
+        Operand.of("a constant", staged).as_array()[:] = array.reshape(-1)
+        return staged.to(self.value.device)
+
     def note_written(self) -> None:
         """Autograd must learn of a change that PyTorch did not make."""
         if not isinstance(self.value, np.ndarray) and not self.value.is_inference():
