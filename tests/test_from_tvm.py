@@ -57,6 +57,15 @@ def test_layout_stages_leave_no_temporary():
     assert "allocate" not in text and "floor" not in text
 
 
+@pytest.mark.parametrize(("padding", "nests"), [(0, 1), (1, 2)])
+def test_a_reduction_joins_its_epilogue_unless_that_reads_it_under_a_condition(padding, nests):
+    x, w = te.placeholder((5, 9), "float32", "x"), te.placeholder((7, 9), "float32", "w")
+    y = topi.nn.relu(topi.nn.pad(topi.nn.dense(x, w) + 1, [padding, 0]))
+    arrays = np.arange(45).reshape(5, 9), np.arange(63).reshape(7, 9) - 30, np.zeros((5 + 2 * padding, 7))
+    kernel = agrees(te.create_prim_func([x, w, y]), *(each.astype("float32") for each in arrays))
+    assert sum(isinstance(each, cce.ir.For) for each in kernel.body.statements) == nests
+
+
 SAMPLES = np.array([-9e9, -30, -2.5, -1, -0.7, -1e-5, -0.0, 0, 1e-9, 0.3, 0.5, 1, 1.5, 2.5, 88.9, 9e9], "float32")
 SPELT_OTHERWISE = {"exp10": lambda x: 10**x, "nearbyint": np.rint}
 UNARY = "exp2 exp10 log2 log10 log1p sinh cosh asinh acosh atanh atan round nearbyint floor ceil trunc abs"
