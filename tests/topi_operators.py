@@ -127,6 +127,8 @@ OPERATORS = {
     ),
     "max_pool_nhwc": images(pool("max", "NHWC"), dtype=H),
     "max_pool_nchw": images(pool("max", "NCHW", 2), "NCHW"),
+    "padded_pool_nchw": images(pool("max", "NCHW"), "NCHW"),
+    "avg_pool_nchw": images(pool("avg", "NCHW", 2), "NCHW"),
     "avg_pool_nhwc": images(pool("avg", "NHWC")),
     "global_pool": images(lambda x: topi.nn.global_pool(x, "avg"), "NCHW"),
     "upsampling": images(lambda x: topi.nn.upsampling(x, 2, 2, "NHWC"), large=(32, 56, 56, 64)),
@@ -191,7 +193,12 @@ OPERATORS = {
         (2, 7, 12),
         (64, 56, 128),
     ),
-    "depthwise_conv2d": product(
+    "depthwise_nchw": product(
+        lambda n, s, c: (lambda x, w: topi.nn.depthwise_conv2d_nchw(x, w, 1, 1, 1), (n, c, s, s), (c, 1, 3, 3)),
+        (2, 7, 12),
+        (32, 56, 128),
+    ),
+    "depthwise_nhwc": product(
         lambda n, s, c: (lambda x, w: topi.nn.depthwise_conv2d_nhwc(x, w, 1, 1, 1), (n, s, s, c), (3, 3, c, 1)),
         (2, 7, 12),
         (32, 56, 128),

@@ -18,7 +18,7 @@ def _buffer(place: ir.Node) -> ir.Node:
     return place.buffer if isinstance(place, ir.Tensor) else place
 
 
-def _read(tree: ir.Node) -> set[ir.Node]:
+def buffers_read(tree: ir.Node) -> set[ir.Node]:
     return {_buffer(node.source) for node in ir.walk(tree) if isinstance(node, ir.LoadND)}
 
 
@@ -30,13 +30,13 @@ def _only_moves(value: Expr) -> bool:
     """Whether it changes a layout, pads, or widens."""
     match value:
         case ir.Select(condition, then, otherwise):
-            return not _read(condition) and _only_moves(then) and _only_moves(otherwise)
+            return not buffers_read(condition) and _only_moves(then) and _only_moves(otherwise)
         case ir.Cast(_, operand):
             return _only_moves(operand)
     return isinstance(value, ir.LoadND | ir.Int | ir.Float | Var)
 
 
-def _loops_of(statement: Stmt) -> tuple[list[ir.For], Sequence[Stmt]]:
+def loops_of(statement: Stmt) -> tuple[list[ir.For], Sequence[Stmt]]:
     """The loops that hold nothing but each other, and the body of the last."""
     loops: list[ir.For] = []
     body: Sequence[Stmt] = [statement]
@@ -60,7 +60,7 @@ class _Stage:
 
     @classmethod
     def of(cls, statement: Stmt) -> "_Stage | None":
-        loops, body = _loops_of(statement)
+        loops, body = loops_of(statement)
         own = {each.buffer for each in body if isinstance(each, ir.Allocate)}
         stores = [node for node in ir.walk(statement) if isinstance(node, ir.StoreND) and node.target not in own]
         if not stores or not isinstance(target := stores[0].target, Buffer) or stores[0] not in body:
@@ -73,7 +73,7 @@ class _Stage:
         loads = [node for node in ir.walk(statement) if isinstance(node, ir.LoadND) and node.source == target]
         if any((each.target, each.indices) != (target, place) for each in stores) or set(loads) - {element}:
             return None
-        if target in _read(ir.Block(body[: body.index(stores[0]) + 1])):
+        if target in buffers_read(ir.Block(body[: body.index(stores[0]) + 1])):
             return None
         if stores[0] == body[-1] and len(stores) == 1:
             return cls(loops, body[:-1], stores[0])
@@ -126,11 +126,11 @@ def _reads_each_once(statement: ir.Node, target: ir.Node, loops: frozenset[Var] 
     return all(_reads_each_once(child, target, loops) for child in statement.children)
 
 
-def _always_reads(value: ir.Node, place: Expr) -> bool:
+def always_reads(value: ir.Node, place: Expr) -> bool:
     if value == place:
         return True
     chooses = isinstance(value, ir.Select | ir.And | ir.Or)
-    return any(_always_reads(each, place) for each in (value.children[:1] if chooses else value.children))
+    return any(always_reads(each, place) for each in (value.children[:1] if chooses else value.children))
 
 
 def _merged(stage: _Stage, readers: Sequence[Stmt]) -> list[Stmt] | None:
@@ -148,8 +148,8 @@ def _merged(stage: _Stage, readers: Sequence[Stmt]) -> list[Stmt] | None:
     if not stage.steps:
         return [_Inliner(stage)(readers[0])]
     # A reduction, which goes just before an element-wise reader.
-    (loops, body), place = _loops_of(readers[0]), places.pop()
-    if len(body) > 1 or not isinstance(body[0], ir.StoreND) or not _always_reads(body[0], place):
+    (loops, body), place = loops_of(readers[0]), places.pop()
+    if len(body) > 1 or not isinstance(body[0], ir.StoreND) or not always_reads(body[0], place):
         return None
     return nested(loops, [*map(stage.at(place.indices), stage.steps), _Inliner(stage)(body[0])])
 
@@ -176,16 +176,18 @@ class _Simplifier(Mutator):
     def visit_LoadND(self, node: ir.LoadND) -> Expr:
         load: ir.LoadND = self.generic_visit(node)
         try:
-            return load.replace(indices=[each if _read(each) else simplify(each, self.ranges) for each in load.indices])
+            return load.replace(
+                indices=[each if buffers_read(each) else simplify(each, self.ranges) for each in load.indices]
+            )
         except Error:
             return load
 
 
 def _inline(body: list[Stmt], position: int, stage: _Stage) -> None:
     later = range(position + 1, len(body))
-    readers = [index for index in later if stage.target in _read(body[index])]
+    readers = [index for index in later if stage.target in buffers_read(body[index])]
     changed = set().union(*(_written(body[index]) for index in later if readers and index <= readers[-1]))
-    if not changed & {stage.target, *_read(body[position])}:
+    if not changed & {stage.target, *buffers_read(body[position])}:
         for index, merged in zip(readers, _merged(stage, [body[index] for index in readers]) or (), strict=False):
             body[index] = _Simplifier()(merged)
 
@@ -212,5 +214,5 @@ def _without_unread(body: Sequence[Stmt], temporaries: set[ir.Node]) -> list[Stm
         checks = any(isinstance(node, ir.Assert) for node in ir.walk(statement))
         if checks or not written or not written <= temporaries - needed:
             kept.append(statement)
-            needed |= _read(statement) | written
+            needed |= buffers_read(statement) | written
     return kept[::-1]

@@ -10,6 +10,7 @@ from cce_core._ext.rich import core_form
 from cce_core.errors import Error, LimitError
 from cce_core.importing.inlining import inline_stages
 from cce_core.importing.reductions import Reduction, nested
+from cce_core.importing.row_gathers import stage_row
 from cce_core.importing.tvm_values import Values, View, callee, converted, has_data, identity, kind_of
 from cce_core.ir import Buffer, Expr, Stmt, StoreND, Var
 
@@ -218,7 +219,7 @@ def from_tvm(prim_func: Any, name: str | None = None) -> Kernel:
     translator = _Translator(name)
     try:
         arguments, parameters = translator.parameters(prim_func)
-        body = inline_stages(translator.statements(prim_func.body))
+        body = [stage_row(each) for each in inline_stages(translator.statements(prim_func.body))]
     except RecursionError:
         raise LimitError(f"{name} is too deep for Python's recursion limit: see sys.setrecursionlimit") from None
     return simplify(core_form(Kernel(Values("").unique(name), arguments, parameters, body, file=name)))
