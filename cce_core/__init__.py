@@ -1,4 +1,4 @@
-"""Lowers tensor loop nests to the CCE intrinsics of Ascend chips, and checks the result without one."""
+"""Compiles tensor loop nests to the CCE intrinsics of Ascend chips, and checks the result without one."""
 
 from cce_core import ir
 from cce_core._ext.ir import Kernel
@@ -11,7 +11,7 @@ from cce_core.arithmetic import (
     simplify,
     substitute,
 )
-from cce_core.batching.many import build_many, iter_build, iter_lower, lower_many
+from cce_core.batching.many import build_many, compile_many, iter_build, iter_compile, iter_lower, lower_many
 from cce_core.building.built import Built, build
 from cce_core.building.host import run_on_host
 from cce_core.checking.estimation import Estimate, estimate, timeline
@@ -92,6 +92,7 @@ __all__ = [
     "ceil",
     "check",
     "compile",
+    "compile_many",
     "compile_model",
     "cos",
     "default_passes",
@@ -103,6 +104,7 @@ __all__ = [
     "from_tvm",
     "ir",
     "iter_build",
+    "iter_compile",
     "iter_lower",
     "load",
     "log",

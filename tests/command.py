@@ -5,7 +5,7 @@ from pathlib import Path
 import cce_core as cce
 from cce_core.cli.kernels import EXAMPLES
 
-STATIC, DYNAMIC = "example:add_relu", "example:row_sums"
+STATIC, DYNAMIC, PLAIN = "example:add_relu", "example:row_sums", "example:rms_norm"
 KERNEL = cce.load(EXAMPLES[STATIC])
 TEXT, LOWERED = EXAMPLES[STATIC].read_text(), str(cce.lower(KERNEL))
 WRONG = LOWERED.replace("0.5h", "0.25h")

@@ -103,6 +103,19 @@ def test_build_options_reach_every_kernel():
         cce.build_many([kernel], "ascend310", cores=3)
 
 
+def test_compiling_gives_each_kernel_its_own_parameters():
+    norm, params = cce.load("cce_core/examples/rms_norm.ir"), {"rows": 2}
+    expected = [cce.compile(norm, "ascend910b", params), cce.compile(GOOD[0], "ascend910b")]
+    assert expected[0] != cce.compile(norm, "ascend910b")
+    *built, bad = cce.compile_many([norm, GOOD[0], "for (\n"], "ascend910b", params, workers=2)
+    assert (built, type(bad)) == (expected, cce.ParseError)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        (remote,) = cce.iter_compile(iter([norm]), "ascend910b", params, executor=pool)
+    assert str(remote.explain()) == str(expected[0].explain())
+    with pytest.raises(cce.Error, match="params"):
+        cce.compile_many([norm], "ascend910b", [64])
+
+
 def test_an_iterator_reads_little_ahead_and_leaves_no_thread():
     taken, before = count(), threading.active_count()
     results = cce.iter_lower((GOOD[0] for _ in taken), workers=2, chunk_size=5)

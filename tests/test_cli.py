@@ -13,7 +13,7 @@ import pytest
 import cce_core as cce
 from cce_core.cli import COMMANDS
 from cce_core.cli.kernels import EXAMPLES
-from tests.command import DYNAMIC, KERNEL, LOWERED, ROOT, STATIC, TEXT, WRONG, saved
+from tests.command import DYNAMIC, KERNEL, LOWERED, PLAIN, ROOT, STATIC, TEXT, WRONG, saved
 
 
 def test_version_and_help(command):
@@ -22,11 +22,13 @@ def test_version_and_help(command):
         assert command(name, "--help").out.startswith(f"usage: cce-core {name}")
 
 
-def test_demo_prints_a_lowering_and_its_check(command):
+def test_demo_compiles_checks_and_prices_an_rms_norm(command):
     out = command("demo").out
-    assert LOWERED in out
-    assert "values agree" in out
-    assert json.loads(command("demo", "--json").out)["ok"]
+    assert all(each in out for each in ("bfloat16[rows, 5120]", "48 of 48 work", "modelled time", "values agree"))
+    assert "__aicore__" in command(*out.partition("CCE C: cce-core ")[2].splitlines()[0].split()).out
+    report = json.loads(command("demo", "--json").out)
+    assert report["ok"]
+    assert report["roofline_ratio"] < 1.6
 
 
 def test_lower_reads_and_writes_files_and_streams(command):
@@ -102,7 +104,48 @@ def test_build_gives_each_form(command):
     assert json.loads(command(*words, "--json").out)["source"] == built.source
 
 
-@pytest.mark.parametrize("words", [["x.npy"], ["--lower", "x=other.npy"], ["all.npz", "--build"], ["x=all.npz"]])
+def test_build_explains_with_or_without_a_price(command):
+    assert "modelled time on ascend910, n=9" in command("build", DYNAMIC, "--emit", "explain", "--param", "n=9").out
+    assert "no modelled time" in command("build", DYNAMIC, "--emit", "explain").out
+    assert json.loads(command("build", DYNAMIC, "--json").out)["cycles"] is None
+
+
+def test_compile_gives_each_form(command):
+    built = cce.compile(cce.load(EXAMPLES[PLAIN]), "ascend910b", {"rows": 3})
+    words = ("compile", PLAIN, "--target", "ascend910b", "--param", "rows=3")
+    assert command(*words, "--check").out == built.source
+    assert command(*words, "--emit", "ir").out == str(built)
+    assert command(*words, "--emit", "launch").out == built.launch_json + "\n"
+    assert command(*words, "--emit", "explain").out == f"{built.explain()}\n"
+    assert json.loads(command(*words, "--emit", "timeline").out) == cce.timeline(built, {"rows": 3})
+    report, explanation = json.loads(command(*words, "--json", "--emit", "explain").out), built.explain()
+    assert (report["source"], report["microseconds"]) == (built.source, explanation.estimate.microseconds)
+    assert report["schedules"][0]["tiles"] == explanation.schedules[0].tiles
+    assert len(report["statements"]) == len(explanation)
+
+
+def test_compile_checks_at_other_values_than_it_is_tuned_for(command):
+    words = ("compile", PLAIN, "--target", "ascend910b")
+    assert "--param rows=" in command(*words, "--check", status=1).err
+    assert json.loads(command(*words, "--json").out)["params"]["rows"] > 1000
+    report = json.loads(command(*words, "--param", "rows=1000000", "--check-at", "rows=2", "--json").out)
+    assert (report["params"], report["check"]["ok"]) == ({"rows": 1000000}, True)
+
+
+def test_verify_can_compile_first(command):
+    assert command("verify", PLAIN, "--compile", "--target", "ascend910b4", "--param", "rows=2").out.startswith("ok")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["x.npy"],
+        ["x.npy", "--compile", "--target", "ascend310"],
+        ["--lower", "x=other.npy"],
+        ["all.npz", "--build"],
+        ["x=all.npz"],
+    ],
+)
 def test_run(command, words):
     x = np.linspace(-2, 2, 300).astype(np.float16)
     np.save("x.npy", x)
@@ -197,6 +240,8 @@ def test_compare(command):
         (["lower", STATIC, "-o", "new/"], b"", "not a folder"),
         (["run", STATIC, "x=absent.npy"], b"", "absent.npy: No such file"),
         (["verify", DYNAMIC], b"", "--param n="),
+        (["compile", PLAIN, "--target", "ascend910"], b"", "bfloat16"),
+        (["compile", PLAIN, "--target", "ascend910b", "--param", "rows=1.5"], b"", "cannot be 1.5"),
         (["build", "-"], TEXT.replace("300", "300000").encode(), "bytes of UB"),
     ],
 )
@@ -222,6 +267,10 @@ def test_a_refusal_is_reported_in_json_too(command):
         ["lower", DYNAMIC, "--param", "n"],
         ["lower", DYNAMIC, "--param", "m=3"],
         ["build", STATIC, "--cores", "0"],
+        ["compile", STATIC],
+        ["compile", DYNAMIC, "--target", "ascend910", "--check-at", "m=3"],
+        ["verify", STATIC, "--compile"],
+        ["batch", STATIC, "--compile", "--target", "ascend910", "--cores", "2"],
         ["verify", "-", "-"],
         ["lower", ""],
         ["run", STATIC, "x="],

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 import cce_core as cce
-from tests.command import KERNEL, LOWERED, ROOT, TEXT, WRONG, saved
+from cce_core.cli.kernels import EXAMPLES
+from tests.command import KERNEL, LOWERED, PLAIN, ROOT, STATIC, TEXT, WRONG, saved
 
 
 @pytest.fixture
@@ -65,6 +66,18 @@ def test_building_saves_the_c_and_the_launch(command, folder):
     command("batch", "in/a", "-o", "out", "--build")
     assert Path("out/k.cce").read_text() == cce.build(KERNEL).source
     assert json.loads(Path("out/k.json").read_text())["kernel"] == KERNEL.name
+
+
+def test_compiling_gives_each_kernel_the_parameters_that_it_has(command):
+    words = ("batch", STATIC, PLAIN, "-o", "out", "--target", "ascend910b", "--param", "rows=900", "--resume")
+    assert "2 verified" in command(*words, "--compile", "--check-at", "rows=3").err
+    assert (
+        Path("out/rms_norm.cce").read_text()
+        == cce.compile(cce.load(EXAMPLES[PLAIN]), "ascend910b", {"rows": 900}).source
+    )
+    assert "2 ok" in command(*words, "--compile").err
+    assert "2 skipped" in command(*words, "--compile").err
+    assert "2 ok" in command(*words, "--build").err
 
 
 def test_a_wrong_result_is_reported_and_not_saved(command, folder, monkeypatch):

@@ -166,6 +166,16 @@ def test_command_with_default_sizes_checks_the_winner(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["check"]["ok"]
 
 
+def test_command_varies_parts_and_counts_the_cores_that_work(command):
+    kernel = saved(
+        "k.ir", str(text("s[0] = 0f; for (i, 0, 300000) { s[0] += x[i] }", "x: float32[300000]; s: float32[1]"))
+    )
+    words = ("tune", kernel, "--target", "ascend910b", "--tile", "i=4096", "--double-buffer", "--parts", "1,8")
+    heading, first, second = (line.split() for line in command(*words, "--check").out.splitlines()[:3])
+    assert heading[:5] == ["i", "parts", "cores", "cores", "used"]
+    assert (first[1:4], second[1:4]) == (["8", "48", "8"], ["1", "48", "1"])
+
+
 def test_command_varies_parameters(tmp_path, capsys):
     (tmp_path / "k.ir").write_text(BY_PARAMETER)
     fixed = ["--param", "n=4", "--param", "factor=0.5"]

@@ -1,4 +1,4 @@
-"""`lower_many` and `build_many`, and their iterator forms."""
+"""`lower_many`, `build_many` and `compile_many`, and their iterator forms."""
 
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
@@ -6,8 +6,9 @@ from concurrent.futures import Executor
 from functools import partial
 
 from cce_core.batching.chunks import Spread
-from cce_core.batching.work import Source, lower_at_once, one_by_one, screen
+from cce_core.batching.work import Source, compile_with_own, lower_at_once, one_by_one, screen
 from cce_core.building.built import Built, build
+from cce_core.checking.binding import Params
 from cce_core.errors import Error
 from cce_core.lowering.emitters import Emitter
 from cce_core.lowering.lower import Lowered, lower
@@ -38,6 +39,12 @@ def _building(
     if cores is not None:  # with no target, each kernel's own decides
         check_count("cores", cores, 1, sys.maxsize if chip is None else chip.cores)
     return partial(one_by_one, partial(build, target=chip, double_buffer=double_buffer, cores=cores))
+
+
+def _compiling(target: Target | str, params: Params | None) -> Callable[[list[Source]], list[Built | Error]]:
+    if not isinstance(params, Mapping | None):
+        raise Error(f"params maps names to numbers, and cannot be {type(params).__name__}")
+    return partial(one_by_one, partial(compile_with_own, target=resolve_target(target), params=dict(params or {})))
 
 
 def lower_many(
@@ -98,3 +105,29 @@ def iter_build(
 ) -> Generator[Built | Error, None, None]:
     """As `iter_lower`, for `build`."""
     return Spread(workers, executor, chunk_size).stream(_building(target, double_buffer, cores), _sources(kernels))
+
+
+def compile_many(
+    kernels: Iterable[Source],
+    target: Target | str,
+    params: Params | None = None,
+    *,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    chunk_size: int | None = None,
+) -> list[Built | Error]:
+    """As `lower_many`, for `compile`. Each kernel takes from `params` the names that it has."""
+    return Spread(workers, executor, chunk_size).gather(_compiling(target, params), list(_sources(kernels)))
+
+
+def iter_compile(
+    kernels: Iterable[Source],
+    target: Target | str,
+    params: Params | None = None,
+    *,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    chunk_size: int | None = None,
+) -> Generator[Built | Error, None, None]:
+    """As `iter_lower`, for `compile`."""
+    return Spread(workers, executor, chunk_size).stream(_compiling(target, params), _sources(kernels))

@@ -6,12 +6,15 @@ from typing import TypeVar
 
 from cce_core._ext.ir import Kernel
 from cce_core._ext.pipeline import lower_chunk
+from cce_core.building.built import Built
+from cce_core.checking.binding import Params
 from cce_core.errors import Error
 from cce_core.ir.text import load, parse
 from cce_core.lowering.lower import Lowered
 from cce_core.lowering.passes import DEFAULT_PASSES
 from cce_core.target import Target
 from cce_core.threads import check_stop
+from cce_core.tuning.compiling import compile
 
 Source = Kernel | str | os.PathLike[str] | Error
 _Item = TypeVar("_Item")
@@ -49,6 +52,11 @@ def _kernels(chunk: list[Source]) -> list[Kernel | Error]:
 
 def one_by_one(step: Callable[[Kernel], _Result], chunk: list[Source]) -> list[_Result | Error]:
     return [item if isinstance(item, Error) else _attempt(step, item) for item in _kernels(chunk)]
+
+
+def compile_with_own(kernel: Kernel, target: Target | str, params: Params) -> Built:
+    """The values are for a whole batch, so the kernel may lack some of the names."""
+    return compile(kernel, target, {each.name: params[each.name] for each in kernel.params if each.name in params})
 
 
 def lower_at_once(target: Target, chunk: list[Source]) -> list[Lowered | Error]:

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from cce_core import Error, __version__
-from cce_core.cli.options import UsageError
+from cce_core.cli.options import UsageError, settle
 from cce_core.cli.output import note
 
-COMMANDS = ("demo", "lower", "verify", "explain", "build", "run", "compare", "batch", "tune")
+COMMANDS = ("demo", "compile", "lower", "verify", "explain", "build", "run", "compare", "batch", "tune")
 
 _INTERRUPTED = 130  # as a shell reports SIGINT
 _PIPE_CLOSED = 141  # and SIGPIPE
@@ -21,7 +21,7 @@ _PIPE_CLOSED = 141  # and SIGPIPE
 def _parse(words: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="cce-core",
-        description="Lower tensor loop nests to Ascend CCE intrinsics, and check the result without the hardware.",
+        description="Compile tensor loop nests to Ascend CCE kernels, and check the result without the hardware.",
         epilog="Start with 'cce-core demo'. Exit status: 1 for a refusal or a failed check, 2 for wrong usage.",
     )
     parser.add_argument("--version", action="version", version=f"cce-core {__version__}")
@@ -29,7 +29,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     for name in COMMANDS:
         module = import_module(f"{__name__}.{name}")
         command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
-        command.set_defaults(run=module.run, parser=command)
+        command.set_defaults(run=module.run, parser=command, compile=False, check_at=[])
         module.configure(command)
     if words and words[0] in COMMANDS:  # only a parser with no subcommands lets options come between file names
         return commands.choices[words[0]].parse_intermixed_args(words[1:])
@@ -47,6 +47,7 @@ def _describe(fault: Exception) -> str:
 def _run(words: Sequence[str]) -> int:
     options = _parse(words)
     try:
+        settle(options)
         return int(options.run(options))
     except UsageError as fault:
         note(f"{options.parser.format_usage()}{options.parser.prog}: error: {fault}")

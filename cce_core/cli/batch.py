@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TextIO
 
 from cce_core.batching.chunks import Spread
-from cce_core.cli.options import UsageError, add_check, add_optional_building, add_settings, at_least
+from cce_core.cli.options import UsageError, add_check, add_check_values, add_optional_building, add_settings, at_least
 from cce_core.cli.output import is_stream, note, write_atomically
 from cce_core.cli.report import FORMATS, Row, heading, line_of, protect_other_files, read_rows
 from cce_core.cli.tasks import Task, plan
 
-SUMMARY = "lower or build many kernels, with a report row for each"
+SUMMARY = "lower, build or compile many kernels, with a report row for each"
 
 _FINISHED = ("ok", "verified")
 
@@ -36,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_settings(parser)
     add_optional_building(parser)
     add_check(parser)
+    add_check_values(parser)
 
 
 def _report_of(options: argparse.Namespace) -> tuple[Path | None, str]:

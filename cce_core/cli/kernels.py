@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import cce_core as cce
+from cce_core.batching.work import compile_with_own
 from cce_core.cli.options import UsageError, wants_build
 from cce_core.cli.output import check_output
 
@@ -36,7 +37,7 @@ def read_kernels(options: argparse.Namespace, *names: str) -> list[cce.Kernel]:
     check_output(options.output, [locate(name) for name in names if name != "-"])
     kernels = [_read(name, options.arg) for name in names]
     known = {parameter.name: None for kernel in kernels for parameter in kernel.params}
-    for name, _ in options.param:
+    for name, _ in options.param + options.check_at:
         if name not in known:
             raise UsageError(f"the kernel has no parameter {name}; it has {', '.join(known) or 'none'}")
     return kernels
@@ -52,7 +53,13 @@ def _read(name: str, args: list[str]) -> cce.Kernel:
     return cce.load(locate(name), args=args)
 
 
+def compiled(kernel: cce.Kernel, options: argparse.Namespace) -> cce.Built:
+    return compile_with_own(kernel, options.target, dict(options.param))
+
+
 def built(kernel: cce.Kernel, options: argparse.Namespace) -> cce.Built:
+    if options.compile:
+        return compiled(kernel, options)
     return cce.build(kernel, options.target, double_buffer=options.double_buffer, cores=options.cores)
 
 
@@ -61,7 +68,7 @@ def lowered_or_built(kernel: cce.Kernel, options: argparse.Namespace) -> cce.Ker
 
 
 def verdict_on(kernel: cce.Kernel, candidate: cce.Kernel, options: argparse.Namespace) -> cce.Verdict:
-    return cce.verify(kernel, candidate, dict(options.param), options.seed, target=options.target)
+    return cce.verify(kernel, candidate, dict(options.param + options.check_at), options.seed, target=options.target)
 
 
 def cost_of(kernel: cce.Kernel, options: argparse.Namespace) -> dict[str, Any]:

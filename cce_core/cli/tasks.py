@@ -28,6 +28,8 @@ class Task:
     def _digest_of_input(self, options: argparse.Namespace) -> str | None:
         """Changes with anything that could change the result."""
         settings = [cce.__version__, self.source, self.outputs, *(getattr(options, name) for name in _DECIDING_OPTIONS)]
+        if options.compile or options.check_at:  # only then, so that reports from before these options still resume
+            settings += [options.compile, options.check_at]
         if not _is_readable(self.source):
             return None
         with self.source.open("rb") as text:

@@ -18,7 +18,7 @@ from cce_core.target import resolve_target
 from cce_core.tuning.candidates import MAX_DIMENSIONS
 from cce_core.tuning.heat_map import check_format, draw_heat_map
 
-SUMMARY = "try tile sizes, core counts and double buffering, and give the candidates of lowest modelled latency"
+SUMMARY = "try tile sizes, core counts, parts and double buffering, and give the candidates of lowest modelled latency"
 
 _MAX_VALUES = 10**6
 _DEFAULT_GRID = 2000  # tilings, at most
@@ -63,6 +63,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--vary", **named, help="the values to try for a parameter")
     parser.add_argument("--cores", type=_values, metavar="VALUES", help="the core counts to try (default: all cores)")
     parser.add_argument(
+        "--parts", type=_values, default=[1], metavar="VALUES", help="the shares to cut a reduction into (default: 1)"
+    )
+    parser.add_argument(
+        "--whole-rows",
+        action="append",
+        default=[],
+        metavar="INPUT",
+        help="load this input's rows whole; may be repeated",
+    )
+    parser.add_argument(
         "--double-buffer", choices=_BUFFERING, nargs="?", const="yes", default="both", help="(default: both)"
     )
     parser.add_argument("--top", type=at_least(1), default=5, metavar="N", help="how many to give (default: 5)")
@@ -90,11 +100,12 @@ def _tile_sizes(kernel: cce.Kernel, given: dict[str, list[int]]) -> dict[str, li
 
 
 def _sweep(kernel: cce.Kernel, options: argparse.Namespace) -> cce.Sweep:
-    if options.no_tile and options.tile:
-        raise UsageError("--no-tile and --tile contradict each other")
+    if options.no_tile and (options.tile or options.whole_rows or options.parts != [1]):
+        raise UsageError("--no-tile contradicts --tile, --parts and --whole-rows")
     tiles = {} if options.no_tile else _tile_sizes(kernel, dict(options.tile))
     varied, cores = dict(options.vary), options.cores or [resolve_target(options.target).cores]
     lists: list[Sequence[int]] = [*tiles.values(), *varied.values(), cores, _BUFFERING[options.double_buffer]]
+    lists.append(options.parts)
     if len(lists) > MAX_DIMENSIONS:
         raise cce.LimitError(f"a sweep varies up to {MAX_DIMENSIONS} settings, and this kernel has {len(lists)}")
     grid = iter(np.meshgrid(*lists, indexing="ij", sparse=True))
@@ -104,16 +115,20 @@ def _sweep(kernel: cce.Kernel, options: argparse.Namespace) -> cce.Sweep:
         params=dict(options.param) | {name: next(grid) for name in varied},
         cores=next(grid),
         double_buffer=next(grid),
+        parts=next(grid),
+        whole_rows=options.whole_rows,
         target=options.target,
         workers=options.workers,
     )
 
 
-def _table(best: list[dict[str, Any]]) -> str:
-    rows = [[*best[0]["tiles"], *best[0]["params"], "cores", "double", "UB bytes", "mask rate", "cycles", "latency"]]
+def _table(best: list[dict[str, Any]], shows_parts: bool) -> str:
+    counts = {"parts": "parts"} if shows_parts else {}
+    counts |= {"cores": "cores", "cores used": "cores_used"}
+    rows = [[*best[0]["tiles"], *best[0]["params"], *counts, "double", "UB bytes", "mask rate", "cycles", "latency"]]
     for each in best:
         rate = "-" if each["mask_rate"] is None else f"{each['mask_rate']:.2f}"
-        settings = [*each["tiles"].values(), *each["params"].values(), each["cores"]]
+        settings = [*each["tiles"].values(), *each["params"].values(), *(each[key] for key in counts.values())]
         figures = ["yes" if each["double_buffer"] else "no", each["ub_bytes"], rate, each["cycles"], each["latency"]]
         rows.append([str(cell) for cell in settings + figures])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -121,7 +136,9 @@ def _table(best: list[dict[str, Any]]) -> str:
 
 
 def _check(kernel: cce.Kernel, winner: dict[str, Any], options: argparse.Namespace) -> cce.Verdict:
-    tiled = kernel if options.no_tile else cce.tile(kernel, winner["tiles"])
+    tiled = kernel
+    if not options.no_tile:
+        tiled = cce.tile(kernel, winner["tiles"], parts=winner["parts"], whole_rows=options.whole_rows)
     built = cce.build(tiled, options.target, cores=winner["cores"], double_buffer=winner["double_buffer"])
     return cce.verify(kernel, built, winner["params"], options.seed)
 
@@ -146,6 +163,7 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         report = {"kernel": kernel.name, "target": options.target, **counts, "reasons": reasons, "best": best}
         return write_checked(options, report, verdict)
-    lines = [_table(best), "{feasible} of {candidates} candidates are feasible; cycles are modelled".format(**counts)]
+    lines = [_table(best, options.parts != [1])]
+    lines.append("{feasible} of {candidates} candidates are feasible; cycles are modelled".format(**counts))
     lines += [f"  {count}: {reason}" for reason, count in list(reasons.items())[:3]]
     return write_checked(options, "\n".join(lines), verdict)

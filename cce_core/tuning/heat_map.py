@@ -28,7 +28,7 @@ def _two_settings(result: Sweep) -> list[tuple[str, Array]]:
     settings = [(f"tile size of {name}", sizes) for name, sizes in result.tiles.items()]
     settings += result.params.items()
     settings += [("cores", np.ones(result.latency.shape, int) if result.cores is None else result.cores)]
-    settings += [("double buffering", result.double_buffer)]
+    settings += [("parts", result.parts), ("double buffering", result.double_buffer)]
     return sorted(settings, key=lambda setting: len(np.unique(setting[1])) == 1)[:2]
 
 
