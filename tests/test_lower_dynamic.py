@@ -3,6 +3,7 @@ import pytest
 import cce_core as cce
 from tests.dynamic_forms import FORMS, dynamic_kernel, failures
 from tests.lowering import calls, checked, loops, on_chip
+from tests.tuning_kernels import text
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32"])
@@ -40,3 +41,15 @@ def test_rows_fold_into_repeats_where_a_guard_shows_that_the_strides_fit():
 def test_a_specialised_kernel_needs_no_guards():
     kernel = cce.specialize(dynamic_kernel("select", "float16"), {"n": 300, "p": 0})
     assert "if (" not in str(checked(kernel))
+
+
+@pytest.mark.parametrize("row", [100, 6, 33])
+def test_a_varying_count_of_rows_that_end_inside_blocks_loads_in_a_few_transfers(row):
+    body = f"""assert(n <= 64, "room"); allocate a[float32 * 64 * 104];
+        for (i, 0, n) {{ for (j, 0, {row}) {{ a[i*104 + j] = x[i, j] }} }}
+        for (i, 0, n) {{ for (j, 0, {row}) {{ y[i, j] = a[i*104 + j] }} }}"""
+    kernel = text(body, f"x: float32[n, {row}]; y: float32[n, 104]", "n")
+    for rows in (0, 1, 2, 3, 9, 64):
+        lowered = checked(kernel, n=rows)
+    events = cce.timeline(lowered, {"n": 64})["traceEvents"]
+    assert 0 < sum("copy_gm_to_ubuf" in each["name"] and ", x," in each["args"]["statement"] for each in events) <= 8

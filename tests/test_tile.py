@@ -219,6 +219,14 @@ def test_bad_sizes(sizes, cause):
         cce.tile(softmax("n", 100), sizes)
 
 
+@pytest.mark.parametrize("target", ["ascend910", "ascend910b"])
+def test_a_whole_row_has_room_for_a_last_tile_that_passes_its_end(target):
+    kernel = text("for (i, 0, 6) { for (j, 0, 40) { y[i, j] = x[i, j]*s[j] } }")
+    tiled = cce.tile(kernel, {"i": 2, "j": 32}, whole_rows=["x", "s"])
+    assert cce.verify(kernel, tiled).ok
+    assert cce.verify(kernel, cce.build(tiled, target, cores=2)).ok
+
+
 def test_short_whole_rows_of_an_element_wise_kernel_are_tiled_as_one_run():
     header = "// arg x: float32[10003, 5]\n// arg y: float32[10003, 5]\n"
     kernel = cce.parse(header + "for (i, 0, 10003) {\nfor (j, 0, 5) {\ny[i*5 + j] = x[i*5 + j]*2f\n}\n}")

@@ -64,8 +64,10 @@ cdef int64_t least_period(Emitter* em, Step* step, int axis) noexcept nogil:
     cdef int64_t period = 1, row = padded(em, step.shape.extent[0], per_block(step.operands[0].dtype)).value
     cdef int64_t finest = min(step.operands[0].stride[axis].value, step.operands[1].stride[axis].value)
     cdef int side
+    if step.shape.extent[axis].expr and has_exact_form(em.machine, step.fn):
+        return 1
     for side in range(2):
-        if step.operands[side].stride[axis].expr or step.shape.extent[axis].expr or finest <= 0:
+        if step.operands[side].stride[axis].expr or finest <= 0:
             return 1
         if not in_bytes(em, step, side):
             period = max(period, alignment_period(em, step.operands[side].stride[axis], step.operands[side].dtype))
@@ -168,10 +170,12 @@ cdef void emit_folded(Emitter* em, Step* step, bint guarded) noexcept nogil:
     if folding.axis:
         for first in range(folding.period):
             rows = every_nth(em, step, folding.axis, first, folding.period) if folding.period > 1 else step[0]
-            parts = split(rows.shape.extent[folding.axis], em.machine.limits.bursts)
-            while next_part(em, &parts):
-                part = slice_of(em, &rows, folding.axis, parts.start, parts.length)
-                put_copy(em, &part, folding.axis)
+            if when(em, at_least(em, rows.shape.extent[folding.axis], 1) if folding.period > 1 else ALWAYS):
+                parts = split(rows.shape.extent[folding.axis], em.machine.limits.bursts)
+                while next_part(em, &parts):
+                    part = slice_of(em, &rows, folding.axis, parts.start, parts.length)
+                    put_copy(em, &part, folding.axis)
+                end(em)
     end_to(em, depth)
 
 

@@ -259,9 +259,9 @@ cdef int64_t alignment_period(Emitter* em, Size stride, int dtype) noexcept nogi
 
 
 cdef Step every_nth(Emitter* em, Step* step, int axis, int64_t first, int64_t period) noexcept nogil:
-    """The values first, first + period, ... of a static axis other than the row."""
-    cdef int64_t count = ceil_div(step.shape.extent[axis].value - first, period)
-    cdef Step part = slice_of(em, step, axis, fixed(first), fixed(count))
+    """The values first, first + period, ... of an axis other than the row. If it is dynamic, there may be none."""
+    cdef Size count = units(em, offset(step.shape.extent[axis], -first), period)
+    cdef Step part = slice_of(em, step, axis, fixed(first), count)
     cdef int index
     for index in range(part.count):
         part.operands[index].stride[axis] = scaled(em, part.operands[index].stride[axis], period)

@@ -31,7 +31,10 @@ cdef inline Window window_at(Arena* arena, NodeId origin, int64_t size) noexcept
 
 
 cdef inline int64_t size_along(Stage* stage, int tensor, int axis) noexcept nogil:
-    return constant_extent(stage.flow, axis) if spans(stage.tiling, tensor, axis) else stage.windows[axis].size
+    """A whole row has room for all of its last tile, since computing does not stop at the row's end."""
+    if spans(stage.tiling, tensor, axis):
+        return round_up(constant_extent(stage.flow, axis), stage.tiling.sizes[axis])
+    return stage.windows[axis].size
 
 
 cdef int64_t pitch_of(Stage* stage, int which, const Loops* layout, int position) noexcept nogil:
