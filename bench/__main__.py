@@ -15,6 +15,8 @@ PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 OTHER_PAGES = {"calibration": PAGE.with_name("targets.md")}
 # Each runs in a process of its own: they measure memory, and the two peers' `tvm` modules cannot meet.
 SCRIPTS = {
+    "operators": ["rooflines ratios", "rooflines unseen", "rooflines sizes"],
+    "search": ["rooflines search"],
     "arithmetic": ["arithmetic"],
     "batches": ["batches scaling", "batches shared"],
     "memory": ["batches memory"],

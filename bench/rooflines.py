@@ -1,0 +1,154 @@
+"""Measures `compile` on operators at real sizes, on the 910B. From the repository root:
+
+python -m bench.rooflines ratios|unseen|search|sizes [NAME ...]
+
+ratios  the corpus's operators against their roofline
+unseen  the same for those of bench/operators, which the scheduler was not tuned on
+search  against the best of a sweep over sizes, cores, buffering, parts and whole rows
+sizes   compiled for the typical T, against a fresh compile at T/64 and at 8T
+"""
+
+import argparse
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import product
+from statistics import geometric_mean
+
+import numpy as np
+
+import cce_core as cce
+from bench.tables import table_row
+from tests.operator_sets import OF_CORPUS, UNSEEN, Listed
+
+TARGET = "ascend910b"
+TILINGS = 250  # at most; each is tried with every choice of the other settings
+CORES, PARTS = (16, 32, 40, 48), (1, 2, 6, 24, 48)
+LEAST_TILE, LARGEST_TILE = 2**9, 2**17  # in points; below, a transfer's start outweighs its bytes; above, nothing fits
+PRICING_STEPS = 10**8
+
+
+def microseconds(built: cce.Built, params: dict[str, int]) -> float:
+    return cce.estimate(built, params, max_steps=PRICING_STEPS).microseconds
+
+
+def summarise(label: str, ratios: dict[str, list[float]]) -> None:
+    for name, each in ratios.items():
+        figures = {"Geometric mean": f"{geometric_mean(each):.2f}", "Worst": f"{max(each):.2f}"}
+        table_row({label: name, "Operators": len(each)} | figures)
+
+
+def ratios(operators: Iterable[Listed]) -> None:
+    groups, left_out = defaultdict(list), []
+    for operator in operators:
+        seconds = []
+        try:
+            for _ in range(3):
+                kernel, start = operator.kernel, time.process_time()
+                built = cce.compile(kernel, TARGET, operator.params)
+                seconds.append(time.process_time() - start)
+            spent, explanation = microseconds(built, operator.params), built.explain()
+        except cce.Error as refusal:
+            left_out.append({"Not priced": f"`{operator.name}`", "Because": str(refusal).splitlines()[0]})
+            continue
+        groups[operator.group].append(spent / operator.roofline_microseconds)
+        schedules = [str(each or "as written").partition("; where")[0] for each in explanation.schedules]
+        table_row(
+            {
+                "Operator": f"`{operator.name}`",
+                "µs": f"{spent:.1f}",
+                "Ratio": f"{groups[operator.group][-1]:.2f}",
+                "Busiest pipe": explanation.busiest_pipe,
+                "Cores": explanation.estimate and explanation.estimate.cores,
+                "Schedule": ", then ".join(schedules)
+                .replace("tiles of ", "")
+                .replace(", joined through the workspace", ""),
+                "Compiled in": f"{min(seconds) * 1e3:.0f} ms",
+            }
+        )
+    summarise("Group", groups)
+    for row in left_out:
+        table_row(row)
+
+
+def tilings(extents: list[int]) -> np.ndarray:
+    """Sizes that double, those half-way between, and even cuts; a seeded choice among them if there are too many."""
+    menus = []
+    for extent in extents:
+        steps = [base << bits for base in (1, 3) for bits in range(18)]
+        menus.append(sorted({min(size, extent) for size in steps} | {-(-extent // count) for count in steps}))
+    table = np.array(list(product(*menus)))
+    points = table.prod(1, dtype=float)
+    table = table[(points >= LEAST_TILE) & (points <= LARGEST_TILE) & (table[:, -1] >= min(extents[-1], 32))]
+    return np.random.default_rng(0).permutation(table)[:TILINGS]
+
+
+def best_of_sweep(operator: Listed) -> tuple[float, int]:
+    """The lowest latency, and the count of candidates. To save time, cores vary only for the best tilings."""
+    kernel = operator.kernel
+    sizes = tilings([extent or operator.params["T"] for extent in cce.tile_axes(kernel).values()])
+    inputs = [each["name"] for each in cce.compile(kernel, TARGET).launch["arguments"] if not each["written"]]
+    parts, doubled = np.ix_(PARTS, [False, True])
+    common = {
+        "params": operator.params,
+        "target": TARGET,
+        "parts": parts[..., None],
+        "double_buffer": doubled[..., None],
+    }
+    best, count = np.inf, 0
+    for whole_rows in ([], inputs[:1]):
+        first = cce.sweep(kernel, sizes, cores=CORES[-1], whole_rows=whole_rows, **common)
+        leading = sizes[first.latency.min((0, 1)).argsort()[:10]]
+        cores = np.reshape(CORES[:-1], (-1, 1, 1, 1))
+        second = cce.sweep(kernel, leading, cores=cores, whole_rows=whole_rows, **common)
+        for result in (first, second):
+            best = min(best, result.latency.min())
+            count += sum(not reason.startswith("parts must") for reason in result.reason.flat)
+    return best, count
+
+
+def search(operators: Iterable[Listed]) -> None:
+    found = []
+    for operator in operators:
+        chosen = cce.estimate(cce.compile(operator.kernel, TARGET, operator.params), operator.params).latency
+        best, count = best_of_sweep(operator)
+        found.append(chosen / best)
+        table_row({"Operator": f"`{operator.name}`", "Candidates": count, "`compile` / best": f"{found[-1]:.2f}"})
+    summarise("Against", {"the best of a sweep": found})
+
+
+def sizes(operators: Iterable[Listed]) -> None:
+    found, worst = defaultdict(list), {}
+    for operator in operators:
+        typical, built = operator.params["T"], cce.compile(operator.kernel, TARGET, operator.params)
+        for label, params in {"T/64": {"T": max(typical // 64, 1)}, "8T": {"T": 8 * typical}}.items():
+            ratio = microseconds(built, params) / microseconds(cce.compile(operator.kernel, TARGET, params), params)
+            print(f"{operator.name} at {label}: {ratio:.2f}", flush=True)
+            found[label].append(ratio)
+            worst[label] = max(worst.get(label, (0, "")), (ratio, operator.name))
+    summarise("Run at", {f"{label} (worst: `{worst[label][1]}`)": each for label, each in found.items()})
+
+
+def main() -> None:
+    vector = {name: each for name, each in OF_CORPUS.items() if each.group == "vector"}
+    jobs = {
+        "ratios": (ratios, OF_CORPUS),
+        "unseen": (ratios, UNSEEN),
+        "search": (search, vector),
+        "sizes": (sizes, vector),
+    }
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("names", nargs="*")
+    options = parser.parse_args()
+    job, operators = jobs[options.job]
+    known = OF_CORPUS | UNSEEN
+    if unknown := set(options.names) - known.keys():
+        parser.error(f"no operator is named {', '.join(sorted(unknown))}")
+    if not operators and not options.names:
+        parser.error("set CCE_CORPUS")
+    job([known[name] for name in options.names or operators])
+
+
+if __name__ == "__main__":
+    main()
