@@ -41,6 +41,10 @@ class Proposer:
     ) -> Kernel: ...
     def as_written(self, ub_bytes: int) -> Kernel: ...
 
+def propose_products(
+    proposer: Proposer, ub_bytes: int, aligns: bool
+) -> tuple[Kernel, list[tuple[dict[str, int], int, int, bool, bool, float]], bool] | None: ...
+
 class Sweeper:
     reasons: dict[str, int]
     def __init__(

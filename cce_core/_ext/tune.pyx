@@ -13,7 +13,7 @@ from cce_core._ext.arith cimport (
     substitute,
 )
 from cce_core._ext.check cimport Cost, Run, Value, estimate_cost
-from cce_core._ext.codegen cimport KNOWN_AT_LAUNCH, BuildState, Options, build_kernel
+from cce_core._ext.codegen cimport KNOWN_AT_LAUNCH, BuildState, Options, build_kernel, share_among
 from cce_core._ext.ir cimport *
 from cce_core._ext.pipeline cimport *
 
@@ -44,6 +44,13 @@ include "tune/forecast.pxi"
 include "tune/size_search.pxi"
 include "tune/phases.pxi"
 include "tune/scheduling.pxi"
+include "tune/products.pxi"
+include "tune/product_forms.pxi"
+include "tune/product_tiles.pxi"
+include "tune/product_nests.pxi"
+include "tune/levels.pxi"
+include "tune/group_programs.pxi"
 include "tune/tiled_nests.pxi"
 include "tune/proposals.pxi"
+include "tune/cube_proposals.pxi"
 include "tune/sweeping.pxi"

@@ -12,6 +12,11 @@ from cce_core.lowering.explanation import Explanation, StatementReport
 from cce_core.target import Target
 
 _PRICING_STEPS = 10**8
+_FINISHES = {
+    "stored": "the cube stores the result",
+    "fused": "the vector cores take each block while the cube does the next",
+    "staged": "the vector cores take the result after a barrier",
+}
 
 
 @dataclass(frozen=True)
@@ -36,11 +41,29 @@ class Schedule:
 
 
 @dataclass(frozen=True)
+class ProductSchedule:
+    """How the cubes do one product."""
+
+    tiles: Mapping[str, int] = field(hash=False)
+    """Along the axes that stand for M, N and K. The last is the depth in L1."""
+    step: int
+    """The depth in L0."""
+    parts: int
+    finish: str
+    """What becomes of the sums: `stored` by the cube, `fused` with vector work block by block, or `staged` whole."""
+
+    def __str__(self) -> str:
+        tiles = ", ".join(f"{axis}={size}" for axis, size in self.tiles.items())
+        parts = f"; K in {self.parts} parts" if self.parts > 1 else ""
+        return f"cube tiles of {tiles}, in steps of {self.step}{parts}; {_FINISHES[self.finish]}"
+
+
+@dataclass(frozen=True)
 class Decisions:
     cores: int | None = None
     """The most that were allowed; None if none were asked for."""
     double_buffer: bool = False
-    schedules: tuple[Schedule | None, ...] = ()
+    schedules: tuple[Schedule | ProductSchedule | None, ...] = ()
     """For each phase that `compile` found; None where it stays as written."""
     params: Mapping[str, float] = field(default_factory=dict, hash=False)
     notes: tuple[str, ...] = ()
@@ -59,7 +82,7 @@ class BuiltExplanation(Explanation):
     """Each thing that was given up, and why."""
 
     @property
-    def schedules(self) -> tuple[Schedule | None, ...]:
+    def schedules(self) -> tuple[Schedule | ProductSchedule | None, ...]:
         return self.decisions.schedules
 
     @property

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from cce_core._ext.ir import Kernel
-from cce_core._ext.tune import Nests, Proposer
+from cce_core._ext.tune import Nests, Proposer, propose_products
 from cce_core.building.built import Built, build
-from cce_core.building.explaining import Schedule
+from cce_core.building.explaining import ProductSchedule, Schedule
 from cce_core.checking.binding import Bound, Params, is_lowered
 from cce_core.errors import CapacityError, Error, LoweringError
 from cce_core.target import Target, resolve_target
@@ -21,7 +21,8 @@ _MOST_PRICED = 4  # for each way of reading the kernel
 _MOST_MISFITS = 12
 _NEAR_FLOOR = 1.06
 _WORTH_BUILDING = 0.97  # a forecast must be below this share of the best time so far
-_PRICING_STEPS = 10**6
+_PRICING_STEPS = 10**7
+_CUBE_TERMS = 1 << 26  # with fewer multiplications, the vector cores may be faster
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,12 @@ class _Proposal:
 class _Attempt:
     built: Built
     cycles: float
-    is_near_floor: bool = False
+    is_final: bool = False
+    """Whether no other way of compiling the kernel is worth trying."""
+
+
+def _faster(one: _Attempt, other: _Attempt | None) -> _Attempt:
+    return other if other and other.cycles < one.cycles else one
 
 
 def _latency(built: Built, params: Params) -> float | None:
@@ -57,7 +63,9 @@ def _cause(refusal: Error) -> str:
     return f"{where} is built as written: {str(refusal).splitlines()[0].removeprefix('cannot tile: ')}"
 
 
-def _noted(built: Built, params: Params, schedules: Sequence[Schedule | None], refusals: Sequence[Error]) -> Built:
+def _noted(
+    built: Built, params: Params, schedules: Sequence[Schedule | ProductSchedule | None], refusals: Sequence[Error]
+) -> Built:
     notes = (*map(_cause, refusals), *built._decisions.notes)
     built._decisions = replace(built._decisions, schedules=tuple(schedules), params=params, notes=notes)
     return built
@@ -130,15 +138,16 @@ class _Chooser:
             if not waiting or (best and waiting[0].cycles > _WORTH_BUILDING * best[0]):
                 if thorough:
                     break
-                waiting, thorough = self.ranked(True), True
+                self.room, thorough = self.target.ub_bytes, True
+                waiting = self.ranked(thorough)
                 continue
             tried.add(proposal := waiting[0])
             try:
                 built = self.build(proposal, [None] * len(self.phases))
             except CapacityError as misfit:
                 self.failure = misfit
-                self.room = int(proposal.ub_bytes * min(misfit.capacity / misfit.needed, 0.95))
-                waiting = self.ranked(thorough)
+                self.room = min(self.room, int(proposal.ub_bytes * min(misfit.capacity / misfit.needed, 0.95)))
+                waiting = sorted([*waiting, *self.ranked(thorough)], key=lambda each: each.cycles)
                 continue
             except LoweringError as refusal:
                 self.failure = refusal
@@ -149,11 +158,33 @@ class _Chooser:
             if cycles <= _NEAR_FLOOR * proposal.floor:
                 break
             if len(built._decisions.notes) > len(self.nests.refusals):  # it fits only at a price
-                self.room = int(proposal.ub_bytes * 0.85)
-                waiting = self.ranked(thorough)
+                self.room = min(self.room, int(proposal.ub_bytes * 0.85))
+                waiting = sorted([*waiting, *self.ranked(thorough)], key=lambda each: each.cycles)
         if best is None:
             return None
         return _Attempt(self.with_small_versions(*best[1:]), best[0], best[0] <= _NEAR_FLOOR * best[1].floor)
+
+    def on_cubes(self, aligns: bool = False) -> _Attempt | None:
+        """`aligns` copies factors whose rows start inside blocks to a workspace first. It is tried where it may pay."""
+        room = self.target.ub_bytes
+        while found := propose_products(self.proposer, room, aligns):
+            kernel, records, has_ragged_factor = found
+            try:
+                built = build(kernel, self.target, double_buffer=True)
+            except CapacityError as misfit:
+                if misfit.scope != "UB" or room < self.target.ub_bytes // 8:
+                    raise
+                room = int(room * min(misfit.capacity / misfit.needed, 0.8))
+                continue
+            schedules = [
+                ProductSchedule(tiles, step, parts, "stored" if is_stored else "fused" if is_fused else "staged")
+                for tiles, step, parts, is_fused, is_stored, _ in records
+            ]
+            is_large = sum(record[-1] for record in records) >= _CUBE_TERMS
+            built = _noted(built, self.params, schedules, self.nests.refusals)
+            attempt = _Attempt(built, _latency(built, self.params) or 0, is_large)
+            return _faster(attempt, self.on_cubes(True)) if has_ragged_factor and is_large and not aligns else attempt
+        return None
 
     def as_written(self) -> _Attempt:
         """Temporaries go to GM only as far as they must."""
@@ -174,6 +205,20 @@ class _Chooser:
         return _Attempt(_noted(built, self.params, [None], refusals), _latency(built, self.params) or math.inf)
 
 
+def _on_vectors(chooser: _Chooser) -> _Attempt:
+    best = chooser.choose() if chooser.nests.is_tiled else None
+    if best is None:
+        return chooser.as_written()
+    if chooser.nests.refusals:
+        return _faster(best, chooser.as_written())
+    if best.is_final:
+        return best
+    unrolled = Nests(chooser.kernel, unrolls=True)
+    if unrolled.refusals or unrolled.phases == chooser.phases:
+        return best
+    return _faster(best, _Chooser(chooser.kernel, unrolled, chooser.target, chooser.params).choose())
+
+
 def compile(kernel: Kernel, target: Target | str, params: Params | None = None) -> Built:
     """Choose fusion, tiles, cores and buffering for plain loop nests, and build them.
 
@@ -185,15 +230,11 @@ def compile(kernel: Kernel, target: Target | str, params: Params | None = None) 
     if is_lowered(kernel):
         return _noted(build(kernel, chip, cores=chip.cores), typical, [None], [Error("it is lowered already")])
     chooser = _Chooser(source, Nests(source), chip, typical)
-    best = chooser.choose() if chooser.nests.is_tiled else None
-    if best is None:
-        return chooser.as_written().built
-    if chooser.nests.refusals:
-        best = min(best, chooser.as_written(), key=lambda each: each.cycles)
-    elif (
-        not best.is_near_floor
-        and (nests := Nests(source, unrolls=True)).phases != chooser.phases
-        and not nests.refusals
-    ):
-        best = min(best, _Chooser(source, nests, chip, typical).choose() or best, key=lambda each: each.cycles)
-    return best.built
+    try:
+        on_cubes = chooser.on_cubes() if chooser.nests.is_tiled else None
+    except (CapacityError, LoweringError) as refusal:
+        built = _on_vectors(chooser).built
+        note = f"a product runs on the vector cores: {str(refusal).splitlines()[0]}"
+        built._decisions = replace(built._decisions, notes=(*built._decisions.notes, note))
+        return built
+    return (on_cubes if on_cubes and on_cubes.is_final else _faster(_on_vectors(chooser), on_cubes)).built

@@ -18,6 +18,7 @@ cdef struct Spreading:
     Program* program
     bint requested  # every loop may be spread, and not only those under a pragma
     bint may_wait  # the scheduler wrote the kernel, and the chip has a barrier
+    bint may_nest  # the number of cores is still open, so groups of them may share a loop's trip
 
 
 cdef inline bint is_shared(const Part* part) noexcept nogil:

@@ -11,11 +11,14 @@ cdef int nested_cores(Spreading* spreading, vector[Part]* parts, size_t divided,
     cdef Program* program = spreading.program
     cdef Part part = parts[0][divided - 1]
     cdef NodeId extent = at(program.arena, program.steps[part.step].node).extent
-    cdef Spreading inside = Spreading(program, spreading.requested, False)
+    cdef Spreading inside = Spreading(program, spreading.requested, False, True)
     cdef size_t index, writers = 0
     for index in range(parts.size()):
         writers += parts[0][index].writes_gm
-    if writers > 1 or part.granule != 1 or part.trip_cycles or joined_loop(program, part.step):
+    if (
+        not spreading.may_nest or writers > 1 or part.granule != 1 or part.trip_cycles
+        or joined_loop(program, part.step)
+    ):
         return 0
     if op_of(program.arena, extent) != Op.INT or 2 * int_value(program.arena, extent) > budget:
         return 0
@@ -55,7 +58,7 @@ cdef NodeId spread_twice(Spreading* spreading, int step, NodeId core, int group,
     cdef Program* program = spreading.program
     cdef Arena* arena = program.arena
     cdef NodeId loop = program.steps[step].node, size = number(arena, group), trips = at(arena, loop).extent
-    cdef Spreading inside = Spreading(program, spreading.requested, False)
+    cdef Spreading inside = Spreading(program, spreading.requested, False, True)
     cdef vector[NodeId] items
     cdef NodeId member = bound_to(
         arena, b"member", make_binary(arena, Op.FLOORMOD, core, size), source_line(arena, loop), &items
@@ -166,7 +169,7 @@ cdef NodeId spread_over_cores(Program* program, Context* context, NodeId kernel,
     cdef Node node = at(arena, kernel)[0]
     cdef int budget = cores if cores else context.machine.cores, line
     cdef Spreading spreading = Spreading(
-        program, cores > 0, has_barrier(context.machine) and is_scheduled(arena, node.body)
+        program, cores > 0, has_barrier(context.machine) and is_scheduled(arena, node.body), True
     )
     cdef vector[NodeId] items
     cdef bint waits = False
@@ -191,3 +194,10 @@ cdef NodeId spread_over_cores(Program* program, Context* context, NodeId kernel,
         # A core may skip the statement that set the mask for a later one.
         survey(program, context, spread)
     return kernel if program.inherits_mask else spread
+
+
+cdef NodeId share_among(Context* context, NodeId kernel, NodeId core, int cores) except -1 nogil:
+    cdef Program program
+    cdef Spreading spreading = Spreading(&program, True, has_barrier(context.machine), False)
+    survey(&program, context, kernel)
+    return spread_arm(&spreading, 0, Cores(core, number(context.arena, cores)), cores)

@@ -11,6 +11,7 @@ cdef enum Kind:
 
 cdef enum:
     NO_TENSOR = -1
+    WIDEST_WINDOW = 128
 
 cdef struct Axis:
     NodeId variable
@@ -66,11 +67,12 @@ cdef cppclass Dataflow:
     vector[int] operands
     vector[NodeId] workspaces  # of partial results
     Memo numbers  # of each axis's variable and each tensor's symbol, from 1
+    NodeId rounded_product  # a statement that only its 16-bit arithmetic keeps off the cubes
     int parted  # the axis along which reductions are cut into parts, or -1. The last two axes count the parts
 
 
 cdef void begin_dataflow(Dataflow* flow, Context* context) noexcept nogil:
-    flow.context, flow.arena, flow.parted = context, context.arena, -1
+    flow.context, flow.arena, flow.parted, flow.rounded_product = context, context.arena, -1, 0
     reset_memo(&flow.numbers)
 
 
@@ -220,8 +222,8 @@ cdef Loops fetched_layout(Dataflow* flow, NodeId index, Loops axes) noexcept nog
     for position in range(1, axes.count):
         outer = constant_extent(flow, ordered.items[position - 1]) or SYMBOLIC
         inner = constant_extent(flow, ordered.items[position]) or SYMBOLIC
-        if strides[position - 1] < SYMBOLIC and strides[position] * inner > strides[position - 1]:
-            if min(outer, inner) < SYMBOLIC and (inner < SYMBOLIC or strides[position] == strides[position - 1]):
+        if strides[position - 1] < min(SYMBOLIC, strides[position] * inner, strides[position] * WIDEST_WINDOW / 4):
+            if min(outer, inner) <= WIDEST_WINDOW and (inner < SYMBOLIC or strides[position] == strides[position - 1]):
                 offsets |= only(ordered.items[position if inner <= outer else position - 1])
     layout = among(&ordered, offsets)
     extend(&layout, ordered)

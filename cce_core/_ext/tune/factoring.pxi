@@ -3,6 +3,7 @@
 cdef cppclass Factoring:
     Dataflow* flow
     Memo uses
+    Memo interleaved  # the symbols of tensors with lanes
     Memo elements  # what stands for a formula that has a tensor, or for a tensor that was merged with another
 
 
@@ -33,7 +34,9 @@ cdef bint can_stand_alone(Factoring* state, NodeId part, Tensor* owner) noexcept
     """Integers that no data enters are left to scalar code, and are exact only where they stand."""
     cdef Dataflow* flow = state.flow
     cdef Node* node = at(flow.arena, part)
-    if is_leaf(flow.arena, part) or node.op in (Op.LIST, Op.LOAD) or node.dtype == DType.BOOL:
+    if node.op == Op.LOAD:  # to pick out a lane of 32 bits is dear, while 16 bits are had by the cast that widens them
+        return byte_width(node.dtype) == 4 and recall(&state.interleaved, node.buffer)
+    if is_leaf(flow.arena, part) or node.op == Op.LIST or node.dtype == DType.BOOL:
         return False
     if not node.uses & USES_LOAD and not (is_float(node.dtype) and axes_in(flow, part)):
         return False
@@ -109,11 +112,14 @@ cdef void factor_dataflow(Dataflow* flow, Dataflow* source) noexcept nogil:
     cdef size_t index
     state.flow = flow
     reset_memo(&state.uses)
+    reset_memo(&state.interleaved)
     reset_memo(&state.elements)
     begin_rewrite(flow, source)
     for index in range(source.tensors.size()):
         if source.tensors[index].kind != FETCHED:
             count_uses(&state, source.tensors[index].formula)
+        elif source.tensors[index].lanes > 1:
+            remember(&state.interleaved, source.tensors[index].symbol, True)
     for index in range(source.tensors.size()):
         factor_tensor(&state, source.tensors[index])
     for index in range(source.outputs.size()):

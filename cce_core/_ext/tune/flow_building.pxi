@@ -149,6 +149,11 @@ cdef NodeId add_fetch(FlowBuilder* builder, TensorValue* value) except -1 nogil:
     return add_once(builder, tensor)
 
 
+cdef inline bint is_constant(Arena* arena, NodeId formula) noexcept nogil:
+    cdef Node* node = at(arena, formula)
+    return is_literal(arena, node.operand if node.op == Op.CAST and is_float(node.dtype) else formula)
+
+
 cdef NodeId add_computed(FlowBuilder* builder, TensorValue* value) except -1 nogil:
     cdef Graph* graph = builder.graph
     cdef Dataflow* flow = builder.flow
@@ -167,7 +172,7 @@ cdef NodeId add_computed(FlowBuilder* builder, TensorValue* value) except -1 nog
     if kind != COMPUTED:
         return add_tensor(flow, tensor)
     if dtype_of(flow.arena, tensor.formula) == dtype and not searches(flow, tensor.formula):
-        if is_literal(flow.arena, tensor.formula) or tensor_read_by(flow, tensor.formula) != NO_TENSOR:
+        if is_constant(flow.arena, tensor.formula) or tensor_read_by(flow, tensor.formula) != NO_TENSOR:
             return tensor.formula
     return add_once(builder, tensor)
 

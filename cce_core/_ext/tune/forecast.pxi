@@ -2,6 +2,7 @@
 
 cdef enum:
     BURST_LOSS = 16  # bytes of traffic; short bursts are slower on the chip than the cost model says
+    GATHER_CYCLES = 1000  # to bring in the positions and the table, for a gather of single elements
     STAGE_CYCLES = 1500  # for all cores to drain and meet
 
 cdef struct Lifetime:  # of the tile that an action makes
@@ -206,7 +207,8 @@ cdef int row_axis(Dataflow* flow, Tensor* reduction) noexcept nogil:
 
 
 cdef void add_transfer(
-    Forecaster* forecaster, Work* work, const Loops* nest, const Walk* walk, int width, int lanes, double row, bint loads
+    Forecaster* forecaster, Work* work, const Loops* nest, const Walk* walk, int width, int lanes, double row,
+    bint loads,
 ) noexcept nogil:
     """`row` is the length of the innermost axis."""
     cdef const Machine* machine = forecaster.machine
@@ -214,7 +216,9 @@ cdef void add_transfer(
     cdef int position = nest.count - 1
     while (
         position >= 0
-        and (walk.strides[position] == run or (position < nest.count - 1 and forecaster.moved[nest.items[position]] == 1))
+        and (
+            walk.strides[position] == run or (position < nest.count - 1 and forecaster.moved[nest.items[position]] == 1)
+        )
     ):
         if position < nest.count - 1 and fmod(run * width, BLOCK_BYTES) and not forecaster.plan.tiling.rows_join:
             break
@@ -253,6 +257,7 @@ cdef void add_action(Forecaster* forecaster, Action action, Work* work) noexcept
     cdef Dataflow* flow = forecaster.flow
     cdef Tensor* tensor
     cdef Output* output
+    cdef double elements
     cdef int row
     if action.verb == STORE_OUT:
         output, row = &flow.outputs[action.subject], max(innermost(&flow.outputs[action.subject].nest), 0)
@@ -262,7 +267,13 @@ cdef void add_action(Forecaster* forecaster, Action action, Work* work) noexcept
         )
         return
     tensor, row = &flow.tensors[action.subject], max(innermost(&flow.tensors[action.subject].layout), 0)
-    if tensor.kind == FETCHED:
+    if (
+        tensor.kind == FETCHED and tensor.axes
+        and forecaster.fetches[action.subject].strides[tensor.layout.count - 1] == INFINITY
+    ):
+        elements = room_for(forecaster, action.subject, &tensor.layout)
+        work.vector += GATHER_CYCLES + elements * forecaster.machine.repeat_price[<int>Fn.VGATHER] / 32
+    elif tensor.kind == FETCHED:
         add_transfer(
             forecaster, work, &tensor.layout, &forecaster.fetches[action.subject],
             byte_width(dtype_of(flow.arena, tensor.symbol)), tensor.lanes,

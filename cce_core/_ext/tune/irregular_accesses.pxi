@@ -147,10 +147,7 @@ cdef int define_guarded(Site* site, NodeId buffer, NodeId index, NodeId expressi
     cdef Site inner = site[0]
     if site.condition and may_divide_by_zero(arena, expression):
         inner.condition = 0
-        expression = make_select(
-            arena, site.condition, expression,
-            make_float(arena, dtype, 0) if is_float(dtype) else make_int(arena, dtype, 0),
-        )
+        expression = make_select(arena, site.condition, expression, zero_of(arena, dtype))
     inner.expression = expression
     expression = with_fetches(&inner, expression, inner.condition)
     return define_value(site.graph, site.around, site.statement, buffer, index, expression)

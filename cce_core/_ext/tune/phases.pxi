@@ -49,9 +49,8 @@ cdef int list_statements(Outline* outline, NodeId block) except -1 nogil:
             list_statements(outline, node.block if node.op == Op.PRODUCE else statement)
             continue
         statement = substitute(
-            outline.context.facts, statement, outline.variables.data(
-                
-            ), outline.meanings.data(), outline.variables.size()
+            outline.context.facts, statement, outline.variables.data(), outline.meanings.data(),
+            outline.variables.size(),
         )
         node = at(arena, statement)[0]
         if node.op == Op.LET and outline.variables.size() < MAX_LETS and is_about_parameters(outline, node.definition):
@@ -197,6 +196,7 @@ cdef NodeId spill_large(Outline* outline, NodeId statement, int64_t most_bytes) 
     cdef NodeId inner
     cdef Node node
     cdef size_t known = outline.workspaces.size()
+    cdef int64_t most
     cdef int index
     if not is_statement(op_of(arena, statement)):
         return statement
@@ -205,7 +205,9 @@ cdef NodeId spill_large(Outline* outline, NodeId statement, int64_t most_bytes) 
         node = at(arena, inner)[0]
         if can_be_workspace(outline, &node) and not is_searched(arena, node.buffer, statement):
             if (
-                interval_of(outline.context.facts, elements_in(arena, node.extents)).high > most_bytes // byte_width(dtype_of(arena, node.buffer))
+                interval_of(
+                    outline.context.facts, elements_in(arena, node.extents)
+                ).high > most_bytes // byte_width(dtype_of(arena, node.buffer))
             ):
                 keys.push_back(node.buffer)
                 meanings.push_back(workspace_for(outline, inner))
@@ -230,7 +232,9 @@ cdef NodeId with_workspaces(
         buffer = workspaces[0][index]
         if mentions(arena, body, buffer):
             items.push_back(
-                make_statement(arena, Op.ALLOCATE, source_line(arena, item(arena, body, 0)), buffer, at(arena, buffer).shape, 0, 0)
+                make_statement(
+                    arena, Op.ALLOCATE, source_line(arena, item(arena, body, 0)), buffer, at(arena, buffer).shape, 0, 0
+                )
             )
     for index in range(<size_t>count_of(arena, body)):
         items.push_back(item(arena, body, <int>index))

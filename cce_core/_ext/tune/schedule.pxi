@@ -17,18 +17,32 @@ cdef enum:
     MAX_TILE_BYTES = 1 << 30
 
 
+cdef bint has_gaps(Dataflow* flow, NodeId index, const Loops* nest, int lanes) noexcept nogil:
+    """Between its rows in GM."""
+    if nest.count < 2:
+        return False
+    return stride_along(flow, index, nest.items[nest.count - 2]) != lanes * constant_extent(flow, innermost(nest))
+
+
 cdef bint rows_join(Tiling* tiling) noexcept nogil:
     """Whether every tensor has the same whole rows, so that a tile is one run in every statement."""
     cdef AxisSet axes = 0, row = 0
     cdef Tensor* tensor
+    cdef Output* output
     cdef size_t index
     for index in range(tiling.flow.tensors.size()):
         tensor = &tiling.flow.tensors[index]
         if tensor.reduced or (tensor.axes and axes and tensor.axes != axes) or tensor.source.domain:
             return False
+        if tensor.kind == FETCHED and has_gaps(tiling.flow, tensor.source.index, &tensor.layout, tensor.lanes):
+            return False
         if tensor.axes:
             axes = tensor.axes
             row |= only(innermost(&tensor.layout))
+    for index in range(tiling.flow.outputs.size()):
+        output = &tiling.flow.outputs[index]
+        if has_gaps(tiling.flow, output.target.index, &output.nest, output.lanes):
+            return False
     return row != axes and not row & (row - 1) and not row & tiling.split
 
 

@@ -1,6 +1,7 @@
 # Applies a schedule to each phase of a kernel, and proposes schedules for it.
 
 cdef enum:
+    SPILL_SHARE = 4  # in what stays as written, a temporary that could fill this share of UB goes to GM
     SMALL_SHARE = 64  # a schedule should also serve a problem this much smaller than the typical one
 
 cdef double VERSION_GAIN = 1.25  # that a second schedule must bring there
@@ -128,44 +129,57 @@ cdef int add_small_version(Outline* outline, Phase* phase, const Setting* settin
     return 0
 
 
+cdef int write_flow(
+    Outline* outline, Dataflow* flow, const Schedule* schedule, const int64_t* trip_cycles, vector[NodeId]* items
+) except -1 nogil:
+    cdef vector[Action] actions
+    cdef Tiling tiling
+    cdef Placer placer
+    cdef size_t index
+    set_sizes(&tiling, flow, schedule)
+    set_scopes(&tiling, outline.kernel, schedule.whole_rows)
+    if not place_tensors(&placer, &tiling, &actions):
+        refuse(outline.context, placer.obstacle, b"cannot tile: {}. Keep an axis whole", placer.cause, b"")
+    for index in range(flow.workspaces.size()):
+        outline.workspaces.push_back(flow.workspaces[index])
+    return write_tiles(&tiling, &actions, trip_cycles, items)
+
+
 cdef int write_phase(
-    Outline* outline, Phase* phase, Schedule schedule, const Setting* setting, double scale,
-    vector[NodeId]* items, vector[NodeId]* workspaces,
+    Outline* outline, Phase* phase, Schedule schedule, const Setting* setting, double scale, vector[NodeId]* items
 ) except -1 nogil:
     """With a setting, parallel loops get a note of their cost, by which `build` starts few cores for little work."""
     cdef Dataflow spare
     cdef Dataflow* flow = flow_for(outline, phase, schedule.parts, &spare)
-    cdef vector[Action] actions
     cdef Candidate candidate
     cdef Search search
-    cdef Tiling tiling
-    cdef Placer placer
-    cdef size_t index
-    set_sizes(&tiling, flow, &schedule)
-    set_scopes(&tiling, outline.kernel, schedule.whole_rows)
-    if not place_tensors(&placer, &tiling, &actions):
-        refuse(outline.context, placer.obstacle, b"cannot tile: {}. Keep an axis whole", placer.cause, b"")
-    if setting:
-        candidate.schedule, candidate.double_buffer = schedule, setting.double_buffer
-        open_search(outline, &search, flow, setting, scale)
-        assess(&search, &candidate)
-    for index in range(flow.workspaces.size()):
-        workspaces.push_back(flow.workspaces[index])
-    return write_tiles(&tiling, &actions, search.forecaster.trip_cycles.data() if setting else NULL, items)
+    if not setting:
+        return write_flow(outline, flow, &schedule, NULL, items)
+    candidate.schedule, candidate.double_buffer = schedule, setting.double_buffer
+    open_search(outline, &search, flow, setting, scale)
+    assess(&search, &candidate)
+    return write_flow(outline, flow, &schedule, search.forecaster.trip_cycles.data(), items)
+
+
+cdef int put_written(Outline* outline, Phase* phase, int64_t ub_bytes, vector[NodeId]* items) except -1 nogil:
+    cdef NodeId written = spill_large(outline, phase.written, ub_bytes // SPILL_SHARE)
+    cdef int index
+    for index in range(count_of(outline.context.arena, written)):
+        items.push_back(item(outline.context.arena, written, index))
+    return 0
 
 
 cdef int write_versions(
-    Outline* outline, Phase* phase, const Choice* choice, const Setting* setting,
-    vector[NodeId]* items, vector[NodeId]* workspaces,
+    Outline* outline, Phase* phase, const Choice* choice, const Setting* setting, vector[NodeId]* items
 ) except -1 nogil:
     cdef Arena* arena = outline.context.arena
     cdef size_t first = items.size()
-    write_phase(outline, phase, choice.usual, setting, 1, items, workspaces)
+    write_phase(outline, phase, choice.usual, setting, 1, items)
     if not choice.threshold or items.size() == first:
         return 0
     cdef NodeId usual = block_of_tail(arena, items, first)
     cdef NodeId extent = phase.flow.axes[first_dynamic_axis(&phase.flow)].extent
-    write_phase(outline, phase, choice.small, setting, 1.0 / SMALL_SHARE, items, workspaces)
+    write_phase(outline, phase, choice.small, setting, 1.0 / SMALL_SHARE, items)
     cdef NodeId small = block_of_tail(arena, items, first)
     cdef NodeId is_usual = make_binary(arena, Op.GE, extent, number(arena, choice.threshold))
     items.push_back(
@@ -178,24 +192,15 @@ cdef NodeId write_kernel(Outline* outline, const Choice* choices, const Setting*
     cdef Arena* arena = outline.context.arena
     cdef vector[NodeId] items, head = outline.assertions
     cdef size_t index, known = outline.workspaces.size()
-    cdef NodeId written
-    cdef int statement
     for index in range(outline.phases.size()):
-        written = outline.phases[index].written
-        if not written:
-            write_versions(outline, &outline.phases[index], &choices[index], setting, &items, &outline.workspaces)
-            continue
-        written = spill_large(outline, written, setting.ub_bytes // SPILL_SHARE)
-        for statement in range(count_of(arena, written)):
-            items.push_back(item(arena, written, statement))
+        if outline.phases[index].written:
+            put_written(outline, &outline.phases[index], setting.ub_bytes, &items)
+        else:
+            write_versions(outline, &outline.phases[index], &choices[index], setting, &items)
     head.push_back(fixed_tiles_note(arena))
-    written = with_workspaces(arena, &head, &outline.workspaces, block_of_tail(arena, &items, 0))
+    cdef NodeId body = with_workspaces(arena, &head, &outline.workspaces, block_of_tail(arena, &items, 0))
     outline.workspaces.resize(known)
-    return with_body(arena, outline.kernel, written)
-
-
-cdef enum:
-    SPILL_SHARE = 4  # in what stays as written, a temporary that could fill this share of UB goes to GM
+    return with_body(arena, outline.kernel, body)
 
 
 cdef NodeId tile_kernel(Outline* outline, const int64_t* sizes, int parts, uint64_t whole_rows) except -1 nogil:

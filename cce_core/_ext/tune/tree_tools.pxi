@@ -5,6 +5,10 @@ cdef inline NodeId number(Arena* arena, int64_t value) noexcept nogil:
     return make_int(arena, DType.INT32, value)
 
 
+cdef inline NodeId zero_of(Arena* arena, int dtype) noexcept nogil:
+    return make_float(arena, dtype, 0) if is_float(dtype) else make_int(arena, dtype, 0)
+
+
 cdef NodeId plus(Arena* arena, NodeId a, NodeId b) noexcept nogil:
     if is_int_equal(arena, b, 0):
         return a
@@ -84,12 +88,17 @@ cdef NodeId replaced(Arena* arena, NodeId tree, NodeId old, NodeId new) noexcept
 
 
 cdef int count_stores(Arena* arena, NodeId statement, NodeId buffer) noexcept nogil:
-    """Of the stores to the buffer, or to any if it is absent. A call that mentions the buffer counts too."""
+    """The most on one path, to the buffer or to any if it is absent. A call that mentions the buffer counts too."""
     cdef int index, count = 0, op = op_of(arena, statement)
     if op == Op.STORE:
         return not buffer or at(arena, statement).buffer == buffer
     if op == Op.EVALUATE:
         return buffer and mentions(arena, statement, buffer)
+    if op == Op.BRANCH:
+        return max(
+            count_stores(arena, child(arena, statement, 1), buffer),
+            count_stores(arena, child(arena, statement, 2), buffer)
+        )
     if is_statement(op):
         for index in range(child_count(arena, statement)):
             count += count_stores(arena, child(arena, statement, index), buffer)

@@ -1,0 +1,106 @@
+# What `compile` asks for a kernel that may have products.
+
+cdef struct ProductRecord:
+    NodeId names[3]  # of the axes along M, N and K
+    int64_t sizes[3]
+    int64_t step
+    int parts
+    bint is_fused
+    bint stores_itself
+    double terms  # multiplications, at the typical sizes
+
+cdef cppclass CubeRequest:
+    Setting setting
+    bint aligns
+    bint has_ragged_factor
+    vector[ProductRecord] records
+    NodeId obstacle  # a product that stays off the cubes, and why
+    const char* cause
+    NodeId result  # absent if there is no product
+
+
+cdef void record_products(CubeRequest* request, Levels* levels) noexcept nogil:
+    cdef Dataflow* flow = &levels.flow
+    cdef ProductRecord record
+    cdef Product* product
+    cdef Loops* nest
+    cdef size_t index
+    cdef int side
+    request.has_ragged_factor |= levels.has_ragged_factor
+    for index in range(levels.products.size()):
+        product = &levels.products[index]
+        for side in range(3):
+            record.names[side] = at(
+                flow.arena, flow.axes[tiled_axis(&product.factors[side]) if side < 2 else product.k].variable
+            ).name
+            record.sizes[side] = product.factors[side].size if side < 2 else product.depth
+        record.step, record.parts, record.is_fused = product.step, product.parts, levels.is_fused
+        record.stores_itself, record.terms, nest = product.output >= 0, 1, &flow.tensors[product.tensor].nest
+        for side in range(nest.count):
+            record.terms *= levels.extents[nest.items[side]]
+        request.records.push_back(record)
+
+
+cdef int multiplying(Outline* outline, void* argument) except -1 nogil:
+    """Without a barrier, the kernel must be one product and nothing else."""
+    cdef CubeRequest* request = <CubeRequest*>argument
+    cdef Arena* arena = outline.context.arena
+    cdef double extents[MAX_AXES]
+    cdef vector[Levels] levels
+    cdef vector[char] has_products
+    cdef vector[NodeId] items
+    cdef Phase* phase
+    cdef Halves halves
+    cdef size_t index
+    halves.outline, halves.setting, halves.stretches, halves.line = outline, &request.setting, 0, 0
+    halves.core, halves.groups = counter_named(arena, b"blockIdx.x"), counter_named(arena, b"groups")
+    request.result, request.obstacle, request.has_ragged_factor = 0, 0, False
+    learn_assertions(outline)
+    levels.resize(outline.phases.size())
+    for index in range(outline.phases.size()):
+        phase = &outline.phases[index]
+        has_products.push_back(False)
+        if not phase.written:
+            find_extents(&halves, &phase.flow, extents)
+            has_products[index] = plan_levels(&levels[index], &phase.flow, extents, request.aligns)
+        if has_products[index]:
+            record_products(request, &levels[index])
+        elif not phase.written and not levels[index].products.empty():
+            request.obstacle = levels[index].flow.tensors[levels[index].products[0].tensor].statement
+            request.cause = b"the target's cubes cannot take its layouts or the work around it"
+        elif not phase.written and levels[index].flow.rounded_product:
+            request.obstacle = levels[index].flow.rounded_product
+            request.cause = b"it rounds each step to 16 bits. Cast both factors to float32, and sum in float32"
+    if request.records.empty() and request.obstacle:
+        refuse(outline.context, request.obstacle, request.cause, b"", b"")
+    if request.records.empty() or (not outline.context.machine.cubes and request.records.size() + levels.size() > 2):
+        return 0
+    for index in range(outline.phases.size()):
+        phase = &outline.phases[index]
+        if has_products[index]:
+            write_levels(&halves, &levels[index])
+        elif phase.written:
+            put_written(outline, phase, request.setting.ub_bytes, &items)
+            write_vector_stretch(&halves, &items)
+        else:
+            write_on_vectors(&halves, &phase.flow, 1)
+    request.result = join_halves(&halves)
+    return 0
+
+
+def propose_products(Proposer proposer not None, int64_t ub_bytes, bint aligns):
+    """The kernel with its products on the cubes, a record of each, and whether `aligns` matters; or None."""
+    cdef Draft draft = proposer.draft()
+    cdef ProductRecord* record
+    cdef CubeRequest request
+    cdef size_t index
+    request.setting, request.aligns = Setting(proposer.request.setting.values, ub_bytes, True), aligns
+    draft.run(multiplying, &request)
+    if not request.result:
+        return None
+    records = []
+    for index in range(request.records.size()):
+        record = &request.records[index]
+        tiles = {text_of(&draft.arena, record.names[side]).decode(): record.sizes[side] for side in range(3)}
+        records.append((tiles, record.step, record.parts, record.is_fused, record.stores_itself, record.terms))
+    return publish_kernel(Kernel, draft, request.result, proposer.nests.kernel.file), records, request.has_ragged_factor

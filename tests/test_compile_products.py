@@ -1,0 +1,119 @@
+"""`compile` finds products in plain loops, and puts them on the cubes."""
+
+import json
+
+import numpy as np
+import pytest
+
+import cce_core as cce
+from tests.corpus import ROOT, needs_corpus
+from tests.random_products import RandomProduct, attention, convolution, layers, on_cubes, verify_product
+from tests.tuning_kernels import text
+
+A2 = "ascend910b"
+MATMUL = (
+    "for (i, 0, M) { for (j, 0, N) { allocate s[float32 * 1]; s[0] = 0f;"
+    "for (k, 0, K) { s[0] += float32(a[i, k])*float32(b[k, j]) } y[i, j] = s[0] } }"
+)
+
+
+def matmul(body=MATMUL, result="float32"):
+    return text(body, f"a: float16[M, K]; b: float16[K, N]; y: {result}[M, N]", "M N K")
+
+
+def assert_right(kernel, built, *runs):
+    assert "mad" in str(built)
+    for params in runs:
+        verdict = verify_product(kernel, built, params)
+        assert verdict.ok, (params, verdict.message)
+
+
+def whole_numbers(*shape):
+    return np.random.default_rng(sum(shape)).integers(-3, 4, shape).astype("float16")
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_products(seed):
+    product = RandomProduct(seed)
+    assert_right(product.kernel, on_cubes(product.kernel, A2, product.typical), product.params)
+
+
+@pytest.mark.parametrize("target", [A2, "ascend910b4", "ascend910", "ascend310"])
+def test_one_kernel_serves_every_size(target):
+    built = cce.compile(matmul(), target)
+    assert "mad" in str(built)
+    for m, k, n in [(1, 1, 1), (0, 5, 3), (3, 0, 5), (130, 70, 33), (17, 530, 300)]:
+        a, b = whole_numbers(m, k), whole_numbers(k, n)
+        y = cce.simulate(built, {"a": a, "b": b}, {"M": m, "N": n, "K": k})["y"]
+        np.testing.assert_array_equal(y, a.astype("float32") @ b.astype("float32"))
+
+
+def test_a_large_product_keeps_all_cubes_busy():
+    report = cce.compile(matmul(), A2, {"M": 4096, "N": 4096, "K": 4096}).explain()
+    assert (report.estimate.cores, report.schedules[0].finish) == (24, "stored") and report.roofline_ratio < 1.3
+
+
+def test_a_long_sum_into_few_results_is_split():
+    kernel, built = matmul(), cce.compile(matmul(), A2, {"M": 32, "N": 32, "K": 200000})
+    assert built.explain().schedules[0].parts == 24
+    assert_right(kernel, built, {"M": 5, "N": 20, "K": 1100}, {"M": 40, "N": 3, "K": 0})
+
+
+def test_factors_with_ragged_rows_are_copied_first():
+    kernel = cce.specialize(matmul(), {"N": 2333, "K": 1777})
+    assert cce.compile(kernel, A2, {"M": 3000}).launch["kind"] == "mixed"
+    assert cce.compile(kernel, A2, {"M": 16}).launch["kind"] == "cube"
+
+
+@pytest.mark.parametrize("rows", [3, 4096])
+@pytest.mark.parametrize("name", layers())
+def test_work_around_a_product(name, rows):
+    kernel = layers()[name]
+    assert_right(kernel, on_cubes(kernel, A2, {"T": rows}), {"T": 1}, {"T": 37})
+
+
+@pytest.mark.parametrize(
+    "form",
+    [{}, {"stride": 2, "padding": "if"}, {"layout": "NCHW"}, {"layout": "NCHW", "window": 1, "pad": 0}],
+    ids=str,
+)
+def test_convolution(form):
+    kernel = convolution(image=6, **form)
+    assert_right(kernel, cce.compile(kernel, A2, {"T": 4096}), {"T": 0}, {"T": 1})
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_attention(causal):
+    kernel = attention(causal=causal)
+    built = cce.compile(kernel, A2, {"T": 4096})
+    assert [each.finish for each in built.explain().schedules] == ["fused", "fused"]
+    assert_right(kernel, built, {"T": 0}, {"T": 2})
+
+
+def test_many_blocks_pass_through_few_slots():
+    kernel = attention(16, 16)
+    assert_right(kernel, cce.compile(kernel, A2, {"T": 4096}), {"T": 101})
+
+
+def test_the_workspace_of_attention_grows_with_the_length_alone():
+    short, long = (cce.compile(attention(length, 128), A2, {"T": 8}) for length in (1024, 4096))
+    assert long.launch["workspace_bytes"] <= 4 * short.launch["workspace_bytes"]
+
+
+def test_a_sum_in_16_bits_stays_on_the_vector_cores_and_says_so():
+    kernel = matmul("for (i, 0, M) { for (k, 0, K) { for (j, 0, N) { y[i, j] += a[i, k]*b[k, j] } } }", "float16")
+    built = cce.compile(kernel, A2, {"M": 64, "N": 256, "K": 64})
+    assert "mad" not in str(built) and "sum in float32" in built.explain().summary
+    assert cce.verify(kernel, built, {"M": 3, "N": 40, "K": 9}).ok
+
+
+@needs_corpus
+def test_the_corpus_products_are_near_the_roofline():
+    ratios = {}
+    for row in map(json.loads, (ROOT / "operators" / "manifest.jsonl").read_text().splitlines()):
+        if row["mad_steps"]:
+            built = cce.compile(cce.load(ROOT / "operators" / f"{row['name']}.ir"), A2, row["params"])
+            roofline = max(row["bytes"] / 1.6e6, row["mad_steps"] / 24 / 1850)
+            ratios[row["name"]] = cce.estimate(built, row["params"]).microseconds / roofline
+    assert ratios["linear"] <= 1.3 and max(ratios.values()) <= 3
+    assert np.exp(np.log(list(ratios.values())).mean()) <= 1.6
