@@ -49,7 +49,7 @@ def test_one_kernel_serves_every_size(target):
 
 
 def test_a_large_product_keeps_all_cubes_busy():
-    report = cce.compile(matmul(), A2, {"M": 4096, "N": 4096, "K": 4096}).explain()
+    report = cce.compile(cce.specialize(matmul(), {"N": 4096, "K": 4096}), A2, {"M": 4096}).explain()
     assert (report.estimate.cores, report.schedules[0].finish) == (24, "stored") and report.roofline_ratio < 1.3
 
 

@@ -62,6 +62,7 @@ cdef int multiplying(Outline* outline, void* argument) except -1 nogil:
         has_products.push_back(False)
         if not phase.written:
             find_extents(&halves, &phase.flow, extents)
+            levels[index].ub_bytes = request.setting.ub_bytes
             has_products[index] = plan_levels(&levels[index], &phase.flow, extents, request.aligns)
         if has_products[index]:
             record_products(request, &levels[index])

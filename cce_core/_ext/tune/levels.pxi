@@ -20,6 +20,7 @@ cdef cppclass Levels:
     vector[Loops] passed_layout
     vector[int] output_level  # -1 for those that a cube stores
     double extents[MAX_AXES]
+    int64_t ub_bytes
     int top
     bint is_fused
     AxisSet blocked
@@ -226,7 +227,7 @@ cdef double size_products(Levels* levels, bint is_fused) noexcept nogil:
     cdef const Machine* machine = flow.context.machine
     cdef CubeBudget budget = CubeBudget(
         flow, &levels.extents[0], <int>levels.products.size() if is_fused else 1, machine.cubes or machine.cores, 0,
-        &levels.sizes[0], not is_fused and machine.cubes > 0 and levels.products.size() == 1,
+        &levels.sizes[0], not is_fused and machine.cubes > 0 and levels.products.size() == 1, levels.ub_bytes,
     )
     cdef AxisSet blocked = shared_axes(levels) if is_fused else 0
     cdef Product* product

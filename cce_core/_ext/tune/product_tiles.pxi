@@ -13,6 +13,7 @@ cdef struct CubeBudget:
     AxisSet fixed  # the axes whose tile size another product has chosen
     const int64_t* sizes
     bint may_split
+    int64_t ub_bytes  # where cores have both units, factors and results pass through UB
 
 
 cdef inline int tiled_axis(const Factor* factor) noexcept nogil:
@@ -39,6 +40,8 @@ cdef bint set_depths(CubeBudget* budget, Product* product) noexcept nogil:
     cdef int64_t step = min(capacity[<int>Scope.L0A] // m, capacity[<int>Scope.L0B] // n) // (copies * width)
     cdef int64_t depth = (capacity[<int>Scope.L1] - 4 * n * copies) // (copies * width * (m + n))
     depth = min(depth, DEEPEST_TILE_BYTES // width)
+    if not budget.flow.context.machine.cubes:
+        depth = min(depth, max(budget.ub_bytes - 8 * m * n, <int64_t>0) // (copies * width * (m + n)))
     step = min(step, depth) // unit * unit
     if step == 0 or 4 * m * n * budget.sharers > capacity[<int>Scope.L0C]:
         return False
