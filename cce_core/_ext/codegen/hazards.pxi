@@ -78,15 +78,15 @@ cdef int declaring_loop(Program* program, Buffer* first, Buffer* second) noexcep
     return loop
 
 
-cdef inline bint trips_are_apart(Scan* scan, Buffer* buffer) noexcept nogil:
+cdef inline bint trips_are_apart(Program* program, int loop, Buffer* buffer) noexcept nogil:
     """A parallel loop promises it of bytes. Older chips write whole blocks of GM, and lowering spare lanes of UB."""
-    if at(scan.program.arena, scan.program.steps[scan.loop].node).mode != LoopKind.PARALLEL:
+    if at(program.arena, program.steps[loop].node).mode != LoopKind.PARALLEL:
         return False
     if feeds_cube(buffer.scope):
-        return buffer.declaration < scan.loop and scan.program.context.machine.cubes
-    if buffer.declaration and scan.program.steps[scan.loop].sets_state:  # signals may let trips take turns in a slot
+        return buffer.declaration < loop and program.context.machine.cubes
+    if buffer.declaration and program.steps[loop].sets_state:  # signals may let trips take turns in a slot
         return False
-    return buffer.node and buffer.scope == Scope.GM and scan.program.context.machine.copies_bytes
+    return buffer.node and buffer.scope == Scope.GM and program.context.machine.copies_bytes
 
 
 cdef bint advances_by_its_count(Program* program, MemoryAccess* access, NodeId variable, int level) noexcept nogil:
@@ -130,7 +130,7 @@ cdef bint conflict(Scan* scan, MemoryAccess* earlier, MemoryAccess* later) noexc
         if scan.same_turn != (first == second and first.doubled and first.loop == scan.loop):
             return False
         owner = declaring_loop(program, first, second)
-        if owner > scan.loop or (first == second and trips_are_apart(scan, first)):
+        if owner > scan.loop or (first == second and trips_are_apart(program, scan.loop, first)):
             return False
         if owner == scan.loop and program.steps[owner].loop:
             level = 0

@@ -3,6 +3,9 @@
 # A load that stands first is handed out before the scalar pipe waits for anything, and transfers that stand together
 # can share one flag.
 
+cdef enum:
+    MAX_COMPARED_ACCESSES = 2000  # in a loop
+
 cdef cppclass Reordering:
     Program* program
     vector[NodeId] items
@@ -109,6 +112,27 @@ cdef void group_transfers(Reordering* reordering, vector[int]* order) noexcept n
             first = end + 1
 
 
+cdef bint loads_earlier_stores(Program* program, int loop) noexcept nogil:
+    """Whether a trip may load what an earlier one stored. Its loads then best come late, and its stores early."""
+    cdef int first = program.steps[loop].first_access, end = accesses_end(program, loop), store, load
+    cdef NodeId variable = at(program.arena, program.steps[loop].node).variable
+    cdef MemoryAccess* write
+    cdef MemoryAccess* read
+    if end - first > MAX_COMPARED_ACCESSES:
+        return True
+    for store in range(first, end):
+        write = &program.accesses[store]
+        if not write.writes or write.buffer < FIRST_ARGUMENT or program.buffers[write.buffer].scope != Scope.GM:
+            continue
+        for load in range(first, end if not trips_are_apart(program, loop, &program.buffers[write.buffer]) else first):
+            read = &program.accesses[load]
+            if read.buffer == write.buffer and not read.writes and may_overlap(
+                footprint_of(program, write, 0), footprint_of(program, read, 0), program.steps[loop].depth, variable
+            ):
+                return True
+    return False
+
+
 cdef NodeId reordered(Reordering* reordering, int body) noexcept nogil:
     """A block with a PRODUCE stays as it is, since its steps do not say where that ends."""
     cdef Program* program = reordering.program
@@ -124,7 +148,7 @@ cdef NodeId reordered(Reordering* reordering, int body) noexcept nogil:
             return block
         order.push_back(step)
         step = steps[step].end
-    if steps[steps[body].loop].alternates:
+    if steps[steps[body].loop].alternates and not loads_earlier_stores(program, steps[body].loop):
         group_transfers(reordering, &order)
     for index in range(order.size()):
         step = order[index]
