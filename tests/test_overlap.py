@@ -58,6 +58,14 @@ SHAPES = {
             block("if ((n < 2))", allocate("rest"), load("rest", "x"), vadds("row", "rest")),
         )
     ),
+    "passes that may be empty": program(
+        block(
+            "for (i, 0, n)",
+            allocate("total"),
+            *(block("for (j, 0, min(n, 6))", *stages(AT, outputs=""), vadds("total", "sum")) for _ in range(4)),
+            store("y", "total"),
+        )
+    ),
     "in place": program(block("for (t, 0, (n*6))", *stages(f"(t*{TILE})", "xy", "xy"))),
     "many operands": program(block("for (t, 0, (n*6))", *stages(f"(t*{TILE})", "abcd", "abcd", 20)), names="abcd"),
 }

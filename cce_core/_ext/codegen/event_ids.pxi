@@ -10,6 +10,7 @@ cdef enum:
 
 cdef struct Events:  # of one ordered pair of pipes, with a bit for each id
     uint8_t raised
+    uint8_t kept
     uint8_t pool  # raised for the whole of this nest of loops, and not now given to one of them
     uint8_t carried  # those of the pool that were ever given
     uint8_t taken[2]  # in this nest, by flags that are not carried: of one id, and of two
@@ -26,6 +27,7 @@ cdef cppclass Numbering:
     int turning  # how many of the open loops have flags of two ids
     int turned_sinks  # a bit for each pipe that waits by turn in the innermost one
     Events events[PIPE_COUNT][PIPE_COUNT]
+    uint8_t kept[PIPE_COUNT][PIPE_COUNT]  # the ids that only handshakes may use
 
 
 cdef inline int id_bits(int event, int count) noexcept nogil:
@@ -44,13 +46,12 @@ cdef int find_ids(Numbering* numbering, int allowed, int count, int start, int a
 
 cdef int free_ids(Numbering* numbering, Events* events, int count) noexcept nogil:
     """Best are those that this nest has not used, then those that it used in the same way."""
-    cdef int event = find_ids(
-        numbering, ~(events.raised | events.taken[0] | events.taken[1]), count, events.following, count
-    )
+    cdef int held = events.raised | events.kept
+    cdef int event = find_ids(numbering, ~(held | events.taken[0] | events.taken[1]), count, events.following, count)
     if event < 0:
-        event = find_ids(numbering, ~(events.raised | events.taken[2 - count]), count, events.following, count)
+        event = find_ids(numbering, ~(held | events.taken[2 - count]), count, events.following, count)
     if event < 0:
-        event = find_ids(numbering, ~events.raised, count, events.following, 1)
+        event = find_ids(numbering, ~held, count, events.following, 1)
     if event >= 0:
         events.following = (event + count) % numbering.id_count
         events.taken[count - 1] |= id_bits(event, count)
@@ -59,7 +60,7 @@ cdef int free_ids(Numbering* numbering, Events* events, int count) noexcept nogi
 
 cdef inline int holdable(Numbering* numbering, Events* events) noexcept nogil:
     """The last free id is never held, so a flag that finds none can still be set just before its wait."""
-    return numbering.id_count - 1 - count_bits(events.raised)
+    return numbering.id_count - 1 - count_bits(events.raised | events.kept)
 
 
 cdef void list_call(Numbering* numbering, int kind, int source, int sink, int event, int gap, int turn) noexcept nogil:
@@ -162,7 +163,7 @@ cdef void open_nest(Numbering* numbering, int loop) noexcept nogil:
             events = &numbering.events[source][sink]
             count, first = min(demand.ids[source][sink], holdable(numbering, events)), -1
             while count and first < 0:
-                first = find_ids(numbering, ~events.raised, count, events.following, 1)
+                first = find_ids(numbering, ~(events.raised | events.kept), count, events.following, 1)
                 count -= first < 0
             events.pool = events.carried = events.taken[0] = events.taken[1] = 0
             if count:
@@ -266,7 +267,11 @@ cdef void list_body(Numbering* numbering, int body) noexcept nogil:
 
 
 cdef void list_signals(Numbering* numbering) noexcept nogil:
+    cdef int source, sink
     memset(numbering.events, 0, sizeof(numbering.events))
+    for source in range(PIPE_COUNT):
+        for sink in range(PIPE_COUNT):
+            numbering.events[source][sink].kept = numbering.kept[source][sink]
     numbering.turning = numbering.turned_sinks = 0
     numbering.schedule.signals.clear()
     list_body(numbering, 0)
@@ -308,18 +313,45 @@ cdef bint merge_flags(Numbering* numbering) noexcept nogil:
     return schedule.syncs.size() > count
 
 
-cdef void choose_events(Program* program, Schedule* schedule) noexcept nogil:
-    cdef Numbering numbering
+cdef int keep_ids_for_handshakes(Numbering* numbering) noexcept nogil:
+    """For the sets that have a barrier on all pipes, since their handshakes shared ids. Returns how many have."""
+    cdef const Signal* signal
+    cdef size_t index
+    cdef int width, count = 0
+    for index in range(numbering.schedule.signals.size()):
+        signal = &numbering.schedule.signals[index]
+        width = 1 + (signal.turn != 0)
+        count += signal.remedy == FULL_BARRIER
+        if signal.remedy == FULL_BARRIER and numbering.id_count >= width + 3:
+            numbering.kept[signal.sink][signal.source] |= id_bits(numbering.id_count - width, width)
+    return count
+
+
+cdef void number_flags(Numbering* numbering) noexcept nogil:
+    cdef Schedule* schedule = numbering.schedule
     cdef vector[int] early
     cdef Signal* signal
     cdef size_t index
-    numbering.program, numbering.schedule, numbering.id_count = program, schedule, program.context.machine.event_ids
-    list_signals(&numbering)
-    find_early_sets(program, &schedule.signals, &early)
+    list_signals(numbering)
+    find_early_sets(numbering.program, &schedule.signals, &early)
     for index in range(early.size()):
         signal = &schedule.signals[early[index]]
         numbering.events[signal.source][signal.sink].is_short |= signal.turn != 0
-    if merge_flags(&numbering):
-        list_signals(&numbering)
-        find_early_sets(program, &schedule.signals, &early)
-    remedy_early_sets(program, &schedule.signals, &early)
+    if merge_flags(numbering):
+        list_signals(numbering)
+        find_early_sets(numbering.program, &schedule.signals, &early)
+    remedy_early_sets(numbering.program, &schedule.signals, &early)
+
+
+cdef void choose_events(Program* program, Schedule* schedule) noexcept nogil:
+    cdef Numbering numbering
+    cdef vector[Signal] first
+    numbering.program, numbering.schedule, numbering.id_count = program, schedule, program.context.machine.event_ids
+    memset(numbering.kept, 0, sizeof(numbering.kept))
+    number_flags(&numbering)
+    cdef int barriers = keep_ids_for_handshakes(&numbering)
+    if barriers:
+        first = schedule.signals
+        number_flags(&numbering)
+        if keep_ids_for_handshakes(&numbering) >= barriers:
+            schedule.signals = first
