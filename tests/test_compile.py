@@ -99,6 +99,44 @@ def test_no_loop_waits_for_all_pipes(name):
     assert not any("PIPE_ALL" in str(node) for node in walk(compiled_large(name).body) if isinstance(node, For))
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "int8", "uint8"])
+@pytest.mark.parametrize(
+    ("result", "body"),
+    [
+        ("T", "for (j, 0, 300) { y[i] = max(y[i], x[i, j]) }"),
+        ("T", "y[i] = 9; for (j, 0, 300) { y[i] = min(x[i, j], y[i]) }"),
+        ("1", "for (j, 0, 300) { y[0] = max(y[0], x[i, j]) }"),
+        ("T, 300", "allocate m[@ * 1]; m[0] = 0; for (j, 0, 300) { m[0] = max(m[0], x[i, j]); y[i, j] = m[0] }"),
+    ],
+)
+def test_extremes_of_types_with_no_comparison_take_vectors(result, body, dtype):
+    kernel = text(f"for (i, 0, T) {{ {body.replace('@', dtype)} }}", f"x: {dtype}[T, 300]; y: {dtype}[{result}]", "T")
+    built = cce.compile(kernel, A2, {"T": 4096})
+    assert all(cce.verify(kernel, built, {"T": rows}).ok for rows in (0, 37))
+    assert not any(report.scalar for report in built.explain())
+
+
+@pytest.mark.parametrize(
+    ("shape", "body", "most"),
+    [
+        ("2048*3", "for (j, 0, 2048) { y[i, j] = x[i, 3*j + 1] }", 2),
+        ("2048", "for (j, 0, 2048) { if (j > i) { y[i, j] = 0f } }", 8),
+        (
+            "2*1024",
+            "allocate t[float32 * 2048]; for (j, 0, 2048) { t[j] = x[i, j]*3f }"
+            "for (j, 0, 2048) { y[i, j] = t[2047 - j] }",
+            2,
+        ),
+    ],
+    ids=["every third element", "a store with no load", "arithmetic in a shape"],
+)
+def test_an_odd_nest_stays_within_reach_of_the_roofline(shape, body, most):
+    kernel = text(f"for (i, 0, T) {{ {body} }}", f"x: float32[T, {shape}]; y: float32[T, 2*1024]", "T")
+    built = cce.compile(kernel, A2, {"T": 4096})
+    assert cce.verify(kernel, built, {"T": 3}).ok
+    assert built.explain().roofline_ratio < most
+
+
 def test_pipes_overlap_and_inputs_are_loaded_once():
     cost = cce.estimate(compiled_large("rms norm"), {"T": 2**16})
     assert cost.latency < 0.85 * sum(cost.pipes.values())

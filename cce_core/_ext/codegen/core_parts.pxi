@@ -154,6 +154,7 @@ cdef size_t divide(Spreading* spreading, int body, vector[Part]* parts) noexcept
             return 0  # the switch back would fall to one core
         wanted |= is_pragma(program.arena, program.steps[step].node)
         if wanted and program.steps[step].kind == LOOP and program.steps[step].may_repeat:
+            part.computes |= at(program.arena, program.steps[step].node).mode == LoopKind.PARALLEL
             if part.writes_gm and part.computes and not part.writes_outward:
                 part.granule = granule_of(program, step, outputs.data() + first, outputs.size() - first)
         part.has_versions = part.writes_gm and has_versions(spreading, &part)

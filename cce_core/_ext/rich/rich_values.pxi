@@ -172,6 +172,21 @@ cdef NodeId expand_rich(Expansion* state, NodeId value) except -1 nogil:
     return make_binary(arena, Op.SUB, make_int(arena, node.dtype, 0), first) if node.op == Op.NEG else first
 
 
+cdef NodeId literal_extent(Arena* arena, NodeId extent) noexcept nogil:
+    """With its arithmetic on literals done, so that a shape such as [n, 2*64] gives constant strides."""
+    cdef Node node = at(arena, extent)[0]
+    if node.op not in (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.FLOORDIV) or node.uses & (USES_VARIABLES | USES_LOAD):
+        return extent
+    cdef NodeId left = literal_extent(arena, node.left), right = literal_extent(arena, node.right)
+    if op_of(arena, left) != Op.INT or op_of(arena, right) != Op.INT:
+        return extent
+    if node.op == Op.DIV or node.op == Op.FLOORDIV:
+        if int_value(arena, left) < 0 or int_value(arena, right) <= 0:
+            return extent
+        node.op = Op.FLOORDIV
+    return index_arithmetic(arena, node.op, left, right)
+
+
 cdef NodeId flat_index(Expansion* state, NodeId source, NodeId indices) except -1 nogil:
     """The position in the underlying buffer of an element of a BUFFER or TENSOR."""
     cdef Arena* arena = state.arena
@@ -189,7 +204,7 @@ cdef NodeId flat_index(Expansion* state, NodeId source, NodeId indices) except -
         term = index_arithmetic(arena, Op.MUL, expand_value(state, item(arena, indices, axis)), stride)
         position = index_arithmetic(arena, Op.ADD, term, position)
         if shape:
-            stride = index_arithmetic(arena, Op.MUL, item(arena, shape, axis), stride)
+            stride = index_arithmetic(arena, Op.MUL, literal_extent(arena, item(arena, shape, axis)), stride)
     return shallow(state, position)
 
 

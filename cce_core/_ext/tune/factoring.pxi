@@ -108,6 +108,7 @@ cdef void factor_tensor(Factoring* state, Tensor tensor) noexcept nogil:
 
 cdef void factor_dataflow(Dataflow* flow, Dataflow* source) noexcept nogil:
     cdef Factoring state
+    cdef vector[Tensor] tensors
     cdef Output output
     cdef size_t index
     state.flow = flow
@@ -121,7 +122,9 @@ cdef void factor_dataflow(Dataflow* flow, Dataflow* source) noexcept nogil:
         elif source.tensors[index].lanes > 1:
             remember(&state.interleaved, source.tensors[index].symbol, True)
     for index in range(source.tensors.size()):
-        factor_tensor(&state, source.tensors[index])
+        widen_extreme(flow, source.tensors[index], &tensors)
+    for index in range(tensors.size()):
+        factor_tensor(&state, tensors[index])
     for index in range(source.outputs.size()):
         output = source.outputs[index]
         output.formula, output.target.index = renamed(&state, output.formula), renamed(&state, output.target.index)

@@ -214,6 +214,8 @@ cdef void add_transfer(
     cdef const Machine* machine = forecaster.machine
     cdef double size, run = lanes, bursts = 1, calls = 1, waste = 0
     cdef int position = nest.count - 1
+    if loads and position >= 0 and run < walk.strides[position] <= BLOCK_BYTES // width:
+        run = walk.strides[position]  # elements so close are loaded with their gaps, and picked out on chip
     while (
         position >= 0
         and (
