@@ -16,6 +16,8 @@ OTHER_PAGES = {"calibration": PAGE.with_name("targets.md")}
 # Each runs in a process of its own: they measure memory, and the two peers' `tvm` modules cannot meet.
 SCRIPTS = {
     "operators": ["rooflines ratios", "rooflines unseen", "rooflines sizes"],
+    "products": ["products library", "products mutate"],
+    "random-products": ["products random 2000"],
     "search": ["rooflines search"],
     "arithmetic": ["arithmetic"],
     "batches": ["batches scaling", "batches shared"],

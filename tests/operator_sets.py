@@ -65,3 +65,18 @@ def _listed_in(folder):
 
 OF_CORPUS = _listed_in(ROOT / "operators") if ROOT else {}
 UNSEEN = _listed_in(Path(__file__).parents[1] / "bench" / "operators")
+
+
+# For each of the corpus's products, the numbers of its text that a width of n and a depth of k replace.
+PRODUCT_SIZES = {
+    "linear": lambda n, k: {4096: n},
+    "odd_matmul": lambda n, k: {2333: n, 1777: k},
+    "decode_linear": lambda n, k: {14336: n, 4096: k},
+    "linear_bias_relu": lambda n, k: {4096: n, 1024: k},
+    "head_scores": lambda n, k: {1024: n, 128: k},
+    "convolution": lambda n, k: {28: min(k, 5 + k % 3), 128: min(n, 40 + n % 64)},
+    "linear_gelu": lambda n, k: {4096: n},
+    "int8_linear": lambda n, k: {4096: n, 7168: k},
+    "attention": lambda n, k: {2048: n, 128: min(k, 40 + k % 64)},
+}
+BATCHED = {"head_scores", "convolution", "attention"}  # T counts whole matrices

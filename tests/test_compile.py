@@ -182,6 +182,17 @@ def test_what_cannot_be_tiled_is_built_as_written_with_the_reason():
     assert all(cause in built.explain().summary for cause in ("built as written", "one core", "scalar code"))
 
 
+def test_little_work_is_no_slower_than_as_it_is_written():
+    kernel = text(
+        "for (i, 0, 6) { for (j, 0, 21) { y[i, j] = x[i, j] + s[j] } }",
+        "x: float16[6, 21]; y: float16[6, 21]; s: float16[21]",
+    )
+    for name, target in TARGETS.items():
+        built = cce.compile(kernel, name)
+        assert cce.verify(kernel, built).ok
+        assert cce.estimate(built).latency <= 1.06 * cce.estimate(cce.build(kernel, name, cores=target.cores)).latency
+
+
 def test_without_parameters_a_large_problem_is_assumed():
     assert cce.compile(NORM, A2).explain().params == {"T": 2**24 // 2048}
 

@@ -1,4 +1,4 @@
-"""`compile` on the corpus's vector operators, against formulas in NumPy that share nothing with the checker."""
+"""`compile` on the corpus's operators, against formulas in NumPy that share nothing with the checker."""
 
 import math
 
@@ -7,7 +7,7 @@ import pytest
 
 import cce_core as cce
 from tests.corpus import needs_corpus
-from tests.operator_sets import OF_CORPUS
+from tests.operator_sets import BATCHED, OF_CORPUS, PRODUCT_SIZES
 
 pytestmark = needs_corpus
 VECTOR = [name for name, each in OF_CORPUS.items() if each.group == "vector"]
@@ -145,6 +145,49 @@ def test_an_operator_agrees_with_numpy_and_its_loops(name, length):
         assert_agrees(operator, built, rows)
     for rows in counts if length == 33 else ():  # verify makes many runs, so it takes the short rows
         verdict = cce.verify(kernel, built, {"T": rows}, inputs=operator.arrays(rows, only_constrained=True))
+        assert verdict.ok, verdict.message
+
+
+def convolution(x, w, y):
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0))), (3, 3), (1, 2))
+    return np.einsum("nijcuv,uvco->nijo", windows, w)
+
+
+def attention(q, key, v, y):
+    scores = q @ key.swapaxes(1, 2) / 16
+    powers = np.exp(scores - scores.max(-1, keepdims=True))
+    return rounded(powers, "bfloat16") @ v / powers.sum(-1, keepdims=True)
+
+
+PRODUCTS = {
+    "linear": lambda x, w, y: x @ w.T,
+    "odd_matmul": lambda x, w, y: x @ w,
+    "decode_linear": lambda x, w, y: x @ w.T,
+    "linear_bias_relu": lambda x, w, b, y: np.maximum(x @ w.T + b, 0),
+    "head_scores": lambda q, key, y: q @ key.swapaxes(1, 2),
+    "convolution": convolution,
+    "linear_gelu": lambda x, w, y: FORMULAS["gelu_tanh"][0](x @ w.T, y)["y"],
+    "int8_linear": lambda x, w, xs, ws, y: x @ w.T * np.outer(xs, ws),
+    "attention": attention,
+}
+
+
+@pytest.mark.parametrize(("width", "depth"), [(1, 1), (33, 17), (275, 530)])
+@pytest.mark.parametrize("name", PRODUCTS)
+def test_a_product_agrees_with_numpy_and_its_loops(name, width, depth):
+    operator = OF_CORPUS[name].resized(PRODUCT_SIZES[name](width, depth))
+    kernel, counts = operator.kernel, (0, 1, 3 if name in BATCHED else 131)
+    built = cce.compile(kernel, "ascend910b", operator.params)
+    assert "mad" in str(built) or width < 100
+    for rows in counts:
+        arrays = operator.arrays(rows)
+        result = cce.simulate(built, arrays, {"T": rows})["y"]
+        expected = PRODUCTS[name](**{each: array.astype(float) for each, array in arrays.items()})
+        # In attention, a weight that lies between two bfloat16 values may round either way.
+        spare = 2e-3 if name == "attention" else 2e-4
+        np.testing.assert_allclose(result.astype(float), expected, TOLERANCES[result.dtype.name], spare)
+    for rows in (1, 2 if name in BATCHED else 19) if width < 100 else ():
+        verdict = cce.verify(kernel, built, {"T": rows})
         assert verdict.ok, verdict.message
 
 

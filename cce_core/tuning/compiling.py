@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from cce_core._ext.ir import Kernel
@@ -21,6 +22,7 @@ _MOST_PRICED = 4  # for each way of reading the kernel
 _MOST_MISFITS = 12
 _NEAR_FLOOR = 1.06
 _WORTH_BUILDING = 0.97  # a forecast must be below this share of the best time so far
+_SMALL_CYCLES = 10**5
 _PRICING_STEPS = 10**7
 _CUBE_TERMS = 1 << 26  # with fewer multiplications, the vector cores may be faster
 
@@ -186,9 +188,9 @@ class _Chooser:
             return _faster(attempt, self.on_cubes(True)) if has_ragged_factor and is_large and not aligns else attempt
         return None
 
-    def as_written(self) -> _Attempt:
+    def as_written(self, cause: Error | None = None) -> _Attempt:
         """Temporaries go to GM only as far as they must."""
-        refusals: Sequence[Error] = self.nests.refusals or [self.failure or Error("no schedule fits in UB")]
+        refusals: Sequence[Error] = self.nests.refusals or [cause or self.failure or Error("no schedule fits in UB")]
         *roomy, last = [(self.target.ub_bytes * 4, True), (self.target.ub_bytes * 4, False)] + [
             (room, False) for room in (self.target.ub_bytes, self.target.ub_bytes // 16, 0)
         ]
@@ -213,6 +215,9 @@ def _on_vectors(chooser: _Chooser) -> _Attempt:
         return _faster(best, chooser.as_written())
     if best.is_final:
         return best
+    if not chooser.kernel.params and best.cycles < _SMALL_CYCLES:  # so little work may be best left as it is
+        with suppress(CapacityError, LoweringError):
+            best = _faster(best, chooser.as_written(Error("no tiling was faster")))
     unrolled = Nests(chooser.kernel, unrolls=True)
     if unrolled.refusals or unrolled.phases == chooser.phases:
         return best
