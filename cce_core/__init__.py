@@ -13,8 +13,10 @@ from cce_core.arithmetic import (
 )
 from cce_core.batching.many import build_many, compile_many, iter_build, iter_compile, iter_lower, lower_many
 from cce_core.building.built import Built, build
+from cce_core.building.foreign import load_c
 from cce_core.building.host import run_on_host
 from cce_core.checking.estimation import Estimate, estimate, timeline
+from cce_core.checking.native import CKernel
 from cce_core.checking.simulation import simulate
 from cce_core.checking.verification import Verdict, verify
 from cce_core.errors import (
@@ -68,6 +70,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Builder",
     "Built",
+    "CKernel",
     "CapacityError",
     "CheckError",
     "Error",
@@ -107,6 +110,7 @@ __all__ = [
     "iter_compile",
     "iter_lower",
     "load",
+    "load_c",
     "log",
     "lower",
     "lower_many",

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import cce_core as cce
-from cce_core.building.host import HOST_HEADER
+from cce_core.building.host_compiler import HOST_HEADER
 from tests.programs import tiled
 
 pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="g++ is not installed")

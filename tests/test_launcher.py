@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import cce_core as cce
-from cce_core.building.host import HOST_HEADER
+from cce_core.building.host_compiler import HOST_HEADER
 from tests.shorthand import kernel
 from tests.test_launches import A2, rotation
 

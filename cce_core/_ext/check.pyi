@@ -1,19 +1,25 @@
-from typing import Any, final
+from collections.abc import Callable
+from typing import final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cce_core._ext.ir import Kernel, MachineData
 
-def run_cores(
-    machine: MachineData, vector_entry: int, cube_entry: int, blocks: int, values: list[bytearray | NDArray[Any]]
-) -> str | None: ...
-
 MAX_STEPS: int
 
 @final
 class Session:
     def __new__(cls, kernel: Kernel, machine: MachineData, lowered: bool, max_steps: int) -> Session: ...
+    def attach_native(
+        self,
+        vector_library: bytes,
+        cube_library: bytes,
+        is_own: bool,
+        locate: Callable[[list[int]], list[tuple[str, int, str]]],
+    ) -> None: ...
+    @property
+    def is_native(self) -> bool: ...
     @property
     def arguments(self) -> list[tuple[str, str]]: ...
     @property

@@ -8,11 +8,14 @@ from libc.math cimport (
 from libc.stdint cimport INT32_MAX, INT64_MAX, INT64_MIN, UINT64_MAX, uintptr_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport calloc, free
-from libc.string cimport memcmp, memcpy, memmove, memset, strcmp, strlen, strncmp, strstr
+from libc.string cimport memcmp, memcpy, memmove, memset, strcmp, strcspn, strlen, strncmp, strstr
+from posix.dlfcn cimport RTLD_NOW, dlerror, dlopen, dlsym
+from posix.mman cimport (
+    MAP_ANONYMOUS, MAP_FAILED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED, PROT_NONE, PROT_READ, PROT_WRITE, mmap, mprotect,
+    munmap,
+)
 
 from cce_core._ext.ir cimport *
-
-from mmap import mmap
 
 from cce_core.errors import LimitError, RaceError, SimulationError
 
@@ -42,7 +45,6 @@ include "check/memory_model.pxi"
 include "check/meter.pxi"
 include "check/charges.pxi"
 include "check/im2col_reference.pxi"
-include "check/host_bridge.pxi"
 include "check/evaluator.pxi"
 include "check/cost_survey.pxi"
 include "check/history.pxi"
@@ -50,9 +52,12 @@ include "check/stretches.pxi"
 include "check/storage.pxi"
 include "check/statement_codes.pxi"
 include "check/strips.pxi"
+include "check/issuing.pxi"
+include "check/host_bridge.pxi"
 include "check/walker.pxi"
 include "check/replay.pxi"
 include "check/loop_metering.pxi"
 include "check/core_turns.pxi"
 include "check/launches.pxi"
+include "check/isolation.pxi"
 include "check/session.pxi"

@@ -22,11 +22,21 @@ struct cce_bridge {
   int64_t part, parts;  // and these the group's cores of this kind
   uint8_t* scopes[CCE_SCOPES];
   int64_t scope_bytes[CCE_SCOPES];
+  uint8_t* stack;
+  int64_t stack_bytes;
   const float* from_half;
-  uint16_t (*to_half)(void* chip, double value);
   int64_t control;  // the 910B's CTRL register
-  // Returns what is wrong with the instruction, or null.
-  const char* (*execute)(void* chip, const char* instruction, const cce_operand* operands, int count);
+  const cce_operand *pointers, *numbers;  // the kernel's arguments
+  uintptr_t* place;  // the return address of the last call or basic block in the kernel
+  int64_t fuel;  // basic blocks until `refuel` is due
+  uint16_t (*to_half)(void* chip, double value);
+  // These do not return after a fault.
+  void (*execute)(void* chip, const char* instruction, const cce_operand* operands, int count);
+  void (*access)(void* chip, const void* pointer, int64_t size, int writes);
+  void (*refuel)(void* chip);
+  void (*stop)(void* chip, const char* why);
 };
 
-typedef const char* (*cce_entry)(cce_bridge* host, void** values);
+typedef void (*cce_entry)(cce_bridge* host);
+
+inline cce_bridge* cce_host;

@@ -6,15 +6,15 @@
 
 #include "cce_bridge.h"
 
-static cce_bridge* cce_host;
-
 template <typename T> using cce_if_signed = std::enable_if_t<std::is_integral_v<T> && std::is_signed_v<T>, int>;
-template <typename T> using cce_if_unfit = std::enable_if_t<std::is_unsigned_v<T> || std::is_same_v<T, double>, int>;
+template <typename T> using cce_if_unfit = std::enable_if_t<std::is_unsigned_v<T>, int>;
+template <typename T> using cce_if_double = std::enable_if_t<std::is_same_v<T, double>, int>;
 
 struct cce_float {
   float value;
   cce_float() = default;
   constexpr cce_float(float number) : value(number) {}
+  constexpr cce_float(double literal) : value(literal) {}
   template <typename T, cce_if_signed<T> = 0> constexpr cce_float(T number) : value(number) {}
   template <typename T, cce_if_unfit<T> = 0> cce_float(T) = delete;
   template <typename T, cce_if_signed<T> = 0> constexpr explicit operator T() const { return (T)value; }
@@ -28,10 +28,18 @@ struct cce_float {
   CCE_TEST(==) CCE_TEST(!=) CCE_TEST(<) CCE_TEST(<=) CCE_TEST(>) CCE_TEST(>=)
 };
 
+#define CCE_NO_DOUBLE(op)                                                              \
+  template <typename T, cce_if_double<T> = 0> void operator op(cce_float, T) = delete; \
+  template <typename T, cce_if_double<T> = 0> void operator op(T, cce_float) = delete;
+CCE_NO_DOUBLE(+) CCE_NO_DOUBLE(-) CCE_NO_DOUBLE(*) CCE_NO_DOUBLE(/)
+
 struct half {
   uint16_t bits;
   half() = default;
-  explicit half(cce_float number) : bits(cce_host->to_half(cce_host->chip, number.value)) {}
+  half(cce_float number) : bits(cce_host->to_half(cce_host->chip, number.value)) {}
+  // A double can only be a literal.
+  template <typename T, std::enable_if_t<std::is_signed_v<T>, int> = 0>
+  half(T number) : bits(cce_host->to_half(cce_host->chip, number)) {}
   explicit operator cce_float() const { return cce_host->from_half[bits]; }
 };
 

@@ -15,6 +15,7 @@ from cce_core._ext.check import Session
 from cce_core._ext.ir import Kernel
 from cce_core._ext.rich import core_form
 from cce_core.checking.dtypes import is_float
+from cce_core.checking.native import CKernel
 from cce_core.errors import Error, LimitError
 from cce_core.target import Target, check_count, resolve_target
 
@@ -23,6 +24,7 @@ Arrays = dict[str, Array]
 Results = dict[int, Array]  # by the argument's position
 Params = Mapping[str, float]
 Inputs = Mapping[str, ArrayLike]
+Runnable = Kernel | CKernel
 
 _LARGEST_SHAPE = 2**59
 _MOST_DIMENSIONS = 32
@@ -56,11 +58,11 @@ class Argument:
         return converted
 
 
-def target_of(kernel: Kernel, target: Target | str | None) -> Target:
+def target_of(kernel: Runnable, target: Target | str | None) -> Target:
     return resolve_target(getattr(kernel, "target", "ascend910") if target is None else target)
 
 
-def is_lowered(kernel: Kernel) -> bool:
+def is_lowered(kernel: Runnable) -> bool:
     return hasattr(kernel, "target")
 
 
@@ -92,14 +94,19 @@ def parameter_value(name: str, dtype: str, params: Params) -> float:
 
 class Bound:
     def __init__(
-        self, kernel: Kernel, params: Params | None, target: Target, max_steps: int, *, lowered: bool = False
+        self, kernel: Runnable, params: Params | None, target: Target, max_steps: int, *, lowered: bool = False
     ) -> None:
-        if not isinstance(kernel, Kernel):
+        if not isinstance(kernel, Runnable):
             raise Error(f"expected a kernel, not {type(kernel).__name__}: see parse and load")
         if not isinstance(params, Mapping | None):
             raise Error(f"params maps names to numbers, and cannot be {type(params).__name__}")
         max_steps = check_count("max_steps", max_steps, 1, 2**62)
-        self.session = Session(core_form(kernel), target._machine, lowered, max_steps)
+        declared = kernel._declarations if isinstance(kernel, CKernel) else kernel
+        self.session = Session(core_form(declared), target._machine, lowered, max_steps)
+        if isinstance(kernel, CKernel):
+            if target.architecture != kernel.target.architecture:
+                raise Error(f"{kernel.file} was loaded for {kernel.target.name}, and cannot run on {target.name}")
+            kernel._attach(self.session)
         self.values = [parameter_value(*each, params or {}) for each in self.session.parameters]
         shapes = self.session.bind(self.values)
         self.arguments = [

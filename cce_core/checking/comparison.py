@@ -124,7 +124,8 @@ class Comparison:
                     tolerated = _ULPS * _ulp(sizes, dtype)
             found[index] = differences(values, actual[index], places, tolerated)
         found = self._defined(trial, expected, found, unrounded)
-        rounding = unrounded and reduces
+        # Native scalar code always rounds, so it cannot be held to the unrounded run.
+        rounding = reduces if unrounded else self.candidate.session.is_native or self.reference.session.is_native
         found = self.allowance.unexplained(trial.arrays, expected, found, unrounded=unrounded, rounding=rounding)
         return self._verdict(expected, actual, found, "")
 

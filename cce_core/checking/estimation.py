@@ -1,14 +1,15 @@
 """Modelled cycles and latency, and the timeline behind them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from cce_core._ext.check import MAX_STEPS
-from cce_core._ext.ir import Kernel
-from cce_core.checking.binding import Bound, Inputs, Params, target_of
+from cce_core.checking.binding import Bound, Inputs, Params, Runnable, target_of
 from cce_core.checking.samples import INDICES, Sampler
 from cce_core.isa.elements import Pipe
+from cce_core.isa.instructions import BY_NAME
 from cce_core.target import Target
 
 _CLASSES = ("vector", "dma", "cube", "scalar", "setting")
@@ -44,7 +45,7 @@ class Estimate:
 
 
 def _meter(
-    kernel: Kernel,
+    kernel: Runnable,
     params: Params | None,
     target: Target | str | None,
     inputs: Inputs | None,
@@ -52,7 +53,7 @@ def _meter(
     traces: bool,
 ) -> Bound:
     bound = Bound(kernel, params, target_of(kernel, target), max_steps)
-    if bound.session.needs_data:
+    if bound.session.needs_data or (bound.session.is_native and inputs):
         sampler = Sampler(bound, bound.accept(inputs), seed=0)
         sampler.in_bounds(INDICES, lambda arrays: bound.run(arrays, traces=traces, only_prices=True))
     else:
@@ -61,7 +62,7 @@ def _meter(
 
 
 def estimate(
-    kernel: Kernel,
+    kernel: Runnable,
     params: Params | None = None,
     *,
     target: Target | str | None = None,
@@ -77,8 +78,12 @@ def estimate(
     return Estimate(sum(session.cycles), latency, by_class, latency / chip.megahertz, cores, pipes, traffic)
 
 
+def _instruction_in(statement: str) -> str:
+    return next((name for name in re.findall(r"(\w+) ?\(", statement) if name in BY_NAME), "scalar")
+
+
 def timeline(
-    kernel: Kernel,
+    kernel: Runnable,
     params: Params | None = None,
     *,
     target: Target | str | None = None,
@@ -97,8 +102,9 @@ def timeline(
         process = f"core {core}" if core < chip.cores else f"cube {core - chip.cores}"
         events.append({"ph": "M", "name": "process_name", **thread, "args": {"name": process}})
         events.append({"ph": "M", "name": "thread_name", **thread, "args": {"name": pipe}})
+    names: dict[str, str] = {}
     for core, pipe, start, length, line, text in rows:
-        name = text.partition("(")[0] if text.partition("(")[0].isidentifier() else "scalar"
+        name = names.get(text) or names.setdefault(text, _instruction_in(text))
         details = {"line": line, "statement": text}
         events.append({"ph": "X", "name": name, **threads[core, pipe], "ts": start, "dur": length, "args": details})
     return {"traceEvents": events}

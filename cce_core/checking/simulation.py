@@ -1,13 +1,12 @@
 """Runs a kernel on the caller's arrays."""
 
 from cce_core._ext.check import MAX_STEPS
-from cce_core._ext.ir import Kernel
-from cce_core.checking.binding import Array, Bound, Inputs, Params, is_lowered, target_of
+from cce_core.checking.binding import Array, Bound, Inputs, Params, Runnable, is_lowered, target_of
 from cce_core.target import Target
 
 
 def simulate(
-    kernel: Kernel,
+    kernel: Runnable,
     inputs: Inputs | None = None,
     params: Params | None = None,
     *,

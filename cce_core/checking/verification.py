@@ -3,8 +3,7 @@
 import numpy as np
 
 from cce_core._ext.check import MAX_STEPS
-from cce_core._ext.ir import Kernel
-from cce_core.checking.binding import Bound, Inputs, Params, is_lowered, target_of
+from cce_core.checking.binding import Bound, Inputs, Params, Runnable, is_lowered, target_of
 from cce_core.checking.comparison import Comparison
 from cce_core.checking.coverage import Coverage
 from cce_core.checking.samples import Sampler
@@ -37,8 +36,8 @@ def _check_interfaces(reference: Bound, candidate: Bound) -> Verdict | None:
 
 
 def verify(
-    reference: Kernel,
-    candidate: Kernel,
+    reference: Runnable,
+    candidate: Runnable,
     params: Params | None = None,
     seed: int = 0,
     *,

@@ -4,7 +4,9 @@ import argparse
 from typing import Any
 
 import cce_core as cce
-from cce_core.cli.kernels import read_kernels, verdict_on
+from cce_core.checking.binding import Runnable
+from cce_core.cli.c_files import add_c_options, read_runnables
+from cce_core.cli.kernels import verdict_on
 from cce_core.cli.options import add_output, add_seed, add_settings
 from cce_core.cli.output import verdict_fields, verdict_line, write_json, write_text
 
@@ -12,22 +14,23 @@ SUMMARY = "say whether two lowerings of one kernel agree, and give their modelle
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("first", metavar="A", help="a lowering: a file, or - for standard input")
+    parser.add_argument("first", metavar="A", help="a lowering or CCE C: a file, or - for standard input")
     parser.add_argument("second", metavar="B", help="another")
     parser.add_argument("--kernel", metavar="FILE", help="their loop nest, to learn which of the two is wrong")
     add_settings(parser)
     add_output(parser)
     add_seed(parser)
+    add_c_options(parser)
 
 
-def _agreement(first: cce.Kernel, second: cce.Kernel, options: argparse.Namespace) -> cce.Verdict:
+def _agreement(first: Runnable, second: Runnable, options: argparse.Namespace) -> cce.Verdict:
     try:
         return verdict_on(first, second, options)
     except cce.SimulationError as fault:  # verify raises for its reference, which here is only a candidate too
         return cce.Verdict(False, str(fault), error=fault)
 
 
-def _cycles(kernel: cce.Kernel, options: argparse.Namespace) -> dict[str, int]:
+def _cycles(kernel: Runnable, options: argparse.Namespace) -> dict[str, int]:
     """By class and in all; nothing for a lowering that cannot run."""
     try:
         cost = cce.estimate(kernel, dict(options.param), target=options.target)
@@ -46,7 +49,7 @@ def _table(first: dict[str, int], second: dict[str, int]) -> list[str]:
 
 def run(options: argparse.Namespace) -> int:
     names = [options.first, options.second, *filter(None, [options.kernel])]
-    first, second, *nests = read_kernels(options, *names)
+    first, second, *nests = read_runnables(options, *names)
     sides = {"A": first, "B": second}
     agreement = _agreement(first, second, options)
     cycles = {label: _cycles(side, options) for label, side in sides.items()}

@@ -3,11 +3,13 @@
 import argparse
 import io
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import cce_core as cce
 from cce_core.batching.work import compile_with_own
+from cce_core.checking.binding import Runnable
 from cce_core.cli.options import UsageError, wants_build
 from cce_core.cli.output import check_output
 
@@ -36,11 +38,15 @@ def read_kernels(options: argparse.Namespace, *names: str) -> list[cce.Kernel]:
         raise UsageError("only one kernel can come from standard input")
     check_output(options.output, [locate(name) for name in names if name != "-"])
     kernels = [_read(name, options.arg) for name in names]
+    check_parameters(options, kernels)
+    return kernels
+
+
+def check_parameters(options: argparse.Namespace, kernels: Iterable[Runnable]) -> None:
     known = {parameter.name: None for kernel in kernels for parameter in kernel.params}
     for name, _ in options.param + options.check_at:
         if name not in known:
             raise UsageError(f"the kernel has no parameter {name}; it has {', '.join(known) or 'none'}")
-    return kernels
 
 
 def read_kernel(options: argparse.Namespace) -> cce.Kernel:
@@ -67,7 +73,7 @@ def lowered_or_built(kernel: cce.Kernel, options: argparse.Namespace) -> cce.Ker
     return built(kernel, options) if wants_build(options) else cce.lower(kernel, options.target)
 
 
-def verdict_on(kernel: cce.Kernel, candidate: cce.Kernel, options: argparse.Namespace) -> cce.Verdict:
+def verdict_on(kernel: Runnable, candidate: Runnable, options: argparse.Namespace) -> cce.Verdict:
     return cce.verify(kernel, candidate, dict(options.param + options.check_at), options.seed, target=options.target)
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import json
 import os
 import sys
 import zipfile
@@ -10,10 +11,11 @@ from pathlib import Path
 import numpy as np
 
 import cce_core as cce
-from cce_core.checking.binding import Array
-from cce_core.cli.kernels import locate, lowered_or_built, read_kernel
+from cce_core.checking.binding import Array, Runnable
+from cce_core.cli.c_files import add_c_options, read_runnables, to_compile
+from cce_core.cli.kernels import locate, lowered_or_built
 from cce_core.cli.options import UsageError, add_kernel, add_optional_building, wants_build
-from cce_core.cli.output import check_output, write_atomically, write_json, write_text
+from cce_core.cli.output import check_output, note, write_atomically, write_json, write_text
 
 SUMMARY = "simulate a kernel on arrays from .npy or .npz files"
 
@@ -26,7 +28,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", dest="archive", metavar="FILE", help="save every argument in this .npz")
     parser.add_argument("--json", action="store_true", help="print the outputs in full, in JSON")
     parser.add_argument("--lower", action="store_true", help="lower the kernel first (default: run it as written)")
+    parser.add_argument("--timeline", metavar="FILE", help="save a Chrome trace of the run, and give its modelled time")
     add_optional_building(parser)
+    add_c_options(parser)
     parser.set_defaults(output="-")
 
 
@@ -57,7 +61,7 @@ def _retyped(array: Array, dtype: str) -> Array:
     return array.view(dtype) if dtype == "bfloat16" and array.dtype == np.dtype("V2") else array
 
 
-def _inputs_from(name: str, file: str, kernel: cce.Kernel) -> dict[str, Array]:
+def _inputs_from(name: str, file: str, kernel: Runnable) -> dict[str, Array]:
     arrays = _read_arrays(file)
     if name:
         if name not in arrays and len(arrays) != 1:
@@ -86,12 +90,25 @@ def _is_unchanged(result: Array, given: Array | None) -> bool:
         return given is not None and given.astype(result.dtype).tobytes() == result.tobytes()
 
 
+def _save_timeline(kernel: Runnable, inputs: dict[str, Array], options: argparse.Namespace) -> float:
+    params = dict(options.param)
+    trace = cce.timeline(kernel, params, target=options.target, inputs=inputs)
+    write_atomically(Path(options.timeline), json.dumps(trace))
+    microseconds = cce.estimate(kernel, params, target=options.target, inputs=inputs).microseconds
+    note(f"modelled time: {microseconds:.2f} us")
+    return microseconds
+
+
 def run(options: argparse.Namespace) -> int:
     if options.archive == "-" and (options.json or sys.stdout.isatty()):
         raise UsageError("-o - writes a binary .npz: redirect it, and leave out --json")
     given = [_name_and_file(word) for word in options.inputs]
-    check_output(options.archive, [locate(options.kernel), *(file for _, file in given)])
-    kernel = read_kernel(options)
+    sources = [locate(options.kernel), *(Path(file) for _, file in given)]
+    check_output(options.archive, sources)
+    if options.timeline in ("-", options.archive or "-"):
+        raise UsageError("--timeline needs a file of its own")
+    check_output(options.timeline, sources)
+    (kernel,) = read_runnables(options, options.kernel)
     inputs: dict[str, Array] = {}
     for name, file in given:
         arrays = _inputs_from(name, file, kernel)
@@ -99,16 +116,17 @@ def run(options: argparse.Namespace) -> int:
             raise UsageError(f"two arrays are given for {', '.join(sorted(repeated))}")
         inputs |= arrays
     if options.lower or wants_build(options):
-        kernel = lowered_or_built(kernel, options)
+        kernel = lowered_or_built(to_compile(kernel), options)
     results = cce.simulate(kernel, inputs, dict(options.param), target=options.target)
     outputs = {name: array for name, array in results.items() if not _is_unchanged(array, inputs.get(name))}
+    time = {"microseconds": _save_timeline(kernel, inputs, options)} if options.timeline else {}
     if options.archive == "-":
         sys.stdout.buffer.write(_archive(results))
         sys.stdout.flush()
     elif options.archive:
         write_atomically(Path(options.archive), _archive(results))
     if options.json:
-        write_json(options, {"ok": True, "outputs": {name: array.tolist() for name, array in outputs.items()}})
+        write_json(options, {"ok": True, "outputs": {name: array.tolist() for name, array in outputs.items()}} | time)
     elif not options.archive:
         shown = [f"{name}: {array.dtype}{list(array.shape)}\n{array}" for name, array in outputs.items()]
         write_text(options, "\n".join(shown) or "no argument changed")

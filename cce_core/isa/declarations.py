@@ -56,7 +56,7 @@ def _overloads(row: Instruction, types: tuple[str, ...], architecture: str) -> I
                 pointers = iter(choice)
                 parameters = ", ".join(_parameter(each, dtype, pointers) for each in operands)
                 passed = "".join(f", {each.name}" for each in operands)
-                yield f'inline void {name}({parameters}) {{ cce_run("{row.name}"{passed}); }}'
+                yield f'CCE_INTRINSIC {name}({parameters}) {{ cce_run(CCE_CALLER, "{row.name}"{passed}); }}'
 
 
 def declarations(architecture: str, types: Types) -> str:

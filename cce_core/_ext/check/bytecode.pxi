@@ -23,6 +23,7 @@ cdef enum Kind:  # each comment gives a, b, c, d
     ALLOCATE  # region, element count, address or nothing
     LET  # slot, value
     REQUIRE  # condition
+    NATIVE  # a kernel that was compiled for the host
 
 cdef enum Storing:
     COMPUTED

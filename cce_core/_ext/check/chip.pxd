@@ -77,6 +77,7 @@ cdef cppclass Chip:
     bint checks_races
     bint pipes_in_order  # only races between cores are looked for
     int pipe
+    int64_t operand_loads  # in native code, scalar loads after this one are taken to be for the next instruction
     vector[PipeOrder] orders  # one for each core that is under way
     PipeOrder* order
     vector[PipeAccess] accesses

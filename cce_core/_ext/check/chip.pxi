@@ -72,7 +72,7 @@ cdef void reset_chip(Chip* chip, const Machine* machine, int precision) noexcept
     chip.statement = chip.fault = chip.faulty_statement = chip.other_statement = chip.pipe = chip.core = 0
     chip.checks_races = chip.allows_shared_writes = chip.saw_shared_write = chip.saw_shared_read = False
     chip.used_padding = chip.pipes_in_order = chip.watches_cores = False
-    chip.kind = Core.EITHER
+    chip.kind, chip.operand_loads = Core.EITHER, INT64_MAX
     reset_registers(chip)
 
 

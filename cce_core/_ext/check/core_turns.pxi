@@ -18,14 +18,13 @@ cdef cppclass Turn:  # a core's state while others run
     Reading reading
     int64_t copies  # the cores that it stands for
     bint worked
-    int awaited  # the id
+    int stopped_at  # the statement
 
 cdef cppclass Launch:
     Exchange exchange
     vector[Turn] turns  # one for each member
     vector[int32_t] members  # by the meter's number of a core: the member that stands for it, or -1
     Storage* storage  # NULL if it is only metered
-    int64_t calls  # cross-core calls that have been passed
 
 
 cdef void set_block(Run* run, int kind, int64_t block) noexcept nogil:
@@ -93,29 +92,16 @@ cdef void push_frame(Run* run, Turn* turn, int32_t number) noexcept nogil:
     turn.frames.push_back(frame)
 
 
-cdef bint cross(Run* run, Launch* launch, Turn* turn, const Code* code) noexcept nogil:
-    """Send a signal, or pass a wait. False if the core must stop here."""
+cdef bint pass_crossing(Run* run, Launch* launch, const Code* code) noexcept nogil:
+    """False if the core must stop here."""
     cdef Operand operands[MAX_OPERANDS]
-    cdef CrossSignal signal
-    cdef const Round* taken
     cdef int position
+    if code.kind == Kind.NATIVE:
+        return run_native(run, launch.storage, run.chip.core - 1)
     run.chip.statement = code.node
     for position in range(code.b):
         evaluate_operand(run, run.program.items[code.a + position], operands + position)
-    if run.chip.fault or not execute(&run.chip, code.c, code.dtype, operands, code.b):
-        return False
-    if code.c == Fn.WAIT_FLAG_DEV:
-        turn.awaited = operands[0].value.i
-        taken = take_signal(&run.chip, turn.awaited)
-        if not taken:
-            return False
-        await_signal(&run.meter, &run.chip, taken.time)
-    else:
-        decode_cross_signal(&run.chip, operands, &signal)
-        send_signal(&run.chip, &signal, signal_time(&run.meter, signal.pipe))
-    charge(&run.meter, &run.chip, Unit.SETTING, Pipe.S, run.chip.machine.prices.setting)
-    launch.calls += 1
-    return True
+    return not run.chip.fault and cross(run, code.c, operands, code.b)
 
 
 cdef void advance(Run* run, Launch* launch, Turn* turn) noexcept nogil:
@@ -130,8 +116,9 @@ cdef void advance(Run* run, Launch* launch, Turn* turn) noexcept nogil:
             else:
                 meter_statement(run, frame.code)
             turn.frames.pop_back()
-        elif code.kind == Kind.INSTRUCTION:
-            if not cross(run, launch, turn, code):
+        elif code.kind == Kind.INSTRUCTION or code.kind == Kind.NATIVE:
+            if not pass_crossing(run, launch, code):
+                turn.stopped_at = run.chip.statement
                 return
             turn.frames.pop_back()
         elif code.kind == Kind.BRANCH:
@@ -235,12 +222,12 @@ cdef bint run_by_turns(Run* run, Storage* storage, int64_t blocks, bint backward
     cdef Launch launch
     cdef int64_t calls = -1
     cdef int step, index, waiting = 0
-    launch.storage, launch.calls = storage, 0
+    launch.storage = storage
     enlist_groups(run, &launch, blocks // 2)
     open_exchange(&run.chip, &launch.exchange, blocks // 2)
     open_turns(run, &launch)
-    while waiting >= 0 and launch.calls != calls and not run.chip.fault:
-        calls, waiting = launch.calls, -1
+    while waiting >= 0 and launch.exchange.calls != calls and not run.chip.fault:
+        calls, waiting = launch.exchange.calls, -1
         for step in range(<int>launch.turns.size()):
             index = <int>launch.turns.size() - 1 - step if backwards else step
             if not run.chip.fault and take_turn(run, &launch, index) and waiting < 0:
@@ -248,8 +235,8 @@ cdef bint run_by_turns(Run* run, Storage* storage, int64_t blocks, bint backward
     if run.chip.fault:
         pass
     elif waiting >= 0:
-        run.chip.statement = run.program.codes[launch.turns[waiting].frames.back().code].node
-        report_deadlock(&run.chip, waiting, launch.turns[waiting].awaited)
+        run.chip.statement = launch.turns[waiting].stopped_at
+        report_deadlock(&run.chip, waiting)
     else:
         close_exchange(&run.chip)
     run.chip.exchange = NULL

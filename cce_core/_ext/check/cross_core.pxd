@@ -37,9 +37,11 @@ cdef struct Member:  # a core, which for the cost model may stand for many alike
     int group
     int block  # its blockIdx.x
     int32_t waits
+    int awaited  # the id of its last wait
     Port ports[SIGNAL_MODES][SIGNAL_IDS]
 
 cdef cppclass Exchange:
+    int64_t calls  # signals and waits that have been passed
     vector[Member] members
     vector[Channel] channels
     vector[int32_t] numbers  # by circle and id: a channel's position plus one, or 0

@@ -18,7 +18,7 @@ cdef void add_member(Exchange* exchange, bint is_cube, int block) noexcept nogil
 cdef void open_exchange(Chip* chip, Exchange* exchange, int64_t groups) noexcept nogil:
     """Its members have been added."""
     cdef size_t count = exchange.members.size()
-    chip.exchange = exchange
+    chip.exchange, exchange.calls = exchange, 0
     exchange.numbers.assign((2 + 3 * groups) * SIGNAL_IDS, 0)
     if chip.checks_races:
         exchange.clocks.assign(count * count * CLOCK_WIDTH, 0)
@@ -201,11 +201,11 @@ cdef const Round* take_signal(Chip* chip, int id) noexcept nogil:
     return NULL
 
 
-cdef bint report_deadlock(Chip* chip, int member, int id) noexcept nogil:
+cdef bint report_deadlock(Chip* chip, int member) noexcept nogil:
     cdef CoreName name = core_name(chip, member + 1)
     return fail(
         chip, Fault.RACE, b"deadlock: %s waits for cross-core counter %d, and every other core waits or has ended",
-        name.text, id,
+        name.text, chip.exchange.members[member].awaited,
     )
 
 

@@ -83,9 +83,9 @@ cdef bint decode_rows(Chip* chip, Fixpipe* job) noexcept nogil:
         row_span += (job.matrices - 1) * step
     if (job.m > 1 and job.dst_stride < row_span) or (job.matrices > 1 and step < job.n):
         return fail(chip, Fault.ILLEGAL, b"illegal overlap: the rows of the result meet")
-    return check_field(chip, b"m, with nz2nd,", job.m, 1, 8192) and check_field(
-        chip, b"the source stride given to set_nd_para", job.src_matrix_stride // 1024, 0, 512
-    )
+    if job.matrices > 1:
+        check_field(chip, b"the source stride given to set_nd_para", job.src_matrix_stride // 1024, 0, 512)
+    return not chip.fault and check_field(chip, b"m, with nz2nd,", job.m, 1, 8192)
 
 
 cdef bint decode_columns(Chip* chip, Fixpipe* job, bint splits) noexcept nogil:

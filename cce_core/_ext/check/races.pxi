@@ -139,8 +139,9 @@ cdef inline bint precedes(Chip* chip, const PipeAccess* earlier) noexcept nogil:
         return True
     if earlier.pipe == chip.pipe and earlier.serial == chip.order.issued[chip.pipe]:
         return True  # within one instruction, the overlap rules apply instead
-    if earlier.pipe == Pipe.S and not earlier.writes and earlier.statement == chip.statement:
-        return True  # an instruction cannot start before its own operands are loaded
+    if earlier.pipe == Pipe.S and not earlier.writes:
+        if earlier.statement == chip.statement or earlier.serial > chip.operand_loads:
+            return True  # an instruction cannot start before its own operands are loaded
     return earlier.serial <= chip.order.complete[chip.pipe][earlier.pipe]
 
 

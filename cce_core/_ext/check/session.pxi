@@ -24,6 +24,9 @@ cdef class Session:
     cdef Storage storage
     cdef vector[Value] values
     cdef Perturbation perturbation
+    cdef Native native
+    cdef tuple libraries  # keeps the paths
+    cdef object locate
 
     def __cinit__(self, Kernel kernel not None, MachineData machine not None, bint lowered, int64_t max_steps):
         self.kernel, self.machine, self.arena = kernel, machine, &kernel.owner.arena
@@ -34,6 +37,23 @@ cdef class Session:
 
     def __dealloc__(self):
         release(&self.storage)
+
+    def attach_native(self, bytes vector_library, bytes cube_library, bint is_own, locate):
+        """Make compiled C the body of a kernel that only has declarations. With both libraries, it is a mixed one.
+
+        `locate` takes a list of sites, and gives the file, line and text of each.
+        """
+        self.libraries, self.locate, self.storage.native = (vector_library, cube_library), locate, &self.native
+        self.native.is_own = is_own
+        if vector_library:
+            self.native.paths[0] = vector_library
+        if cube_library:
+            self.native.paths[1] = cube_library
+        guarded(add_native_body, &self.run.program, self.native.paths[0] != NULL, self.native.paths[1] != NULL)
+
+    @property
+    def is_native(self):
+        return self.storage.native != NULL
 
     cdef list symbols(self, NodeId sequence):
         cdef NodeId symbol
@@ -192,6 +212,10 @@ cdef class Session:
         if fault == Fault.OVER_LIMIT:
             raise LimitError(f"{file}: {cause}")
         kind = RaceError if fault == Fault.RACE or fault == Fault.SHARED_WRITE else SimulationError
+        if self.storage.native:
+            places = self.locate([statement, other])
+            error = kind.at(cause, *places[0])
+            raise error.after(kind.at("", *places[1])) if other else error
         if statement == self.kernel.root or not statement:
             raise kind.at(cause, file, 0, f"// kernel {self.kernel.name}")
         error = statement_error(kind, cause, self.arena, statement, file)
@@ -199,7 +223,10 @@ cdef class Session:
 
     cdef int start(self, bint unrounded) except -1:
         cdef int precision = Precision.UNROUNDED if unrounded else precision_of(&self.machine.machine)
-        return guarded(start_run, &self.run, &self.machine.machine, precision, self.values.data())
+        guarded(start_run, &self.run, &self.machine.machine, precision, self.values.data())
+        if self.storage.native:
+            self.run.chip.statement = 0
+        return 0
 
     def bind(self, list parameters):
         """Set the parameters to values of their types, and return the shape of each argument."""
@@ -245,7 +272,7 @@ cdef class Session:
     cdef int refuse_long_run(self) except -1:
         """Where a quick count shows that the steps will run out, say so before taking them."""
         cdef int64_t limit = self.run.max_steps
-        if needs_data(&self.run):
+        if self.storage.native or needs_data(&self.run):
             return 0
         self.run.max_steps = QUICK_COUNT_STEPS
         self.start(False)
@@ -298,8 +325,12 @@ cdef class Session:
                 raise ValueError("an argument has the wrong number of bytes")
             if content.shape[0]:
                 memcpy(self.run.regions[index].bytes, &content[0], content.shape[0])
+        self.native.moves_data = True
         with nogil:
-            guarded(run_kernel, &self.run, &self.storage, backwards, traces)
+            if self.storage.native:
+                guarded(run_isolated, &self.run, &self.storage, backwards, traces)
+            else:
+                guarded(run_kernel, &self.run, &self.storage, backwards, traces)
         self.raise_fault()
 
     cdef Region* result(self, int index) except NULL:
@@ -322,8 +353,13 @@ cdef class Session:
     def meter(self, bint traces):
         """Count cycles without moving data."""
         self.start(False)
+        self.native.moves_data, self.run.only_prices = False, self.storage.native != NULL
         with nogil:
-            guarded(meter_kernel, &self.run, traces)
+            if self.storage.native:
+                self.run.chip.garbage = 0
+                guarded(run_isolated, &self.run, &self.storage, False, traces)
+            else:
+                guarded(meter_kernel, &self.run, traces)
         self.raise_fault()
 
     @property
@@ -338,12 +374,17 @@ cdef class Session:
 
     def events(self):
         """Core, pipe, start, length, source line and text of each instruction of a traced run."""
-        cdef Event event
-        texts, rows = {}, []
-        for index in range(self.run.meter.events.size()):
-            event = self.run.meter.events[index]
-            if event.statement not in texts:
-                texts[event.statement] = headline(self.arena, event.statement)
-            line, pipe = source_line(self.arena, event.statement), pipe_name(event.pipe).decode()
-            rows.append((event.core, pipe, event.start, event.length, line, texts[event.statement]))
-        return rows
+        cdef Event* events = self.run.meter.events.data()
+        statements = list({events[index].statement for index in range(self.run.meter.events.size())})
+        if self.storage.native:
+            places = [place[1:] for place in self.locate(statements)]
+        else:
+            places = [(source_line(self.arena, each), headline(self.arena, each)) for each in statements]
+        sources = dict(zip(statements, places))
+        return [
+            (
+                events[index].core, pipe_name(events[index].pipe).decode(), events[index].start, events[index].length,
+                *sources[events[index].statement],
+            )
+            for index in range(self.run.meter.events.size())
+        ]

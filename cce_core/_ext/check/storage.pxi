@@ -10,6 +10,7 @@ cdef cppclass Storage:  # owns the memory of a run, until release()
     size_t row  # where the running core's starts. Arguments and the workspace are in the first
     int64_t spoiled[SCOPE_COUNT]  # how much of the scope this core has filled with garbage
     int64_t cost
+    void* native  # the Native, if the program has such a statement
 
 cdef int64_t MAX_BUFFER_BYTES = 1LL << 30
 cdef int64_t MAX_RUN_BYTES = 1LL << 33

@@ -40,17 +40,8 @@ cdef void run_instruction(Run* run, const Code* code) noexcept nogil:
     cdef int position
     for position in range(code.b):
         evaluate_operand(run, run.program.items[code.a + position], operands + position)
-    if run.chip.fault:
-        return
-    if not execute(&run.chip, code.c, code.dtype, operands, code.b) and run.only_prices and not is_signal(code.c):
-        if run.chip.fault == Fault.ILLEGAL:
-            run.chip.fault = Fault.NO_FAULT
-            check_arity(&run.chip, code.c, code.b)
-    if run.chip.fault:
-        return
-    cdef Charge due = charge_for(&run.meter, &run.chip, code.c, operands)
-    apply_charge(&run.meter, &run.chip, &due)
-    run.steps += due.steps
+    if not run.chip.fault and run_call(run, code.c, code.dtype, operands, code.b):
+        charge_call(run, code.c, operands)
 
 
 cdef void run_loop(Run* run, Storage* storage, const Code* loop) noexcept nogil:
@@ -99,6 +90,8 @@ cdef bint run_statement(Run* run, Storage* storage, int32_t number) noexcept nog
         run.variables[code.a] = evaluate(run, code.b)
     elif code.kind == Kind.REQUIRE:
         check_requirement(run, code)
+    elif code.kind == Kind.NATIVE:
+        run_native(run, storage, 0)
     else:
         evaluate(run, number)
     return tick(run, code.weight)
