@@ -136,3 +136,14 @@ def test_a_remainder_that_reaches_a_count_through_a_let_and_a_sum_is_followed():
     body = """allocate a[float16 * 1024]
         for (i, 0, 9) { let part = i % 8; copy_gm_to_ubuf(a@0, x@0, 0, 1, 9 - part, 0, 0); }"""
     assert cce.estimate(kernel("x: float16[1024]", body)).traffic == 32 * sum(9 - i % 8 for i in range(9))
+
+
+@pytest.mark.parametrize("target", ["ascend910", "ascend910b"])
+def test_a_loop_is_never_taken_for_its_body_or_another_with_other_inputs(target):
+    work = "vabs(a@0, a@0, min(k, n - i*k), 1, 1, 8, 8); sync(V, MTE2); copy_gm_to_ubuf(a@0, x@0, 0, 1, 8, 0, 0);" * 2
+    for padding in range(8):  # shifts the numbers of the statements
+        body = f"allocate a[float16 * 1024]; {'lanes(8);' * padding} for (i, 0, 2) {{ for (j, 0, 4) {{ {work} }}; }}"
+        program = kernel(ARGUMENTS, body, "n k")
+        for params in ({"k": k, "n": k + rest} for k in range(1, 8) for rest in range(1, k + 1)):
+            bars = cce.timeline(program, params, target=target)["traceEvents"]
+            assert cce.estimate(program, params, target=target).cycles == sum(each.get("dur", 0) for each in bars)

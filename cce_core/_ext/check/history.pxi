@@ -134,7 +134,7 @@ cdef inline void apply_setting(Run* run, const Code* code) noexcept nogil:
 
 cdef uint64_t input_key(Run* run, int32_t number) noexcept nogil:
     """A hash of the statement and its inputs as they are now; 0 if it is not to be looked up."""
-    cdef uint64_t key = number
+    cdef uint64_t key = mix_hash(0, number)
     cdef int index
     if run.history.parts.empty() or run.chip.fault:
         return 0

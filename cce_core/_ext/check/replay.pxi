@@ -7,13 +7,18 @@ cdef enum:
     MOST_RECALLED_CLOCKS = 64
 
 
+cdef inline uint64_t mix_both(uint64_t key, uint64_t first, uint64_t second) noexcept nogil:
+    """One at a time, since two small numbers that enter together can cancel."""
+    return mix_hash(mix_hash(key, first), second)
+
+
 cdef uint64_t state_key(Run* run, uint64_t key) noexcept nogil:
     """With what else prices depend on."""
     cdef Registers* registers = &run.chip.registers
     cdef size_t index
-    key = mix_hash(key + run.chip.kind, registers.matrices)
+    key = mix_both(key, run.chip.kind, registers.matrices)
     if run.meter.has_counts:
-        key = mix_hash(key + registers.counts, registers.mask[0])
+        key = mix_both(key, registers.counts, registers.mask[0])
     for index in range(run.regions.size() if run.meter.buffers_move else 0):
         key = mix_hash(key + 1, run.regions[index].address)
     return key
@@ -30,7 +35,7 @@ cdef uint64_t lag_key(uint64_t key, uint64_t used, const Reading* reading, int64
     used |= 1ULL << Pipe.S if used else 0
     for clock in range(reading.clock_count):
         if used >> clock & 1 and reading.clocks[clock] > base[0]:
-            key = mix_hash(key + clock, reading.clocks[clock] - base[0])
+            key = mix_both(key, clock, reading.clocks[clock] - base[0])
     return mix_hash(key, 2)
 
 

@@ -215,7 +215,7 @@ cdef class Session:
         if self.storage.native:
             places = self.locate([statement, other])
             error = kind.at(cause, *places[0])
-            raise error.after(kind.at("", *places[1])) if other else error
+            raise error.after(kind.at("", *places[1])) if other and kind is RaceError else error
         if statement == self.kernel.root or not statement:
             raise kind.at(cause, file, 0, f"// kernel {self.kernel.name}")
         error = statement_error(kind, cause, self.arena, statement, file)

@@ -153,7 +153,7 @@ cdef void probe_inner_loop(Probe* probe, int32_t number) noexcept nogil:
     if not key:
         probe_loop(probe, &run.program.codes[number])
         return
-    key = mix_hash(key + probe.periodic, probe.variables)
+    key = mix_hash(mix_hash(~key, probe.periodic), probe.variables)
     cdef int64_t place = look_up(&run.history, key)
     count_lookup(run, number, place >= 0)
     if place < 0:
