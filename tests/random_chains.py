@@ -3,7 +3,10 @@
 import random
 from contextlib import ExitStack
 
+import numpy as np
+
 import cce_core as cce
+from tests.tuning_kernels import text
 
 EXTENTS = (1, 2, 3, 5, 8, 13, 16, 21, 37, 70)
 
@@ -116,3 +119,90 @@ def tangled_kernel(seed):
         arrays[3][index(counters)] = arrays[0][index(counters)]
     write([])
     return b.kernel()
+
+
+class IrregularKernel:
+    """Integer nests with branches, padding, gathers, scatters, quotients, ragged ranges and running totals.
+
+    Every access is in bounds and every temporary is written first, so the result is exact for any `T` up to `ROWS`.
+    """
+
+    ROWS = 11
+
+    def __init__(self, seed):
+        self.pick = pick = random.Random(seed)
+        self.columns = n = pick.choice([4, 8, 12, 16, 24, 37, 64])
+        self.rows, self.count, self.readable = pick.choice(["T", "T", str(self.ROWS)]), 0, ["a", "b", "y", "z"]
+        shape = f"{self.ROWS}, {n}"
+        arguments = [f"{name}: int32[{shape}]" for name in self.readable] + [f"r: int32[{self.ROWS}]", f"c: int32[{n}]"]
+        body = ""
+        if pick.random() < 0.4:
+            fill = f"for (i, 0, {self.ROWS}) {{ for (j, 0, {n}) {{ t[i*{n} + j] = {self.value(1)} }} }}"
+            body = f"allocate t[int32 * {self.ROWS * n}]; {fill}"
+            self.readable.append("t")
+        body += "".join(self.nest() for _ in range(pick.choice([1, 1, 2, 3])))
+        self.kernel = text(body, "; ".join([*arguments, f"p: int32[{self.ROWS}]", f"q: int32[{n}]"]), "T")
+        data = np.random.default_rng(seed)
+        self.inputs = {name: data.integers(-9, 10, (self.ROWS, n)) for name in "abyz"}
+        self.inputs |= {"r": data.integers(-9, 10, self.ROWS), "c": data.integers(-9, 10, n)}
+        self.inputs |= {"p": data.integers(0, self.ROWS, self.ROWS), "q": data.integers(0, n, n)}
+
+    def element(self, name, row="i", column="j"):
+        return f"t[({row})*{self.columns} + ({column})]" if name == "t" else f"{name}[{row}, {column}]"
+
+    def load(self):
+        pick, n = self.pick, self.columns
+        name = pick.choice(self.readable[:2] * 3 + self.readable)
+        return pick.choice(
+            [self.element(name)] * 8
+            + [
+                "r[i]",
+                "c[j]",
+                "(i + 2*j)",
+                self.element(name, "p[i]"),
+                self.element(name, "i", "q[j]"),
+                self.element(name, "i/2"),
+                self.element(name, "i", f"j/{pick.choice([2, 4, 8])}"),
+                self.element(name, "i", f"{n - 1} - j"),
+                f"select(j > 0, {self.element(name, 'i', 'j - 1')}, {pick.choice([0, 7])})",
+                f"select(i >= 2 && j < {n - 1}, {self.element(name, 'i - 2', 'j + 1')}, 0)",
+                f"select(i == 0, 1, {self.element(name, 'i - 1')})",
+                f"select(p[i] > 2, {self.element(name, 'p[i] - 3')}, 0)",
+            ]
+        )
+
+    def value(self, depth):
+        if depth == 0:
+            return self.load()
+        a, b = self.value(depth - 1), self.value(self.pick.randrange(depth))
+        return self.pick.choice([f"({a} + {b})", f"({a} - {b})", f"max({a}, {b})", f"({a}*{b})", f"({a} + 1)"])
+
+    def condition(self):
+        on_indices = ["j <= i", "j == 0", "j > 2", "i > 0", "i == 0", "j % 2 == 0", "i + j < 9 || j > 20", "T > 3"]
+        return self.pick.choice([*on_indices, "p[i] > 4", f"{self.load()} > 0", f"{self.load()} > {self.load()}"])
+
+    def statement(self, totals, depth=2):
+        pick, value = self.pick, self.value(self.pick.randrange(3))
+        if depth and pick.random() < 0.3:
+            arms = ["".join(self.statement(totals, depth - 1) for _ in range(pick.choice([1, 1, 2]))) for _ in range(2)]
+            return f"if ({self.condition()}) {{ {arms[0]} }}" + (f" else {{ {arms[1]} }}" if pick.random() < 0.4 else "")
+        name = pick.choice(self.readable[2:])
+        places = [self.element(name)] * 6 + [self.element(name, "p[i]"), self.element(name, "i", "q[j]")]
+        place = pick.choice([*places, self.element(name, "i", "j/2"), "r[i]", "c[j]", *totals * 4])
+        term = pick.choice([value, *(f"({value} + {total})" for total in totals if total != place)])
+        updates = [f"{place} + {term}", f"max({place}, {term})"]
+        return f"{place} = {pick.choice(updates + [term] * (1 if place in totals else 4))};"
+
+    def nest(self):
+        pick, n = self.pick, self.columns
+        self.count += 1
+        totals = [f"s{self.count}[0]"] if pick.random() < 0.5 else []
+        ranges = [f"0, {n}"] * 8 + [f"1, {n - 1}", f"0, min(i + 1, {n})", f"min(i, {n}), {n} - min(i, {n})"]
+        ranges.append(f"0, min(p[i], {n})")
+        body = f"allocate s{self.count}[int32 * 1]; {totals[0]} = {pick.choice(['0', 'r[i]'])};" if totals else ""
+        for _ in range(pick.choice([1, 1, 2])):
+            statements = "".join(self.statement(totals) for _ in range(pick.choice([1, 1, 2])))
+            body += f"for (j, {pick.choice(ranges)}) {{ {statements} }}"
+        if totals and pick.random() < 0.7:
+            body += f"r[i] = {totals[0]};"
+        return f"for (i, 0, {self.rows}) {{ {body} }}"

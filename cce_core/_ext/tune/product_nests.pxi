@@ -169,6 +169,46 @@ cdef NodeId outer_terms_exist(CubeWriter* writer) noexcept nogil:
     return condition
 
 
+cdef NodeId dense_index(CubeWriter* writer, Factor* factor, NodeId x, NodeId k) noexcept nogil:
+    cdef Arena* arena = writer.stage.arena
+    if factor.by_k:
+        return plus(arena, times(arena, k, number(arena, factor.edge)), x)
+    return plus(arena, times(arena, x, number(arena, writer.product.depth)), k)
+
+
+cdef int clear_all(CubeWriter* writer, int side) except -1 nogil:
+    cdef Arena* arena = writer.stage.arena
+    cdef Range whole = Range(number(arena, 0), number(arena, writer.product.depth))
+    return clear_run(writer, side, whole, writer.product.factors[side].edge, 1, 0)
+
+
+cdef int move_to_l1(CubeWriter* writer, int side) except -1 nogil:
+    """On a chip whose transfers cannot make fractals, the vector unit does."""
+    cdef Stage* stage = &writer.stage
+    cdef Arena* arena = stage.arena
+    cdef Factor* factor = &writer.product.factors[side]
+    cdef int64_t size = factor.edge * writer.product.depth
+    cdef NodeId x = counter_named(arena, b"x"), k = counter_named(arena, b"k"), c = counter_named(arena, b"c")
+    cdef NodeId fractals = allocate_in(stage, Scope.UB, factor.tensor, b"_fractals", writer.dtype, size)
+    cdef NodeId column = counter_named(arena, b"column")
+    cdef NodeId lane = k if not factor.by_k else x, row = x if lane == k else k
+    cdef int64_t rows = writer.product.depth if factor.by_k else factor.edge
+    cdef NodeId along = plus(arena, times(arena, column, number(arena, writer.block)), lane)
+    cdef NodeId index = plus(arena, times(arena, column, number(arena, rows)), row)
+    cdef size_t first = stage.items.size()
+    put_store(
+        stage, make_load(arena, fractals, plus(arena, times(arena, index, number(arena, writer.block)), lane)),
+        make_load(arena, writer.staged[side], plus(arena, times(arena, row, number(arena, size // rows)), along)),
+    )
+    repeat(stage, first, lane, number(arena, writer.block))
+    repeat(stage, first, row, number(arena, rows))
+    repeat(stage, first, column, number(arena, size // rows // writer.block))
+    writer.staged[side] = allocate_in(stage, Scope.L1, factor.tensor, b"_l1", writer.dtype, size)
+    put_store(stage, make_load(arena, writer.staged[side], c), make_load(arena, fractals, c))
+    repeat(stage, stage.items.size() - 1, c, number(arena, size))
+    return 0
+
+
 cdef int load_factor(CubeWriter* writer, int side, NodeId steps) except -1 nogil:
     cdef Stage* stage = &writer.stage
     cdef Arena* arena = stage.arena
@@ -179,11 +219,18 @@ cdef int load_factor(CubeWriter* writer, int side, NodeId steps) except -1 nogil
     cdef Range ranges[2]
     cdef vector[NodeId] tests
     cdef size_t test
+    cdef bint is_direct = stage.flow.context.machine.cubes > 0
     writer.staged[side] = allocate_in(
-        stage, Scope.L1, factor.tensor, b"_l1", writer.dtype, factor.edge * writer.product.depth
+        stage, Scope.L1 if is_direct else Scope.UB, factor.tensor, <const char*>b"_l1" if is_direct else <const char*>b"_ub",
+        writer.dtype, factor.edge * writer.product.depth,
     )
     cdef size_t first = stage.items.size()
-    clear_tail(writer, side, steps)
+    cdef NodeId is_short = folded(stage, Op.LT, stage.windows[k].extent, number(arena, writer.product.depth))
+    if is_direct:
+        clear_tail(writer, side, steps)
+    elif factor.source.domain or not is_int_equal(arena, is_short, 0):
+        clear_all(writer, side)
+        wrap_in_branch(stage, first, 0 if factor.source.domain else is_short)
     list_conjuncts(arena, factor.source.domain, &tests)
     for level in range(1 + (factor.band >= 0)):
         axis = factor.band if level else factor.row
@@ -192,7 +239,7 @@ cdef int load_factor(CubeWriter* writer, int side, NodeId steps) except -1 nogil
             if axes_in(stage.flow, tests[test]) & only(axis):
                 narrow_range(stage, tests[test], axis, &ranges[level])
                 tests[test] = 0
-        if factor.source.domain:
+        if factor.source.domain and is_direct:
             clear_outside(writer, side, ranges[level], axis)
         stage.windows[axis].counter = plus(arena, counters[level], ranges[level].start)
         pitch = number(arena, constant_extent(stage.flow, factor.row) if level else 1)
@@ -201,8 +248,12 @@ cdef int load_factor(CubeWriter* writer, int side, NodeId steps) except -1 nogil
         present = both(arena, present, instance(stage, tests[test]))
     stage.windows[k].counter = counter_named(arena, b"k")
     cdef size_t nest = stage.items.size()
+    x = (
+        l1_index(writer, factor, x, stage.windows[k].counter)
+        if is_direct else dense_index(writer, factor, x, stage.windows[k].counter)
+    )
     put_store(
-        stage, make_load(arena, writer.staged[side], l1_index(writer, factor, x, stage.windows[k].counter)),
+        stage, make_load(arena, writer.staged[side], x),
         make_load(arena, factor.source.buffer, instance(stage, factor.source.index)),
     )
     repeat(stage, nest, stage.windows[k].counter, stage.windows[k].extent)
@@ -210,11 +261,11 @@ cdef int load_factor(CubeWriter* writer, int side, NodeId steps) except -1 nogil
         repeat(stage, nest, counters[level], folded(stage, Op.SUB, ranges[level].end, ranges[level].start))
     if present:
         loads = block_of_tail(arena, stage.items, first)
-        clear_run(writer, side, Range(zero, number(arena, writer.product.depth)), factor.edge, 1, 0)
+        clear_all(writer, side)
         stage.items.push_back(
             make_statement(arena, Op.BRANCH, stage.line, present, loads, block_of_tail(arena, stage.items, first), 0)
         )
-    return 0
+    return 0 if is_direct else move_to_l1(writer, side)
 
 
 cdef int multiply(CubeWriter* writer, NodeId total, NodeId table, NodeId steps, NodeId is_first) except -1 nogil:

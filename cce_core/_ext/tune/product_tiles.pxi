@@ -41,7 +41,7 @@ cdef bint set_depths(CubeBudget* budget, Product* product) noexcept nogil:
     cdef int64_t depth = (capacity[<int>Scope.L1] - 4 * n * copies) // (copies * width * (m + n))
     depth = min(depth, DEEPEST_TILE_BYTES // width)
     if not budget.flow.context.machine.cubes:
-        depth = min(depth, max(budget.ub_bytes - 8 * m * n, <int64_t>0) // (copies * width * (m + n)))
+        depth = min(depth, max(budget.ub_bytes - 8 * m * n, <int64_t>0) // (2 * copies * width * (m + n)))
     step = min(step, depth) // unit * unit
     if step == 0 or 4 * m * n * budget.sharers > capacity[<int>Scope.L0C]:
         return False
