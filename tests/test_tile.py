@@ -7,7 +7,7 @@ import pytest
 
 import cce_core as cce
 from cce_core import ir
-from tests.random_chains import Chain, tangled_kernel
+from tests.random_chains import Chain, IrregularKernel, tangled_kernel
 from tests.tuning_kernels import add_rms_norm, bias_relu, layer_norm, softmax, text
 
 
@@ -63,6 +63,36 @@ def test_tangled_kernels_are_refused_or_right():
             np.testing.assert_equal(cce.simulate(tiled, inputs), cce.simulate(kernel, inputs), f"seed {seed}")
             accepted += 1
     assert 80 < accepted < 320
+
+
+@pytest.mark.parametrize("first", range(0, 300, 50))
+def test_irregular_kernels_are_refused_or_right(first):
+    accepted = 0
+    for seed in range(first, first + 50):
+        case, params = IrregularKernel(seed), {"T": [11, 5, 11, 1, 11, 0][seed % 6]}
+        with suppress(cce.LoweringError):
+            tiled = cce.tile(case.kernel, [1 + (seed + axis) % 5 for axis in range(len(cce.tile_axes(case.kernel)))])
+            expected = cce.simulate(case.kernel, case.inputs, params)
+            np.testing.assert_equal(cce.simulate(tiled, case.inputs, params), expected, f"seed {seed}")
+            accepted += 1
+    assert accepted > 5
+
+
+@pytest.mark.parametrize("seed", [4, 7, 45, 172, 238, 443, 1627, 2034, 2342, *range(10, 30)])
+def test_irregular_kernels_compile(seed):
+    case, params = IrregularKernel(seed), {"T": 11}
+    built = cce.compile(case.kernel, "ascend910b", {"T": 4096})
+    expected = cce.simulate(case.kernel, case.inputs, params)
+    np.testing.assert_equal(cce.simulate(built, case.inputs, params), expected)
+
+
+def test_a_search_by_a_branch_passes_over_nan():
+    x = np.random.default_rng(0).normal(size=(6, 40)).astype("float32")
+    x[::2, 5], x[1] = np.nan, np.nan
+    kernel, inputs = text(ACCEPTED["search by a branch"]), {"x": x, "s": np.linspace(-3, 30, 40)}
+    built = cce.compile(kernel, "ascend910b")
+    assert "vcmin" in str(built)
+    np.testing.assert_equal(cce.simulate(built, inputs), cce.simulate(kernel, inputs))
 
 
 def test_a_row_too_long_for_ub_takes_passes():
@@ -151,6 +181,9 @@ ACCEPTED = {
     "scan": NESTS % f"s[i] = (s[i] + {X}); {Y} = s[i]",
     "recurrence down the rows": f"for (i, 1, 5) {{ for (j, 0, 40) {{ {Y} = y[(i - 1)*40 + j]*0.5f + {X} }} }}",
     "recurrence with a first case": NESTS % f"if (j == 0) {{ {Y} = {X} }} else {{ {Y} = y[i*40 + j - 1] + {X} }}",
+    "recurrence that skips a row": NESTS % f"if (i > 0) {{ {X} += x[(i - 1)*40 + j] }}",
+    "search by a branch": "allocate p[int32 * 1]; for (i, 0, 6) { p[0] = 77;"
+    f"for (j, 3, 37) {{ let v = {X}; if (s[i] > v) {{ p[0] = j; s[i] = v }} }} y[i] = float32(p[0]) }}",
     "start in the first trip": NESTS % f"if (j == 0) {{ s[i] = 0f }} s[i] = s[i] + {X}",
     "walked differently": NESTS % f"{Y} = {X}" + "for (j, 0, 40) { s[j] = y[j] }",
     "temporary read backwards": "allocate t[float32 * 240];"

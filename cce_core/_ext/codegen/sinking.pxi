@@ -156,7 +156,7 @@ cdef NodeId sink_buffers(Program* program, Context* context, NodeId kernel) exce
     accesses.resize(program.buffers.size())
     for index in range(<int>program.accesses.size()):
         buffer = &program.buffers[program.accesses[index].buffer]
-        if buffer.declaration and program.steps[buffer.first].end - 1 == buffer.last:
+        if buffer.declaration and buffer.scope != Scope.GM and program.steps[buffer.first].end - 1 == buffer.last:
             accesses[program.accesses[index].buffer].push_back(index)
     for index in range(<int>program.buffers.size() - 1, -1, -1):
         buffer = &program.buffers[index]

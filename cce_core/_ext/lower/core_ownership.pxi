@@ -112,7 +112,7 @@ cdef void claim_gaps(Emitter* em, Shape* shape, Operand* destination, int covere
 cdef bint cores_apart(Emitter* em, Shape* shape, Operand* destination) noexcept nogil:
     """Whether each core updates elements of its own: no address is reached twice, and the core moves the address."""
     cdef Lattice lattice
-    if has_one_writing_core(em, destination.buffer):
+    if em.has_fixed_tiles or has_one_writing_core(em, destination.buffer):  # `build` has dealt those tiles out
         return True
     if not mentions(em.arena, destination.base.expr, em.core) or not gather_steps(em, &lattice, shape, destination, 0):
         return False

@@ -282,6 +282,18 @@ cdef void add_output(Dataflow* flow, Output output) noexcept nogil:
     flow.outputs.push_back(output)
 
 
+cdef void mark_needed(Dataflow* flow, Operands operands, vector[char]* needed) noexcept nogil:
+    cdef int index
+    for index in range(operands.first, operands.end):
+        needed[0][flow.operands[index]] = True
+
+
+cdef void mark_operands(Dataflow* flow, int tensor, vector[char]* needed) noexcept nogil:
+    mark_needed(flow, flow.tensors[tensor].operands, needed)
+    if flow.tensors[tensor].initial_operand != NO_TENSOR:
+        needed[0][flow.tensors[tensor].initial_operand] = True
+
+
 cdef inline bint searches(Dataflow* flow, NodeId element) noexcept nogil:
     """Whether it is an element of a search, whose tile alone holds positions."""
     cdef int tensor = tensor_read_by(flow, element)

@@ -1,4 +1,5 @@
 # Gives a tensor of its own to each subexpression that has fewer axes than its statement, or that is used twice.
+# Drops the tensors that no output needs.
 
 cdef cppclass Factoring:
     Dataflow* flow
@@ -110,19 +111,28 @@ cdef void factor_dataflow(Dataflow* flow, Dataflow* source) noexcept nogil:
     cdef Factoring state
     cdef vector[Tensor] tensors
     cdef Output output
+    cdef vector[char] is_live
     cdef size_t index
+    cdef int which
     state.flow = flow
     reset_memo(&state.uses)
     reset_memo(&state.interleaved)
     reset_memo(&state.elements)
     begin_rewrite(flow, source)
+    is_live.assign(source.tensors.size(), False)
+    for index in range(source.outputs.size()):
+        mark_needed(source, source.outputs[index].operands, &is_live)
+    for which in range(<int>source.tensors.size() - 1, -1, -1):
+        if is_live[which]:
+            mark_operands(source, which, &is_live)
     for index in range(source.tensors.size()):
-        if source.tensors[index].kind != FETCHED:
+        if is_live[index] and source.tensors[index].kind != FETCHED:
             count_uses(&state, source.tensors[index].formula)
         elif source.tensors[index].lanes > 1:
             remember(&state.interleaved, source.tensors[index].symbol, True)
     for index in range(source.tensors.size()):
-        widen_extreme(flow, source.tensors[index], &tensors)
+        if is_live[index]:
+            widen_extreme(flow, source.tensors[index], &tensors)
     for index in range(tensors.size()):
         factor_tensor(&state, tensors[index])
     for index in range(source.outputs.size()):

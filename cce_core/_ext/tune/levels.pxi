@@ -44,18 +44,6 @@ cdef int latest_among(Levels* levels, Operands operands) noexcept nogil:
     return level
 
 
-cdef void mark_needed(Dataflow* flow, Operands operands, vector[char]* needed) noexcept nogil:
-    cdef int index
-    for index in range(operands.first, operands.end):
-        needed[0][flow.operands[index]] = True
-
-
-cdef void mark_operands(Dataflow* flow, int tensor, vector[char]* needed) noexcept nogil:
-    mark_needed(flow, flow.tensors[tensor].operands, needed)
-    if flow.tensors[tensor].initial_operand != NO_TENSOR:
-        needed[0][flow.tensors[tensor].initial_operand] = True
-
-
 cdef void find_live(Levels* levels, int without, vector[char]* live) noexcept nogil:
     """What the outputs need, but for that one and those that a cube stores, whose products count."""
     cdef Dataflow* flow = &levels.flow

@@ -242,7 +242,9 @@ cdef NodeId with_workspaces(
 
 
 cdef int read_outline(Outline* outline) except -1 nogil:
-    return list_statements(outline, at(outline.context.arena, outline.kernel).body)
+    cdef vector[NodeId] body
+    put_rewritten(outline.context.arena, at(outline.context.arena, outline.kernel).body, &body)
+    return list_statements(outline, body[0])
 
 
 cdef NodeId spilled_kernel(Outline* outline, int64_t most_bytes) except -1 nogil:

@@ -162,7 +162,9 @@ cdef NodeId first_carry(Graph* graph, NodeId* update, NodeId previous, NodeId va
     start = neutral_term(arena, op, node.dtype)
     if start and op != Op.SUB:
         if (
-            node.then in (make_binary(arena, op, previous, node.otherwise), make_binary(arena, op, node.otherwise, previous))
+            node.then in (
+                make_binary(arena, op, previous, node.otherwise), make_binary(arena, op, node.otherwise, previous)
+            )
         ):
             update[0] = node.then
     return start or neutral_term(arena, Op.ADD, node.dtype)
@@ -198,22 +200,16 @@ cdef bint read_recurrence(Reader* reader, Site* site, NodeId buffer, NodeId inde
         initial = replaced(arena, previous, variable, number(arena, 0))
         if not always_evaluates(arena, update, previous):
             return False
-        if not fixed_extent(graph, loop) and not is_written(graph, site, initial):
-            return False
     cdef NodeId carry = fresh_buffer(arena, at(arena, buffer).name, dtype_of(arena, buffer), Scope.UB, 0)
     cdef NodeId slot = replaced(arena, index, variable, number(arena, 0)), carried = make_load(arena, carry, slot)
     cdef Loops outside = without(&reader.around, loop)
     define_value(graph, &outside, site.statement, carry, slot, initial)
+    if graph.values.size() == <size_t>graph.loops[loop].first_value + 2 and not fixed_extent(graph, loop):
+        graph.values[graph.loops[loop].first_value].guard = is_positive(arena, graph.loops[loop].extent)  # its load
     graph.loops[loop].first_value = <int>graph.values.size()
     define_guarded(site, carry, slot, replaced(arena, update, previous, carried))
     define_value(graph, site.around, site.statement, buffer, index, carried)
     return True
-
-
-cdef bint is_written(Graph* graph, Site* site, NodeId load) except -1 nogil:
-    cdef Place place
-    cdef Node node = at(graph.arena, load)[0]
-    return is_affine(site, node.buffer, node.index, &place) and last_write(graph, &place) != NO_VALUE
 
 
 cdef NodeId deciding_condition(Reader* reader, Site* site, Place* place) except -1 nogil:

@@ -62,6 +62,7 @@ cdef int reading(Outline* outline, void* argument) except -1 nogil:
 
 cdef int sharing(Outline* outline, void* is_possible) except -1 nogil:
     (<bint*>is_possible)[0] = can_be_cut(outline, at(outline.context.arena, outline.kernel).body)
+    (<bint*>is_possible)[0] &= can_be_cut(outline, block_between(outline, 0, outline.statements.size()))
     return move_to_workspaces(outline)
 
 

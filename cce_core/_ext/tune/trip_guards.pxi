@@ -40,7 +40,7 @@ cdef int guard_inputs(Graph* graph) except -1 nogil:
         operand = &graph.operands[index]
         value, reader = &graph.values[operand.source], &graph.values[operand.reader]
         if not value.expression and makes_trips(graph, &reader.around, value) and not is_safe_alone(graph, operand):
-            value.guard = makes_trips(graph, &reader.around, value)
+            value.guard = both(graph.arena, value.guard, makes_trips(graph, &reader.around, value))
             if operand.node == reader.accumulator:  # its tile is stored back even after no trip
                 refuse(
                     graph.context, reader.statement,
