@@ -185,7 +185,9 @@ class IrregularKernel:
         pick, value = self.pick, self.value(self.pick.randrange(3))
         if depth and pick.random() < 0.3:
             arms = ["".join(self.statement(totals, depth - 1) for _ in range(pick.choice([1, 1, 2]))) for _ in range(2)]
-            return f"if ({self.condition()}) {{ {arms[0]} }}" + (f" else {{ {arms[1]} }}" if pick.random() < 0.4 else "")
+            return f"if ({self.condition()}) {{ {arms[0]} }}" + (
+                f" else {{ {arms[1]} }}" if pick.random() < 0.4 else ""
+            )
         name = pick.choice(self.readable[2:])
         places = [self.element(name)] * 6 + [self.element(name, "p[i]"), self.element(name, "i", "q[j]")]
         place = pick.choice([*places, self.element(name, "i", "j/2"), "r[i]", "c[j]", *totals * 4])

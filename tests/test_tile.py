@@ -78,7 +78,7 @@ def test_irregular_kernels_are_refused_or_right(first):
     assert accepted > 5
 
 
-@pytest.mark.parametrize("seed", [4, 7, 45, 172, 238, 443, 1627, 2034, 2342, *range(10, 30)])
+@pytest.mark.parametrize("seed", [4, 7, 45, 172, 238, 367, 443, 1627, 2034, 2342, *range(10, 30)])
 def test_irregular_kernels_compile(seed):
     case, params = IrregularKernel(seed), {"T": 11}
     built = cce.compile(case.kernel, "ascend910b", {"T": 4096})

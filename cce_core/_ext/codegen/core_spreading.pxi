@@ -121,7 +121,7 @@ cdef int spread_block(Spreading* spreading, int body, Cores cores, int budget, v
             put_share(program, parts[index], cores, items)
         elif not noted_trip_cycles(arena, statement):
             items.push_back(statement)
-        if op_of(arena, statement) != Op.ATTR:
+        if op_of(arena, statement) != Op.ATTR or fixes_tiles(arena, statement):
             if parts[index].is_solo:
                 keep_to_one_core(program, items, first, cores)
             first = items.size()

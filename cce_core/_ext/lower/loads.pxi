@@ -24,14 +24,16 @@ cdef bint through_windows(Emitter* em, Step* step, int covered) noexcept nogil:
     cdef bint same_rows = equals(step.operands[1].stride[0], 1) and not equals(step.shape.extent[0], 1)
     order_axes(em, &step.shape, step.operands, 2, 1)
     cdef int64_t density = window_density(em, &step.shape, &step.operands[1], covered)
-    if not density:
+    # What lies between the elements may be another core's to write.
+    cdef bint is_exact = em.core and em.machine.copies_bytes and is_written(em, step.operands[1].buffer)
+    if not density or (is_exact and density > byte_width(step.operands[1].dtype)):
         return False
     cdef Cut cut = plan_cut(em, &step.shape, 0, density)
     destination.pad_free &= same_rows or cut.axis < 0  # a cut might fall inside the destination's rows
     cdef Pieces pieces = cut_step(em, step, cut)
     while next_step(em, &pieces, step, &piece):
         # Starting early puts the elements at the destination's own lanes.
-        lead = max(residue(em, piece.operands[0].base, per_block(destination.dtype)), 0)
+        lead = 0 if is_exact else max(residue(em, piece.operands[0].base, per_block(destination.dtype)), 0)
         windows = open_windows(em, &piece, 1, covered, lead if lower_bound(em, piece.operands[1].base) >= lead else 0)
         emit_bursts(em, Fn.COPY_GM_TO_UBUF, &windows.shape, &windows.staged, &windows.outer)
         transfer = em.tally.report.instruction
