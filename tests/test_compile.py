@@ -160,6 +160,14 @@ def test_the_same_call_gives_the_same_kernel():
     assert cce.verify(NORM, cce.parse(str(first)), {"T": 3}, target=A2).ok
 
 
+def test_a_small_window_along_rows_is_written_out():
+    body = "y[n, i, j] = 0f; for (u, 0, 2) { for (v, 0, 2) { y[n, i, j] = max(y[n, i, j], x[n, 2*i + u, 2*j + v]) } }"
+    loops = f"for (n, 0, T) {{ for (i, 0, 56) {{ for (j, 0, 56) {{ {body} }} }} }}"
+    pool = text(loops, "x: float32[T, 112, 112]; y: float32[T, 56, 56]", "T")
+    built = cce.compile(pool, A2, {"T": 2048})
+    assert built.explain().roofline_ratio < 1.5 and cce.verify(pool, built, {"T": 2}).ok
+
+
 def test_explain_gives_the_schedule_and_the_distance_from_the_roofline():
     built = cce.compile(NORM, A2, {"T": 4096})
     explanation, cost = built.explain(), cce.estimate(built, {"T": 4096})

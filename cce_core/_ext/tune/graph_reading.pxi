@@ -114,6 +114,15 @@ cdef int read_trips(Reader* reader, NodeId loop, NodeId position, NodeId start, 
     return 0
 
 
+cdef bint holds_short_loop(Arena* arena, NodeId loop) noexcept nogil:
+    """And nothing else, as the rows of a window do. A reduction is known only if both are unrolled or neither is."""
+    cdef NodeId body = at(arena, loop).body
+    cdef Node* inner = at(arena, item(arena, body, 0) if count_of(arena, body) == 1 else 0)
+    if inner.op != Op.FOR or op_of(arena, inner.extent) != Op.INT or has_loop(arena, inner.body):
+        return False
+    return int_value(arena, inner.extent) <= MOST_UNROLLED
+
+
 cdef int read_digits(
     Reader* reader, NodeId loop, NodeId origin, NodeId extent, NodeId start, NodeId end
 ) except -1 nogil:
@@ -126,6 +135,7 @@ cdef int read_digits(
         end = end or simplify_exactly(reader.graph.context.facts, plus(arena, origin, extent))
     reader.has_digits |= unit > 1
     cdef bint may_unroll = (unit > 1 or reader.unrolls) and not end and not has_loop(arena, at(arena, loop).body)
+    may_unroll |= reader.unrolls and not end and holds_short_loop(arena, loop)
     while unit > 1:
         count = make_binary(arena, Op.FLOORDIV, plus(arena, extent, number(arena, unit - 1)), number(arena, unit))
         digit = fresh_var(arena, suffixed(arena, variable, b"_group"), DType.INT32)

@@ -9,7 +9,7 @@ cdef cppclass Reader:
     Graph* graph
     Loops around
     Divisions divisions
-    bint unrolls  # short innermost loops
+    bint unrolls  # short innermost loops, and a short loop around one
     bint has_digits  # a variable has been replaced by its digits, so quotients may simplify
     vector[NodeId] variables  # those that are written out
     vector[NodeId] meanings
