@@ -1,17 +1,12 @@
 """Spells the reduction of a TVM block as the loops that `compile` knows."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from itertools import product
 
 import cce_core.ir as ir
-from cce_core._ext.arith import replace
 from cce_core.ir import Expr, For, Stmt, StoreND
 
 _Tree = Stmt | list[Stmt]
-_LARGEST_WINDOW = 9
 _NARROW_FLOATS = ("float16", "bfloat16")
 
 
@@ -60,8 +55,6 @@ class Reduction:
     def _fold(self, start: StoreND, update: StoreND, name: str) -> list[Stmt]:
         """A 16-bit sum is kept in float32, as the cube keeps it."""
         value = update.value
-        if isinstance(value, ir.Max | ir.Min | ir.Add) and (terms := self._window(update)):
-            return [update.replace(value=reduce(type(value), terms, start.value))]
         is_sum = isinstance(value, ir.Add) and value.a == _element(update) and update.target not in _loads(value.b)
         if not (isinstance(value, ir.Add) and is_sum and value.dtype in _NARROW_FLOATS):
             return [start, *nested(self.inner, update)]
@@ -73,24 +66,6 @@ class Reduction:
             StoreND(total, [0], first),
             *nested(self.inner, StoreND(total, [0], element + _widened(value.b))),
             update.replace(value=ir.Cast(value.dtype, element)),
-        ]
-
-    def _window(self, update: StoreND) -> list[Expr]:
-        """The terms of a few steps that slide along rows, as in pooling. As a loop they make rows too short to use."""
-        value, sizes = update.value, [loop.extent.value for loop in self.inner if isinstance(loop.extent, ir.Int)]
-        if not self.inner or len(sizes) < len(self.inner) or math.prod(sizes) > _LARGEST_WINDOW:
-            return []
-        if not isinstance(value, ir.Binary) or value.a != _element(update) or update.target in _loads(value.b):
-            return []
-        if isinstance(value.b, ir.Select) or (isinstance(value, ir.Add) and value.dtype in _NARROW_FLOATS):
-            return []  # padding is filled once for a loop, but would be for each term
-        sliding = {loop.var for loop in (*self.outer[-1:], self.inner[-1])}
-        loads = [node for node in ir.walk(value.b) if isinstance(node, ir.LoadND)]
-        if len(sliding) < 2 or not any(sliding <= set(ir.walk(load.indices[-1])) for load in loads):
-            return []
-        return [
-            replace(value.b, [(loop.var, loop.start + step) for loop, step in zip(self.inner, point, strict=True)])
-            for point in product(*map(range, sizes))
         ]
 
     def _search(self, name: str) -> list[Stmt] | None:
