@@ -16,6 +16,7 @@ import cce_core as cce
 from bench.published import read
 from bench.tables import table_row
 from cce_core.target import TARGETS
+from tests.built_checks import without_each_sync
 from tests.corpus import ROOT
 from tests.operator_sets import BATCHED, OF_CORPUS, PRODUCT_SIZES
 from tests.random_products import RandomProduct, nest, on_cubes, verify_product
@@ -54,7 +55,9 @@ def library(_: argparse.Namespace) -> bool:
 
 
 def without_each_call(built: cce.Built) -> Iterator[tuple[str, str, cce.Kernel]]:
+    """One call alone may be caught only for leaving a count uneven. Without a whole pair, only a race gives it away."""
     lines = str(built).splitlines()
+    yield from (("pairs", f"pair {number}", mutant) for number, mutant in enumerate(without_each_sync(built)))
     for number, line in enumerate(lines):
         if kind := CALLS.get(line.strip().partition("(")[0]):
             yield kind, f"line {number + 1}: {line.strip()}", cce.parse("\n".join(lines[:number] + lines[number + 1 :]))
@@ -83,7 +86,8 @@ def mutate(_: argparse.Namespace) -> bool:
 
 
 def print_tally(name: str, tally: Counter[str]) -> None:
-    caught = {f"{kind.title()} caught": f"{tally[f'{kind} caught']} of {tally[kind]}" for kind in ("flags", "signals")}
+    labels = {"flags": "Flags caught", "signals": "Signals caught", "pairs": "Whole pairs and barriers caught"}
+    caught = {label: f"{tally[f'{kind} caught']} of {tally[kind]}" for kind, label in labels.items()}
     table_row({"Operator": name} | caught)
 
 

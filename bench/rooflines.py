@@ -19,23 +19,33 @@ import numpy as np
 
 import cce_core as cce
 from bench.tables import table_row
+from cce_core.building.explaining import ProductSchedule, Schedule
 from tests.operator_sets import OF_CORPUS, UNSEEN, Listed
 
 TARGET = "ascend910b"
 TILINGS = 250  # at most; each is tried with every choice of the other settings
 CORES, PARTS = (16, 32, 40, 48), (1, 2, 6, 24, 48)
 LEAST_TILE, LARGEST_TILE = 2**9, 2**17  # in points; below, a transfer's start outweighs its bytes; above, nothing fits
-PRICING_STEPS = 10**8
 
 
 def microseconds(built: cce.Built, params: dict[str, int]) -> float:
-    return cce.estimate(built, params, max_steps=PRICING_STEPS).microseconds
+    return cce.estimate(built, params).microseconds
 
 
 def summarise(label: str, ratios: dict[str, list[float]]) -> None:
     for name, each in ratios.items():
         figures = {"Geometric mean": f"{geometric_mean(each):.2f}", "Worst": f"{max(each):.2f}"}
         table_row({label: name, "Operators": len(each)} | figures)
+
+
+def in_short(schedule: Schedule | ProductSchedule | None) -> str:
+    if schedule is None:
+        return "as written"
+    facts = [" ".join(f"{axis}={size}" for axis, size in schedule.tiles.items())]
+    facts += [f"{schedule.parts} parts"] * (schedule.parts > 1)
+    if isinstance(schedule, ProductSchedule):
+        return ", ".join([f"cube {facts[0]}", *facts[1:], schedule.finish])
+    return ", ".join(facts + ["whole rows"] * bool(schedule.whole_rows))
 
 
 def ratios(operators: Iterable[Listed]) -> None:
@@ -52,7 +62,6 @@ def ratios(operators: Iterable[Listed]) -> None:
             left_out.append({"Not priced": f"`{operator.name}`", "Because": str(refusal).splitlines()[0]})
             continue
         groups[operator.group].append(spent / operator.roofline_microseconds)
-        schedules = [str(each or "as written").partition("; where")[0] for each in explanation.schedules]
         table_row(
             {
                 "Operator": f"`{operator.name}`",
@@ -60,9 +69,7 @@ def ratios(operators: Iterable[Listed]) -> None:
                 "Ratio": f"{groups[operator.group][-1]:.2f}",
                 "Busiest pipe": explanation.busiest_pipe,
                 "Cores": explanation.estimate and explanation.estimate.cores,
-                "Schedule": ", then ".join(schedules)
-                .replace("tiles of ", "")
-                .replace(", joined through the workspace", ""),
+                "Schedule": "; ".join(map(in_short, explanation.schedules)),
                 "Compiled in": f"{min(seconds) * 1e3:.0f} ms",
             }
         )
