@@ -94,6 +94,13 @@ def test_few_cores_start_for_a_small_problem(name):
     assert cce.estimate(compiled_large(name), {"T": 2}).cores <= 4
 
 
+@pytest.mark.parametrize("name", ["rms norm", "mean squared error", "cache write with padding", "heads to the front"])
+def test_a_kernel_serves_a_smaller_problem_nearly_as_well_as_a_fresh_one(name):
+    small = {"T": 4096 // 64}
+    fresh = cce.compile(OPERATORS[name].kernel(2048), A2, small)
+    assert cce.estimate(compiled_large(name), small).latency <= 1.5 * cce.estimate(fresh, small).latency
+
+
 @pytest.mark.parametrize("name", sorted(OPERATORS.keys() - {"rows of any length"}))  # which does, between its passes
 def test_no_loop_waits_for_all_pipes(name):
     assert not any("PIPE_ALL" in str(node) for node in walk(compiled_large(name).body) if isinstance(node, For))

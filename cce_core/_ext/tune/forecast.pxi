@@ -283,7 +283,8 @@ cdef double units_in(Forecaster* forecaster, int position) noexcept nogil:
 cdef inline double time_alone(Forecaster* forecaster, const Work* work, double slowdown) noexcept nogil:
     """For one core to do all the work, with its transfers slowed by others."""
     if forecaster.double_buffer:
-        return max(work.vector, slowdown * max(work.loads, work.stores))
+        # A copy is loaded again only after its use, so each of the two waits out a load's latency for every tile.
+        return max(work.vector, slowdown * max(work.loads, work.stores), (work.vector + work.loads + work.waits) / 2)
     return work.vector + slowdown * (work.loads + work.stores) + work.waits
 
 

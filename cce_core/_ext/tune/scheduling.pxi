@@ -103,6 +103,16 @@ cdef Forecast forecast_at(
     return candidate.forecast
 
 
+cdef Forecast usual_forecast_at(
+    Outline* outline, Phase* phase, const Setting* setting, Schedule schedule, double scale
+) except * nogil:
+    """Parts do not get fewer with the work, so they start the cores that they would at the typical size."""
+    cdef Forecast found = forecast_at(outline, phase, setting, schedule, scale)
+    cdef int cores = forecast_at(outline, phase, setting, schedule, 1).cores if schedule.parts > 1 else 0
+    found.cycles += max(cores - found.cores, 0) * outline.context.machine.prices.launch_per_core
+    return found
+
+
 cdef int add_small_version(Outline* outline, Phase* phase, const Setting* setting, Choice* choice) except -1 nogil:
     """If the usual schedule would leave cores idle on a small problem, and another would not."""
     cdef vector[Candidate] found
@@ -111,7 +121,7 @@ cdef int add_small_version(Outline* outline, Phase* phase, const Setting* settin
     choice.threshold = 0
     if axis < 0 or typical(outline, phase.flow.axes[axis].extent, setting.values) == 1:
         return 0
-    cdef Forecast usual = forecast_at(outline, phase, setting, choice.usual, scale)
+    cdef Forecast usual = usual_forecast_at(outline, phase, setting, choice.usual, scale)
     if usual.cycles <= VERSION_GAIN * usual.floor:
         return 0
     propose(outline, phase, setting, scale, False, &found)
@@ -119,7 +129,7 @@ cdef int add_small_version(Outline* outline, Phase* phase, const Setting* settin
         return 0
     choice.small = found[0].schedule
     while 2 * scale < 1:
-        usual = forecast_at(outline, phase, setting, choice.usual, 2 * scale)
+        usual = usual_forecast_at(outline, phase, setting, choice.usual, 2 * scale)
         if usual.cycles <= forecast_at(outline, phase, setting, choice.small, 2 * scale).cycles:
             break
         scale *= 2
