@@ -103,13 +103,19 @@ cdef Forecast forecast_at(
     return candidate.forecast
 
 
-cdef Forecast usual_forecast_at(
-    Outline* outline, Phase* phase, const Setting* setting, Schedule schedule, double scale
+cdef Forecast forecast_elsewhere(
+    Outline* outline, Phase* phase, const Setting* setting, Schedule schedule, double written_for, double scale
 ) except * nogil:
-    """Parts do not get fewer with the work, so they start the cores that they would at the typical size."""
+    """The count of parts does not follow the work, so neither does that of the cores which they start."""
+    cdef const Prices* prices = &outline.context.machine.prices
     cdef Forecast found = forecast_at(outline, phase, setting, schedule, scale)
-    cdef int cores = forecast_at(outline, phase, setting, schedule, 1).cores if schedule.parts > 1 else 0
-    found.cycles += max(cores - found.cores, 0) * outline.context.machine.prices.launch_per_core
+    if schedule.parts == 1:
+        return found
+    cdef int cores = forecast_at(outline, phase, setting, schedule, written_for).cores
+    found.cycles = max(
+        found.cycles + (cores - found.cores) * prices.launch_per_core,
+        prices.launch + cores * prices.launch_per_core + found.busiest_core * found.cores / cores,
+    )
     return found
 
 
@@ -121,7 +127,7 @@ cdef int add_small_version(Outline* outline, Phase* phase, const Setting* settin
     choice.threshold = 0
     if axis < 0 or typical(outline, phase.flow.axes[axis].extent, setting.values) == 1:
         return 0
-    cdef Forecast usual = usual_forecast_at(outline, phase, setting, choice.usual, scale)
+    cdef Forecast small, usual = forecast_elsewhere(outline, phase, setting, choice.usual, 1, scale)
     if usual.cycles <= VERSION_GAIN * usual.floor:
         return 0
     propose(outline, phase, setting, scale, False, &found)
@@ -129,8 +135,9 @@ cdef int add_small_version(Outline* outline, Phase* phase, const Setting* settin
         return 0
     choice.small = found[0].schedule
     while 2 * scale < 1:
-        usual = usual_forecast_at(outline, phase, setting, choice.usual, 2 * scale)
-        if usual.cycles <= forecast_at(outline, phase, setting, choice.small, 2 * scale).cycles:
+        usual = forecast_elsewhere(outline, phase, setting, choice.usual, 1, 2 * scale)
+        small = forecast_elsewhere(outline, phase, setting, choice.small, 1.0 / SMALL_SHARE, 2 * scale)
+        if usual.cycles <= small.cycles:
             break
         scale *= 2
     choice.threshold = (
