@@ -34,7 +34,7 @@ cdef struct Tensor:
     NodeId formula
     NodeId initial
     NodeId guard  # on the parameters; the tile is made only if it holds
-    NodeId fill  # outside the source's domain
+    NodeId fill  # outside the source's domain, which a computed tensor may have too
     Transfer source
     Loops layout  # the axes of its tile, outermost first
     Loops nest  # those that its statement walks

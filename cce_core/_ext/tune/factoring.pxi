@@ -68,6 +68,25 @@ cdef NodeId name_within(Dataflow* flow, NodeId formula, NodeId otherwise) noexce
     return name or otherwise
 
 
+cdef bint is_bordered(Factoring* state, NodeId part, Tensor* owner) noexcept nogil:
+    """Whether it is a constant outside a box of positions. It is then cheapest to compute it all and mend the edges."""
+    cdef Arena* arena = state.flow.arena
+    cdef Node* node = at(arena, part)
+    if node.op != Op.SELECT or not is_literal(arena, node.otherwise) or may_fault(arena, node.condition):
+        return False
+    if op_of(arena, node.condition) != Op.AND and not (owner.kind == REDUCED and owner.nest.count > 2):
+        return False
+    return at(arena, node.then).uses & USES_LOAD and not has_remainder(arena, node.condition)
+
+
+cdef bint has_remainder(Arena* arena, NodeId tree) noexcept nogil:
+    cdef int index
+    for index in range(0 if is_leaf(arena, tree) else child_count(arena, tree)):
+        if has_remainder(arena, child(arena, tree, index)):
+            return True
+    return is_division(op_of(arena, tree))
+
+
 cdef NodeId factored(Factoring* state, NodeId part, Tensor* owner, AxisSet axes) noexcept nogil:
     cdef Dataflow* flow = state.flow
     if not can_stand_alone(state, part, owner):
@@ -76,12 +95,17 @@ cdef NodeId factored(Factoring* state, NodeId part, Tensor* owner, AxisSet axes)
         return recall(&state.elements, part)
     cdef AxisSet own = axes_in(flow, renamed(state, part))
     cdef NodeId formula = factored_inside(state, part, owner, own)
-    if own == axes and recall(&state.uses, part) < 2:
+    cdef bint has_border = is_bordered(state, part, owner)
+    if own == axes and recall(&state.uses, part) < 2 and not has_border:
         return formula
     cdef NodeId name = name_within(flow, formula, at(flow.arena, owner.symbol).name)
-    cdef NodeId element = add_tensor(
-        flow, new_tensor(flow, COMPUTED, owner.statement, name, dtype_of(flow.arena, part), formula, owner.nest)
+    cdef Tensor tensor = new_tensor(
+        flow, COMPUTED, owner.statement, name, dtype_of(flow.arena, part), formula, owner.nest
     )
+    cdef Node choice = at(flow.arena, formula)[0]
+    if has_border:
+        tensor.formula, tensor.source.domain, tensor.fill = choice.then, choice.condition, choice.otherwise
+    cdef NodeId element = add_tensor(flow, tensor)
     remember(&state.elements, part, element)
     return element
 

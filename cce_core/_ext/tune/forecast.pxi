@@ -34,6 +34,7 @@ cdef cppclass Forecaster:
     vector[Walk] stores
     vector[int64_t] changes  # in the bytes in use, by action
     vector[int64_t] trip_cycles  # by action, for each outermost parallel loop
+    vector[int64_t] noted  # those that the kernel was written with, if it was for other sizes
 
 
 cdef void begin_forecasts(Forecaster* forecaster, Dataflow* flow) noexcept nogil:
@@ -175,7 +176,6 @@ cdef void add_transfer(
     if machine.has_paths:
         time = volume / (machine.prices.dma_bytes_per_cycle if loads else machine.paths.store_bytes_per_cycle)
         time = max(time, max(<double>machine.prices.dma_issue, bursts * machine.prices.dma_burst))
-        work.waits += machine.paths.load_latency / 2 if loads else machine.paths.store_latency
     else:
         time = (
             machine.prices.dma_issue + bursts * machine.prices.dma_burst + volume / machine.prices.dma_bytes_per_cycle
@@ -234,6 +234,13 @@ cdef inline void add_scaled(Work* total, const Work* part, double factor) noexce
     total.tiles += factor * part.tiles
 
 
+cdef inline void add_latencies(Forecaster* forecaster, Work* work) noexcept nogil:
+    """A tile's transfers in each direction are waited for together."""
+    if forecaster.machine.has_paths:
+        work.waits += forecaster.machine.paths.load_latency * (work.loads > 0)
+        work.waits += forecaster.machine.paths.store_latency * (work.stores > 0)
+
+
 cdef double trips_of(Forecaster* forecaster, Action loop) noexcept nogil:
     if loop.verb == VISIT_LAST:
         return 1
@@ -246,7 +253,7 @@ cdef void add_loop_work(Forecaster* forecaster, int position, Work* work) noexce
     cdef int axis = loop.subject
     cdef double size = forecaster.plan.tiling.sizes[axis], trips = trips_of(forecaster, loop)
     cdef double computed = forecaster.computed[axis], moved = forecaster.moved[axis]
-    cdef Work trip = Work(0, 0, 0, 0, 0, 0)
+    cdef Work own = Work(0, 0, 0, 0, 0, 0), trip = own
     forecaster.moved[axis] = (
         forecaster.extents[axis] / ceil(forecaster.extents[axis] / size) if loop.verb == WALK else 1
     )
@@ -259,8 +266,10 @@ cdef void add_loop_work(Forecaster* forecaster, int position, Work* work) noexce
         if inner.end:
             add_loop_work(forecaster, position, &trip)
         else:
-            add_action(forecaster, inner, &trip)
+            add_action(forecaster, inner, &own)
         position = inner.end or position + 1
+    add_latencies(forecaster, &own)
+    add_scaled(&trip, &own, 1)
     trip.tiles = trip.tiles or 1
     forecaster.computed[axis], forecaster.moved[axis] = computed, moved
     add_scaled(work, &trip, trips)
@@ -283,8 +292,11 @@ cdef double units_in(Forecaster* forecaster, int position) noexcept nogil:
 cdef inline double time_alone(Forecaster* forecaster, const Work* work, double slowdown) noexcept nogil:
     """For one core to do all the work, with its transfers slowed by others."""
     if forecaster.double_buffer:
-        # A copy is loaded again only after its use, so each of the two waits out a load's latency for every tile.
-        return max(work.vector, slowdown * max(work.loads, work.stores), (work.vector + work.loads + work.waits) / 2)
+        # A copy is loaded again only after its use, so each of the two waits out the latencies for every tile.
+        return max(
+            work.vector, slowdown * max(work.loads, work.stores),
+            ((work.vector or work.stores) + work.loads + work.waits) / 2,
+        )
     return work.vector + slowdown * (work.loads + work.stores) + work.waits
 
 
@@ -327,12 +339,15 @@ cdef Forecast forecast(Forecaster* forecaster) noexcept nogil:
             units = units_in(forecaster, position)
         elif action.verb != END_STAGE:
             add_action(forecaster, action, &work)
+            add_latencies(forecaster, &work)
         elif position + 1 < <int>plan.actions.size():
             result.busiest_core += STAGE_CYCLES
         forecaster.trip_cycles[position] = (
             <int64_t>min(time_alone(forecaster, &work, 1) / units + 1, 1e9) * action.is_parallel
         )
-        cores = cores_worth_starting(machine, units, forecaster.trip_cycles[position])
+        cores = cores_worth_starting(
+            machine, units, forecaster.trip_cycles[position] if forecaster.noted.empty() else forecaster.noted[position]
+        )
         slowdown, result.cores = slowdown_among(forecaster, cores), max(result.cores, <int>cores)
         whole = work.vector + slowdown * (work.loads + work.stores) + work.waits
         result.busiest_core += time_alone(forecaster, &work, slowdown) * ceil(units / cores) / units

@@ -27,6 +27,9 @@ cdef double operation_price(const Machine* machine, Node* node, double* instruct
     if node.op == Op.CALL and node.mode in (Fn.RSQRT, Fn.REC):
         instructions[0] = 3
         return 1 + machine.repeat_price[<int>Fn.VEXP] + machine.repeat_price[<int>Fn.VDIV]
+    if node.op == Op.CALL and has_trait(node.mode, Trait.SEARCHES):
+        instructions[0] = EXPANSION_LENGTH
+        return 2
     if is_division(node.op):
         return machine.repeat_price[<int>Fn.VDIV]
     if node.op == Op.SELECT or Op.EQ <= node.op <= Op.GE:
@@ -64,6 +67,8 @@ cdef int add_cost(Dataflow* flow, Tensor* owner, NodeId formula, FormulaCost* co
     cost.cycles += operation_price(flow.context.machine, node, &instructions) * width / REPEAT_BYTES
     cost.instructions += instructions
     cost.width = max(cost.width, width)
+    if node.uses & USES_ARG_EXTREME:
+        return max(most, 1)
     return max(most, 3 if instructions > 4 else 2 if instructions > 2 else 1)
 
 

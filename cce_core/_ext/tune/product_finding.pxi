@@ -33,6 +33,8 @@ cdef NodeId defined_by(Dataflow* flow, NodeId formula) noexcept nogil:
     cdef int which = tensor_read_by(flow, formula)
     if which == NO_TENSOR or flow.tensors[which].kind != COMPUTED or flow.tensors[which].lanes > 1:
         return formula
+    if flow.tensors[which].fill:
+        return formula
     if flow.tensors[which].guard or dtype_of(flow.arena, flow.tensors[which].formula) != dtype_of(flow.arena, formula):
         return formula
     return defined_by(flow, flow.tensors[which].formula)
@@ -62,7 +64,13 @@ cdef bint find_factors(Dataflow* flow, Tensor* tensor, NodeId* factors) noexcept
         return False
     if node.dtype != dtype_of(arena, own) or dtype_of(arena, tensor.initial) != node.dtype:
         return False
-    node = at(arena, defined_by(flow, node.right if node.left == own else node.left))[0]
+    cdef NodeId term = defined_by(flow, node.right if node.left == own else node.left)
+    cdef int bordered = tensor_read_by(flow, term)
+    if bordered != NO_TENSOR and flow.tensors[bordered].kind == COMPUTED and flow.tensors[bordered].fill:
+        term = make_select(
+            arena, flow.tensors[bordered].source.domain, flow.tensors[bordered].formula, flow.tensors[bordered].fill
+        )
+    node = at(arena, term)[0]
     if node.op == Op.SELECT and node.otherwise == neutral_term(arena, Op.ADD, node.dtype):
         skipped, node = node.condition, at(arena, defined_by(flow, node.then))[0]
     if node.op == Op.CAST and node.dtype == DType.FLOAT32 and byte_width(dtype_of(arena, node.operand)) == 2:

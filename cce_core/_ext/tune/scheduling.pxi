@@ -92,31 +92,19 @@ cdef int propose(
 
 
 cdef Forecast forecast_at(
-    Outline* outline, Phase* phase, const Setting* setting, Schedule schedule, double scale
-) except * nogil:
-    cdef Search search
-    cdef Dataflow spare
-    cdef Candidate candidate
-    candidate.schedule, candidate.double_buffer = schedule, setting.double_buffer
-    open_search(outline, &search, flow_for(outline, phase, schedule.parts, &spare), setting, scale)
-    assess(&search, &candidate)
-    return candidate.forecast
-
-
-cdef Forecast forecast_elsewhere(
     Outline* outline, Phase* phase, const Setting* setting, Schedule schedule, double written_for, double scale
 ) except * nogil:
-    """The count of parts does not follow the work, so neither does that of the cores which they start."""
-    cdef const Prices* prices = &outline.context.machine.prices
-    cdef Forecast found = forecast_at(outline, phase, setting, schedule, scale)
-    if schedule.parts == 1:
-        return found
-    cdef int cores = forecast_at(outline, phase, setting, schedule, written_for).cores
-    found.cycles = max(
-        found.cycles + (cores - found.cores) * prices.launch_per_core,
-        prices.launch + cores * prices.launch_per_core + found.busiest_core * found.cores / cores,
-    )
-    return found
+    cdef Search before, search
+    cdef Dataflow spare
+    cdef Dataflow* flow = flow_for(outline, phase, schedule.parts, &spare)
+    cdef Candidate candidate
+    candidate.schedule, candidate.double_buffer = schedule, setting.double_buffer
+    open_search(outline, &before, flow, setting, written_for)
+    assess(&before, &candidate)
+    open_search(outline, &search, flow, setting, scale)
+    search.forecaster.noted = before.forecaster.trip_cycles
+    assess(&search, &candidate)
+    return candidate.forecast
 
 
 cdef int add_small_version(Outline* outline, Phase* phase, const Setting* setting, Choice* choice) except -1 nogil:
@@ -127,16 +115,16 @@ cdef int add_small_version(Outline* outline, Phase* phase, const Setting* settin
     choice.threshold = 0
     if axis < 0 or typical(outline, phase.flow.axes[axis].extent, setting.values) == 1:
         return 0
-    cdef Forecast small, usual = forecast_elsewhere(outline, phase, setting, choice.usual, 1, scale)
-    if usual.cycles <= VERSION_GAIN * usual.floor:
+    cdef Forecast small, usual = forecast_at(outline, phase, setting, choice.usual, 1, scale)
+    if usual.cycles <= VERSION_GAIN * usual.floor and usual.cores < outline.context.machine.cores // 2:
         return 0
     propose(outline, phase, setting, scale, False, &found)
     if found.empty() or usual.cycles <= VERSION_GAIN * found[0].forecast.cycles:
         return 0
     choice.small = found[0].schedule
     while 2 * scale < 1:
-        usual = forecast_elsewhere(outline, phase, setting, choice.usual, 1, 2 * scale)
-        small = forecast_elsewhere(outline, phase, setting, choice.small, 1.0 / SMALL_SHARE, 2 * scale)
+        usual = forecast_at(outline, phase, setting, choice.usual, 1, 2 * scale)
+        small = forecast_at(outline, phase, setting, choice.small, 1.0 / SMALL_SHARE, 2 * scale)
         if usual.cycles <= small.cycles:
             break
         scale *= 2

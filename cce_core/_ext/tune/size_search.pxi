@@ -31,9 +31,10 @@ cdef void list_sizes(Search* search, int axis, vector[int64_t]* sizes) noexcept 
     cdef int rank = 0
     cdef size_t index
     for index in range(flow.tensors.size()):
-        rank = max(rank, flow.tensors[index].layout.count)
+        if position_of(&flow.tensors[index].layout, <int>flow.axes.size() - 1) < 0 or flow.parted < 0:
+            rank = max(rank, flow.tensors[index].layout.count if not flow.tensors[index].is_partial else 0)
     for index in range(flow.tensors.size()):
-        if innermost(&flow.tensors[index].layout) == axis and flow.tensors[index].layout.count >= min(rank, 2):
+        if innermost(&flow.tensors[index].layout) == axis and flow.tensors[index].layout.count == rank:
             if not flow.tensors[index].is_partial and flow.tensors[index].kind != REDUCED:
                 unit = max(unit, 16, BLOCK_BYTES // byte_width(dtype_of(flow.arena, flow.tensors[index].symbol)))
     while sizes.empty() or sizes.back() < longest:

@@ -265,6 +265,8 @@ cdef int make_tile(Stage* stage, int which) except -1 nogil:
         scan_tile(stage, which)
     else:
         compute_tile(stage, which)
+        if tensor.fill:
+            fill_tile(stage, which)
     wrap_in_branch(stage, first, tensor.guard)
     return 0
 
