@@ -71,7 +71,9 @@ cdef void survey_statement(Run* run, PartSurvey* survey, int32_t number, int dep
             run.history.bound[code.a] = survey.part
         else:
             survey.pending.push_back(code.c)
-        # What stands outside all its loops and branches may be read after it.
+        # What stands outside all its loops and branches may be read after it, by a core that has not yet run it.
+        if code.kind == Kind.ALLOCATE and not (value.variables or run.meter.is_mixed):
+            return
         if not (value.loads or (depth and value.variables & survey.inner)):
             survey.settings.push_back(number)
 

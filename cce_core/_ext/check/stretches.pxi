@@ -19,9 +19,8 @@ cdef struct Probe:
     int depth
     uint64_t fingerprint
     int64_t number
-    const Code* within  # the loop whose own fingerprint this is, or NULL
-    uint64_t inner  # the variables of that loop and those in it
-    vector[int32_t]* inputs  # of that loop, as they are met. How they came about is for the probe outside to note
+    const Part* within  # the part whose own fingerprint this is, or NULL
+    vector[int32_t]* inputs  # of that part, as they are met. How they came about is for the probe outside to note
 
 
 cdef inline void note(Probe* probe, int64_t fact) noexcept nogil:
@@ -29,9 +28,15 @@ cdef inline void note(Probe* probe, int64_t fact) noexcept nogil:
 
 
 cdef inline bint is_input(const Probe* probe, const Code* code) noexcept nogil:
-    if not probe.within:
-        return False
-    return not code.variables & probe.inner or (code.kind == Kind.VARIABLE and code.a < probe.within.a)
+    cdef const Part* part = probe.within
+    cdef int index
+    if not part or not code.variables & part.inner:
+        return part != NULL
+    # A variable from outside may share its bit with one inside.
+    for index in range(part.inputs if code.kind == Kind.VARIABLE else 0):
+        if &probe.run.program.codes[probe.run.history.codes[part.first + part.settings + index]] == code:
+            return True
+    return False
 
 
 cdef void meet_input(Probe* probe, int32_t number) noexcept nogil:
@@ -124,18 +129,27 @@ cdef void probe_loop(Probe* probe, const Code* loop) noexcept nogil:
             probe_iterations(probe, loop, at - stretch.period, stretch.period)
 
 
+cdef void probe_afresh(Probe* probe, int32_t number) noexcept nogil:
+    cdef const Code* code = &probe.run.program.codes[number]
+    cdef int index
+    if code.kind == Kind.LOOP:
+        probe_loop(probe, code)
+        return
+    for index in range(code.b):
+        probe_statement(probe, probe.run.program.items[code.a + index])
+
+
 cdef int64_t record_probe(Probe* outer, int32_t number, uint64_t key) noexcept nogil:
-    """Returns where the loop's fingerprint is kept, followed by a count and the inputs that it met."""
+    """Returns where the part's fingerprint is kept, followed by a count and the inputs that it met."""
     cdef Run* run = outer.run
     cdef vector[int32_t] inputs
     cdef size_t index
     run.probes += 1
     cdef Probe probe = Probe(
-        run, outer.variables, outer.periodic, 0, 0, run.probes, &run.program.codes[number],
-        run.history.parts[number].inner, &inputs,
+        run, outer.variables, outer.periodic, 0, 0, run.probes, &run.history.parts[number], &inputs
     )
     run.history.depth += 1
-    probe_loop(&probe, probe.within)
+    probe_afresh(&probe, number)
     run.history.depth -= 1
     cdef int64_t place = run.history.words.size()
     run.history.words.push_back(probe.fingerprint)
@@ -146,12 +160,12 @@ cdef int64_t record_probe(Probe* outer, int32_t number, uint64_t key) noexcept n
     return place
 
 
-cdef void probe_inner_loop(Probe* probe, int32_t number) noexcept nogil:
+cdef void probe_part(Probe* probe, int32_t number) noexcept nogil:
     cdef Run* run = probe.run
     cdef uint64_t key = input_key(run, number) if run.history.depth < DEEPEST_PART and has_room(run) else 0
     cdef int64_t index
     if not key:
-        probe_loop(probe, &run.program.codes[number])
+        probe_afresh(probe, number)
         return
     key = mix_hash(mix_hash(~key, probe.periodic), probe.variables)
     cdef int64_t place = look_up(&run.history, key)
@@ -173,11 +187,8 @@ cdef void probe_statement(Probe* probe, int32_t number) noexcept nogil:
     if not code.variables & probe.variables:
         return
     run.chip.statement = code.node or run.chip.statement
-    if code.kind == Kind.SEQUENCE:
-        for index in range(code.b):
-            probe_statement(probe, run.program.items[code.a + index])
-    elif code.kind == Kind.LOOP:
-        probe_inner_loop(probe, number)
+    if code.kind == Kind.SEQUENCE or code.kind == Kind.LOOP:
+        probe_part(probe, number)
     elif code.kind == Kind.BRANCH:
         probe_statement(probe, code.b if note_value(probe, code.a) else code.c)
     elif code.kind == Kind.REQUIRE:
@@ -192,7 +203,7 @@ cdef void probe_statement(Probe* probe, int32_t number) noexcept nogil:
 
 cdef uint64_t fingerprint(Run* run, const Code* loop, int64_t first, int64_t period) noexcept nogil:
     run.probes += 1
-    cdef Probe probe = Probe(run, variable_bit(loop.a), period > 1, 0, 0, run.probes, NULL, 0, NULL)
+    cdef Probe probe = Probe(run, variable_bit(loop.a), period > 1, 0, 0, run.probes, NULL, NULL)
     probe_iterations(&probe, loop, first, period)
     return probe.fingerprint
 
