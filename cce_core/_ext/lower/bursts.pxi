@@ -159,19 +159,19 @@ cdef void emit_folded(Emitter* em, Step* step, bint guarded) noexcept nogil:
     begin_if(em, folding.legal)
     cdef size_t depth = em.frames.size()
     cdef int axis
-    cdef int64_t first
+    cdef int64_t first, most_bursts = em.machine.limits.bursts
     cdef Step rows, part
     cdef Parts parts
     for axis in range(step.shape.rank - 1, 0, -1):
         if axis != folding.axis:
             pin(em, &step.shape, step.operands, 2, axis)
-    if not folding.axis:
-        put_copy(em, step, 0)
-    if folding.axis:
+    if not folding.axis or (folding.period == 1 and most(em, step.shape.extent[folding.axis]) <= most_bursts):
+        put_copy(em, step, folding.axis)
+    else:
         for first in range(folding.period):
             rows = every_nth(em, step, folding.axis, first, folding.period) if folding.period > 1 else step[0]
             if when(em, at_least(em, rows.shape.extent[folding.axis], 1) if folding.period > 1 else ALWAYS):
-                parts = split(rows.shape.extent[folding.axis], em.machine.limits.bursts)
+                parts = split(rows.shape.extent[folding.axis], most_bursts)
                 while next_part(em, &parts):
                     part = slice_of(em, &rows, folding.axis, parts.start, parts.length)
                     put_copy(em, &part, folding.axis)
@@ -184,10 +184,11 @@ cdef void emit_bursts(Emitter* em, int fn, Shape* shape, Operand* destination, O
 
     So they are in GM, unless the machine copies bytes.
     """
-    cdef Step part, step = copy_step(shape, destination, source)
+    cdef Step part, step
+    start_step(&step, fn, shape, destination)
+    add_operand(&step, source)
     cdef int64_t longest = em.machine.limits.burst_length
     cdef Parts parts
-    step.fn = fn
     merge_axes(em, &step.shape, step.operands, 2)
     describe(em, b"bursts", fn)
     if longest * BLOCK_BYTES >= max(em.machine.capacity[<int>Scope.UB], em.machine.capacity[<int>Scope.L1]):

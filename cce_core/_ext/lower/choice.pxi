@@ -50,3 +50,14 @@ cdef void consider(Emitter* em, Choice* best, Step* step, Method method, int var
     cdef double cycles = discard(em, &trial)
     if applies and (not best.method or cycles < best.cycles):
         best[0] = Choice(method, variant, cycles)
+
+
+cdef bint emit_if_cheap(Emitter* em, Step* step, Method method, double limit) noexcept nogil:
+    """Emit the favourite without pricing it first. It is taken back if it costs more, or gives up the other cores."""
+    cdef Step copy = step[0]
+    cdef Trial trial = begin_trial(em, False)
+    if method(em, &copy, 0) and em.tally.one_core == trial.tally.one_core:
+        if em.tally.cycles - trial.tally.cycles <= limit:
+            return True
+    discard(em, &trial)
+    return False

@@ -319,7 +319,7 @@ cdef void start_emitter(Emitter* em, Context* context) noexcept nogil:
     em.notes.reserve(64 + em.arena.nodes.size() // 4)
     em.notes.resize(1)
     em.stream.reserve(64)
-    em.frames.reserve(16)
+    em.frames.reserve(8)
 
 
 cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nogil:

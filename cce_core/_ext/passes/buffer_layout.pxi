@@ -247,6 +247,7 @@ cdef void lay_out_buffers(Program* program) noexcept nogil:
     cdef size_t index
     cdef int k, ragged
     family.program = program
+    nests.reserve(USUAL_COUNT)
     gather_nests(program.body, &nests)
     for index in range(nests.size()):
         nest = nests[index].nest

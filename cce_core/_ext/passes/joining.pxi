@@ -290,4 +290,5 @@ cdef void join_tiles_in(Joiner* joiner, Item* item, int depth) noexcept nogil:
 cdef void join_tiles(Program* program) noexcept nogil:
     cdef Joiner joiner
     joiner.program, joiner.surveyed = program, False
+    joiner.run.reserve(USUAL_COUNT)
     join_tiles_in(&joiner, program.body, 0)

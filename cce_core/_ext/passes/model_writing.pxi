@@ -222,6 +222,7 @@ cdef NodeId write_program(Program* program) noexcept nogil:
     cdef int axis
     writer.program, writer.arena = program, program.arena
     writer.zero = integer(&writer, 0)
+    writer.statements.reserve(USUAL_COUNT)
     for axis in range(MAX_AXES):
         writer.variables[axis] = 0
     return write_list(&writer, program.body)

@@ -9,6 +9,7 @@ cdef enum:
     MAX_AXES = 8
     MAX_NEST_OPERANDS = 16
     CHUNK_BYTES = 32768
+    USUAL_COUNT = 64  # of buffers or nests: a list that starts this long seldom grows
     MAX_TREE = 400  # nodes; a larger expression stays out of the model
     MAX_STRIDE = 1 << 28  # with MAX_EXTENT, keeps the sum over all axes inside 64 bits
     MAX_EXTENT = 0x7FFFFFFF

@@ -36,6 +36,8 @@ cdef NodeId restructure(Context* context, NodeId kernel) except -1 nogil:
     program.tile_budget, program.budget = capacity // 2, capacity * 3 // 4
     program.operand_name = make_string(context.arena, "operand", 7)
     memset(program.placeholders, 0, sizeof(program.placeholders))
+    program.buffers.reserve(USUAL_COUNT)
+    program.gathered.reserve(USUAL_COUNT)
     if not read_program(&program, root.body):
         return kernel
     run_steps(&program)
