@@ -97,13 +97,15 @@ def convolution(layout="NHWC", image=9, channels=24, filters=20, window=3, strid
 
 
 def attention(length=40, width=32, causal=False):
+    """`causal` is False, "select" or "bounds"."""
+    keys = "i + 1" if causal == "bounds" else length
     score = nest([("d", width)], "e[j] += float32(q[h, i, d])*float32(key[h, j, d])")
-    scaled = "select(j <= i, e[j]*0.125f, -inff)" if causal else "e[j]*0.125f"
-    mixed = nest([("j", length)], "s[0] += float32(float16(e[j]))*float32(v[h, j, d])")
+    scaled = "select(j <= i, e[j]*0.125f, -inff)" if causal == "select" else "e[j]*0.125f"
+    mixed = nest([("j", keys)], "s[0] += float32(float16(e[j]))*float32(v[h, j, d])")
     row = (
         f"allocate e[float32 * {length}]; allocate m[float32 * 1]; allocate z[float32 * 1]; m[0] = -inff; z[0] = 0f;"
-        + nest([("j", length)], f"e[j] = 0f; {score} e[j] = {scaled}; m[0] = max(m[0], e[j])")
-        + nest([("j", length)], "e[j] = exp(e[j] - m[0]); z[0] += e[j]")
+        + nest([("j", keys)], f"e[j] = 0f; {score} e[j] = {scaled}; m[0] = max(m[0], e[j])")
+        + nest([("j", keys)], "e[j] = exp(e[j] - m[0]); z[0] += e[j]")
         + nest([("d", width)], f"allocate s[float32 * 1]; s[0] = 0f; {mixed} y[h, i, d] = float16(s[0]/z[0])")
     )
     arguments = "; ".join(f"{name}: float16[T, {length}, {width}]" for name in ("q", "key", "v", "y"))

@@ -82,12 +82,29 @@ def test_convolution(form):
     assert_right(kernel, cce.compile(kernel, A2, {"T": 4096}), {"T": 0}, {"T": 1})
 
 
-@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("causal", [False, "select", "bounds"])
 def test_attention(causal):
     kernel = attention(causal=causal)
     built = cce.compile(kernel, A2, {"T": 4096})
     assert [each.finish for each in built.explain().schedules] == ["fused", "fused"]
     assert_right(kernel, built, {"T": 0}, {"T": 2})
+
+
+def test_attention_of_any_length():
+    kernel = attention("L", causal="select")
+    built = cce.compile(kernel, A2, {"T": 32, "L": 2048})
+    assert_right(kernel, built, {"T": 1, "L": 1}, {"T": 2, "L": 37}, {"T": 1, "L": 0})
+
+
+def test_terms_that_data_skips_may_hold_anything():
+    body = MATMUL.replace(
+        "s[0] += float32(a[i, k])*float32(b[k, j])", "if (k < n[0]) { s[0] += float32(a[i, k])*float32(b[k, j]) }"
+    )
+    kernel = text(body, "a: float16[M, K]; b: float16[K, N]; n: int32[1]; y: float32[M, N]", "M N K")
+    built, a, b = cce.compile(kernel, A2), whole_numbers(5, 40), whole_numbers(40, 7)
+    a[:, 30:], b[30:] = np.nan, np.inf
+    y = cce.simulate(built, {"a": a, "b": b, "n": [30]}, {"M": 5, "N": 7, "K": 40})["y"]
+    assert "mad" in str(built) and (y == a[:, :30].astype("float32") @ b[:30].astype("float32")).all()
 
 
 def test_many_blocks_pass_through_few_slots():

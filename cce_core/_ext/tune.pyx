@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, NAN, ceil, fabs, floor, fmod
 from libc.stdint cimport INT32_MAX, int64_t
-from libc.string cimport memcmp, memcpy, memset, strlen
+from libc.string cimport memcmp, memcpy, memset, strlen, strstr
 
 from cce_core._ext.affine cimport (
     ALWAYS, Condition, Footprint, Ranges, Size, StridedTerm, may_overlap, normal_size, strides_clear,

@@ -68,6 +68,16 @@ cdef NodeId name_within(Dataflow* flow, NodeId formula, NodeId otherwise) noexce
     return name or otherwise
 
 
+cdef NodeId name_for(Dataflow* flow, NodeId formula, NodeId otherwise) noexcept nogil:
+    """After the first tensor that it reads: `x_float32` for a cast of that, and else `x_term`."""
+    cdef Arena* arena = flow.arena
+    cdef Node node = at(arena, formula)[0]
+    cdef NodeId name = name_within(flow, formula, otherwise)
+    if node.op != Op.CAST or op_of(arena, node.operand) != Op.LOAD:
+        return name if strstr(text_of(arena, name), b"_term") else with_suffix(arena, name, b"_term")
+    return with_suffix(arena, with_suffix(arena, name, b"_"), dtype_name(node.dtype))
+
+
 cdef bint is_bordered(Factoring* state, NodeId part, Tensor* owner) noexcept nogil:
     """Whether it is a constant outside a box of positions. It is then cheapest to compute it all and mend the edges."""
     cdef Arena* arena = state.flow.arena
@@ -98,7 +108,7 @@ cdef NodeId factored(Factoring* state, NodeId part, Tensor* owner, AxisSet axes)
     cdef bint has_border = is_bordered(state, part, owner)
     if own == axes and recall(&state.uses, part) < 2 and not has_border:
         return formula
-    cdef NodeId name = name_within(flow, formula, at(flow.arena, owner.symbol).name)
+    cdef NodeId name = name_for(flow, formula, at(flow.arena, owner.symbol).name)
     cdef Tensor tensor = new_tensor(
         flow, COMPUTED, owner.statement, name, dtype_of(flow.arena, part), formula, owner.nest
     )

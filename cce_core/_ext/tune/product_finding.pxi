@@ -54,32 +54,56 @@ cdef bint is_padded_by(Dataflow* flow, NodeId factor, NodeId condition) noexcept
     return which != NO_TENSOR and flow.tensors[which].source.domain == condition and not flow.tensors[which].fill
 
 
-cdef bint find_factors(Dataflow* flow, Tensor* tensor, NodeId* factors) noexcept nogil:
-    """A sum that skips the terms outside an image counts as one of an image with zeros around it."""
+cdef NodeId term_of(Dataflow* flow, Tensor* tensor, NodeId* condition) noexcept nogil:
+    """What a sum adds at each point where the condition holds; 0 if the tensor is no such sum."""
     cdef Arena* arena = flow.arena
-    cdef NodeId own = lane_of(arena, tensor.symbol, 0), skipped = 0
+    cdef NodeId own = lane_of(arena, tensor.symbol, 0)
     cdef Node node = at(arena, tensor.formula)[0]
-    cdef int side
     if tensor.kind != REDUCED or tensor.guard or node.op != Op.ADD or (node.left == own) == (node.right == own):
-        return False
+        return 0
     if node.dtype != dtype_of(arena, own) or dtype_of(arena, tensor.initial) != node.dtype:
-        return False
+        return 0
     cdef NodeId term = defined_by(flow, node.right if node.left == own else node.left)
-    cdef int bordered = tensor_read_by(flow, term)
-    if bordered != NO_TENSOR and flow.tensors[bordered].kind == COMPUTED and flow.tensors[bordered].fill:
+    cdef int which = tensor_read_by(flow, term)
+    if which != NO_TENSOR and flow.tensors[which].kind == COMPUTED and flow.tensors[which].fill:
         term = make_select(
-            arena, flow.tensors[bordered].source.domain, flow.tensors[bordered].formula, flow.tensors[bordered].fill
+            arena, flow.tensors[which].source.domain, flow.tensors[which].formula, flow.tensors[which].fill
         )
     node = at(arena, term)[0]
     if node.op == Op.SELECT and node.otherwise == neutral_term(arena, Op.ADD, node.dtype):
-        skipped, node = node.condition, at(arena, defined_by(flow, node.then))[0]
+        condition[0], term = node.condition, defined_by(flow, node.then)
+    return 0 if mentions(arena, term, tensor.symbol) else term
+
+
+cdef bint mask_factors(Dataflow* flow, NodeId* factors, NodeId condition) noexcept nogil:
+    """Skipped terms become zeros, in each factor that has the condition's axes. Where data decides, both must."""
+    cdef Arena* arena = flow.arena
+    cdef AxisSet tested = axes_in(flow, condition)
+    cdef int side, covering = 0
+    cdef NodeId zero = zero_of(arena, dtype_of(arena, factors[0]))
+    for side in range(2):
+        covering += not tested & ~axes_in(flow, factors[side])
+    if covering < (2 if may_fault(arena, condition) else 1):
+        return False
+    for side in range(2):
+        if is_padded_by(flow, factors[side], condition):
+            flow.tensors[tensor_read_by(flow, factors[side])].fill = zero
+        elif not tested & ~axes_in(flow, factors[side]):
+            factors[side] = make_select(arena, condition, factors[side], zero)
+    return True
+
+
+cdef bint find_factors(Dataflow* flow, Tensor* tensor, NodeId* factors, NodeId* wanted) noexcept nogil:
+    """`wanted` gets the condition under which the result is, if the sum is skipped as a whole."""
+    cdef Arena* arena = flow.arena
+    cdef NodeId condition = 0
+    cdef Node node = at(arena, term_of(flow, tensor, &condition))[0]
+    cdef int side
     if node.op == Op.CAST and node.dtype == DType.FLOAT32 and byte_width(dtype_of(arena, node.operand)) == 2:
         node = at(arena, defined_by(flow, node.operand))[0]
-    if node.op != Op.MUL or mentions(arena, node.left, tensor.symbol) or mentions(arena, node.right, tensor.symbol):
+    if node.op != Op.MUL or may_divide_by_zero(arena, condition):
         return False
     factors[0], factors[1] = narrowed(flow, node.left), narrowed(flow, node.right)
-    if skipped and is_padded_by(flow, factors[0], skipped) == is_padded_by(flow, factors[1], skipped):
-        return False
     if dtype_of(arena, factors[0]) != dtype_of(arena, factors[1]):
         factors[0], factors[1] = node.left, node.right
     for side in range(2):
@@ -93,12 +117,8 @@ cdef bint find_factors(Dataflow* flow, Tensor* tensor, NodeId* factors) noexcept
     if byte_width(node.dtype) < 4:  # each term or each step is rounded, which the cube would not do
         flow.rounded_product = tensor.statement
         return False
-    for side in range(2 if skipped else 0):
-        if is_padded_by(flow, narrowed(flow, factors[side]), skipped):
-            flow.tensors[tensor_read_by(flow, narrowed(flow, factors[side]))].fill = zero_of(
-                arena, dtype_of(arena, narrowed(flow, factors[side]))
-            )
-    return True
+    wanted[0] = 0 if axes_in(flow, condition) & tensor.reduced else condition
+    return wanted[0] == condition or mask_factors(flow, factors, condition)
 
 
 cdef bint is_long_sum(Dataflow* flow, Tensor* tensor) noexcept nogil:
@@ -125,7 +145,9 @@ cdef NodeId as_type(Arena* arena, NodeId value, int dtype) noexcept nogil:
     return value if dtype_of(arena, value) == dtype else make_cast(arena, dtype, Rounding.PLAIN, value)
 
 
-cdef void add_product(Dataflow* flow, Tensor original, const NodeId* factors, vector[Product]* products) noexcept nogil:
+cdef void add_product(
+    Dataflow* flow, Tensor original, const NodeId* factors, NodeId wanted, vector[Product]* products
+) noexcept nogil:
     """The original becomes its initial value plus the product."""
     cdef Arena* arena = flow.arena
     cdef int side, dtype = DType.FLOAT32 if is_float(dtype_of(arena, factors[0])) else DType.INT32
@@ -147,19 +169,22 @@ cdef void add_product(Dataflow* flow, Tensor original, const NodeId* factors, ve
     original.formula = add_tensor(flow, total)
     if original.initial != zero_of(arena, dtype_of(arena, original.initial)):
         original.formula = make_binary(arena, Op.ADD, original.formula, original.initial)
+    if wanted:
+        original.formula = make_select(arena, wanted, original.formula, original.initial)
     original.kind, original.initial, original.reduced = COMPUTED, 0, 0
     add_tensor(flow, original)
 
 
 cdef void find_products(Dataflow* flow, Dataflow* source, vector[Product]* products) noexcept nogil:
     cdef NodeId factors[2]
+    cdef NodeId wanted = 0
     cdef Tensor tensor
     cdef size_t index
     begin_rewrite(flow, source)
     for index in range(source.tensors.size()):
         tensor = source.tensors[index]
-        if is_long_sum(flow, &tensor) and find_factors(flow, &tensor, factors):
-            add_product(flow, tensor, factors, products)
+        if is_long_sum(flow, &tensor) and find_factors(flow, &tensor, factors, &wanted):
+            add_product(flow, tensor, factors, wanted, products)
         else:
             add_tensor(flow, tensor)
     for index in range(source.outputs.size()):

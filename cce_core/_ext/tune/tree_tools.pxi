@@ -62,9 +62,12 @@ cdef NodeId elements_in(Arena* arena, NodeId shape) noexcept nogil:
     return size
 
 
-cdef NodeId suffixed(Arena* arena, NodeId symbol, const char* suffix) noexcept nogil:
+cdef inline NodeId suffixed(Arena* arena, NodeId symbol, const char* suffix) noexcept nogil:
+    return with_suffix(arena, at(arena, symbol).name, suffix)
+
+
+cdef NodeId with_suffix(Arena* arena, NodeId name, const char* suffix) noexcept nogil:
     cdef vector[char] text
-    cdef NodeId name = at(arena, symbol).name
     cdef size_t index
     for index in range(<size_t>count_of(arena, name)):
         text.push_back(text_of(arena, name)[index])
