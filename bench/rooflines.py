@@ -3,7 +3,7 @@
 python -m bench.rooflines ratios|unseen|search|sizes [NAME ...]
 
 ratios  the corpus's operators against their roofline
-unseen  the same for those of bench/operators, which the scheduler was not tuned on
+unseen  the same for the two sets of bench/operators; the scheduler was not tuned on the second
 search  against the best of a sweep over sizes, cores, buffering, parts and whole rows
 sizes   compiled for the typical T, against a fresh compile at T/64 and at 8T
 """
@@ -23,9 +23,9 @@ from cce_core.building.explaining import ProductSchedule, Schedule
 from tests.operator_sets import OF_CORPUS, UNSEEN, Listed
 
 TARGET = "ascend910b"
-TILINGS = 250  # at most; each is tried with every choice of the other settings
-CORES, PARTS = (16, 32, 40, 48), (1, 2, 6, 24, 48)
-LEAST_TILE, LARGEST_TILE = 2**9, 2**17  # in points; below, a transfer's start outweighs its bytes; above, nothing fits
+TILINGS, LEADING = 200, 5
+CORES, PARTS = (32, 40, 48), (1, 4, 12, 48)
+LEAST_TILE, LARGEST_TILE = 2**11, 2**16  # in points; below, latency outweighs the bytes; above, nothing fits
 
 
 def microseconds(built: cce.Built, params: dict[str, int]) -> float:
@@ -91,23 +91,17 @@ def tilings(extents: list[int]) -> np.ndarray:
 
 
 def best_of_sweep(operator: Listed) -> tuple[float, int]:
-    """The lowest latency, and the count of candidates. To save time, cores vary only for the best tilings."""
+    """The lowest latency, and the count of candidates. To save time, cores and buffering vary for the best tilings."""
     kernel = operator.kernel
     sizes = tilings([extent or operator.params["T"] for extent in cce.tile_axes(kernel).values()])
     inputs = [each["name"] for each in cce.compile(kernel, TARGET).launch["arguments"] if not each["written"]]
-    parts, doubled = np.ix_(PARTS, [False, True])
-    common = {
-        "params": operator.params,
-        "target": TARGET,
-        "parts": parts[..., None],
-        "double_buffer": doubled[..., None],
-    }
+    cores, doubled, parts, _ = np.ix_(CORES, [False, True], PARTS, [0])
     best, count = np.inf, 0
     for whole_rows in ([], inputs[:1]):
-        first = cce.sweep(kernel, sizes, cores=CORES[-1], whole_rows=whole_rows, **common)
-        leading = sizes[first.latency.min((0, 1)).argsort()[:10]]
-        cores = np.reshape(CORES[:-1], (-1, 1, 1, 1))
-        second = cce.sweep(kernel, leading, cores=cores, whole_rows=whole_rows, **common)
+        common = {"params": operator.params, "target": TARGET, "parts": parts, "whole_rows": whole_rows}
+        first = cce.sweep(kernel, sizes, cores=CORES[-1], double_buffer=True, **common)
+        leading = sizes[first.latency.min((0, 1, 2)).argsort()[:LEADING]]
+        second = cce.sweep(kernel, leading, cores=cores, double_buffer=doubled, **common)
         for result in (first, second):
             best = min(best, result.latency.min())
             count += sum(not reason.startswith("parts must") for reason in result.reason.flat)

@@ -72,6 +72,14 @@ SMALLER = {
     "nearest_upsample": {64: 3, 128: 6, 320: 40},
     "lion": {},
     "adafactor_moments": {4096: 200},
+    "layer_norm_gradient": {1536: 150},
+    "capped_log_softmax": {32768: 700},
+    "router_weights": {},
+    "merge_attention": {32: 3, 128: 40},
+    "position_embedding": {50257: 31, 1024: 5, 1600: 72},
+    "patchify": {224: 32, 14: 2},
+    "channel_statistics": {256: 10, 784: 49},
+    "token_shift": {1024: 6, 2048: 100},
 }
 
 
