@@ -12,7 +12,7 @@ from bench.plot import plot_suites
 from tests.corpus import MANIFEST
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
-OTHER_PAGES = {"calibration": PAGE.with_name("targets.md"), "read_back": PAGE.with_name("c-files.md")}
+OTHER_PAGES = {"calibration": PAGE.with_name("targets.md")}
 # Each runs in a process of its own: they measure memory, and the two peers' `tvm` modules cannot meet.
 SCRIPTS = {
     "operators": ["rooflines ratios", "rooflines unseen", "rooflines sizes"],
@@ -28,7 +28,6 @@ SCRIPTS = {
     "build-checks": ["building verify", "building mutate", "building host"],
     "checker": ["checker"],
     "calibration": ["calibration"],
-    "read_back": ["read_back"],
     "limits": ["limits growth", "limits refusals"],
     "lengths": ["sweeps lengths"],
     "nests": ["sweeps nests --target ascend910b --built"],

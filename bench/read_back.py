@@ -17,7 +17,7 @@ from cce_core.checking.binding import Arrays, Bound
 from tests.corpus import ROOT
 from tests.read_back import read_back
 
-_SMALL = {"T": 131}
+_SMALL = {"T": 5}
 _MOST_STEPS = 400_000_000
 _MOST_ELEMENTS = 100_000_000
 
