@@ -97,9 +97,7 @@ def test_attention_of_any_length():
 
 
 def test_terms_that_data_skips_may_hold_anything():
-    body = MATMUL.replace(
-        "s[0] += float32(a[i, k])*float32(b[k, j])", "if (k < n[0]) { s[0] += float32(a[i, k])*float32(b[k, j]) }"
-    )
+    body = MATMUL.replace("{ s[0] +=", "{ if (k < n[0]) { s[0] +=").replace("} y[", "} } y[")
     kernel = text(body, "a: float16[M, K]; b: float16[K, N]; n: int32[1]; y: float32[M, N]", "M N K")
     built, a, b = cce.compile(kernel, A2), whole_numbers(5, 40), whole_numbers(40, 7)
     a[:, 30:], b[30:] = np.nan, np.inf
