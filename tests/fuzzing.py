@@ -189,6 +189,9 @@ def exercise(text, seed, enter=lambda stage: None):
         results.append(cce.build(results[0], double_buffer=rng.random() < 0.3, cores=rng.choice([None, None, 2])))
         enter("print")
         assert results[1].source and results[1].launch
+        if rng.random() < 0.5 and kernel.args:
+            enter("compile")
+            results.append(cce.compile(kernel, target, rng.choice([None, params])))
     except cce.Error as error:
         refusal = Outcome("refused by build" if results else "refused by lower", str(error))
     with suppress(cce.Error):  # a kernel that cannot be priced cannot run either, and is counted as that
@@ -199,7 +202,7 @@ def exercise(text, seed, enter=lambda stage: None):
     if not _can_run(kernel, params, target):
         return refusal or Outcome("cannot run")
     outcomes = [refusal] if refusal else []
-    for stage, result in zip(("verify lowered", "verify built"), results, strict=False):
+    for stage, result in zip(("verify lowered", "verify built", "verify compiled"), results, strict=False):
         enter(stage)
         outcomes.append(judge(kernel, result, params, target))
     return max(outcomes, key=lambda outcome: OUTCOMES.index(outcome.kind))

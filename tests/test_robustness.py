@@ -49,6 +49,16 @@ def test_nesting_just_under_the_limit_works_on_a_thread(shape):
     assert outcome.result().ok
 
 
+@pytest.mark.parametrize("shape", ["sums", "casts", "gathers"])
+def test_deep_expressions_need_no_more_than_the_stack_that_is_ensured(shape):
+    too_deep = bisect.bisect(range(1001), False, key=lambda depth: depth > 0 and is_refused(DEEP[shape](depth)))
+    kernel, previous = cce.parse(DEEP[shape](too_deep - 8)), threading.stack_size(STACK_BYTES + (2304 << 10))
+    with ThreadPoolExecutor(1) as pool:
+        outcome = pool.submit(cce.compile, kernel, "ascend910b")
+        threading.stack_size(previous)
+    assert outcome.result().source
+
+
 @pytest.mark.parametrize("limit", PAST_LIMITS)
 def test_input_past_a_limit_is_refused(limit):
     expected, call = PAST_LIMITS[limit]

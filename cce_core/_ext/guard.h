@@ -43,21 +43,26 @@ inline void raise_no_memory() {
 }
 
 template <class Work>
-[[gnu::noinline]] void on_spare_stack(ThreadStack& stack, Work& work) {
+void run_on_stack(void* pages, uintptr_t size, Work& work) {
     static thread_local Work* waiting;
+    ucontext_t caller, callee;
+    getcontext(&callee);
+    callee.uc_stack.ss_sp = pages;
+    callee.uc_stack.ss_size = size;
+    callee.uc_link = &caller;
+    waiting = &work;
+    makecontext(&callee, +[] { (*waiting)(); }, 0);
+    swapcontext(&caller, &callee);
+}
+
+template <class Work>
+[[gnu::noinline]] void on_spare_stack(ThreadStack& stack, Work& work) {
     if (!stack.spare) {
         void* pages = mmap(nullptr, SPARE_STACK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (pages == MAP_FAILED) return raise_no_memory();
         stack.spare = pages;
     }
-    ucontext_t caller, callee;
-    getcontext(&callee);
-    callee.uc_stack.ss_sp = stack.spare;
-    callee.uc_stack.ss_size = SPARE_STACK;
-    callee.uc_link = &caller;
-    waiting = &work;
-    makecontext(&callee, +[] { (*waiting)(); }, 0);
-    swapcontext(&caller, &callee);
+    run_on_stack(stack.spare, SPARE_STACK, work);
 }
 
 template <class Result, class Call>

@@ -372,4 +372,17 @@ cdef NodeId emit_instructions(Context* context, NodeId root) except -1 nogil:
     return lowered
 
 
-emit = builtin_pass("emit", emit_instructions)
+cdef extern from "cce_core/_ext/deep_stack.h" nogil:
+    int on_deep_stack(...) except -1
+
+cdef enum:
+    SHALLOW_DEPTH = 64  # each level of an expression can take over 10 KiB of stack
+
+
+cdef NodeId emit_at_any_depth(Context* context, NodeId root) except -1 nogil:
+    if at(context.arena, root).depth <= SHALLOW_DEPTH:
+        return emit_instructions(context, root)
+    return on_deep_stack(emit_instructions, context, root)
+
+
+emit = builtin_pass("emit", emit_at_any_depth)
