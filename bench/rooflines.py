@@ -24,6 +24,7 @@ from tests.operator_sets import OF_CORPUS, UNSEEN, Listed
 
 TARGET = "ascend910b"
 TILINGS, LEADING = 200, 5
+SEARCH_SECONDS = 8  # of CPU, for the tilings of each operator
 CORES, PARTS = (32, 40, 48), (1, 4, 12, 48)
 LEAST_TILE, LARGEST_TILE = 2**11, 2**16  # in points; below, latency outweighs the bytes; above, nothing fits
 
@@ -91,21 +92,29 @@ def tilings(extents: list[int]) -> np.ndarray:
 
 
 def best_of_sweep(operator: Listed) -> tuple[float, int]:
-    """The lowest latency, and the count of candidates. To save time, cores and buffering vary for the best tilings."""
+    """The lowest latency, and the count of candidates. To save time, cores and buffering vary for the best tilings.
+
+    Large tiles go first. Small ones can be slow to price, and are left out once the operator's time is up.
+    """
     kernel = operator.kernel
     sizes = tilings([extent or operator.params["T"] for extent in cce.tile_axes(kernel).values()])
+    sizes = sizes[np.argsort(-sizes.prod(1), kind="stable")]
     inputs = [each["name"] for each in cce.compile(kernel, TARGET).launch["arguments"] if not each["written"]]
     cores, doubled, parts, _ = np.ix_(CORES, [False, True], PARTS, [0])
-    best, count = np.inf, 0
+    results = []
     for whole_rows in ([], inputs[:1]):
         common = {"params": operator.params, "target": TARGET, "parts": parts, "whole_rows": whole_rows}
-        first = cce.sweep(kernel, sizes, cores=CORES[-1], double_buffer=True, **common)
-        leading = sizes[first.latency.min((0, 1, 2)).argsort()[:LEADING]]
-        second = cce.sweep(kernel, leading, cores=cores, double_buffer=doubled, **common)
-        for result in (first, second):
-            best = min(best, result.latency.min())
-            count += sum(not reason.startswith("parts must") for reason in result.reason.flat)
-    return best, count
+        latencies, deadline = [], time.process_time() + SEARCH_SECONDS / 2
+        for tiling in sizes:
+            if min(latencies, default=np.inf) == np.inf:  # the time counts from the first that fits
+                deadline = time.process_time() + SEARCH_SECONDS / 2
+            if time.process_time() < deadline:
+                results.append(cce.sweep(kernel, tiling[None], cores=CORES[-1], double_buffer=True, **common))
+                latencies.append(results[-1].latency.min())
+        leading = sizes[np.argsort(latencies)[:LEADING]]
+        results.append(cce.sweep(kernel, leading, cores=cores, double_buffer=doubled, **common))
+    count = sum(not reason.startswith("parts must") for result in results for reason in result.reason.flat)
+    return min(result.latency.min() for result in results), count
 
 
 def search(operators: Iterable[Listed]) -> None:
@@ -113,7 +122,7 @@ def search(operators: Iterable[Listed]) -> None:
     for operator in operators:
         chosen = cce.estimate(cce.compile(operator.kernel, TARGET, operator.params), operator.params).latency
         best, count = best_of_sweep(operator)
-        found.append(chosen / best)
+        found.append(chosen / min(best, chosen))
         table_row({"Operator": f"`{operator.name}`", "Candidates": count, "`compile` / best": f"{found[-1]:.2f}"})
     summarise("Against", {"the best of a sweep": found})
 

@@ -21,7 +21,7 @@ from tests.random_nests import trial
 
 
 def nests(options: argparse.Namespace) -> Iterator[str]:
-    statements = too_large = 0
+    statements = too_large = never_finite = 0
     scalar: Counter[str] = Counter()
     for seed in range(options.first, options.first + (options.count or 100_000)):
         try:
@@ -30,12 +30,16 @@ def nests(options: argparse.Namespace) -> Iterator[str]:
             too_large += 1
             continue
         except cce.Error as error:
+            if "nothing to verify" in str(error):
+                never_finite += 1
+                continue
             fault, reports = f"seed {seed}: {error}", []
         statements += len(reports)
         scalar.update(str(report.reason) for report in reports if report.scalar)
         if fault:
             yield fault
-    table_row({"Nests too large for UB": too_large, "Statements": statements})
+    counts = {"Nests": options.count or 100_000, "Too large for UB": too_large, "With no finite result": never_finite}
+    table_row(counts | {"Statements": statements})
     for reason, count in [*scalar.most_common(), ("all reasons", scalar.total())]:
         table_row({"Scalar because": reason, "Statements": count, "Share": f"{count / max(statements, 1):.2%}"})
 
