@@ -248,3 +248,8 @@ def test_bad_arguments_are_named(arguments, cause):
 @pytest.mark.parametrize("typical", [-5, 0, 1, 2**31 - 1])
 def test_any_typical_value_gives_a_right_kernel(typical):
     assert cce.verify(NORM, cce.compile(NORM, A2, {"T": typical}), {"T": 3}).ok
+
+
+def test_a_parameter_beside_empty_arguments_gets_a_value():
+    kernel = cce.parse("// arg x: float16[0]\n// param n: int32\nfor (i, 0, min(n, 0)) {\nx[i] = 1h\n}")
+    assert cce.compile(kernel, "ascend910b").explain().params == {"n": 1}

@@ -42,5 +42,5 @@ def typical_values(kernel: Kernel, params: Params | None, target: Target) -> dic
 
     bits = bisect_left(range(_LARGE_BITS + 1), True, lo=5, key=is_large)
     if bits > _LARGE_BITS:  # no shape depends on them, so they can at most count an argument's elements
-        bits = min(max(least, default=1), 1 << 12).bit_length() - 1
+        bits = min(max([1, *least]), 1 << 12).bit_length() - 1
     return {name: parameter_value(name, dtype, with_sizes(bits)) for name, dtype in types.items()}
