@@ -30,7 +30,7 @@ SCRIPTS = {
     "calibration": ["calibration"],
     "limits": ["limits growth", "limits refusals"],
     "lengths": ["sweeps lengths"],
-    "nests": ["sweeps nests --target ascend910b --built"],
+    "nests": ["sweeps nests 4000 --target ascend910b --built"],
 }
 
 
