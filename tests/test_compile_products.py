@@ -74,7 +74,7 @@ def test_work_around_a_product(name, rows):
 
 @pytest.mark.parametrize(
     "form",
-    [{}, {"stride": 2, "padding": "if"}, {"layout": "NCHW"}, {"layout": "NCHW", "window": 1, "pad": 0}],
+    [{}, {"stride": 2}, {"layout": "NCHW"}, {"layout": "NCHW", "window": 1, "pad": 0}],
     ids=str,
 )
 def test_convolution(form):
@@ -82,12 +82,27 @@ def test_convolution(form):
     assert_right(kernel, cce.compile(kernel, A2, {"T": 4096}), {"T": 0}, {"T": 1})
 
 
-@pytest.mark.parametrize("causal", [False, "select", "bounds"])
+@pytest.mark.parametrize("causal", [False, "select"])
 def test_attention(causal):
     kernel = attention(causal=causal)
     built = cce.compile(kernel, A2, {"T": 4096})
     assert [each.finish for each in built.explain().schedules] == ["fused", "fused"]
     assert_right(kernel, built, {"T": 0}, {"T": 2})
+
+
+def test_a_skipped_term_keeps_an_infinite_weight_from_the_border():
+    kernel = convolution(image=4, padding="if")
+    built, w = cce.compile(kernel, A2, {"T": 4096}), whole_numbers(3, 3, 24, 20)
+    w[0, 0] = np.inf
+    inputs = {"x": abs(whole_numbers(1, 4, 4, 24)) + 1, "w": w}
+    y = cce.simulate(built, inputs, {"T": 1})["y"]
+    assert np.isfinite(y[0, 0]).all() and "select(c, x, 0f)" in built.explain({"T": 1}).summary
+    np.testing.assert_array_equal(y, cce.simulate(kernel, inputs, {"T": 1}, target=A2)["y"])
+
+
+def test_attention_whose_loops_stop_at_the_diagonal():
+    kernel = attention(causal="bounds")
+    assert cce.verify(kernel, cce.compile(kernel, A2, {"T": 64}), {"T": 1}).ok
 
 
 def test_attention_of_any_length():

@@ -64,14 +64,14 @@ cdef int multiplying(Outline* outline, void* argument) except -1 nogil:
             find_extents(&halves, &phase.flow, extents)
             levels[index].ub_bytes = request.setting.ub_bytes
             has_products[index] = plan_levels(&levels[index], &phase.flow, extents, request.aligns)
-        if has_products[index]:
+        if has_products[index] and not levels[index].flow.declined:
             record_products(request, &levels[index])
+        elif not phase.written and levels[index].flow.declined:
+            request.obstacle, request.cause = levels[index].flow.declined, levels[index].flow.why_declined
+            has_products[index] = False
         elif not phase.written and not levels[index].products.empty():
             request.obstacle = levels[index].flow.tensors[levels[index].products[0].tensor].statement
             request.cause = b"the target's cubes cannot take its layouts or the work around it"
-        elif not phase.written and levels[index].flow.rounded_product:
-            request.obstacle = levels[index].flow.rounded_product
-            request.cause = b"it rounds each step to 16 bits. Cast both factors to float32, and sum in float32"
     if request.records.empty() and request.obstacle:
         refuse(outline.context, request.obstacle, request.cause, b"", b"")
     if request.records.empty() or (not outline.context.machine.cubes and request.records.size() + levels.size() > 2):

@@ -67,12 +67,13 @@ cdef cppclass Dataflow:
     vector[int] operands
     vector[NodeId] workspaces  # of partial results
     Memo numbers  # of each axis's variable and each tensor's symbol, from 1
-    NodeId rounded_product  # a statement that only its 16-bit arithmetic keeps off the cubes
+    NodeId declined  # a product that the cubes would not do exactly
+    const char* why_declined
     int parted  # the axis along which reductions are cut into parts, or -1. The last two axes count the parts
 
 
 cdef void begin_dataflow(Dataflow* flow, Context* context) noexcept nogil:
-    flow.context, flow.arena, flow.parted, flow.rounded_product = context, context.arena, -1, 0
+    flow.context, flow.arena, flow.parted, flow.declined = context, context.arena, -1, 0
     reset_memo(&flow.numbers)
 
 

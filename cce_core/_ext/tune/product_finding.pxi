@@ -76,14 +76,14 @@ cdef NodeId term_of(Dataflow* flow, Tensor* tensor, NodeId* condition) noexcept 
 
 
 cdef bint mask_factors(Dataflow* flow, NodeId* factors, NodeId condition) noexcept nogil:
-    """Skipped terms become zeros, in each factor that has the condition's axes. Where data decides, both must."""
+    """Skipped terms become zeros in each factor that has the condition's axes. Both floats must: 0*NaN is NaN."""
     cdef Arena* arena = flow.arena
     cdef AxisSet tested = axes_in(flow, condition)
     cdef int side, covering = 0
     cdef NodeId zero = zero_of(arena, dtype_of(arena, factors[0]))
     for side in range(2):
         covering += not tested & ~axes_in(flow, factors[side])
-    if covering < (2 if may_fault(arena, condition) else 1):
+    if covering < (2 if is_float(dtype_of(arena, zero)) else 1):
         return False
     for side in range(2):
         if is_padded_by(flow, factors[side], condition):
@@ -115,10 +115,15 @@ cdef bint find_factors(Dataflow* flow, Tensor* tensor, NodeId* factors, NodeId* 
     if side == DType.UINT8 or not supports(flow.context.machine, Fn.MAD, side):
         return False
     if byte_width(node.dtype) < 4:  # each term or each step is rounded, which the cube would not do
-        flow.rounded_product = tensor.statement
+        flow.declined = tensor.statement
+        flow.why_declined = b"it rounds each step to 16 bits. Cast both factors to float32, and sum in float32"
         return False
     wanted[0] = 0 if axes_in(flow, condition) & tensor.reduced else condition
-    return wanted[0] == condition or mask_factors(flow, factors, condition)
+    if wanted[0] == condition or mask_factors(flow, factors, condition):
+        return True
+    flow.declined = tensor.statement
+    flow.why_declined = b"a condition skips some of its terms. Make one factor 0 there, as in select(c, x, 0f)*w"
+    return False
 
 
 cdef bint is_long_sum(Dataflow* flow, Tensor* tensor) noexcept nogil:
