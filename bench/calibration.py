@@ -13,7 +13,7 @@ from statistics import linear_regression, median
 
 import cce_core as cce
 from bench.product_timings import cube_timings, library_products, tiling_pairs
-from bench.published import Row, Timing, read
+from bench.published import Row, Timing, copy_timings, read
 from bench.tables import table_row
 from bench.timed_kernels import one_cast, one_cube_transfer, one_transfer, placed_add, tiled_add, tiled_read
 from cce_core.isa.instructions import BY_NAME
@@ -47,12 +47,7 @@ def kernel_timings() -> dict[str, Timing]:
     for row in read("devkit_add_tilings"):
         name = f"add {row['case']}" + " (bypasses L2, which is not modelled)" * int(row["l2_bypass"])
         found[name] = Timing(add_kernel(row), float(row["task_us"]))
-    for row in read("devkit_copy_tilings"):
-        if row["path"] == "GM_TO_UB":
-            name = f"copy {row['tile_rows']}x{row['tile_cols']}"
-            name += f" of {row['cols']} columns" * (row["cols"] != row["rows"])
-            shape = (int(row[column]) for column in ("rows", "cols", "tile_rows", "tile_cols", "cores"))
-            found[name] = Timing(tiled_read(*shape), float(row["task_us"]))
+    found |= copy_timings("GM_TO_UB", "copy", tiled_read)
     casts = [row for row in read("kernels_910b") if row["op"].endswith("Cast") and row["input_shapes"] == "1"]
     found["cast of one element"] = Timing(one_cast(), median(float(row["median_us"]) for row in casts))
     return found

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import cce_core as cce
-from bench.published import Row, Timing, read
+from bench.published import Row, Timing, copy_timings, read
 from bench.timed_kernels import tiled_read_to_l1
 from tests.cube_programs import Product
 
@@ -43,13 +43,7 @@ def tiling_pairs() -> Iterator[tuple[str, tuple[float, float], tuple[float, floa
 
 def cube_timings() -> dict[str, Timing]:
     """On the 910B."""
-    found = {}
-    for row in read("devkit_copy_tilings"):
-        if row["path"] == "GM_TO_L1_ND2NZ":
-            name = f"copy to L1 {row['tile_rows']}x{row['tile_cols']}"
-            name += f" of {row['cols']} columns" * (row["cols"] != row["rows"])
-            shape = (int(row[column]) for column in ("rows", "cols", "tile_rows", "tile_cols", "cores"))
-            found[name] = Timing(tiled_read_to_l1(*shape), float(row["task_us"]))
+    found = copy_timings("GM_TO_L1_ND2NZ", "copy to L1", tiled_read_to_l1)
     cached = next(row for row in read("devkit_matmul_tilings") if row["variant"] == "+ L1 cache")
     found["product 8192³"] = Timing(Product(8192, 8192, 8192, result="float16").on_cubes(), float(cached["task_us"]))
     return found

@@ -130,6 +130,10 @@ class _Chooser:
             found += self.proposals(False, False)
         return sorted(found, key=lambda each: each.cycles)
 
+    def with_less_room(self, waiting: list[_Proposal], room: float, thorough: bool) -> list[_Proposal]:
+        self.room = min(self.room, int(room))
+        return sorted([*waiting, *self.ranked(thorough)], key=lambda each: each.cycles)
+
     def choose(self) -> _Attempt | None:
         """A forecast can be wrong about room: each schedule that does not fit lowers what the next may take."""
         best: tuple[float, _Proposal, Built] | None = None
@@ -148,8 +152,8 @@ class _Chooser:
                 built = self.build(proposal, [None] * len(self.phases))
             except CapacityError as misfit:
                 self.failure = misfit
-                self.room = min(self.room, int(proposal.ub_bytes * min(misfit.capacity / misfit.needed, 0.95)))
-                waiting = sorted([*waiting, *self.ranked(thorough)], key=lambda each: each.cycles)
+                share = min(misfit.capacity / misfit.needed, 0.95)
+                waiting = self.with_less_room(waiting, proposal.ub_bytes * share, thorough)
                 continue
             except LoweringError as refusal:
                 self.failure = refusal
@@ -160,8 +164,7 @@ class _Chooser:
             if cycles <= _NEAR_FLOOR * proposal.floor:
                 break
             if len(built._decisions.notes) > len(self.nests.refusals):  # it fits only at a price
-                self.room = min(self.room, int(proposal.ub_bytes * 0.85))
-                waiting = sorted([*waiting, *self.ranked(thorough)], key=lambda each: each.cycles)
+                waiting = self.with_less_room(waiting, proposal.ub_bytes * 0.85, thorough)
         if best is None:
             return None
         return _Attempt(self.with_small_versions(*best[1:]), best[0], best[0] <= _NEAR_FLOOR * best[1].floor)
@@ -191,15 +194,11 @@ class _Chooser:
     def as_written(self, cause: Error | None = None) -> _Attempt:
         """Temporaries go to GM only as far as they must."""
         refusals: Sequence[Error] = self.nests.refusals or [cause or self.failure or Error("no schedule fits in UB")]
-        *roomy, last = [(self.target.ub_bytes * 4, True), (self.target.ub_bytes * 4, False)] + [
-            (room, False) for room in (self.target.ub_bytes, self.target.ub_bytes // 16, 0)
-        ]
-        for room, double_buffer in roomy:
-            try:
+        ub = self.target.ub_bytes
+        for room, double_buffer in [(4 * ub, True), (4 * ub, False), (ub, False), (ub // 16, False)]:
+            with suppress(CapacityError):
                 return self.attempt(room, double_buffer, refusals)
-            except CapacityError:
-                continue
-        return self.attempt(*last, refusals)
+        return self.attempt(0, False, refusals)
 
     def attempt(self, room: int, double_buffer: bool, refusals: Sequence[Error]) -> _Attempt:
         kernel = self.proposer.as_written(room)
