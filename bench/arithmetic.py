@@ -40,9 +40,8 @@ def race(title, ours, theirs, unit=("us", 1e6)):
     ratios = [other / own for own, other in rounds]
     own, other = (statistics.median(side) * unit[1] for side in zip(*rounds, strict=True))
     times = {"Ours": f"{own:.2f} {unit[0]}", "The peer's": f"{other:.2f} {unit[0]}"}
-    table_row(
-        {"Job and peer": title, **times, "Ratio": f"{statistics.median(ratios):.1f}", "First round": f"{ratios[0]:.1f}"}
-    )
+    ratio, first = (f"{value:.{1 if value >= 1 else 2}f}" for value in (statistics.median(ratios), ratios[0]))
+    table_row({"Job and peer": title, **times, "Ratio": ratio, "First round": first})
 
 
 def parsed(rows, key):
@@ -135,6 +134,8 @@ def race_mask_rates(count=1_000_000):
     np.testing.assert_allclose(cce.mask_rates(extents, strides), peers.numpy_mask_rates(extents, strides), atol=5e-6)
     sides = [(function, lambda: [(extents, strides)]) for function in (cce.mask_rates, peers.numpy_mask_rates)]
     race(f"mask_rates, {count} nests, NumPy", *sides, unit=("ms", 1e3))
+    one_read = lambda extents, strides: (extents.sum(), strides.sum()), sides[0][1]
+    race(f"mask_rates, {count} nests, one NumPy sum over the input", sides[0], one_read, unit=("ms", 1e3))
 
 
 def best_milliseconds(text):

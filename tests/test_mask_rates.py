@@ -1,9 +1,12 @@
 """mask_rates and mask_patterns."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 import cce_core as cce
+from cce_core.arithmetic import masks
 from tests.corpus import json_lines, needs_corpus
 
 
@@ -55,6 +58,46 @@ def test_any_integer_array_will_do():
 def test_bad_arrays(extents, strides, types, message):
     with pytest.raises(cce.Error, match=message):
         cce.mask_rates(extents, strides, **types)
+
+
+def random_nests(generator, count, operands, axes, dtype):
+    """Mostly near the limits of the patterns, with a few numbers at the limits of a lane and beyond."""
+    extents = generator.choice([1, 2, 7, 8, 9, 16, 24, 32, 64, 129, 257], (count, axes))
+    extents[:, :-3] = generator.integers(1, 3, extents[:, :-3].shape)
+    steps = [0, 0, 1, 8, -32, 32, 32, 32, 64, 256, 2048, 4064, 4096, 8192, 1 << 19, 1 << 20, 1 << 21]
+    strides = generator.choice(steps, (count, 1, axes)).repeat(operands, axis=1)
+    strides = np.where(generator.random(strides.shape) < 0.1, generator.choice(steps, strides.shape), strides)
+    strides[generator.random(count) < 0.8, :, -1] = 1
+    large = [2100, 70_000, 1 << 29, (1 << 30) + 1, (1 << 31) - 1, *[(1 << 32) + 32] * (dtype == np.int64)]
+    extents[generator.choice(count, 30, replace=False), generator.integers(axes, size=30)] = np.resize(large, 30)
+    strides.flat[generator.integers(strides.size, size=30)] = np.resize([*large, *np.negative(large)], 30)
+    return extents.astype(dtype), strides.astype(dtype)
+
+
+@pytest.mark.parametrize("lanes", sorted({4, masks.MOST_LANES}))
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_vector_code_gives_the_bits_of_scalar_code(lanes, dtype, monkeypatch):
+    generator, applied = np.random.default_rng(0), 0
+    conversions = [("float16", "float32"), ("float32", "int8")]
+    for operands, axes in itertools.product(range(1, 5), range(1, 6)):
+        for types in [("float16",), ("int8",), ("int64",), *conversions * (operands == 2)]:
+            nests = random_nests(generator, 6003, operands, axes, dtype)
+            monkeypatch.setattr(masks, "MOST_LANES", 1)
+            expected = cce.mask_rates(*nests, *types)
+            monkeypatch.setattr(masks, "MOST_LANES", lanes)
+            np.testing.assert_array_equal(cce.mask_rates(*nests, *types), expected)
+            applied += (expected > 0).sum(axis=0)
+    assert applied.min() > 1000
+
+
+@pytest.mark.parametrize("lanes", sorted({1, 4, masks.MOST_LANES}))
+@pytest.mark.parametrize("extent", [0, -1, -(2**63), 1 - 2**32, 2**62])
+def test_the_first_bad_nest_is_named(lanes, extent, monkeypatch):
+    monkeypatch.setattr(masks, "MOST_LANES", lanes)
+    extents = np.full((100, 4), 2)
+    extents[[42, 45], 0] = extent
+    with pytest.raises(cce.Error, match="nest 42 has"):
+        cce.mask_rates(extents, np.ones((100, 2, 4), int))
 
 
 @needs_corpus

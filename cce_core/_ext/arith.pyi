@@ -8,8 +8,15 @@ from cce_core._ext.ir import Kernel
 from cce_core.ir.expressions import Expr, Var
 from cce_core.ir.statements import Stmt
 
+MOST_LANES: int
+
 def rate_nests(
-    extents: NDArray[np.integer], strides: NDArray[np.integer], dst: int, src: int, rates: NDArray[np.float32]
+    extents: NDArray[np.integer],
+    strides: NDArray[np.integer],
+    dst: int,
+    src: int,
+    rates: NDArray[np.float32],
+    lanes: int,
 ) -> int: ...
 def choose_patterns(rates: NDArray[np.float32], patterns: NDArray[np.int8]) -> None: ...
 

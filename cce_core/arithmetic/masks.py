@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from cce_core._ext.arith import choose_patterns, rate_nests
+from cce_core._ext.arith import MOST_LANES, choose_patterns, rate_nests
 from cce_core.errors import Error
 from cce_core.isa.elements import ELEMENT_TYPES, DType
 
@@ -59,7 +59,7 @@ def mask_rates(
     index_type = np.int32 if extents.dtype == strides.dtype == np.int32 else np.int64
     extents, strides = (np.require(array, index_type, ["C", "A"]) for array in (extents, strides))
     rates = np.empty((count, len(_PATTERNS)), np.float32)
-    faulty = rate_nests(extents, strides, result_type, source_type, rates)
+    faulty = rate_nests(extents, strides, result_type, source_type, rates, MOST_LANES)
     if faulty >= 0:
         raise Error(
             f"nest {faulty} has extents {extents[faulty].tolist()}; each must be 1 or more, with a product in int64"

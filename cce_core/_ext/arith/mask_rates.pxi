@@ -6,26 +6,21 @@ cdef enum Pattern:  # also the order of the rates
     PATTERN_2D
     PATTERN_1D
 
-cdef enum:
-    # AKG's model splits a run of repeats, and drops a pattern, at these powers of two.
-    REPEAT_BITS = 8
-    SHORT_STRIDE = 1 << 8
-    LONG_STRIDE = 1 << 16
-    GROUP_BITS = 3  # log2 of the blocks in a repeat
-    SPLIT_PENALTY = 10  # for having both a body and a tail
-    OVERFLOW_PENALTY = 3  # for each further run of repeats
+cdef extern from "cce_core/_ext/mask_lanes.h" nogil:
+    enum: REPEAT_BITS, SHORT_STRIDE, LONG_STRIDE, GROUP_BITS, SPLIT_PENALTY, OVERFLOW_PENALTY
+    cdef struct Geometry:
+        int operands, axes
+        int64_t dst_block, src_block
+        int lane_bits
+        float per_lane
+    int most_nest_lanes()
+    Py_ssize_t rate_in_lanes(int lanes, Geometry shared, Py_ssize_t count, ...)
+
+MOST_LANES = most_nest_lanes()
 
 ctypedef fused index_t:
     int32_t
     int64_t
-
-cdef struct Geometry:  # what all the nests of a call share
-    int operands
-    int axes
-    int64_t dst_block  # elements in a block
-    int64_t src_block
-    int lane_bits  # log2 of the destination's elements in a repeat
-    float per_lane
 
 cdef struct Axis:  # the strides of all operands along one axis
     int64_t first  # the destination's
@@ -153,25 +148,34 @@ cdef inline bint is_in_range(const index_t* extents, int axes) noexcept nogil:
 
 
 cdef Py_ssize_t rate_rows(
-    Geometry shared, Py_ssize_t count, const index_t* extents, const index_t* strides, float* rates
+    Geometry shared, int lanes, Py_ssize_t count, const index_t* extents, const index_t* strides, float* rates
 ) noexcept nogil:
-    cdef Py_ssize_t row
-    for row in range(count):
-        if not is_in_range(extents, shared.axes):
-            return row
-        rate_all(&shared, extents, strides, rates + 4 * row)
-        extents += shared.axes
-        strides += shared.axes * shared.operands
+    """Where the lanes stop, at a large number or the last few nests, some are rated one by one."""
+    cdef Py_ssize_t row = 0, end, axes = shared.axes, width = axes * shared.operands
+    while row < count:
+        row += rate_in_lanes(lanes, shared, count - row, extents + row * axes, strides + row * width, rates + 4 * row)
+        end = min(row + 4 * lanes, count)
+        while row < end:
+            if not is_in_range(extents + row * axes, shared.axes):
+                return row
+            rate_all(&shared, extents + row * axes, strides + row * width, rates + 4 * row)
+            row += 1
     return -1
 
 
-def rate_nests(const index_t[:, ::1] extents, const index_t[:, :, ::1] strides, int dst, int src, float[:, ::1] rates):
-    """Fill `rates`. Returns the first row whose extents are out of range, or -1. The shapes have been checked."""
+def rate_nests(
+    const index_t[:, ::1] extents, const index_t[:, :, ::1] strides, int dst, int src, float[:, ::1] rates, int lanes
+):
+    """Fill `rates`. Returns the first row whose extents are out of range, or -1. The shapes have been checked.
+
+    `lanes` is how many nests are rated at once: 1, 4 or MOST_LANES.
+    """
     cdef int operands = strides.shape[1]
     cdef Geometry shared = geometry_of(operands, extents.shape[1], dst, src if operands > 1 else dst)
     cdef Py_ssize_t faulty
+    lanes = min(max(lanes, 1), most_nest_lanes())
     with nogil:
-        faulty = rate_rows(shared, extents.shape[0], &extents[0, 0], &strides[0, 0, 0], &rates[0, 0])
+        faulty = rate_rows(shared, lanes, extents.shape[0], &extents[0, 0], &strides[0, 0, 0], &rates[0, 0])
     return faulty
 
 
