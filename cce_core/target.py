@@ -286,8 +286,8 @@ TARGETS = {target.name: target for target in (Target(), _ASCEND310, _ASCEND910B,
 
 
 def resolve_target(target: Target | str) -> Target:
-    if isinstance(target, Target):
-        return target
-    if not isinstance(target, str) or target not in TARGETS:
+    if isinstance(target, str) and target in TARGETS:
+        return TARGETS[target]
+    if not isinstance(target, Target):
         raise Error(f"unknown target {target!r}: pass a Target, or one of {', '.join(TARGETS)}")
-    return TARGETS[target]
+    return target

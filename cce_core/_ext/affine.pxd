@@ -2,7 +2,7 @@
 
 from libc.stdint cimport INT32_MAX, INT32_MIN
 
-from cce_core._ext.arith cimport multiply_overflows
+from cce_core._ext.arith cimport floor_divide, multiply_overflows
 from cce_core._ext.ir cimport *
 
 include "affine/quick_bounds.pxd"

@@ -1,5 +1,7 @@
 """Quick bounds, linear forms, symbolic sizes and overlap: what passes, emitters and synchronisation ask of indices."""
 
+from libc.string cimport memset
+
 from cce_core._ext.arith cimport Interval, add_overflows, floor_divide, gcd, magnitude
 from cce_core._ext.ir cimport *
 

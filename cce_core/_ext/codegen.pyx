@@ -10,7 +10,7 @@ from libcpp.algorithm cimport sort
 
 from cce_core._ext.affine cimport (
     MAX_STRIDED_TERMS, THROUGH_LETS, Footprint, Known, LinearForm, Size, find_form, fixed, forget, know_condition,
-    know_let, know_loop, known, may_overlap, node_of, padded, plus, size_of, times,
+    know_let, know_loop, known, may_overlap, node_of, padded, plus, reset_ranges, size_of, times,
 )
 from cce_core._ext.arith cimport (
     Congruence, Facts, Interval, ceil_div, close_facts, congruence_of, floor_divide, gcd, open_facts, round_up,

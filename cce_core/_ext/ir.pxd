@@ -17,6 +17,7 @@ from cce_core._ext.node_kinds cimport Access, Attr, CallKind, LoopKind, Op
 include "ir/guarded.pxd"
 include "ir/containers.pxd"
 include "ir/digits.pxd"
+include "ir/quick_division.pxd"
 include "ir/element_types.pxd"
 include "ir/call_table.pxd"
 include "ir/kind_names.pxd"

@@ -3,12 +3,13 @@
 from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY, M_LN2, M_PI, NAN, copysign, fabs, fmod, frexp, isfinite, ldexp, log, signbit
 from libc.stdint cimport INT32_MAX, UINT64_MAX, uint64_t
-from libc.stdio cimport snprintf
 from libc.stdlib cimport llabs
-from libc.string cimport memset, strcmp, strlen, strncmp, strstr
+from libc.string cimport memcpy, memset, strcmp, strlen, strncmp, strstr
 
 from cce_core._ext.affine cimport *
-from cce_core._ext.arith cimport Facts, ceil_div, detect_linear, gcd, is_division, round_up, substitute, wrap
+from cce_core._ext.arith cimport (
+    Facts, ceil_div, detect_linear, floor_divide, gcd, is_division, round_up, substitute, wrap,
+)
 from cce_core._ext.ir cimport *
 from cce_core._ext.pipeline cimport *
 

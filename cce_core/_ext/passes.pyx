@@ -9,7 +9,7 @@ from cce_core._ext.affine cimport (
     start_form,
 )
 from cce_core._ext.arith cimport (
-    Facts, Interval, detect_linear, fits, gcd, interval_of, learn_loop, magnitude, mark, rewind, round_up,
+    Facts, Interval, ceil_div, detect_linear, fits, gcd, interval_of, learn_loop, magnitude, mark, rewind, round_up,
     simplify_exactly,
 )
 from cce_core._ext.ir cimport *

@@ -28,6 +28,9 @@ def run_passes(
     frugal: bool = ...,
     reports: Reports | None = ...,
 ) -> _Result: ...
+def lower_kernel(
+    kernel: Kernel, passes: tuple[BuiltinPass, ...], target: Target, result_type: type[_Result], /
+) -> _Result: ...
 def lower_chunk(
     kernels: tuple[Kernel, ...], passes: Iterable[BuiltinPass], target: Target, result_type: type[_Result]
 ) -> list[_Result | Error]: ...

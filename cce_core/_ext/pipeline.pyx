@@ -3,7 +3,7 @@
 from libc.stdint cimport INT32_MAX
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtoll
-from libc.string cimport strcmp, strlen, strncmp
+from libc.string cimport memcmp, strcmp, strlen, strncmp
 
 from cce_core._ext.arith cimport Rating, close_facts, rate_nest
 from cce_core._ext.ir cimport *

@@ -6,7 +6,7 @@ from typing import Any
 
 from cce_core._ext.ir import Kernel
 from cce_core._ext.lower import emit
-from cce_core._ext.pipeline import BuiltinPass, Reports, run_passes
+from cce_core._ext.pipeline import BuiltinPass, Reports, lower_kernel, run_passes
 from cce_core._ext.rich import expand
 from cce_core.errors import Error
 from cce_core.lowering.emitters import ApplyEmitters, Emitter
@@ -45,15 +45,13 @@ def lower(
         raise Error(f"expected a Kernel, from cce.load or cce.parse, not {type(kernel).__name__}")
     chip = resolve_target(target)
     if passes is None and emitters is None and trace is None:
-        reports = Reports()
-        lowered = run_passes(kernel, DEFAULT_PASSES, chip._machine, Lowered, False, reports)
-    else:
-        if not isinstance(passes, Iterable | None) or not (trace is None or callable(trace)):
-            raise Error("passes must be a list of passes, and trace a function")
-        steps = list(DEFAULT_PASSES if passes is None else passes)
-        if emitters:
-            steps.insert(steps.index(expand) + 1 if expand in steps else 0, ApplyEmitters(emitters, chip))
-        lowered, reports = _run_mixed(kernel, steps, chip, trace)
+        return lower_kernel(kernel, DEFAULT_PASSES, chip, Lowered)
+    if not isinstance(passes, Iterable | None) or not (trace is None or callable(trace)):
+        raise Error("passes must be a list of passes, and trace a function")
+    steps = list(DEFAULT_PASSES if passes is None else passes)
+    if emitters:
+        steps.insert(steps.index(expand) + 1 if expand in steps else 0, ApplyEmitters(emitters, chip))
+    lowered, reports = _run_mixed(kernel, steps, chip, trace)
     lowered.target, lowered._reports = chip, reports
     return lowered
 

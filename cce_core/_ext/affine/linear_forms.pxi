@@ -41,7 +41,7 @@ cdef NodeId monomial(Ranges* ranges, NodeId a, NodeId b, int64_t* factor) noexce
     return a
 
 
-cdef void add_term(LinearForm* form, NodeId node, int64_t factor) noexcept nogil:
+cdef inline void add_term(LinearForm* form, NodeId node, int64_t factor) noexcept nogil:
     cdef int index
     for index in range(form.count):
         if form.nodes[index] == node:
@@ -63,24 +63,35 @@ cdef inline int64_t constant_of(Arena* arena, NodeId node) noexcept nogil:
 
 cdef void add_terms(Ranges* ranges, LinearForm* form, NodeId node, int64_t factor, int depth) noexcept nogil:
     """Add `factor * node`. `depth` says how far to look into it."""
+    cdef Node* top = at(ranges.arena, node)
+    cdef NodeId right = top.right
+    if not form.valid or factor != <int>factor:
+        form.valid = False
+    elif top.op == Op.ADD and is_signed(top.dtype):
+        add_terms(ranges, form, top.left, factor, depth)
+        add_terms(ranges, form, right, factor, depth)
+    elif top.op == Op.MUL and op_of(ranges.arena, right) == Op.INT and is_signed(top.dtype):
+        add_terms(ranges, form, top.left, saturating_product(factor, int_value(ranges.arena, right)), depth)
+    elif top.op == Op.VAR and depth < THROUGH_LETS:
+        add_term(form, node, factor)
+    elif node:
+        add_rarer_terms(ranges, form, node, factor, depth)
+
+
+cdef void add_rarer_terms(Ranges* ranges, LinearForm* form, NodeId node, int64_t factor, int depth) noexcept nogil:
     cdef Arena* arena = ranges.arena
     cdef Node top = at(arena, node)[0]
     cdef int64_t constant = constant_of(arena, top.right) if is_binary(top.op) else 0
     cdef NodeId definition = definition_of(ranges, node) if top.op == Op.VAR and depth >= THROUGH_LETS else 0
-    form.valid &= factor == <int>factor
-    if not node or not form.valid:
-        return
     if top.op == Op.INT:
         form.valid = not add_overflows(
             form.constant, saturating_product(factor, int_value(arena, node)), &form.constant
         )
     elif not is_signed(top.dtype):
         add_term(form, node, factor)
-    elif top.op == Op.ADD or top.op == Op.SUB:
+    elif top.op == Op.SUB:
         add_terms(ranges, form, top.left, factor, depth)
-        add_terms(ranges, form, top.right, factor if top.op == Op.ADD else -factor, depth)
-    elif top.op == Op.MUL and op_of(arena, top.right) == Op.INT:
-        add_terms(ranges, form, top.left, saturating_product(factor, constant), depth)
+        add_terms(ranges, form, top.right, -factor, depth)
     elif top.op == Op.MUL and depth & SORTING_PRODUCTS:
         node = monomial(ranges, top.left, top.right, &factor)
         add_term(form, node, factor)

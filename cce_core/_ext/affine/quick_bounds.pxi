@@ -7,10 +7,11 @@ cdef enum:
     ALL_BITS = 1 << 12  # the largest modulus that is tracked
     MAX_NODES = 256
     MAX_DESCENT = 5
+    ANSWERS = 128  # a power of two
 
 
 cdef inline Known ranging(int64_t low, int64_t high, int64_t modulus, int64_t residue) noexcept nogil:
-    low, high = min(max(low, -FAR), FAR), max(min(high, FAR), -FAR)
+    low, high = within_reach(low), within_reach(high)
     if low == high and -FAR < low < FAR:
         return Known(low, high, ALL_BITS, low & (ALL_BITS - 1), False)
     modulus = min(modulus, <int64_t>ALL_BITS)
@@ -42,6 +43,16 @@ cdef inline Known product(Known a, Known b) noexcept nogil:
     return ranging(min(p, q, r, s), max(p, q, r, s), modulus, <int64_t>a.residue * b.residue)
 
 
+cdef inline Known multiple(Known a, int64_t factor) noexcept nogil:
+    """`product`, for a small positive constant."""
+    cdef int64_t low = saturating_product(a.low, factor), high = saturating_product(a.high, factor)
+    return ranging(min(low, high), max(low, high), a.modulus * lowest_bit(factor), a.residue * factor)
+
+
+cdef inline bint divides_modulus(int64_t divisor, Known value) noexcept nogil:
+    return is_power_of_two(divisor) and divisor <= value.modulus
+
+
 cdef Known division(int op, Known a, Known b) noexcept nogil:
     cdef int64_t d = b.low
     cdef bint floors = op == Op.FLOORDIV or op == Op.FLOORMOD or a.low >= 0
@@ -50,8 +61,8 @@ cdef Known division(int op, Known a, Known b) noexcept nogil:
             return between(-FAR, FAR)
         if d == b.high and d > 0 and floors and floor_divide(a.low, d) == floor_divide(a.high, d):
             return between(a.low - floor_divide(a.low, d) * d, a.high - floor_divide(a.low, d) * d)
-        if d == b.high and d > 0 and a.modulus % d == 0 and floors:
-            return between(a.residue % d, a.residue % d)
+        if d == b.high and divides_modulus(d, a) and floors:
+            return between(a.residue & (d - 1), a.residue & (d - 1))
         return ranging(
             0 if floors else 1 - b.high, b.high - 1, min(a.modulus, lowest_bit(d)) if d == b.high else 1, a.residue
         )
@@ -62,7 +73,7 @@ cdef Known division(int op, Known a, Known b) noexcept nogil:
         return between(a.low // d, max(a.high, 0) // d)
     return ranging(
         floor_divide(a.low, d if a.low < 0 else b.high), floor_divide(a.high, d if a.high >= 0 else b.high),
-        a.modulus // d if d == b.high and a.modulus % d == 0 else 1, a.residue // d,
+        floor_divide(a.modulus, d) if d == b.high and divides_modulus(d, a) else 1, floor_divide(a.residue, d),
     )
 
 
@@ -85,11 +96,12 @@ cdef Known comparison(int op, Known a, Known b) noexcept nogil:
 cdef Known from_operands(Ranges* ranges, Node* node) noexcept nogil:
     """Data that may overflow wraps as a value and does not in an index, so no range holds for both."""
     cdef Known a = known(ranges, node.left), b = known(ranges, node.right)
-    if not (a.is_data or b.is_data):
-        return from_ranges(node, a, b)
-    cdef Known result = from_ranges(node, a if fits_int32(a) else wrapping(a), b if fits_int32(b) else wrapping(b))
-    result.is_data = True
-    return result if fits_int32(result) else wrapping(result)
+    cdef bint is_data = a.is_data or b.is_data
+    if is_data:
+        a, b = a if fits_int32(a) else wrapping(a), b if fits_int32(b) else wrapping(b)
+    cdef Known result = from_ranges(node, a, b)
+    result.is_data = is_data
+    return wrapping(result) if is_data and not fits_int32(result) else result
 
 
 cdef inline Known wrapping(Known exact) noexcept nogil:
@@ -102,7 +114,7 @@ cdef inline Known from_ranges(Node* node, Known a, Known b) noexcept nogil:
     if node.op == Op.SUB:
         return difference(a, b)
     if node.op == Op.MUL:
-        return product(a, b)
+        return multiple(a, b.low) if b.low == b.high and 0 < b.low < ALL_BITS else product(a, b)
     if node.op <= Op.FLOORMOD:
         return division(node.op, a, b)
     cdef int64_t modulus = min(a.modulus, b.modulus, lowest_bit(a.residue - b.residue))
@@ -131,19 +143,55 @@ cdef inline bint is_tracked(Ranges* ranges, NodeId node) noexcept nogil:
     return dtype_of(ranges.arena, node) == DType.INT32 or dtype_of(ranges.arena, node) == DType.BOOL
 
 
-cdef Known known(Ranges* ranges, NodeId node) noexcept nogil:
-    """For an int32 or a condition."""
+cdef void start_answers(Ranges* ranges) noexcept nogil:
+    ranges.answers.resize(ANSWERS)
+    ranges.answers[0].node = -1  # 0 is a node too
+    ranges.clock = ranges.aliased = 0
+    memset(ranges.changed, 0, sizeof(ranges.changed))
+
+
+cdef void outdate_answers(Ranges* ranges, NodeId subject) noexcept nogil:
+    """A tree that holds the subject has all its bits, so one of them is enough to mark."""
+    cdef uint32_t bits = at(ranges.arena, subject).uses & USES_VARIABLES
+    cdef int bit
+    ranges.clock += 1
+    if bits and not (bits & ranges.aliased and op_of(ranges.arena, subject) == Op.VAR):
+        ranges.changed[trailing_zeros(bits)] = ranges.clock
+    else:
+        for bit in range(VARIABLE_BITS):
+            ranges.changed[bit] = ranges.clock
+
+
+cdef inline bint is_current(Ranges* ranges, Answer* answer) noexcept nogil:
+    cdef uint32_t bits = answer.bits
+    while bits:
+        if ranges.changed[trailing_zeros(bits)] > answer.time:
+            return False
+        bits &= bits - 1
+    return True
+
+
+cdef const Known* bounds_at(Ranges* ranges, NodeId node) noexcept nogil:
+    """Valid until the next call."""
+    if ranges.answers.empty():
+        start_answers(ranges)
+    cdef Answer* answer = &ranges.answers[node & (ANSWERS - 1)]
+    if answer.node != node or not is_current(ranges, answer):
+        work_out(ranges, node, answer)
+    return &answer.known
+
+
+cdef void work_out(Ranges* ranges, NodeId node, Answer* answer) noexcept nogil:
     cdef Node* top = at(ranges.arena, node)
     cdef Known result, other
     cdef int fact = latest_fact(ranges, node)
-    if top.op == Op.INT:
-        return between(int_value(ranges.arena, node), int_value(ranges.arena, node))
-    if top.op == Op.VAR and fact:
-        result = ranges.knowledge[fact - 1].known
-        node = ranges.knowledge[fact - 1].definition
-        return meet(result, known(ranges, node)) if op_of(ranges.arena, node) == Op.VAR else result
     cdef bint is_data = top.uses & USES_LOAD != 0
-    if tree_size(ranges.arena, node) > MAX_NODES:
+    cdef NodeId definition = ranges.knowledge[fact - 1].definition if fact else 0
+    if top.op == Op.INT:
+        result = between(int_value(ranges.arena, node), int_value(ranges.arena, node))
+    elif top.op == Op.VAR and fact:
+        result = known(ranges, definition) if op_of(ranges.arena, definition) == Op.VAR else between(-FAR, FAR)
+    elif tree_size(ranges.arena, node) > MAX_NODES:
         result = of_type(DType.BOOL if top.dtype == DType.BOOL else DType.INT64, is_data)
     elif Op.ADD <= top.op <= Op.OR and is_tracked(ranges, top.left):
         result = from_operands(ranges, top)
@@ -162,7 +210,13 @@ cdef Known known(Ranges* ranges, NodeId node) noexcept nogil:
         result = Known(min(result.low, other.low), max(result.high, other.high), 1, 0, is_data)
     else:
         result = of_type(top.dtype, is_data)
-    return meet(result, ranges.knowledge[fact - 1].known) if fact else result
+    if fact and top.op != Op.INT:
+        result = meet(result, ranges.knowledge[fact - 1].known)
+    answer.node, answer.time = node, ranges.clock
+    # Without a variable, any bit shows when all answers were outdated.
+    answer.bits = 0 if top.op == Op.INT else top.uses & USES_VARIABLES or 1
+    answer.known.low, answer.known.high, answer.known.is_data = result.low, result.high, result.is_data
+    answer.known.modulus, answer.known.residue = result.modulus, result.residue
 
 
 cdef NodeId definition_of(Ranges* ranges, NodeId variable) noexcept nogil:
@@ -173,20 +227,30 @@ cdef NodeId definition_of(Ranges* ranges, NodeId variable) noexcept nogil:
 
 cdef void record(Ranges* ranges, NodeId node, Known what, NodeId definition) noexcept nogil:
     cdef int previous = latest_fact(ranges, node)
-    ranges.knowledge.push_back(Fact(node, previous, definition, what, is_loop_variable(ranges, node)))
+    cdef bint counts = is_loop_variable(ranges, node)
+    cdef Fact* fact = &ranges.knowledge.emplace_back()
+    fact.subject, fact.previous, fact.definition, fact.known, fact.counts = node, previous, definition, what, counts
+    if op_of(ranges.arena, definition) == Op.VAR:
+        if ranges.answers.empty():
+            start_answers(ranges)
+        ranges.aliased |= at(ranges.arena, definition).uses
+    if not ranges.answers.empty():
+        outdate_answers(ranges, node)
     if <size_t>node >= ranges.latest.size():
-        ranges.latest.resize(ranges.arena.nodes.size() + 64)
+        ranges.latest.resize(2 * ranges.arena.nodes.size())
     ranges.latest[node] = <int>ranges.knowledge.size()
 
 
 cdef void restrict(Ranges* ranges, NodeId node, Known allowed, int descent) noexcept nogil:
     """Record that the node lies in `allowed`, and what follows from that for its operands."""
     cdef Node top = at(ranges.arena, node)[0]
+    if top.op == Op.INT:
+        return
     cdef Known a, b, before = known(ranges, node)
     allowed = meet(before, allowed)
     if allowed.low == before.low and allowed.high == before.high and allowed.modulus == before.modulus:
         return
-    if top.op == Op.INT or allowed.low > allowed.high or not is_stable(ranges.arena, node):
+    if allowed.low > allowed.high or not is_stable(ranges.arena, node):
         return
     record(ranges, node, allowed, definition_of(ranges, node))
     if descent == MAX_DESCENT or (before.is_data and not fits_int32(before)):
@@ -283,4 +347,6 @@ cdef void forget(Ranges* ranges, size_t count) noexcept nogil:
     """Keep the first `count` facts."""
     while ranges.knowledge.size() > count:
         ranges.latest[ranges.knowledge.back().subject] = ranges.knowledge.back().previous
+        if not ranges.answers.empty():
+            outdate_answers(ranges, ranges.knowledge.back().subject)
         ranges.knowledge.pop_back()

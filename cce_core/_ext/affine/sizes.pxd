@@ -13,23 +13,22 @@ cdef enum:
     UNBOUNDED = 1 << 30
 
 cdef NodeId as_index(Arena* arena, NodeId integer) noexcept nogil
-cdef Size size_of(Ranges* ranges, NodeId node) noexcept nogil
-cdef Size normal_size(Ranges* ranges, NodeId node) noexcept nogil
+cdef Size symbolic_size(Ranges* ranges, NodeId node) noexcept nogil
+cdef Size symbolic_normal_size(Ranges* ranges, NodeId node) noexcept nogil
 cdef Size element_count(Ranges* ranges, NodeId extents) noexcept nogil
 cdef Size symbolic_sum(Ranges* ranges, Size a, Size b) noexcept nogil
 cdef Size symbolic_product(Ranges* ranges, Size a, Size b) noexcept nogil
-cdef Size minus(Ranges* ranges, Size a, Size b) noexcept nogil
-cdef Size quotient(Ranges* ranges, Size size, int64_t divisor) noexcept nogil
-cdef Size remainder(Ranges* ranges, Size size, int64_t divisor) noexcept nogil
+cdef Size symbolic_difference(Ranges* ranges, Size a, Size b) noexcept nogil
+cdef Size symbolic_quotient(Ranges* ranges, Size size, int64_t divisor) noexcept nogil
+cdef Size symbolic_remainder(Ranges* ranges, Size size, int64_t divisor) noexcept nogil
 cdef Size least(Ranges* ranges, Size a, Size b) noexcept nogil
-cdef bint same(Ranges* ranges, Size a, Size b) noexcept nogil
+cdef bint symbolic_same(Ranges* ranges, Size a, Size b) noexcept nogil
 cdef Condition condition_of(Ranges* ranges, NodeId node) noexcept nogil
 cdef Condition symbolic_not_above(Ranges* ranges, Size a, Size b) noexcept nogil
 cdef Condition is_multiple(Ranges* ranges, Size size, int64_t factor) noexcept nogil
-cdef Condition both(Ranges* ranges, Condition a, Condition b) noexcept nogil
+cdef Condition symbolic_both(Ranges* ranges, Condition a, Condition b) noexcept nogil
+cdef NodeId symbolic_node(Ranges* ranges, Size size) noexcept nogil
 cdef int64_t symbolic_residue(Ranges* ranges, Size size, int64_t modulus) noexcept nogil
-cdef int64_t upper_bound(Ranges* ranges, Size size) noexcept nogil
-cdef int64_t lower_bound(Ranges* ranges, Size size) noexcept nogil
 cdef int64_t symbolic_typical_value(Ranges* ranges, Size size) noexcept nogil
 
 
@@ -43,6 +42,62 @@ cdef inline bint equals(Size size, int64_t value) noexcept nogil:
 
 cdef inline Size offset(Size size, int64_t amount) noexcept nogil:
     return Size(size.expr, size.value + amount)
+
+
+# Each of these settles the static case without a call.
+
+
+cdef inline Size size_of(Ranges* ranges, NodeId node) noexcept nogil:
+    if op_of(ranges.arena, node) == Op.INT:
+        return fixed(within_reach(int_value(ranges.arena, node)))
+    return symbolic_size(ranges, node)
+
+
+cdef inline Size normal_size(Ranges* ranges, NodeId node) noexcept nogil:
+    """As `size_of`, but spelt as the functions here would spell it, so that equal sizes are seen to be equal."""
+    if op_of(ranges.arena, node) == Op.INT:
+        return fixed(within_reach(int_value(ranges.arena, node)))
+    return symbolic_normal_size(ranges, node)
+
+
+cdef inline Size minus(Ranges* ranges, Size a, Size b) noexcept nogil:
+    if not b.expr or a.expr == b.expr:
+        return Size(0 if b.expr else a.expr, a.value - b.value)
+    return symbolic_difference(ranges, a, b)
+
+
+cdef inline Size quotient(Ranges* ranges, Size size, int64_t divisor) noexcept nogil:
+    """Rounds down."""
+    return symbolic_quotient(ranges, size, divisor) if size.expr else fixed(floor_divide(size.value, divisor))
+
+
+cdef inline Size remainder(Ranges* ranges, Size size, int64_t divisor) noexcept nogil:
+    if size.expr:
+        return symbolic_remainder(ranges, size, divisor)
+    return fixed(size.value - floor_divide(size.value, divisor) * divisor)
+
+
+cdef inline bint same(Ranges* ranges, Size a, Size b) noexcept nogil:
+    """Whether the two are surely equal."""
+    if a.expr == b.expr:
+        return a.value == b.value
+    return a.expr != 0 and b.expr != 0 and symbolic_same(ranges, a, b)
+
+
+cdef inline Condition both(Ranges* ranges, Condition a, Condition b) noexcept nogil:
+    if a == ALWAYS or b == NEVER:
+        return b
+    return a if b == ALWAYS or a == NEVER else symbolic_both(ranges, a, b)
+
+
+cdef inline int64_t upper_bound(Ranges* ranges, Size size) noexcept nogil:
+    """At most UNBOUNDED, which stands for anything from there up."""
+    return min(size.value + (known(ranges, size.expr).high if size.expr else 0), <int64_t>UNBOUNDED)
+
+
+cdef inline int64_t lower_bound(Ranges* ranges, Size size) noexcept nogil:
+    """At least -UNBOUNDED, which stands for anything from there down."""
+    return max(size.value + (known(ranges, size.expr).low if size.expr else 0), <int64_t>-UNBOUNDED)
 
 
 cdef inline Size plus(Ranges* ranges, Size a, Size b) noexcept nogil:
@@ -100,11 +155,4 @@ cdef inline NodeId index_constant(Ranges* ranges, int64_t value) noexcept nogil:
 
 
 cdef inline NodeId node_of(Ranges* ranges, Size size) noexcept nogil:
-    if not size.expr:
-        return index_constant(ranges, size.value)
-    if size.value == 0:
-        return size.expr
-    return make_binary(
-        ranges.arena, Op.ADD if size.value > 0 else Op.SUB, size.expr,
-        index_constant(ranges, max(size.value, -size.value))
-    )
+    return symbolic_node(ranges, size) if size.expr else index_constant(ranges, size.value)

@@ -19,15 +19,21 @@ cdef NodeId as_index(Arena* arena, NodeId integer) noexcept nogil:
     return make_cast(arena, DType.INT32, Rounding.PLAIN if byte_width(node.dtype) < 4 else AS_INDEX, integer)
 
 
-cdef Size size_of(Ranges* ranges, NodeId node) noexcept nogil:
+cdef Size symbolic_size(Ranges* ranges, NodeId node) noexcept nogil:
     cdef Node top = at(ranges.arena, node)[0]
-    if top.op == Op.INT:
-        return fixed(min(max(int_value(ranges.arena, node), -FAR), FAR))
     if top.dtype != DType.INT32:
         return size_of(ranges, as_index(ranges.arena, node))
     if (top.op == Op.ADD or top.op == Op.SUB) and op_of(ranges.arena, top.right) == Op.INT:
         return offset(size_of(ranges, top.left), int_value(ranges.arena, top.right) * (1 if top.op == Op.ADD else -1))
     return Size(node, 0)
+
+
+cdef NodeId symbolic_node(Ranges* ranges, Size size) noexcept nogil:
+    if size.value == 0:
+        return size.expr
+    return make_binary(
+        ranges.arena, Op.ADD if size.value > 0 else Op.SUB, size.expr, index_constant(ranges, magnitude(size.value))
+    )
 
 
 cdef inline Size settled(Ranges* ranges, Size size) noexcept nogil:
@@ -36,11 +42,10 @@ cdef inline Size settled(Ranges* ranges, Size size) noexcept nogil:
     return fixed(bounds.low + size.value) if bounds.low == bounds.high else size
 
 
-cdef Size normal_size(Ranges* ranges, NodeId node) noexcept nogil:
-    """As `size_of`, but spelt as the functions here would spell it, so that equal sizes are seen to be equal."""
+cdef Size symbolic_normal_size(Ranges* ranges, NodeId node) noexcept nogil:
     cdef Node top = at(ranges.arena, node)[0]
     cdef Size a, b
-    if top.dtype != DType.INT32 and top.op != Op.INT:
+    if top.dtype != DType.INT32:
         return normal_size(ranges, as_index(ranges.arena, node))
     if not Op.ADD <= top.op <= Op.FLOORMOD:
         a = size_of(ranges, node)
@@ -106,10 +111,8 @@ cdef inline void subtract(Ranges* ranges, LinearForm* form, Size a, Size b, int 
     add_terms(ranges, form, b.expr, -1, depth | SORTING_PRODUCTS)
 
 
-cdef Size minus(Ranges* ranges, Size a, Size b) noexcept nogil:
+cdef Size symbolic_difference(Ranges* ranges, Size a, Size b) noexcept nogil:
     cdef LinearForm form
-    if not b.expr or a.expr == b.expr:
-        return Size(0 if b.expr else a.expr, a.value - b.value)
     subtract(ranges, &form, a, b, WITHOUT_REMAINDERS if a.expr else AS_WRITTEN)
     return Size(sum_of(ranges, &form), form.constant) if form.valid else Size(combined(ranges, Op.SUB, a, b), 0)
 
@@ -125,19 +128,18 @@ cdef Size take_multiples(Ranges* ranges, Size* size, int64_t divisor, bint wante
         return fixed(0)
     whole.count = rest.count = 0
     for index in range(form.count):
-        part = &rest if form.factors[index] % divisor else &whole
+        part = &rest if quick_remainder(form.factors[index], divisor) else &whole
         part.nodes[part.count] = form.nodes[index]
-        part.factors[part.count] = form.factors[index] // (divisor if part == &whole else 1)
+        part.factors[part.count] = floor_divide(form.factors[index], divisor) if part == &whole else form.factors[index]
         part.count += 1
     cdef int64_t multiple = floor_divide(form.constant, divisor)
     size[0] = Size(sum_of(ranges, &rest), form.constant - multiple * divisor)
     return Size(sum_of(ranges, &whole) if wanted else 0, multiple)
 
 
-cdef Size quotient(Ranges* ranges, Size size, int64_t divisor) noexcept nogil:
-    """Rounds down."""
-    if not size.expr or divisor == 1:
-        return Size(size.expr, floor_divide(size.value, divisor))
+cdef Size symbolic_quotient(Ranges* ranges, Size size, int64_t divisor) noexcept nogil:
+    if divisor == 1:
+        return size
     cdef Size whole = take_multiples(ranges, &size, divisor, True)
     if not size.expr:
         return whole
@@ -145,15 +147,14 @@ cdef Size quotient(Ranges* ranges, Size size, int64_t divisor) noexcept nogil:
     cdef int64_t least = floor_divide(bounds.low + size.value, divisor)
     if least == floor_divide(bounds.high + size.value, divisor):
         return offset(whole, least)
-    if bounds.modulus % divisor == 0:
-        whole = offset(whole, (bounds.residue % divisor + size.value) // divisor)
+    if not quick_remainder(bounds.modulus, divisor):
+        whole = offset(whole, quick_quotient(quick_remainder(bounds.residue, divisor) + size.value, divisor))
         size.value = 0
     return plus(ranges, whole, Size(combined(ranges, Op.FLOORDIV, size, fixed(divisor)), 0))
 
 
-cdef Size remainder(Ranges* ranges, Size size, int64_t divisor) noexcept nogil:
-    if size.expr:
-        take_multiples(ranges, &size, divisor, False)
+cdef Size symbolic_remainder(Ranges* ranges, Size size, int64_t divisor) noexcept nogil:
+    take_multiples(ranges, &size, divisor, False)
     if not size.expr:
         return fixed(size.value - floor_divide(size.value, divisor) * divisor)
     cdef Known bounds = known(ranges, size.expr)
@@ -173,11 +174,8 @@ cdef Size least(Ranges* ranges, Size a, Size b) noexcept nogil:
     )
 
 
-cdef bint same(Ranges* ranges, Size a, Size b) noexcept nogil:
-    """Whether the two are surely equal."""
+cdef bint symbolic_same(Ranges* ranges, Size a, Size b) noexcept nogil:
     cdef LinearForm form
-    if a.expr == b.expr or not a.expr or not b.expr:
-        return a.expr == b.expr and a.value == b.value
     subtract(ranges, &form, a, b, WITHOUT_REMAINDERS | THROUGH_LETS)
     return form.valid and not form.count and not form.constant
 
@@ -220,15 +218,9 @@ cdef Condition is_multiple(Ranges* ranges, Size size, int64_t factor) noexcept n
     return condition_of(ranges, combined(ranges, Op.EQ, remainder(ranges, size, factor), fixed(0)))
 
 
-cdef Condition both(Ranges* ranges, Condition a, Condition b) noexcept nogil:
-    if a == NEVER or b == NEVER:
-        return NEVER
-    if a == ALWAYS or a == b:
-        return b
-    if (
-        b == ALWAYS
-        or (op_of(ranges.arena, a) == Op.AND and (at(ranges.arena, a).left == b or at(ranges.arena, a).right == b))
-    ):
+cdef Condition symbolic_both(Ranges* ranges, Condition a, Condition b) noexcept nogil:
+    cdef Node* first = at(ranges.arena, a)
+    if a == b or (first.op == Op.AND and (first.left == b or first.right == b)):
         return a
     return make_binary(ranges.arena, Op.AND, a, b)
 
@@ -236,16 +228,6 @@ cdef Condition both(Ranges* ranges, Condition a, Condition b) noexcept nogil:
 cdef int64_t symbolic_residue(Ranges* ranges, Size size, int64_t modulus) noexcept nogil:
     cdef Known bits = known(ranges, size.expr)
     return (bits.residue + size.value) & (modulus - 1) if bits.modulus >= modulus else UNKNOWN
-
-
-cdef int64_t upper_bound(Ranges* ranges, Size size) noexcept nogil:
-    """At most UNBOUNDED, which stands for anything from there up."""
-    return min(size.value + (known(ranges, size.expr).high if size.expr else 0), <int64_t>UNBOUNDED)
-
-
-cdef int64_t lower_bound(Ranges* ranges, Size size) noexcept nogil:
-    """At least -UNBOUNDED, which stands for anything from there down."""
-    return max(size.value + (known(ranges, size.expr).low if size.expr else 0), <int64_t>-UNBOUNDED)
 
 
 cdef int64_t symbolic_typical_value(Ranges* ranges, Size size) noexcept nogil:
@@ -257,6 +239,8 @@ cdef int64_t typical_value_of(Ranges* ranges, NodeId node) noexcept nogil:
     cdef Node* top = at(ranges.arena, node)
     cdef Known bounds
     cdef int64_t a, b
+    if top.op == Op.INT:
+        return within_reach(int_value(ranges.arena, node))
     if not Op.ADD <= top.op <= Op.MAX:
         bounds = known(ranges, node)
         return max(min(0 if is_loop_variable(ranges, node) else <int64_t>TYPICAL_SIZE, bounds.high), bounds.low)
@@ -268,4 +252,4 @@ cdef int64_t typical_value_of(Ranges* ranges, NodeId node) noexcept nogil:
         return max(min(a, <int64_t>UNBOUNDED), <int64_t>-UNBOUNDED)
     if b == 0:
         return 0
-    return a // b if top.op == Op.DIV or top.op == Op.FLOORDIV else a % b
+    return quick_quotient(a, b) if top.op == Op.DIV or top.op == Op.FLOORDIV else quick_remainder(a, b)

@@ -11,7 +11,9 @@ cdef inline int64_t magnitude(int64_t value) noexcept nogil:
 
 
 cdef inline int64_t floor_divide(int64_t a, int64_t b) noexcept nogil:
-    return a // b - (a % b != 0 and (a < 0) != (b < 0))
+    if is_power_of_two(b):
+        return a >> trailing_zeros(b)
+    return quick_quotient(a, b) - ((a < 0) != (b < 0) and a % b != 0)
 
 
 cdef inline int64_t floor_modulo(int64_t a, int64_t b) noexcept nogil:
@@ -21,7 +23,7 @@ cdef inline int64_t floor_modulo(int64_t a, int64_t b) noexcept nogil:
 
 cdef inline int64_t ceil_div(int64_t value, int64_t divisor) noexcept nogil:
     """For a value that is not negative, and a positive divisor."""
-    return (value + divisor - 1) // divisor
+    return quick_quotient(value + divisor - 1, divisor)
 
 
 cdef inline int64_t round_up(int64_t value, int64_t unit) noexcept nogil:
@@ -34,7 +36,7 @@ cdef inline int64_t gcd(int64_t a, int64_t b) noexcept nogil:
     if a == 1 or a == 0:
         return 1 if a else b
     while b > 1:
-        a, b = b, a % b
+        a, b = b, quick_remainder(a, b)
     return 1 if b else a
 
 

@@ -267,10 +267,9 @@ cdef int survey(Program* program, Context* context, NodeId kernel) except -1 nog
     cdef int index
     program.context, program.arena, program.kernel = context, context.arena, kernel
     program.depth, program.mask, program.needs_full_mask, program.inherits_mask = 0, FULL_MASK, False, False
-    program.opaque, program.counts, program.ranges.arena = 0, False, context.arena
+    program.opaque, program.counts = 0, False
     program.has_short_mad = not context.machine.cubes
-    program.ranges.latest.clear()
-    program.ranges.knowledge.clear()
+    reset_ranges(&program.ranges, context.arena)
     program.steps.clear()
     program.accesses.clear()
     program.terms.clear()

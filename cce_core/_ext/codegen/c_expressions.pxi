@@ -199,7 +199,7 @@ cdef class Expressions:
         symbol = OPERATORS[op - Op.ADD]
         if is_float(node.dtype) and Op.MOD <= op <= Op.FLOORMOD:
             return self.helper("float_mod" if op == Op.MOD else f"float_{symbol}", node.dtype, node.left, node.right)
-        if Op.FLOORDIV <= op <= Op.FLOORMOD and is_power_of_two(self.arena, node.right):
+        if Op.FLOORDIV <= op <= Op.FLOORMOD and is_constant_power_of_two(self.arena, node.right):
             left, divisor = self.text(node.left, PREFIX), <object>int_value(self.arena, node.right)
             right = f">> {divisor.bit_length() - 1}" if op == Op.FLOORDIV else f"& {divisor - 1}"
             return narrowed(node.dtype, f"{left} {right}", LOOSE)

@@ -11,7 +11,7 @@ cdef inline bint is_index(Tidying* tidying, NodeId value) noexcept nogil:
     return dtype_of(tidying.arena, value) == DType.INT32 and not known(&tidying.ranges, value).is_data
 
 
-cdef inline bint is_power_of_two(Arena* arena, NodeId value) noexcept nogil:
+cdef inline bint is_constant_power_of_two(Arena* arena, NodeId value) noexcept nogil:
     return op_of(arena, value) == Op.INT and int_value(arena, value) > 0 and count_bits(int_value(arena, value)) == 1
 
 
@@ -40,7 +40,7 @@ cdef NodeId tidy_value(Tidying* tidying, NodeId value, bint exact) noexcept nogi
             part = tidy_value(tidying, item(arena, node.arguments, index), is_exact_argument(&node, index))
             tidying.items.push_back(part)
         return with_slots(arena, value, list_of_tail(arena, &tidying.items, start), node.b, node.c, node.d)
-    if (node.op == Op.FLOORDIV or node.op == Op.FLOORMOD) and exact and not is_power_of_two(arena, node.right):
+    if (node.op == Op.FLOORDIV or node.op == Op.FLOORMOD) and exact and not is_constant_power_of_two(arena, node.right):
         if is_index(tidying, value) and min(known(ranges, node.left).low, known(ranges, node.right).low) >= 0:
             node.op = Op.DIV if node.op == Op.FLOORDIV else Op.MOD
     cdef bint has_data = is_comparison(node.op) and not (is_index(tidying, node.a) and is_index(tidying, node.b))

@@ -7,9 +7,10 @@ cdef enum:
     # The mode of a CAST to int32 that loses no bits, and under which nothing wraps. Only the emitter makes one.
     AS_INDEX = 255
     SMALL_CONSTANTS = 130
+    VARIABLE_BITS = 23
 
 cdef enum Uses:
-    USES_VARIABLES = (1 << 23) - 1  # each variable sets one of these bits: a clear bit proves absence
+    USES_VARIABLES = (1 << VARIABLE_BITS) - 1  # each variable sets one of these bits: a clear bit proves absence
     USES_GM_LOAD = 1 << 23
     USES_LOAD = 1 << 24
     USES_CALL = 1 << 25

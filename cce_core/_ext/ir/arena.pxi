@@ -1,13 +1,5 @@
 # The arena: fixed-size nodes addressed by id, with expressions interned so that equal trees share an id.
 
-# Cython's `=` on vectors moves in a temporary copy, and so throws away whatever storage was reserved.
-cdef extern from * nogil:
-    """
-    #include <vector>
-    template <class T> void copy_into(std::vector<T>& target, const std::vector<T>& source) { target = source; }
-    """
-    void copy_into[T](vector[T]& target, vector[T]& source)
-
 NODE_BYTES = sizeof(Node)
 
 
@@ -31,6 +23,7 @@ cdef void clone_arena(Arena* arena, Arena* source, size_t extra_nodes) noexcept 
     """Make `arena` a copy of `source` in which every id means the same."""
     arena.nodes.reserve(source.nodes.size() + extra_nodes)
     arena.pool.reserve(source.pool.size() + 2 * extra_nodes)
+    arena.text.reserve(source.text.size() + extra_nodes // 2)
     copy_into(arena.nodes, source.nodes)
     copy_into(arena.pool, source.pool)
     copy_into(arena.text, source.text)
@@ -54,24 +47,31 @@ cdef void grow_table(Arena* arena) noexcept nogil:
 
 cdef NodeId add_fresh(Arena* arena, Node symbol) noexcept nogil:
     """Add a VAR or BUFFER under a serial that makes it new. Symbols copied in keep theirs, so one may be taken."""
-    cdef NodeId added = <NodeId>arena.nodes.size()
-    cdef NodeId* serial = &slots(&symbol)[child_slots(symbol.op)]
-    serial[0] = added
-    while add_node(arena, symbol) != added:
-        serial[0] += 1
-    return added
+    cdef NodeId added = <NodeId>arena.nodes.size(), serial = added
+    while True:
+        if symbol.op == Op.VAR:
+            symbol.b = serial
+        else:
+            symbol.c = serial
+        if add_node(arena, symbol) == added:
+            return added
+        serial += 1
 
 
 cdef NodeId make_block(Arena* arena, const NodeId* items, size_t count) noexcept nogil:
     """`items` must not point into the arena's own pool."""
-    append_pooled(arena, Op.BLOCK, items, count)
+    cdef Node* block = append_pooled(arena, Op.BLOCK, items, count)
+    cdef size_t index
+    for index in range(count):
+        if op_of(arena, items[index]) == Op.KERNEL:  # a function within another
+            block.uses |= USES_RICH
     return last_node(arena)
 
 
 cdef inline Node* append_text(Arena* arena, const char* text, size_t length) noexcept nogil:
     cdef size_t start = arena.text.size()
-    arena.text.resize(start + length + 1)
-    memcpy(&arena.text[start], text, length)
+    extend_with(arena.text, text, length)
+    arena.text.push_back(0)
     cdef Node* node = append_node(arena, Op.STRING, DType.HANDLE, start, length)
     node.depth = node.info = 1
     return node

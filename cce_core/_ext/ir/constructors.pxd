@@ -10,30 +10,22 @@ cdef inline NodeId make_node(
 cdef inline NodeId make_statement(
     Arena* arena, int op, int line, NodeId a, NodeId b, NodeId c, NodeId d
 ) noexcept nogil:
-    return add_node(arena, new_node(op, DType.VOID, 0, 1, a, b, c, d, line))
+    return add_statement(arena, head_word(op, DType.VOID, 0, 1), slot_word(a, b), slot_word(c, d), line)
 
 
 cdef inline NodeId make_int(Arena* arena, int dtype, int64_t value) noexcept nogil:
-    cdef bint is_small = dtype == DType.INT32 and <uint64_t>value < SMALL_CONSTANTS
-    if is_small and arena.small_constants[value]:
+    if is_listed(dtype, value) and arena.small_constants[value]:
         return arena.small_constants[value]
-    cdef Node node = new_node(Op.INT, dtype, 0, 1, 0, 0, 0, 0, 0)
-    memcpy(&node.a, &value, 8)
-    cdef NodeId constant = add_node(arena, node)
-    if is_small:
-        arena.small_constants[value] = constant
-    return constant
+    return add_integer(arena, dtype, value)
 
 
 cdef inline NodeId make_float(Arena* arena, int dtype, double value) noexcept nogil:
-    cdef Node node = new_node(Op.FLOAT, dtype, 0, 1, 0, 0, 0, 0, 0)
-    memcpy(&node.a, &value, 8)
-    return add_node(arena, node)
+    return add_expression(arena, head_word(Op.FLOAT, dtype, 0, 1), word_at(&value), 0)
 
 
 cdef inline NodeId make_binary(Arena* arena, int op, NodeId a, NodeId b) noexcept nogil:
     cdef int dtype = DType.BOOL if op >= Op.EQ else dtype_of(arena, a)
-    return add_node(arena, new_node(op, dtype, 0, at(arena, a).lanes, a, b, 0, 0, 0))
+    return add_operation(arena, head_word(op, dtype, 0, at(arena, a).lanes), a, b, 0)
 
 
 cdef inline NodeId make_not(Arena* arena, NodeId a) noexcept nogil:
@@ -51,6 +43,12 @@ cdef inline NodeId make_select(Arena* arena, NodeId condition, NodeId a, NodeId 
 cdef inline NodeId make_load(Arena* arena, NodeId buffer, NodeId index) noexcept nogil:
     cdef int lanes = at(arena, index).lanes
     return add_node(arena, new_node(Op.LOAD, dtype_of(arena, buffer), 0, lanes, buffer, index, 0, 0, 0))
+
+
+cdef inline NodeId make_pointer(
+    Arena* arena, int dtype, int access, NodeId buffer, NodeId index, NodeId extent
+) noexcept nogil:
+    return add_operation(arena, head_word(Op.POINTER, dtype, access, 1), buffer, index, extent)
 
 
 cdef inline NodeId make_call(Arena* arena, int fn, int dtype, int kind, const NodeId* args, int count) noexcept nogil:
@@ -82,8 +80,10 @@ cdef inline NodeId fresh_buffer(Arena* arena, NodeId name, int dtype, int scope,
 
 cdef inline NodeId with_slots(Arena* arena, NodeId original, NodeId a, NodeId b, NodeId c, NodeId d) noexcept nogil:
     """`original` with other slots; itself if they are the same."""
-    cdef Node node = arena.nodes[original]
-    if node.a == a and node.b == b and node.c == c and node.d == d:
+    cdef Node* node = at(arena, original)
+    cdef uint64_t front = slot_word(a, b), back = slot_word(c, d)
+    if word_at(&node.a) == front and word_at(&node.c) == back:
         return original
-    node.a, node.b, node.c, node.d = a, b, c, d
-    return add_node(arena, node)
+    if is_statement(node.op):
+        return add_statement(arena, head_word_of(node), front, back, node.info)
+    return add_expression(arena, head_word_of(node), front, back)

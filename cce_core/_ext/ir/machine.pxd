@@ -85,7 +85,7 @@ cdef inline int64_t vector_cycles(const Machine* machine, int fn, int64_t repeat
 
 cdef inline int64_t dma_cycles(const Machine* machine, int64_t bursts, int64_t burst_bytes) noexcept nogil:
     cdef int64_t rate = machine.prices.dma_bytes_per_cycle
-    return machine.prices.dma_issue + bursts * (machine.prices.dma_burst + (burst_bytes + rate - 1) // rate)
+    return machine.prices.dma_issue + bursts * (machine.prices.dma_burst + quick_quotient(burst_bytes + rate - 1, rate))
 
 
 cdef inline bint reads_meet(int64_t first, int64_t second) noexcept nogil:

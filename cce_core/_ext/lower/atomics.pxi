@@ -43,9 +43,10 @@ cdef void add_blocks(Emitter* em, Shape* shape, Operand* destination, Operand* s
 
 
 cdef void add_in_whole_blocks(Emitter* em, Shape* shape, Operand* destination, Operand* source) noexcept nogil:
-    cdef Step piece, step = copy_step(shape, destination, source)
+    cdef Step piece, step
     cdef Windows windows
     cdef Shape filled
+    start_copy(&step, shape, destination, source)
     order_axes(em, &step.shape, step.operands, 2, 0)
     if bursts_can_read(em, &step) and is_multiple(em, step.shape.extent[0], block_of(&step)) == ALWAYS:
         add_blocks(em, &step.shape, &step.operands[0], &step.operands[1])

@@ -94,7 +94,7 @@ cdef bint by_listing_blocks(Emitter* em, Step* step, int paired) noexcept nogil:
     cdef Step part
     pin_outer(em, step, 1, False)
     while next_part(em, &parts):
-        part = slice_of(em, step, 0, parts.start, parts.length)
+        take_slice(em, &part, step, 0, parts.start, parts.length)
         for side in range(2):
             list_blocks(em, side, &part.operands[side], pitches[side], second_square[side])
             arguments[side] = keyword(em, ADDRESS_REGISTERS[2 * side])

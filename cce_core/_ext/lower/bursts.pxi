@@ -169,11 +169,14 @@ cdef void emit_folded(Emitter* em, Step* step, bint guarded) noexcept nogil:
         put_copy(em, step, folding.axis)
     else:
         for first in range(folding.period):
-            rows = every_nth(em, step, folding.axis, first, folding.period) if folding.period > 1 else step[0]
+            if folding.period > 1:
+                take_every_nth(em, &rows, step, folding.axis, first, folding.period)
+            else:
+                assign_step(&rows, step)
             if when(em, at_least(em, rows.shape.extent[folding.axis], 1) if folding.period > 1 else ALWAYS):
                 parts = split(rows.shape.extent[folding.axis], most_bursts)
                 while next_part(em, &parts):
-                    part = slice_of(em, &rows, folding.axis, parts.start, parts.length)
+                    take_slice(em, &part, &rows, folding.axis, parts.start, parts.length)
                     put_copy(em, &part, folding.axis)
                 end(em)
     end_to(em, depth)
@@ -201,7 +204,7 @@ cdef void emit_bursts(Emitter* em, int fn, Shape* shape, Operand* destination, O
             return
     parts = split(step.shape.extent[0], longest * per_block(source.dtype))
     while next_part(em, &parts):
-        part = slice_of(em, &step, 0, parts.start, parts.length)
+        take_slice(em, &part, &step, 0, parts.start, parts.length)
         emit_with_fallback(em, &part, emit_folded)
 
 

@@ -265,11 +265,13 @@ cdef NodeId expand_store(Emitter* em, NodeId store) except -1 nogil:
     return with_slots(em.arena, store, node.buffer, index, value, 0)
 
 
-cdef bint needs_vector_unit(Emitter* em, NodeId value) noexcept nogil:
+cdef inline bint needs_vector_unit(Emitter* em, NodeId value) noexcept nogil:
+    return at(em.arena, value).uses & USES_CALL != 0 and calls_vector_unit(em, value)
+
+
+cdef bint calls_vector_unit(Emitter* em, NodeId value) noexcept nogil:
     cdef Node* node = at(em.arena, value)
     cdef int index
-    if not node.uses & USES_CALL:
-        return False
     if node.op == Op.CALL and vector_only(node.mode):
         return True
     for index in range(child_count(em.arena, value)):

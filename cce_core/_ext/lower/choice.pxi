@@ -10,14 +10,28 @@ cdef struct Choice:
     Method method
     int variant
     double cycles
+    # What the method left, if it was priced within another trial.
+    Tally tally
+    int first_setting
+    Mask first_mask
 
 
 cdef inline Choice no_choice() noexcept nogil:
-    return Choice(NULL, 0, 0)
+    cdef Choice none
+    none.method = NULL
+    none.cycles = 0
+    return none
 
 
-cdef inline void emit_choice(Emitter* em, Choice* best, Step* step) noexcept nogil:
-    best.method(em, step, best.variant)
+cdef void emit_choice(Emitter* em, Choice* best, Step* step) noexcept nogil:
+    """Where only the price is wanted it is known already, so choices within choices do not multiply."""
+    if not em.trials:
+        best.method(em, step, best.variant)
+        return
+    cdef Frame* frame = enclosing(em)
+    em.tally = best.tally
+    if frame:
+        frame.first_setting, frame.first_mask = best.first_setting, best.first_mask
 
 
 cdef inline bint is_static(Step* step) noexcept nogil:
@@ -36,7 +50,7 @@ cdef inline void emit_with_fallback(Emitter* em, Step* step, Planned emit) noexc
     cdef size_t depth = em.frames.size()
     cdef Step spare
     if not is_static(step):
-        spare = step[0]
+        assign_step(&spare, step)
     emit(em, step, True)
     if begin_else(em):
         emit(em, &spare, False)
@@ -44,18 +58,27 @@ cdef inline void emit_with_fallback(Emitter* em, Step* step, Planned emit) noexc
 
 
 cdef void consider(Emitter* em, Choice* best, Step* step, Method method, int variant) noexcept nogil:
-    cdef Step copy = step[0]
-    cdef Trial trial = begin_trial(em, True)
-    cdef bint applies = method(em, &copy, variant)
-    cdef double cycles = discard(em, &trial)
-    if applies and (not best.method or cycles < best.cycles):
-        best[0] = Choice(method, variant, cycles)
+    cdef Step copy
+    cdef Trial trial
+    cdef Frame* frame
+    assign_step(&copy, step)
+    begin_trial(em, &trial, True)
+    if method(em, &copy, variant) and (not best.method or trial_cycles(em, &trial) < best.cycles):
+        best.method, best.variant, best.cycles = method, variant, trial_cycles(em, &trial)
+        if em.trials > 1:
+            best.tally = em.tally
+            frame = enclosing(em)
+            if frame:
+                best.first_setting, best.first_mask = frame.first_setting, frame.first_mask
+    discard(em, &trial)
 
 
 cdef bint emit_if_cheap(Emitter* em, Step* step, Method method, double limit) noexcept nogil:
     """Emit the favourite without pricing it first. It is taken back if it costs more, or gives up the other cores."""
-    cdef Step copy = step[0]
-    cdef Trial trial = begin_trial(em, False)
+    cdef Step copy
+    cdef Trial trial
+    assign_step(&copy, step)
+    begin_trial(em, &trial, False)
     if method(em, &copy, 0) and em.tally.one_core == trial.tally.one_core:
         if em.tally.cycles - trial.tally.cycles <= limit:
             return True

@@ -37,7 +37,7 @@ cdef void emit_with_scalar(Emitter* em, Nest* nest, Step* step, NodeId scalar) n
     cdef int axis, index, axes = axes_of(em, nest, scalar), count = operand_count(nest)
     cdef Nest row
     if axes:
-        row.leaves, row.operands = nest.leaves, nest.operands
+        copy_leaves(&row, nest, step.count)
         for index in range(step.count):
             row.operands.push_back(step.operands[index])
         for axis in range(step.shape.rank - 1, 0, -1):
@@ -345,7 +345,8 @@ cdef bint compute_call(Emitter* em, Nest* nest, Node* call, Operand* into) noexc
 
 cdef bint keep_low_halves(Emitter* em, Nest* nest, NodeId wide, Operand* into) noexcept nogil:
     """Wrap an integer to half its width."""
-    cdef Trial trial = begin_trial(em, False)
+    cdef Trial trial
+    begin_trial(em, &trial, False)
     cdef size_t computed = nest.temporaries.size()
     cdef Operand halves = fetch_in_full(em, nest, wide)
     cdef Choice best = no_choice()
@@ -353,7 +354,8 @@ cdef bint keep_low_halves(Emitter* em, Nest* nest, NodeId wide, Operand* into) n
     halves.dtype, halves.base = into.dtype, scaled(em, halves.base, 2)
     for axis in range(nest.shape.rank):
         halves.stride[axis] = scaled(em, halves.stride[axis], 2)
-    cdef Step step = copy_step(&nest.shape, into, &halves)
+    cdef Step step
+    start_copy(&step, &nest.shape, into, &halves)
     order_axes(em, &step.shape, step.operands, 2, 0)
     consider_permuting(em, &best, &step)
     if not best.method:
@@ -473,7 +475,8 @@ cdef void compute_by_scalars(Emitter* em, Nest* nest, NodeId value, Operand* int
     if not at(em.arena, value).uses & USES_GM_LOAD or has_choice(em, value) or points(em, &nest.shape) < 2:
         emit_scalar(em, nest, value, into, why)
         return
-    staged.shape, staged.leaves, staged.operands = nest.shape, nest.leaves, nest.operands
+    staged.shape = nest.shape
+    copy_leaves(&staged, nest, 0)
     for index in range(1, operand_count(nest)):
         source = &staged.operands[index]
         if source.buffer and scope_of(em, source) == Scope.GM and is_written(em, source.buffer):

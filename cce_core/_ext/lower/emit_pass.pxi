@@ -12,6 +12,12 @@ cdef cppclass Walk:
     NodeId odd_store  # of the next nest, if it interleaves with the one at hand
     Mask own_mask  # what the kernel's own vector instructions expect
 
+cdef cppclass WorkingMemory:
+    Emitter emitter
+    Walk walk
+
+cdef Report NO_REPORT  # all zeros
+
 
 cdef NodeId scalar_value(Emitter* em, Walk* walk, NodeId value) except -1 nogil:
     if at(em.arena, value).uses & USES_CUBE_SCOPE:
@@ -29,9 +35,11 @@ cdef bint is_one_of_many(Emitter* em, Walk* walk) noexcept nogil:
 
 
 cdef int lower_store(Emitter* em, Walk* walk, NodeId statement) except -1 nogil:
-    cdef Tally before = em.tally
+    cdef double cycles = em.tally.cycles
+    cdef int settings = em.tally.settings, scalar_loops = em.tally.scalar_loops
+    cdef const char* one_core = em.tally.one_core
     cdef Report* report = &em.tally.report
-    memset(report, 0, sizeof(Report))
+    report[0] = NO_REPORT
     report.statement, report.pattern, report.exact = statement, b"nothing", not walk.guesses
     em.statement, em.line = statement, source_line(em.arena, statement)
     if em.has_fixed_tiles and not em.context.frugal:
@@ -45,18 +53,18 @@ cdef int lower_store(Emitter* em, Walk* walk, NodeId statement) except -1 nogil:
         walk.odd_store = 0
     elif plain:
         lower_in_loops(em, &walk.nest, walk.loops.data(), <int>walk.loops.size(), plain)
-    if em.handwritten and em.tally.settings != before.settings:
+    if em.handwritten and em.tally.settings != settings:
         if not walk.own_mask.high:
             refuse(em.context, statement, b"the kernel's own mask is not known here: set it again first", b"", b"")
         set_mask(em, walk.own_mask)
-    if em.tally.one_core != before.one_core:
+    if em.tally.one_core != one_core:
         report.reason = em.tally.one_core
-    report.scalar = em.tally.scalar_loops > before.scalar_loops
+    report.scalar = em.tally.scalar_loops > scalar_loops
     if not report.scalar and plain and not (em.avoids_waits and report.instruction) and is_one_of_many(em, walk):
         report.scalar, report.reason = True, b"the loops around it hold other statements, so each trip does one element"
     if not walk.cube.evictions.empty() and why_evicted(walk.cube, at(em.arena, statement).buffer):
         report.reason = why_evicted(walk.cube, at(em.arena, statement).buffer)
-    report.cycles = em.tally.cycles - before.cycles
+    report.cycles = em.tally.cycles - cycles
     if em.context.reports:
         (<vector[Report]*>em.context.reports).push_back(report[0])
     return 0
@@ -68,9 +76,11 @@ cdef inline bint is_remark(Emitter* em, NodeId statement) noexcept nogil:
 
 
 cdef inline void read_tag(Emitter* em, Walk* walk, NodeId remark) noexcept nogil:
+    cdef int meaning
     if at(em.arena, remark).mode == Attr.EMIT_INSN:
-        walk.nest.atomic, em.estimate = meaning_of(em.arena, remark) == Tag.ATOMIC, 0
-        if meaning_of(em.arena, remark) == Tag.ESTIMATE:
+        meaning = meaning_of(em.arena, remark)
+        walk.nest.atomic, em.estimate = meaning == Tag.ATOMIC, 0
+        if meaning == Tag.ESTIMATE:
             em.estimate = Fn.RSQRT if strstr(name_of(em.arena, remark), b"rsqrt") else Fn.REC
     elif walk.cube.summed.buffer and strstr(name_of(em.arena, remark), b"pragma_mad_out_axis_k"):
         walk.cube.summed.is_gradient = True
@@ -184,7 +194,7 @@ cdef int lower_allocation(Emitter* em, Cube* cube, NodeId statement, Node* node)
     put(em, statement)
     if is_cleared_first(cube, node.buffer):
         clear_allocation(em, node)
-    if note(em, node.buffer).tracked and at(em.arena, node.buffer).mode != Scope.GM:
+    if em.has_positions and note(em, node.buffer).tracked and at(em.arena, node.buffer).mode != Scope.GM:
         track_positions(em, statement)
     return 0
 
@@ -308,7 +318,8 @@ cdef int require_types(Emitter* em, NodeId symbols) except -1 nogil:
 
 
 cdef void start_emitter(Emitter* em, Context* context) noexcept nogil:
-    em.context, em.arena, em.facts, em.machine = context, context.arena, context.facts, context.machine
+    reset_ranges(em, context.arena)
+    em.context, em.facts, em.machine = context, context.facts, context.machine
     memset(&em.tally, 0, sizeof(Tally))
     em.weight, em.trials, em.core, em.live_bytes, em.scratch_count, em.loop_count = 1, 0, 0, 0, 0, 0
     em.has_positions = em.core_in_lets = em.handwritten = em.sets_masks = em.has_instructions = False
@@ -316,41 +327,45 @@ cdef void start_emitter(Emitter* em, Context* context) noexcept nogil:
     em.in_tile_loop = False
     em.estimate = em.room = em.countings = 0
     memset(em.run_masks, 0, sizeof(em.run_masks))
-    em.notes.reserve(64 + em.arena.nodes.size() // 4)
+    em.notes.clear()
     em.notes.resize(1)
-    em.stream.reserve(64)
-    em.frames.reserve(8)
+    em.note_of.clear()
+    em.stream.clear()
+    em.frames.clear()
+    em.regions.clear()
+    em.sites.clear()
+    em.lifetimes.clear()
+    em.tables.clear()
 
 
-cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nogil:
+cdef NodeId emit_kernel(Context* context, WorkingMemory* memory, Cube* cube, NodeId root) except -1 nogil:
     cdef Node kernel = at(context.arena, root)[0]
     cdef NodeId body, dimensions, first_emitted = <NodeId>context.arena.nodes.size()
     cdef int argument, index
-    cdef Emitter em
-    cdef Walk walk
-    start_emitter(&em, context)
-    require_types(&em, kernel.buffers)
-    require_types(&em, kernel.parameters)
+    cdef Emitter* em = &memory.emitter
+    cdef Walk* walk = &memory.walk
+    start_emitter(em, context)
+    require_types(em, kernel.buffers)
+    require_types(em, kernel.parameters)
     start_cube(cube)
     walk.cube, walk.guesses, walk.running.reader, walk.odd_store = cube, 0, 0, 0
-    survey(&em, kernel.body)
+    survey(em, kernel.body)
     if em.has_fixed_tiles:
-        survey_lifetimes(&em)
+        survey_lifetimes(em)
         em.avoids_waits = supports(em.machine, Fn.VBRCB, DType.UINT32)
-    em.tally.mask = constant_mask(&em, -1, -1)
+    em.tally.mask = constant_mask(em, -1, -1)
     walk.parameters, walk.deciding_branch, walk.own_mask, walk.nest.atomic = kernel.parameters, 0, em.tally.mask, False
-    walk.nest.operands.reserve(4)
-    walk.nest.leaves.reserve(8)
-    walk.loops.reserve(MAX_LOOPS)
+    walk.nest.leaves.clear()
+    walk.loops.clear()
     if context.reports:
         (<vector[Report]*>context.reports).reserve(em.sites.size())
     if count_of(em.arena, kernel.parameters):
         for argument in range(count_of(em.arena, kernel.buffers)):
             dimensions = at(em.arena, item(em.arena, kernel.buffers, argument)).shape
             for index in range(count_of(em.arena, dimensions)):
-                assume_not_negative(&em, item(em.arena, dimensions, index))
-    lower_items(&em, &walk, kernel.body, 0)
-    body = take_block(&em, 0)
+                assume_not_negative(em, item(em.arena, dimensions, index))
+    lower_items(em, walk, kernel.body, 0)
+    body = take_block(em, 0)
     root = with_slots(
         em.arena, root, kernel.name, kernel.buffers, kernel.parameters, body if body else make_block(em.arena, NULL, 0)
     )
@@ -361,14 +376,17 @@ cdef NodeId emit_kernel(Context* context, Cube* cube, NodeId root) except -1 nog
 
 
 cdef NodeId emit_instructions(Context* context, NodeId root) except -1 nogil:
+    cdef Borrowed[WorkingMemory] borrowed
+    cdef WorkingMemory* memory = borrowed.take()
     cdef Cube cube
     if context.machine.cubes:
         root = forward_results(context.arena, root)
-    cdef NodeId lowered = emit_kernel(context, &cube, root)
+    cdef NodeId lowered = emit_kernel(context, memory, &cube, root)
     while move_evicted(context, &cube, &root) or cube.is_stale:
         if context.reports:
             (<vector[Report]*>context.reports).clear()
-        lowered = emit_kernel(context, &cube, root)
+        lowered = emit_kernel(context, memory, &cube, root)
+    borrowed.keep_if(context.arena.nodes.size() <= SMALL_ARENA)
     return lowered
 
 

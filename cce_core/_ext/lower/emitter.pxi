@@ -122,17 +122,17 @@ cdef cppclass Emitter(Ranges):
     bint sets_masks  # whether it also sets the mask
 
 
-cdef void add_note(Emitter* em, NodeId node) noexcept nogil:
+cdef Note* add_note(Emitter* em, NodeId node) noexcept nogil:
     if <size_t>node >= em.note_of.size():
-        em.note_of.resize(2 * em.arena.nodes.size())
+        em.note_of.resize(em.arena.nodes.size() + em.note_of.size())
     em.note_of[node] = <int>em.notes.size()
-    em.notes.push_back(em.notes[0])
+    return &em.notes.emplace_back()
 
 
 cdef inline Note* note(Emitter* em, NodeId node) noexcept nogil:
     """Valid until the next call."""
     if <size_t>node >= em.note_of.size() or not em.note_of[node]:
-        add_note(em, node)
+        return add_note(em, node)
     return &em.notes[em.note_of[node]]
 
 

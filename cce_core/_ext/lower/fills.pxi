@@ -36,7 +36,8 @@ cdef Operand splat_of(Emitter* em, NodeId value, int dtype) noexcept nogil:
 
 cdef void copy_lanes(Emitter* em, Shape* shape, Operand* destination, Operand* source) noexcept nogil:
     """The operands are congruent and the rows fit 16-bit lanes. Adding 0 instead would change -0 and NaN."""
-    cdef Step step = copy_step(shape, destination, source)
+    cdef Step step
+    start_copy(&step, shape, destination, source)
     # A count covers a dynamic length in one vor, but vcopy takes it for each repeat.
     step.fn = Fn.VCOPY if supports(em.machine, Fn.VCOPY, DType.UINT16) and not shape.extent[0].expr else Fn.VOR
     if step.fn == Fn.VOR:

@@ -19,20 +19,22 @@ cdef void add_into(Emitter* em, Step* step) noexcept nogil:
 cdef void fold(Emitter* em, Step* step, int axis, int64_t keep) noexcept nogil:
     """Replace the terms by partial results in scratch, with at most `keep` values left on a reduced axis."""
     cdef Size extent = step.shape.extent[axis], kept = least(em, extent, fixed(keep))
-    cdef Step next, first = slice_of(em, step, axis, fixed(0), kept)
+    cdef Step next, first
+    take_slice(em, &first, step, axis, fixed(0), kept)
     cdef Operand partial = scratch(em, &first.shape, step.operands[1].dtype, NULL)
     cdef int fn = Fn.VADD if step.fn == Fn.VSUB else step.fn
     cdef int64_t done = 2 * keep if lower_bound(em, extent) >= 2 * keep else keep
     if done > keep:
-        next = slice_of(em, step, axis, kept, kept)
+        take_slice(em, &next, step, axis, kept, kept)
         emit_binary(em, fn, &first.shape, &partial, &first.operands[1], &next.operands[1])
     else:
         copy_lanes(em, &first.shape, &partial, &first.operands[1])
     cdef Size groups = quotient(em, offset(extent, -done), keep), rest = remainder(em, extent, keep)
-    cdef Step terms = copy_step(&step.shape, &partial, &step.operands[1])
+    cdef Step terms
+    start_copy(&terms, &step.shape, &partial, &step.operands[1])
     terms.fn, terms.operands[0].pad_free = fn, partial.pad_free and axis != 0
     if when(em, at_least(em, extent, done + keep)):
-        next = slice_of(em, &terms, axis, fixed(done), fixed(keep))
+        take_slice(em, &next, &terms, axis, fixed(done), fixed(keep))
         next.operands[0].base = partial.base
         insert_axis(&next.shape, next.operands, 2, next.shape.rank, groups)
         next.operands[1].stride[next.shape.rank - 1] = scaled(em, next.operands[1].stride[axis], keep)
@@ -40,7 +42,7 @@ cdef void fold(Emitter* em, Step* step, int axis, int64_t keep) noexcept nogil:
         end(em)
     if when(em, at_least(em, extent, done + 1)):
         if when(em, at_least(em, rest, 1)):
-            next = slice_of(em, &terms, axis, offset(scaled(em, groups, keep), done), rest)
+            take_slice(em, &next, &terms, axis, offset(scaled(em, groups, keep), done), rest)
             next.operands[0].base = partial.base
             add_into(em, &next)
             end(em)

@@ -64,7 +64,8 @@ cdef void gather_run(Emitter* em, Step* step, Size head, Size length, Mask patte
 
 cdef void gather_at(Emitter* em, Shape* shape, Operand* destination, Operand* table, Operand* offsets) noexcept nogil:
     """The destination and the byte offsets have their rows on blocks."""
-    cdef Step step = copy_step(shape, destination, offsets)
+    cdef Step step
+    start_copy(&step, shape, destination, offsets)
     cdef size_t depth = em.frames.size()
     merge_axes(em, &step.shape, step.operands, 2)
     pin_outer(em, &step, 1, False)
@@ -119,7 +120,9 @@ cdef void gather_down_rows(Emitter* em, Step* step) noexcept nogil:
     step.operands[2] = counted_table(em, length, first, source_step(em, step, 0), lanes, source_step(em, step, 1))
     pin_outer(em, step, 2, False)
     while next_part(em, &parts):
-        column, mask = slice_of(em, step, 0, parts.start, parts.length), run_mask(em, fixed(0), parts.length)
+        take_slice(em, &column, step, 0, parts.start, parts.length)
+        column.operands[2] = step.operands[2]  # the table is no operand of the step, and every column reads it whole
+        mask = run_mask(em, fixed(0), parts.length)
         put_gather(em, &column, fixed(0), step.shape.extent[1], step.operands[0].stride[1], mask)
 
 

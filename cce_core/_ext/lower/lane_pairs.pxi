@@ -65,7 +65,8 @@ cdef bint by_taking_halves(Emitter* em, Step* step, int variant) noexcept nogil:
 
 
 cdef void copy_half(Emitter* em, Shape* shape, Operand* pairs, Operand* source, int half) noexcept nogil:
-    cdef Step step = copy_step(shape, pairs, source)
+    cdef Step step
+    start_copy(&step, shape, pairs, source)
     step.fn, step.lanes = Fn.VCOPY, UINT64_MAX // 3 << half
     emit_on_halves(em, &step)
 

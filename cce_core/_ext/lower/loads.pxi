@@ -47,9 +47,10 @@ cdef bint load_by_peeling_head(Emitter* em, Step* step, int variant) noexcept no
     cdef int64_t head = head_to_peel(em, step, 0)
     if not head:
         return False
-    cdef Step part = slice_of(em, step, 0, fixed(0), fixed(head))
+    cdef Step part
+    take_slice(em, &part, step, 0, fixed(0), fixed(head))
     copy_in(em, &part.shape, &part.operands[0], &part.operands[1])
-    part = slice_of(em, step, 0, fixed(head), offset(step.shape.extent[0], -head))
+    take_slice(em, &part, step, 0, fixed(head), offset(step.shape.extent[0], -head))
     copy_in(em, &part.shape, &part.operands[0], &part.operands[1])
     return True
 
@@ -64,7 +65,8 @@ cdef void copy_in(Emitter* em, Shape* shape, Operand* destination, Operand* sour
     if scope_of(em, source) != Scope.GM:
         move(em, shape, destination, source)
         return
-    cdef Step step = copy_step(shape, destination, source)
+    cdef Step step
+    start_copy(&step, shape, destination, source)
     cdef Choice best = no_choice()
     cdef int covered
     order_axes(em, &step.shape, step.operands, 2, 0)

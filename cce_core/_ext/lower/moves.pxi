@@ -50,7 +50,7 @@ cdef void by_widening(Emitter* em, Step* step) noexcept nogil:
     cdef Pieces pieces = cut_step(em, step, plan_cut(em, &step.shape, 0, 2))
     while next_step(em, &pieces, step, &piece):
         wide = scratch(em, &piece.shape, DType.FLOAT16, NULL)
-        convert = copy_step(&piece.shape, &wide, &piece.operands[1])
+        start_copy(&convert, &piece.shape, &wide, &piece.operands[1])
         convert.fn, piece.fn, piece.operands[1] = Fn.VCONV_U82F16, Fn.VCONV_F162U8, wide
         emit_vector(em, &convert)
         emit_vector(em, &piece)
@@ -78,7 +78,8 @@ cdef bint by_filling_rows(Emitter* em, Step* step, int variant) noexcept nogil:
 
 cdef void move(Emitter* em, Shape* shape, Operand* destination, Operand* source) noexcept nogil:
     """No element is both read and written, or written twice. A source in GM is read one element at a time."""
-    cdef Step step = copy_step(shape, destination, source)
+    cdef Step step
+    start_copy(&step, shape, destination, source)
     cdef Choice best = no_choice()
     order_axes(em, &step.shape, step.operands, 2, 0)
     cdef bint single = equals(step.shape.extent[0], 1)

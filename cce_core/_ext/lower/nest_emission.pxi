@@ -52,7 +52,8 @@ cdef Operand accumulator_for(Emitter* em, Shape* shape, Operand* destination) no
 cdef void reduce_into(Emitter* em, Nest* nest, Operand* into) noexcept nogil:
     cdef int op = op_of(em.arena, nest.value)
     cdef Operand terms = fetch_in_full(em, nest, nest.term)
-    cdef Step step = copy_step(&nest.shape, into, &terms)
+    cdef Step step
+    start_copy(&step, &nest.shape, into, &terms)
     cdef Shape kept = kept_axes(&nest.shape, into)
     cdef Operand staged
     step.fn = binary_instruction(op)
@@ -64,7 +65,7 @@ cdef void reduce_into(Emitter* em, Nest* nest, Operand* into) noexcept nogil:
     else:
         staged = accumulator_for(em, &nest.shape, into)
         copy_in(em, &kept, &staged, into)
-        step = copy_step(&nest.shape, &staged, &terms)
+        start_copy(&step, &nest.shape, &staged, &terms)
         step.fn = binary_instruction(op)
         accumulate(em, &step)
         copy_in(em, &kept, into, &staged)
@@ -122,13 +123,13 @@ cdef void emit_on_chip(Emitter* em, Nest* nest, Operand* into) noexcept nogil:
         emit_way(em, nest, into, BY_SCALARS)
         return
     if is_smooth(em, nest, into):
-        trial = begin_trial(em, False)
+        begin_trial(em, &trial, False)
         applies = emit_way(em, nest, into, IN_PLACE)
         if applies and (em.tally.scalar_loops == trial.tally.scalar_loops or reduced_axes(&nest.shape, into)):
             return
         discard(em, &trial)
     for way in range(WAYS):
-        trial = begin_trial(em, True)
+        begin_trial(em, &trial, True)
         applies = emit_way(em, nest, into, way)
         if way == IN_PLACE and em.tally.scalar_loops > trial.tally.scalar_loops:
             obstacle = em.tally.report.reason
@@ -238,7 +239,8 @@ cdef bint emit_uncut(Emitter* em, Nest* nest) noexcept nogil:
     cdef Operand* destination = &nest.operands[0]
     if scope_of(em, destination) != Scope.UB or reduced_axes(&nest.shape, destination):
         return False
-    cdef Trial trial = begin_trial(em, False)
+    cdef Trial trial
+    begin_trial(em, &trial, False)
     em.tally.largest_scratch = 0
     emit_on_chip(em, nest, destination)
     if em.tally.largest_scratch <= scratch_budget(em):
@@ -268,7 +270,8 @@ cdef void emit_within_room(Emitter* em, Nest* nest, bint atomic) noexcept nogil:
     if not equals(nest.operands[0].stride[0], 0):
         move_reduced_axes_out(nest)
     while True:
-        trial, copy = begin_trial(em, False), nest[0]
+        begin_trial(em, &trial, False)
+        copy = nest[0]
         em.tally.passing_scratch = em.tally.shared_scratch = em.tally.peak_scratch = 0
         emit_in_pieces(em, &copy, atomic, cut)
         if em.tally.peak_scratch <= em.room or budget <= LEAST_SCRATCH_BYTES:
@@ -328,9 +331,9 @@ cdef int leading_operand(Emitter* em, Nest* nest) noexcept nogil:
     return leader
 
 
-cdef void pin_axes(Emitter* em, Nest* nest, int axes) noexcept nogil:
+cdef inline void pin_axes(Emitter* em, Nest* nest, int axes) noexcept nogil:
     cdef int axis
-    for axis in range(nest.shape.rank - 1, -1, -1):
+    for axis in range(nest.shape.rank - 1 if axes else -1, -1, -1):
         if axes >> axis & 1:
             pin(em, &nest.shape, nest.operands.data(), operand_count(nest), axis)
 

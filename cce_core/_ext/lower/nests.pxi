@@ -2,6 +2,7 @@
 
 cdef enum:
     LARGEST_POSITIONAL = 2000  # nodes in a value whose loop variables become vectors
+    LARGEST_PLAIN_INDEX = 40
 
 cdef struct Temporary:
     NodeId value
@@ -42,6 +43,12 @@ cdef void adopt_leaves(Emitter* em, Nest* nest) noexcept nogil:
         note(em, nest.leaves[index]).leaf = <int>index
 
 
+cdef void copy_leaves(Nest* copy, Nest* nest, size_t spare_operands) noexcept nogil:
+    copy.operands.reserve(nest.operands.size() + spare_operands)
+    copy_into(copy.operands, nest.operands)
+    copy_into(copy.leaves, nest.leaves)
+
+
 cdef inline bint may_be_leaf(const Node* node) noexcept nogil:
     return node.op == Op.VAR or node.op == Op.LOAD or (node.dtype == DType.INT32 and Op.ADD <= node.op <= Op.MUL)
 
@@ -50,25 +57,66 @@ cdef inline int operand_count(Nest* nest) noexcept nogil:
     return <int>nest.operands.size()
 
 
+cdef bint read_plainly(Emitter* em, Loops* loops, NodeId index, int64_t factor, Operand* operand) noexcept nogil:
+    """Add a sum of constants and multiples of variables, at most one of them from outside the loops. False for more."""
+    cdef Node* node = at(em.arena, index)
+    cdef int axis
+    if node.op == Op.ADD:
+        index = node.right
+        return read_plainly(em, loops, node.left, factor, operand) and read_plainly(em, loops, index, factor, operand)
+    if node.op == Op.INT:
+        operand.base.value += saturating_product(factor, int_value(em.arena, index))
+        return 0 <= operand.base.value <= INT32_MAX
+    if node.op == Op.MUL and op_of(em.arena, node.right) == Op.INT:
+        factor = saturating_product(factor, int_value(em.arena, node.right))
+        return 0 < factor <= INT32_MAX and read_plainly(em, loops, node.left, factor, operand)
+    if node.op != Op.VAR:
+        return False
+    for axis in range(loops.count):
+        if loops.variables[axis] == index:
+            operand.stride[axis].value += factor
+            return operand.stride[axis].value <= INT32_MAX
+    if operand.base.expr:
+        return False
+    operand.base.expr = scaled(em, Size(index, 0), factor).expr
+    return True
+
+
+cdef bint read_index(Emitter* em, Loops* loops, NodeId index, Operand* operand) except -1 nogil:
+    """Set the base and the strides of a blank operand. False if the index is not affine in the loops."""
+    cdef NodeId form[MAX_LOOPS + 1]
+    cdef int axis
+    if not loops.count:
+        operand.base = size_of(em, index)
+        return True
+    if tree_size(em.arena, index) <= LARGEST_PLAIN_INDEX and read_plainly(em, loops, index, 1, operand):
+        return True
+    if at(em.arena, index).uses & USES_LOAD and mentions(em.arena, index, loops.written):
+        return False
+    if not detect_linear(em.facts, index, loops.variables, loops.count, form):
+        return False
+    operand.base = size_of(em, form[loops.count])
+    for axis in range(loops.count):
+        operand.stride[axis] = normal_size(em, form[axis])
+    return True
+
+
 cdef bint add_access(Emitter* em, Nest* nest, Loops* loops, NodeId leaf, NodeId buffer, NodeId index) except -1 nogil:
     """False if the index is not affine in the loops."""
-    cdef NodeId form[MAX_LOOPS + 1]
     cdef int axis
     if needs_vector_unit(em, index):
         return False
-    form[0] = index = as_index(em.arena, index)
-    if loops.count:
-        if at(em.arena, index).uses & USES_LOAD and mentions(em.arena, index, loops.written):
-            return False
-        if not detect_linear(em.facts, index, loops.variables, loops.count, form):
-            return False
-    nest.operands.resize(nest.operands.size() + 1)
+    if dtype_of(em.arena, index) != DType.INT32:
+        index = as_index(em.arena, index)
+    nest.operands.push_back(NO_OPERAND)
     cdef Operand* operand = &nest.operands.back()
-    operand.buffer, operand.whole, operand.base = buffer, True, size_of(em, form[loops.count])
+    if not read_index(em, loops, index, operand):
+        nest.operands.pop_back()
+        return False
+    operand.buffer, operand.whole = buffer, True
     operand.dtype = stored_as(dtype_of(em.arena, buffer if buffer else index))
     for axis in range(loops.count):
-        operand.stride[axis] = normal_size(em, form[axis])
-        if not equals(size_of(em, loops.starts[axis]), 0):
+        if not is_int_equal(em.arena, loops.starts[axis], 0):
             advance(em, operand, 1, axis, size_of(em, loops.starts[axis]))
     note(em, leaf).leaf = <int>nest.leaves.size()
     nest.leaves.push_back(leaf)
@@ -80,7 +128,7 @@ cdef bint add_leaves(Emitter* em, Nest* nest, Loops* loops, NodeId value) except
     cdef Node node = at(em.arena, value)[0]
     cdef NodeId form[2]
     cdef int index
-    if node.op <= Op.STRING or leaf_of(em, nest, value):
+    if node.op <= Op.STRING or (may_be_leaf(at(em.arena, value)) and leaf_of(em, nest, value)):
         return True
     if node.op == Op.VAR:
         for index in range(loops.count):
@@ -103,6 +151,8 @@ cdef bint add_leaves(Emitter* em, Nest* nest, Loops* loops, NodeId value) except
             if detect_linear(em.facts, as_index(em.arena, node.index), loops.variables, 1, form):
                 return False
         return add_leaves(em, nest, loops, node.index)
+    if is_binary(node.op):
+        return add_leaves(em, nest, loops, node.left) and add_leaves(em, nest, loops, node.right)
     for index in range(child_count(em.arena, value)):
         if not add_leaves(em, nest, loops, child(em.arena, value, index)):
             return False
@@ -129,12 +179,16 @@ cdef bint gather(Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId
     return add_access(em, nest, &found, 0, node.buffer, node.index) and add_leaves(em, nest, &found, node.value)
 
 
-cdef int axes_of(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
+cdef inline int axes_of(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
     """A bit for each axis along which the value changes."""
+    return 0 if op_of(em.arena, value) <= Op.STRING else axes_of_tree(em, nest, value)
+
+
+cdef int axes_of_tree(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
     cdef Node* node = at(em.arena, value)
     cdef Operand* leaf
     cdef int index, axes = 0
-    if node.op <= Op.STRING or node.op == Op.BUFFER:
+    if node.op == Op.BUFFER:
         return 0
     leaf = leaf_of(em, nest, value)
     if leaf:
@@ -142,6 +196,8 @@ cdef int axes_of(Emitter* em, Nest* nest, NodeId value) noexcept nogil:
             if not equals(leaf.stride[index], 0) and not equals(nest.shape.extent[index], 1):
                 axes |= 1 << index
         return axes
+    if is_binary(node.op):
+        return axes_of(em, nest, node.left) | axes_of(em, nest, node.right)
     for index in range(child_count(em.arena, value)):
         axes |= axes_of(em, nest, child(em.arena, value, index))
     return axes

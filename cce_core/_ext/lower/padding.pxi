@@ -37,7 +37,7 @@ cdef bint find_written_range(Emitter* em, WrittenRange* found, NodeId index, int
         reach = form.factors[term] * max(int_value(em.arena, loop.extent) - 1, 0)
         found.low += form.factors[term] * int_value(em.arena, loop.start)
         found.high += reach
-        found.width += reach if form.factors[term] % found.period else 0
+        found.width += reach if quick_remainder(form.factors[term], found.period) else 0
     found.high += found.low
     return True
 
@@ -58,7 +58,7 @@ cdef int64_t row_period(Shape* shape, int64_t block) noexcept nogil:
 
 cdef bint misses_padding(Emitter* em, Shape* shape, Operand* operand, WrittenRange* other) noexcept nogil:
     cdef int64_t row = shape.extent[0].value, whole = round_up(row, per_block(operand.dtype))
-    cdef int64_t first = other.low % other.period
+    cdef int64_t first = quick_remainder(other.low, other.period)
     cdef Size start = remainder(em, operand.base, other.period)
     cdef int axis
     if other.high < lower_bound(em, operand.base) + row:
@@ -66,7 +66,7 @@ cdef bint misses_padding(Emitter* em, Shape* shape, Operand* operand, WrittenRan
     if other.low >= upper_bound(em, operand.base) + upper_bound(em, span(em, shape, operand, shape.rank)) + whole - row:
         return True
     for axis in range(1, shape.rank):
-        if operand.stride[axis].expr or operand.stride[axis].value % other.period:
+        if operand.stride[axis].expr or quick_remainder(operand.stride[axis].value, other.period):
             return False
     if start.expr or other.low < 0 or first + other.width >= other.period or start.value + whole > other.period:
         return False
@@ -84,19 +84,20 @@ cdef void avoid_writer(Emitter* em, Shape* shape, Operand* operand, int site) no
         return
     if other.high >= lower_bound(em, operand.base) + lower_bound(em, span(em, shape, operand, shape.rank)):
         operand.end_free = False
-    if operand.pad_free and shape.extent[0].value % block:
+    if operand.pad_free and shape.extent[0].value & (block - 1):
         operand.pad_free = misses_padding(em, shape, operand, &other)
 
 
 cdef void find_free_space(Emitter* em, Shape* shape, Operand* operand) noexcept nogil:
     """Set the operand's `pad_free` and `end_free`. The shape is the current statement's whole nest, in order."""
-    cdef int own = note(em, em.statement).site, site = note(em, operand.buffer).site
-    cdef int scope = note(em, operand.buffer).region, region = em.sites[own].region, seen = 0
+    cdef const Note* buffer = noted(em, operand.buffer)
+    cdef int own = noted(em, em.statement).site, site = buffer.site
+    cdef int scope = buffer.region, region = em.sites[own].region, seen = 0
     cdef int _level, loop
     operand.pad_free = operand.end_free = False
-    if not own or scope_of(em, operand) != Scope.UB or note(em, operand.buffer).opaque:
+    if not own or scope_of(em, operand) != Scope.UB or buffer.opaque:
         return
-    if em.absorbed < 0 or note(em, at(em.arena, em.statement).buffer).opaque:
+    if em.absorbed < 0 or noted(em, at(em.arena, em.statement).buffer).opaque:
         return
     for _level in range(em.absorbed):
         region = em.regions[region].parent

@@ -108,7 +108,7 @@ cdef int restart_positions(Emitter* em, Nest* nest, const NodeId* loops, int cou
 cdef int lower_in_loops(Emitter* em, Nest* nest, const NodeId* loops, int count, NodeId statement) except -1 nogil:
     """Lower a store with the perfect nest around it, outermost loop first. `nest` is working space."""
     cdef NodeId store = expand_store(em, statement)
-    cdef NodeId positions = note(em, at(em.arena, store).buffer).positions
+    cdef NodeId positions = noted(em, at(em.arena, store).buffer).positions if em.has_positions else 0
     if positions and mentions(em.arena, store, positions):
         refuse(em.context, em.statement, b"this store reads a position that it resets: copy that first", b"", b"")
     if positions and not is_extreme_update(em, store):

@@ -36,6 +36,6 @@ cdef inline Pieces cut_step(Emitter* em, Step* step, Cut cut) noexcept nogil:
 cdef inline bint next_step(Emitter* em, Pieces* pieces, Step* whole, Step* piece) noexcept nogil:
     if not next_piece(em, pieces):
         return False
-    piece[0] = whole[0]
+    assign_step(piece, whole)
     take_piece(em, pieces, &piece.shape, piece.operands, piece.count)
     return True

@@ -15,7 +15,7 @@ cdef enum:
     MAX_OVERRUN_BLOCKS = 2  # per row: wider rows would waste too much memory
 
 
-cdef int64_t lanes_per_repeat(Step* step) noexcept nogil:
+cdef inline int64_t lanes_per_repeat(Step* step) noexcept nogil:
     """The wider type sets the lanes."""
     return REPEAT_BLOCKS * min(per_block(step.operands[0].dtype), per_block(step.operands[step.count - 1].dtype))
 
@@ -48,7 +48,7 @@ cdef Condition strides_fit(Emitter* em, Step* step, int axis, int64_t factor, in
     for index in range(step.count):
         stride = step.operands[index].stride[axis]
         fits = both(em, fits, at_least(em, stride, 0))
-        fits = both(em, fits, at_most(em, stride, limit * per_block(step.operands[index].dtype) // factor))
+        fits = both(em, fits, at_most(em, stride, floor_divide(limit * per_block(step.operands[index].dtype), factor)))
     return fits
 
 
@@ -102,7 +102,7 @@ cdef double bank_passes(Emitter* em, Step* step, int block_axis) noexcept nogil:
     cdef int64_t stride, passes = 1
     cdef int index
     for index in range(step.count if block_axis else 0):
-        stride = guess(em, operands[index].stride[block_axis]) // per_block(operands[index].dtype)
+        stride = quick_quotient(guess(em, operands[index].stride[block_axis]), per_block(operands[index].dtype))
         passes = max(passes, min(stride & -stride, <int64_t>BANK_GROUPS) // 2)
     if step.count < 3 or operands[1].buffer == operands[2].buffer:
         return passes - (step.count < 3)
@@ -133,16 +133,18 @@ cdef void price(Emitter* em, Step* step, Plan* plan) noexcept nogil:
     cdef Size walked = step.shape.extent[plan.block_axis]
     cdef int64_t total = max(guess(em, walked), 1)
     cdef double runs = points(em, &step.shape) / total
+    cdef bint has_tail
     if walked.expr and upper_bound(em, walked) > group:
         total += 2 * group  # a size that is not known may well need several repeats
     if plan.block_axis:
         runs = runs / row * ceil_div(row, per_block(step.operands[0].dtype))
     if plan.repeat_axis == plan.block_axis:
-        plan.overruns = (walked.expr or total % group) and may_overrun(em, step, plan.block_axis)
+        has_tail = total & (group - 1) != 0
+        plan.overruns = (walked.expr or has_tail) and may_overrun(em, step, plan.block_axis)
         if plan.overruns:
             plan.cycles = runs * run_cycles(em, step, plan, ceil_div(total, group))
         else:
-            plan.cycles = run_cycles(em, step, plan, total // group) + run_cycles(em, step, plan, total % group > 0)
+            plan.cycles = run_cycles(em, step, plan, floor_divide(total, group)) + run_cycles(em, step, plan, has_tail)
             plan.cycles *= runs
         return
     repeats = 1 if plan.repeat_axis == NO_AXIS else max(guess(em, step.shape.extent[plan.repeat_axis]), 1)

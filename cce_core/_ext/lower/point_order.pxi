@@ -9,6 +9,8 @@ cdef struct Reach:
 
 
 cdef inline Condition steps_apart(Emitter* em, Shape* shape, Operand* operand, int* overlapping) noexcept nogil:
+    if shape.rank == 1 and equals(operand.stride[0], 1):
+        return ALWAYS
     return strides_clear(em, operand.stride, shape.extent, shape.rank, 1, overlapping)
 
 

@@ -16,7 +16,8 @@ cdef inline Size wrapped(Emitter* em, Size size) noexcept nogil:
 
 
 cdef void emit_unary(Emitter* em, int fn, Shape* shape, Operand* result, Operand* source, NodeId scalar) noexcept nogil:
-    cdef Step step = copy_step(shape, result, source)
+    cdef Step step
+    start_copy(&step, shape, result, source)
     step.fn, step.scalar = fn, scalar
     emit_vector(em, &step)
 

@@ -236,7 +236,8 @@ cdef void shrink_rows(Emitter* em, int fn, Shape* shape, Operand* terms) noexcep
     cdef Shape fewer = shape[0]
     fewer.extent[0] = units(em, shape.extent[0], per_block(terms.dtype))
     cdef Operand results = scratch(em, &fewer, terms.dtype, NULL)
-    cdef Step runs = copy_step(shape, &results, terms)
+    cdef Step runs
+    start_copy(&runs, shape, &results, terms)
     cdef size_t depth = em.frames.size()
     cdef int axis
     for axis in range(1, shape.rank):

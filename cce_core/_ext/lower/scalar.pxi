@@ -89,7 +89,8 @@ cdef void store_element(Emitter* em, Operand* destination, NodeId value) noexcep
 cdef void emit_scalar(Emitter* em, Nest* nest, NodeId value, Operand* destination, const char* why) noexcept nogil:
     cdef size_t depth = em.frames.size()
     cdef Nest point
-    point.shape, point.leaves, point.operands = nest.shape, nest.leaves, nest.operands
+    point.shape = nest.shape
+    copy_leaves(&point, nest, 0)
     point.operands[0] = destination[0]
     begin_scalar_loops(em, &point.shape, point.operands.data(), operand_count(&point), why)
     store_element(em, &point.operands[0], scalar_form(em, &point, value))

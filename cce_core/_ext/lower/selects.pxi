@@ -87,11 +87,11 @@ cdef void emit_select(Emitter* em, Step* step, NodeId threshold) noexcept nogil:
     cdef Parts parts = split(repeats, MOST_COMPARED)
     if when(em, at_least(em, repeats, 1)):
         while next_part(em, &parts):
-            part = slice_of(em, step, 0, scaled(em, parts.start, lanes), scaled(em, parts.length, lanes))
+            take_slice(em, &part, step, 0, scaled(em, parts.start, lanes), scaled(em, parts.length, lanes))
             select_repeats(em, &part, parts.length, threshold)
         end(em)
     if when(em, at_least(em, rest, 1)):
-        part = slice_of(em, step, 0, scaled(em, repeats, lanes), rest)
+        take_slice(em, &part, step, 0, scaled(em, repeats, lanes), rest)
         emit_vector(em, &part)
     end_to(em, depth)
     describe(em, b"1d", Fn.VSEL)

@@ -43,9 +43,11 @@ cdef enum:
     BLOCK_HALVES = 16  # 16-bit elements in a block
     CHUNK_LANES = 128  # rows are cut at whole repeats of any type
 
+cdef Operand NO_OPERAND  # all zeros
+
 
 cdef inline int64_t per_block(int dtype) noexcept nogil:
-    return BLOCK_BYTES // byte_width(dtype)
+    return BLOCK_BYTES >> trailing_zeros(byte_width(dtype))
 
 
 cdef inline bint is_aligned(Emitter* em, Shape* shape, Operand* operand) noexcept nogil:
@@ -58,7 +60,9 @@ cdef inline int scope_of(Emitter* em, Operand* operand) noexcept nogil:
 
 cdef inline void start_step(Step* step, int fn, Shape* shape, Operand* destination) noexcept nogil:
     step.fn, step.compare, step.scalar, step.first_lane, step.count = fn, 0, 0, Size(0, 0), 1
-    step.shape, step.operands[0], step.lanes = shape[0], destination[0], UINT64_MAX
+    step.lanes = UINT64_MAX
+    step.shape = shape[0]
+    step.operands[0] = destination[0]
 
 
 cdef inline void add_operand(Step* step, Operand* operand) noexcept nogil:
@@ -66,17 +70,24 @@ cdef inline void add_operand(Step* step, Operand* operand) noexcept nogil:
     step.count += 1
 
 
-cdef inline Step copy_step(Shape* shape, Operand* destination, Operand* source) noexcept nogil:
-    cdef Step step
-    start_step(&step, 0, shape, destination)
-    add_operand(&step, source)
-    return step
+cdef inline void start_copy(Step* step, Shape* shape, Operand* destination, Operand* source) noexcept nogil:
+    start_step(step, 0, shape, destination)
+    add_operand(step, source)
 
 
-cdef inline Step slice_of(Emitter* em, Step* step, int axis, Size start, Size length) noexcept nogil:
-    cdef Step part = step[0]
+cdef void assign_step(Step* copy, Step* step) noexcept nogil:
+    """A whole Step is a kilobyte, of which most use half."""
+    cdef int index
+    copy.fn, copy.compare, copy.scalar, copy.count = step.fn, step.compare, step.scalar, step.count
+    copy.first_lane, copy.lanes = step.first_lane, step.lanes
+    copy.shape = step.shape
+    for index in range(step.count):
+        copy.operands[index] = step.operands[index]
+
+
+cdef inline void take_slice(Emitter* em, Step* part, Step* step, int axis, Size start, Size length) noexcept nogil:
+    assign_step(part, step)
     narrow(em, &part.shape, part.operands, part.count, axis, start, length)
-    return part
 
 
 cdef void advance(Emitter* em, Operand* operands, int count, int axis, Size amount) noexcept nogil:
@@ -147,8 +158,13 @@ cdef bint continues(Emitter* em, Shape* shape, Operand* operands, int count, int
     return True
 
 
-cdef void merge_axes(Emitter* em, Shape* shape, Operand* operands, int count) noexcept nogil:
+cdef inline void merge_axes(Emitter* em, Shape* shape, Operand* operands, int count) noexcept nogil:
     """Join neighbours that form one run, and drop axes of one value. Axis 0 stays the row."""
+    if shape.rank > 1:
+        merge_several_axes(em, shape, operands, count)
+
+
+cdef void merge_several_axes(Emitter* em, Shape* shape, Operand* operands, int count) noexcept nogil:
     cdef int axis = 0
     while axis + 1 < shape.rank:
         if equals(shape.extent[axis + 1], 1):
@@ -168,6 +184,8 @@ cdef void order_axes(Emitter* em, Shape* shape, Operand* operands, int count, in
     """Sort the axes by the leader's strides and merge them. If it has no unit stride, rows are one element long."""
     cdef Operand* first = &operands[leader]
     cdef int axis, index
+    if shape.rank == 1 and equals(first.stride[0], 1) and not equals(shape.extent[0], 1):
+        return
     for axis in range(shape.rank - 1, -1, -1):
         if equals(shape.extent[axis], 1):
             remove_axis(shape, operands, count, axis)
@@ -253,28 +271,26 @@ cdef bint is_identical(Emitter* em, Shape* shape, Operand* a, Operand* b) noexce
 cdef int64_t alignment_period(Emitter* em, Size stride, int dtype) noexcept nogil:
     """The fewest steps of `stride` that make whole blocks."""
     cdef int64_t period = 1
-    while period < per_block(dtype) and residue(em, stride, per_block(dtype) // period):
+    while period < per_block(dtype) and residue(em, stride, floor_divide(per_block(dtype), period)):
         period *= 2
     return period
 
 
-cdef Step every_nth(Emitter* em, Step* step, int axis, int64_t first, int64_t period) noexcept nogil:
+cdef void take_every_nth(Emitter* em, Step* part, Step* step, int axis, int64_t first, int64_t period) noexcept nogil:
     """The values first, first + period, ... of an axis other than the row. If it is dynamic, there may be none."""
     cdef Size count = units(em, offset(step.shape.extent[axis], -first), period)
-    cdef Step part = slice_of(em, step, axis, fixed(first), count)
     cdef int index
+    take_slice(em, part, step, axis, fixed(first), count)
     for index in range(part.count):
         part.operands[index].stride[axis] = scaled(em, part.operands[index].stride[axis], period)
         part.operands[index].end_free = False
-    return part
 
 
 cdef Operand scratch(Emitter* em, Shape* shape, int dtype, Operand* like) noexcept nogil:
     """A UB buffer for the shape's bounds. Its rows start on blocks, or if `like` is given, where that one's do."""
     cdef int64_t block = per_block(dtype), used = most(em, shape.extent[0])
-    cdef Operand result
+    cdef Operand result = NO_OPERAND
     cdef int axis
-    memset(&result, 0, sizeof(Operand))
     result.dtype, result.stride[0], result.end_free = dtype, fixed(1), True
     result.pad_free = not like or per_block(like.dtype) != block or is_aligned(em, shape, like)
     for axis in range(1, shape.rank):
@@ -317,7 +333,7 @@ cdef Cut cut_to_fit(Emitter* em, Shape* shape, int first_axis, int64_t bytes_eac
     cdef int64_t room, extent
     cdef int axis
     for axis in range(first_axis, shape.rank):
-        room, extent = max(budget // bytes_each, 1), most(em, shape.extent[axis])
+        room, extent = max(quick_quotient(budget, bytes_each), 1), most(em, shape.extent[axis])
         if axis == 0:
             room = max(room // CHUNK_LANES, 1) * CHUNK_LANES
         if extent > room:
@@ -330,7 +346,7 @@ cdef NodeId pointer(Emitter* em, Operand* operand, Size extent, int access) noex
     if em.trials:
         return 0
     cdef NodeId start = node_of(em, operand.base)
-    return make_node(em.arena, Op.POINTER, operand.dtype, access, operand.buffer, start, node_of(em, extent), 0)
+    return make_pointer(em.arena, operand.dtype, access, operand.buffer, start, node_of(em, extent))
 
 
 cdef inline void charge_wait(Emitter* em, Operand* operand) noexcept nogil:

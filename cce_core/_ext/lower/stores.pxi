@@ -89,11 +89,11 @@ cdef bint by_borrowing_padding(Emitter* em, Step* step, int variant) noexcept no
     keep_windows_apart(em, step, 1)
     cdef Pieces pieces = cut_step(em, step, plan_cut(em, &step.shape, 1, BLOCK_BYTES))
     while next_step(em, &pieces, step, &piece):
-        last = slice_of(em, &piece, 0, whole_part(em, step), fixed(block))
+        take_slice(em, &last, &piece, 0, whole_part(em, step), fixed(block))
         windows = open_windows(em, &last, 0, 1, 0)
         emit_bursts(em, Fn.COPY_GM_TO_UBUF, &windows.shape, &windows.staged, &windows.outer)
         last.operands[0] = windows.elements
-        last = slice_of(em, &last, 0, tail, minus(em, fixed(block), tail))
+        take_slice(em, &last, &last, 0, tail, minus(em, fixed(block), tail))
         last.operands[1].pad_free = last.operands[1].end_free = False
         move(em, &last.shape, &last.operands[1], &last.operands[0])
         store_blocks(em, &piece)
@@ -105,14 +105,15 @@ cdef bint by_borrowing_padding(Emitter* em, Step* step, int variant) noexcept no
 cdef bint by_separate_tail(Emitter* em, Step* step, int overlapping) noexcept nogil:
     """Store the whole blocks. Then merge the rest, or store one more block that ends where the row ends."""
     cdef Size row = step.shape.extent[0], whole = whole_part(em, step)
-    cdef Step part = slice_of(em, step, 0, fixed(0), whole)
+    cdef Step part
+    take_slice(em, &part, step, 0, fixed(0), whole)
     store_blocks(em, &part)
     if overlapping:
-        part = slice_of(em, step, 0, offset(row, -block_of(step)), fixed(block_of(step)))
+        take_slice(em, &part, step, 0, offset(row, -block_of(step)), fixed(block_of(step)))
         by_repacking(em, &part, 1)
         em.tally.report.reason = b"the last block of each row is put together lane by lane"
     else:
-        part = slice_of(em, step, 0, whole, remainder(em, row, block_of(step)))
+        take_slice(em, &part, step, 0, whole, remainder(em, row, block_of(step)))
         by_merging(em, &part, 1)
     em.tally.report.pattern = b"bursts_with_separate_tail"
     return True
@@ -131,20 +132,20 @@ cdef bint by_overrunning(Emitter* em, Step* step, int folded) noexcept nogil:
     period = alignment_period(em, row, step.operands[0].dtype)
     if early <= (period if folded else 0) or (folded and row.value < block):
         return False
-    rows = slice_of(em, step, 1, fixed(0), fixed(early))
+    take_slice(em, &rows, step, 1, fixed(0), fixed(early))
     if folded:
         for axis in range(rows.shape.rank - 1, 1, -1):
             pin(em, &rows.shape, rows.operands, 2, axis)
         for first in range(period + 1):
             # The last set of rows spills into the first, whose opening blocks are stored again.
-            part = every_nth(em, &rows, 1, first % period, period)
+            take_every_nth(em, &part, &rows, 1, first % period, period)
             part.shape.extent[0] = row if first < period else fixed(block)
             store_blocks(em, &part)
     else:
         pin(em, &rows.shape, rows.operands, 2, 1)
         store_blocks(em, &rows)
     end_to(em, depth)
-    part = slice_of(em, step, 1, fixed(early), offset(step.shape.extent[1], -early))
+    take_slice(em, &part, step, 1, fixed(early), offset(step.shape.extent[1], -early))
     copy_out(em, &part.shape, &part.operands[0], &part.operands[1])
     em.tally.report.pattern = b"overrunning_bursts"
     return True
@@ -155,9 +156,10 @@ cdef bint by_peeling_head(Emitter* em, Step* step, int variant) noexcept nogil:
     cdef int64_t head = head_to_peel(em, step, 1)
     if not head:
         return False
-    cdef Step part = slice_of(em, step, 0, fixed(0), fixed(head if em.machine.copies_bytes else block_of(step)))
+    cdef Step part
+    take_slice(em, &part, step, 0, fixed(0), fixed(head if em.machine.copies_bytes else block_of(step)))
     by_repacking(em, &part, 1)
-    part = slice_of(em, step, 0, fixed(head), offset(step.shape.extent[0], -head))
+    take_slice(em, &part, step, 0, fixed(head), offset(step.shape.extent[0], -head))
     copy_out(em, &part.shape, &part.operands[0], &part.operands[1])
     return True
 
@@ -198,7 +200,8 @@ cdef bint bursts_can_read(Emitter* em, Step* step) noexcept nogil:
 
 cdef void copy_out(Emitter* em, Shape* shape, Operand* destination, Operand* source) noexcept nogil:
     """Copy to GM from the chip. No element is written twice."""
-    cdef Step spare, step = copy_step(shape, destination, source)
+    cdef Step spare, step
+    start_copy(&step, shape, destination, source)
     cdef Choice best = no_choice()
     order_axes(em, &step.shape, step.operands, 2, 0)
     if not bursts_can_read(em, &step):
@@ -209,7 +212,7 @@ cdef void copy_out(Emitter* em, Shape* shape, Operand* destination, Operand* sou
     if begin_if(em, ALWAYS if em.machine.copies_bytes else is_multiple(em, step.shape.extent[0], block_of(&step))):
         store_blocks(em, &step)
     if begin_else(em):
-        spare = step
+        assign_step(&spare, &step)
         if begin_if(em, at_least(em, step.shape.extent[0], block_of(&step))):
             store_ragged(em, &step, True)
         if begin_else(em):

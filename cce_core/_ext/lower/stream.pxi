@@ -114,7 +114,9 @@ cdef void set_mask(Emitter* em, Mask mask) noexcept nogil:
 
 cdef NodeId numbered_name(Emitter* em, const char* stem, int number) noexcept nogil:
     cdef char name[48]
-    return make_string(em.arena, name, snprintf(name, 48, b"%s%d", stem, number))
+    cdef size_t length = strlen(stem)
+    memcpy(name, stem, length)
+    return make_string(em.arena, name, to_chars(name + length, name + sizeof(name), number).ptr - name)
 
 
 cdef NodeId allocate(Emitter* em, const char* stem, int dtype, int scope, Size count) noexcept nogil:
@@ -131,8 +133,10 @@ cdef NodeId allocate(Emitter* em, const char* stem, int dtype, int scope, Size c
 
 cdef void need_slack(Emitter* em, NodeId buffer, int dtype, int64_t elements) noexcept nogil:
     """Enlarge the buffer so that an access may pass its end by this many elements of `dtype`."""
+    if em.trials:
+        return
     cdef int slack = <int>ceil_div(elements * byte_width(dtype), byte_width(dtype_of(em.arena, buffer)))
-    if not em.trials and slack > note(em, buffer).slack:
+    if slack > note(em, buffer).slack:
         note(em, buffer).slack = slack
 
 
@@ -163,14 +167,17 @@ cdef NodeId take_block(Emitter* em, size_t position) noexcept nogil:
     return statement
 
 
-cdef inline Frame* push_frame(Emitter* em, int op, NodeId head) noexcept nogil:
+cdef inline void push_empty_frame(Emitter* em, NodeId head) noexcept nogil:
     em.frames.push_back(NO_FRAME)
+    em.frames.back().head = head
+
+
+cdef inline Frame* push_frame(Emitter* em, int op, NodeId head) noexcept nogil:
+    push_empty_frame(em, head)
     cdef Frame* frame = &em.frames.back()
-    frame.op, frame.head = op, head
-    if op != Op.NIL:
-        frame.line, frame.position, frame.facts = em.line, em.stream.size(), em.knowledge.size()
-        frame.weight, frame.entry = em.weight, em.tally.mask
-        frame.settings, frame.first_setting = em.tally.settings, -1
+    frame.op, frame.line, frame.position, frame.facts = op, em.line, em.stream.size(), em.knowledge.size()
+    frame.weight, frame.entry = em.weight, em.tally.mask
+    frame.settings, frame.first_setting = em.tally.settings, -1
     return frame
 
 
@@ -187,7 +194,7 @@ cdef void begin_for(Emitter* em, NodeId variable, NodeId start, NodeId extent, i
 cdef Size begin_loop(Emitter* em, Size extent) noexcept nogil:
     """Returns the index. A loop of one trip is not written out."""
     if equals(extent, 1):
-        push_frame(em, Op.NIL, 0)
+        push_empty_frame(em, 0)
         return fixed(0)
     cdef NodeId variable = fresh_var(em.arena, 0 if em.trials else numbered_name(em, b"k", em.loop_count), DType.INT32)
     em.loop_count += not em.trials
@@ -195,31 +202,38 @@ cdef Size begin_loop(Emitter* em, Size extent) noexcept nogil:
     return Size(variable, 0)
 
 
+cdef void begin_branch(Emitter* em, Condition condition) noexcept nogil:
+    push_frame(em, Op.BRANCH, condition)
+    know_condition(em, condition, True)
+    em.tally.report.exact = False
+
+
 cdef bint begin_if(Emitter* em, Condition condition) noexcept nogil:
     """Returns whether the arm can run."""
     if condition == ALWAYS or condition == NEVER:
-        push_frame(em, Op.NIL, condition)
+        push_empty_frame(em, condition)
     else:
-        push_frame(em, Op.BRANCH, condition)
-        know_condition(em, condition, True)
-        em.tally.report.exact = False
+        begin_branch(em, condition)
     return condition != NEVER
 
 
-cdef bint when(Emitter* em, Condition condition) noexcept nogil:
+cdef inline bint when(Emitter* em, Condition condition) noexcept nogil:
     return condition != NEVER and begin_if(em, condition)
 
 
-cdef bint begin_else(Emitter* em) noexcept nogil:
+cdef inline bint begin_else(Emitter* em) noexcept nogil:
     """Switch the branch that `begin_if` opened to its other arm. Returns whether that can run."""
-    cdef Frame* frame = &em.frames.back()
-    if frame.op == Op.NIL:
-        return frame.head == NEVER
+    if em.frames.back().op == Op.NIL:
+        return em.frames.back().head == NEVER
+    begin_other_arm(em, &em.frames.back())
+    return True
+
+
+cdef void begin_other_arm(Emitter* em, Frame* frame) noexcept nogil:
     frame.then, frame.mode = take_block(em, frame.position), True
     frame.after_then, em.tally.mask = em.tally.mask, frame.entry
     forget(em, frame.facts)
     know_condition(em, frame.head, False)
-    return True
 
 
 cdef void put_counted(Emitter* em, NodeId statement, bint lifted) noexcept nogil:
@@ -268,10 +282,7 @@ cdef void end_for(Emitter* em, Frame* frame, double inner_weight) noexcept nogil
         put_counted(em, add_node(em.arena, loop), lifted)
 
 
-cdef void end(Emitter* em) noexcept nogil:
-    if em.frames.back().op == Op.NIL:
-        em.frames.pop_back()
-        return
+cdef void end_block(Emitter* em) noexcept nogil:
     cdef Frame frame = em.frames.back()
     cdef double inner_weight = em.weight
     em.frames.pop_back()
@@ -283,19 +294,30 @@ cdef void end(Emitter* em) noexcept nogil:
         end_branch(em, &frame)
 
 
-cdef void end_to(Emitter* em, size_t depth) noexcept nogil:
+cdef inline void end(Emitter* em) noexcept nogil:
+    if em.frames.back().op == Op.NIL:
+        em.frames.pop_back()
+    else:
+        end_block(em)
+
+
+cdef inline void end_to(Emitter* em, size_t depth) noexcept nogil:
     """Close frames until `depth` are left."""
     while em.frames.size() > depth:
         end(em)
 
 
-cdef bint next_part(Emitter* em, Parts* parts) noexcept nogil:
-    cdef Size chunks
+cdef inline bint next_part(Emitter* em, Parts* parts) noexcept nogil:
     if parts.stage == AFTER_PARTS:
         return False
     if parts.stage == BEFORE_PARTS and upper_bound(em, parts.total) <= parts.chunk:
         parts.stage, parts.length = AFTER_PARTS, parts.total
         return True
+    return next_of_several(em, parts)
+
+
+cdef bint next_of_several(Emitter* em, Parts* parts) noexcept nogil:
+    cdef Size chunks
     if parts.stage != BEFORE_PARTS:
         end(em)
     if parts.stage == IN_REST:
@@ -310,19 +332,24 @@ cdef bint next_part(Emitter* em, Parts* parts) noexcept nogil:
     return when(em, at_least(em, parts.length, 1))
 
 
-cdef Trial begin_trial(Emitter* em, bint priced_only) noexcept nogil:
+cdef void begin_trial(Emitter* em, Trial* trial, bint priced_only) noexcept nogil:
     """Start output that `discard` can take back. A trial that is `priced_only` must be discarded."""
     cdef Frame* frame = enclosing(em)
     em.trials += priced_only
-    return Trial(em.tally, em.stream.size(), frame.first_setting if frame else -1, priced_only)
+    trial.tally = em.tally
+    trial.position, trial.priced_only = em.stream.size(), priced_only
+    trial.first_setting = frame.first_setting if frame else -1
+
+
+cdef inline double trial_cycles(Emitter* em, Trial* trial) noexcept nogil:
+    """Giving up the other cores counts as very dear."""
+    return (em.tally.cycles - trial.tally.cycles) * (1 if em.tally.one_core == trial.tally.one_core else 1e6)
 
 
 cdef double discard(Emitter* em, Trial* trial) noexcept nogil:
-    """Take back what the trial emitted, and return its cycles. Giving up the other cores counts as very dear."""
-    cdef double cycles = em.tally.cycles - trial.tally.cycles
+    """Take back what the trial emitted, and return its cycles."""
+    cdef double cycles = trial_cycles(em, trial)
     cdef Frame* frame = enclosing(em)
-    if em.tally.one_core != trial.tally.one_core:
-        cycles *= 1e6
     if frame:
         frame.first_setting = trial.first_setting
     em.tally = trial.tally

@@ -14,8 +14,7 @@ cdef struct Tiles:
 
 
 cdef Operand strided(NodeId buffer, int dtype, Size base, Size second, Size third, Size fourth) noexcept nogil:
-    cdef Operand operand
-    memset(&operand, 0, sizeof(Operand))
+    cdef Operand operand = NO_OPERAND
     operand.buffer, operand.dtype, operand.base = buffer, dtype, base
     operand.stride[0], operand.stride[1], operand.stride[2], operand.stride[3] = fixed(1), second, third, fourth
     return operand
@@ -126,10 +125,10 @@ cdef bint by_transposing(Emitter* em, Step* step, int variant) noexcept nogil:
     cdef Parts lengths, columns = split(shape.extent[1], tiles_along * SIDE)
     cdef Step column, piece
     while next_part(em, &columns):
-        column = slice_of(em, step, 1, columns.start, columns.length)
+        take_slice(em, &column, step, 1, columns.start, columns.length)
         lengths = split(shape.extent[0], budget // tiles_along * SIDE)
         while next_part(em, &lengths):
-            piece = slice_of(em, &column, 0, lengths.start, lengths.length)
+            take_slice(em, &piece, &column, 0, lengths.start, lengths.length)
             transpose_piece(em, &piece)
     end_to(em, depth)
     em.tally.report.pattern, em.tally.report.instruction = b"transpose", Fn.VTRANSPOSE

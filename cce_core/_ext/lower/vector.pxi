@@ -77,6 +77,13 @@ cdef inline NodeId in_blocks(Emitter* em, Operand* operand, Size stride) noexcep
     return node_of(em, quotient(em, stride, per_block(operand.dtype)))
 
 
+cdef inline void count_lanes(Emitter* em, Step* step, Issue* issue) noexcept nogil:
+    cdef int64_t repeats = <int64_t>min(em.weight * max(guess(em, issue.repeats), 0), MOST_REPEATS_COUNTED)
+    cdef int64_t lanes_on = guess(em, issue.blocks) * (guess(em, issue.row) - guess(em, step.first_lane))
+    em.tally.report.lanes_issued += repeats * lanes_per_repeat(step)
+    em.tally.report.lanes_used += repeats * lanes_on
+
+
 cdef void emit_repeats(Emitter* em, Step* step, Plan* plan, Issue issue) noexcept nogil:
     cdef Parts parts = split(issue.repeats, em.machine.limits.repeat)
     cdef Bases origin = save_bases(step)
@@ -86,10 +93,8 @@ cdef void emit_repeats(Emitter* em, Step* step, Plan* plan, Issue issue) noexcep
     else:
         mask = run_mask(em, step.first_lane, issue.row)
     set_mask(em, only_lanes(em, mask, step.lanes))
-    cdef int64_t repeats = <int64_t>min(em.weight * max(guess(em, issue.repeats), 0), MOST_REPEATS_COUNTED)
-    cdef int64_t lanes_on = guess(em, issue.blocks) * (guess(em, issue.row) - guess(em, step.first_lane))
-    em.tally.report.lanes_issued += repeats * lanes_per_repeat(step)
-    em.tally.report.lanes_used += repeats * lanes_on
+    if not em.trials:
+        count_lanes(em, step, &issue)
     while next_part(em, &parts):
         move_to(em, step, &origin, plan.repeat_axis, scaled(em, parts.start, issue.repeat_step))
         issue.repeats = parts.length
@@ -135,7 +140,7 @@ cdef void emit_groups(Emitter* em, Step* step, Plan* plan, Size row) noexcept no
             move_to(em, step, &origin, axis, parts.start)
             emit_repeats(em, step, plan, issue_for(plan, row, parts.length, repeats, 1))
     elif plan.overruns:
-        allow_overrun(em, step, axis, group - 1 if total.expr else group - total.value % group)
+        allow_overrun(em, step, axis, group - 1 if total.expr else group - quick_remainder(total.value, group))
         emit_repeats(em, step, plan, issue_for(plan, row, fixed(group), units(em, total, group), group))
     else:
         repeats, rest = quotient(em, total, group), remainder(em, total, group)
@@ -182,7 +187,7 @@ cdef void emit_run(Emitter* em, Step* step) noexcept nogil:
     """The commonest step needs no planner: repeats follow one static row, if it is longer than one."""
     cdef int64_t lanes = lanes_per_repeat(step), length = step.shape.extent[0].value
     cdef Plan plan = Plan(0, 0 if length > lanes else NO_AXIS, False, ALWAYS, 0)
-    plan.overruns = length > lanes and length % lanes and may_overrun(em, step, 0)
+    plan.overruns = length > lanes and length & (lanes - 1) and may_overrun(em, step, 0)
     em.tally.report.pattern, em.tally.report.instruction = b"1d", step.fn
     emit_groups(em, step, &plan, step.shape.extent[0])
 
@@ -198,7 +203,7 @@ cdef void emit_with_head(Emitter* em, Step* step, Size head) noexcept nogil:
             step.operands[index].base = minus(em, step.operands[index].base, head)
     step.shape.extent[0] = reach
     if when(em, at_least(em, reach, lanes + 1)):
-        rest = slice_of(em, step, 0, fixed(lanes), offset(reach, -lanes))
+        take_slice(em, &rest, step, 0, fixed(lanes), offset(reach, -lanes))
         emit_with_fallback(em, &rest, emit_aligned)
         end(em)
     step.first_lane, step.shape.extent[0] = head, least(em, reach, fixed(lanes))
@@ -221,7 +226,10 @@ cdef void emit_unaligned(Emitter* em, Step* step) noexcept nogil:
             pin(em, &step.shape, step.operands, step.count, axis)
     period = alignment_period(em, destination.stride[chosen], destination.dtype) if chosen else 1
     for first in range(period):
-        part = every_nth(em, step, chosen, first, period) if chosen else step[0]
+        if chosen:
+            take_every_nth(em, &part, step, chosen, first, period)
+        else:
+            assign_step(&part, step)
         merge_axes(em, &part.shape, part.operands, part.count)
         emit_with_head(em, &part, remainder(em, part.operands[0].base, block))
     end_to(em, depth)
@@ -249,7 +257,8 @@ cdef void emit_vector(Emitter* em, Step* step) noexcept nogil:
     """
     cdef NodeId one
     merge_axes(em, &step.shape, step.operands, step.count)
-    record_geometry(em, step)
+    if not em.trials:
+        record_geometry(em, step)
     if step.fn == Fn.VCONV_DEQ:
         one = make_float(em.arena, DType.FLOAT16, 1)
         put_call(em, Fn.SET_DEQSCALE, &one, 1, em.machine.prices.setting)

@@ -64,7 +64,10 @@ cdef Mask run_mask(Emitter* em, Size first, Size end) noexcept nogil:
 
 cdef Mask block_mask(Emitter* em, Size first, Size end, Size blocks, int64_t block_lanes) noexcept nogil:
     """Lanes from `first` up to `end` in each of the first `blocks` blocks."""
-    cdef uint64_t each_block = UINT64_MAX // low_bits(block_lanes)
+    cdef uint64_t each_block = 1
+    cdef int64_t filled = block_lanes
+    while filled < WORD_LANES:
+        each_block, filled = each_block | each_block << filled, 2 * filled
     cdef NodeId pattern = lanes_between(em, first, end)
     if op_of(em.arena, pattern) == Op.INT:
         pattern = word(em, <uint64_t>int_value(em.arena, pattern) * each_block)

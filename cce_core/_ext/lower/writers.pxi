@@ -23,14 +23,16 @@ cdef int add_region(Emitter* em, NodeId statement, int parent, bint is_else) noe
 
 cdef void survey_store(Emitter* em, NodeId statement, int region) noexcept nogil:
     cdef NodeId buffer = at(em.arena, statement).buffer
-    # A pass may have put one statement in two places, and then its Site is ambiguous.
-    if note(em, statement).site:
-        note(em, buffer).opaque = True
-    em.sites.push_back(Site(statement, region, note(em, buffer).site))
-    note(em, buffer).site = <int>em.sites.size() - 1
-    note(em, statement).site = <int>em.sites.size() - 1
+    cdef int site = <int>em.sites.size()
+    cdef Note* own = note(em, statement)
+    cdef bint is_repeated = own.site != 0
+    own.site = site
+    cdef Note* written = note(em, buffer)
+    written.opaque |= is_repeated  # a pass may have put one statement in two places, and then its Site is ambiguous
+    em.sites.push_back(Site(statement, region, written.site))
+    written.site = site
     if at(em.arena, statement).uses & USES_ARG_EXTREME:
-        note(em, buffer).tracked = True
+        written.tracked = True
         em.has_positions = True
 
 
@@ -61,6 +63,7 @@ cdef bint asks_for_core_kind(Arena* arena, NodeId condition) noexcept nogil:
 cdef void survey_block(Emitter* em, NodeId block, int region) noexcept nogil:
     cdef NodeId statement
     cdef Node* node
+    cdef Note* allocated
     cdef int index
     for index in range(count_of(em.arena, block)):
         statement = item(em.arena, block, index)
@@ -76,9 +79,10 @@ cdef void survey_block(Emitter* em, NodeId block, int region) noexcept nogil:
         elif node.op == Op.PRODUCE or node.op == Op.BLOCK:
             survey_block(em, node.block if node.op == Op.PRODUCE else statement, region)
         elif node.op == Op.ALLOCATE:
-            note(em, node.buffer).region, note(em, node.buffer).extents = region, node.extents
+            allocated = note(em, node.buffer)
+            allocated.region, allocated.extents = region, node.extents
             # Other buffers may lie in or right after a buffer with an address.
-            note(em, node.buffer).opaque |= node.address != 0
+            allocated.opaque |= node.address != 0
         elif node.op == Op.CORES:
             em.core = node.variable
         elif node.op == Op.LET and em.core:
@@ -91,14 +95,12 @@ cdef void survey_block(Emitter* em, NodeId block, int region) noexcept nogil:
 
 
 cdef void survey(Emitter* em, NodeId body) noexcept nogil:
-    em.sites.reserve(32)
-    em.regions.reserve(64)
     em.sites.push_back(Site(0, 0, 0))
     survey_block(em, body, add_region(em, 0, 0, False))
 
 
 cdef bint is_written(Emitter* em, NodeId buffer) noexcept nogil:
-    return note(em, buffer).site or note(em, buffer).opaque
+    return noted(em, buffer).site or noted(em, buffer).opaque
 
 
 cdef inline Range small(double low, double high) noexcept nogil:

@@ -109,7 +109,7 @@ cdef bint gather_family(Family* family, Buffer* seed, int64_t pitch) noexcept no
 
 
 cdef inline int64_t rows_in(Family* family, Buffer* buffer) noexcept nogil:
-    return (buffer.span + family.grid.stride[1] - 1) // family.grid.stride[1]
+    return ceil_div(buffer.span, family.grid.stride[1])
 
 
 cdef int64_t arrange(Family* family, Buffer* buffer, int arrangement, AffineAccess* target) noexcept nogil:
@@ -252,8 +252,8 @@ cdef void lay_out_buffers(Program* program) noexcept nogil:
     for index in range(nests.size()):
         nest = nests[index].nest
         ragged = 0
-        for k in range(nest.operands):
-            if row_pitch(nest, k) and not nest.symbolic:
+        for k in range(0 if nest.symbolic else nest.operands):
+            if row_pitch(nest, k):
                 ragged = price_of(program.machine, nest).ragged
                 break
         for k in range(nest.operands):

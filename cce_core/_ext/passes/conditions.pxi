@@ -100,7 +100,7 @@ cdef bint search_block(Cutter* cutter, NodeId block) noexcept nogil:
                     return False
             elif tree_size(arena, child) > MAX_TREE:
                 return False
-            else:
+            elif op_of(arena, child) > Op.BUFFER or op_of(arena, child) == Op.LIST:
                 search_expression(cutter, child, node.op == Op.FOR or node.op == Op.BRANCH)
     return True
 
@@ -339,9 +339,11 @@ cdef NodeId cut_loops(Context* context, NodeId kernel) except -1 nogil:
     cutter.divides = False
     for position in range(kernel):
         node = at(arena, position)
-        cutter.divides |= divides_variable(arena, node)
-        promising |= node.op == Op.BRANCH or node.op == Op.LET
-        promising |= Op.MIN <= node.op <= Op.GE and dtype_of(arena, node.left) == DType.INT32
+        if Op.DIV <= node.op <= Op.GE:
+            cutter.divides |= divides_variable(arena, node)
+            promising |= node.op >= Op.MIN and dtype_of(arena, node.left) == DType.INT32
+        elif node.op == Op.BRANCH or node.op == Op.LET:
+            promising = True
     if not (promising or cutter.divides):
         return kernel
     cutter.arena, cutter.rewriter.arena, cutter.rewriter.facts = arena, arena, context.facts

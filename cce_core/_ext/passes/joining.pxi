@@ -20,7 +20,6 @@ cdef cppclass Joiner:
     vector[Buffer*] owned  # of the first tile
     int stamp
     int64_t allowance
-    bint surveyed
 
 
 cdef inline bint same_form(Nest* a, Nest* b) noexcept nogil:
@@ -193,9 +192,7 @@ cdef bint try_join(Joiner* joiner, int start, int period) noexcept nogil:
     cdef int64_t live = 0, peak = 0, ratio = 1
     cdef int pair, k
     cdef size_t index
-    if not joiner.surveyed:
-        survey_memory(program)
-    joiner.stamp, joiner.surveyed = new_stamp(program), True
+    joiner.stamp = new_stamp(program)
     joiner.shared.clear()
     joiner.owned.clear()
     for pair in range(period):
@@ -206,6 +203,7 @@ cdef bint try_join(Joiner* joiner, int start, int period) noexcept nogil:
             return False
     if not tiles_are_independent(joiner):
         return False
+    survey_if_needed(program)
     joiner.joined.resize(period)
     for pair in range(period):
         copy_nest(&second, tile[period + pair].nest)
@@ -289,6 +287,6 @@ cdef void join_tiles_in(Joiner* joiner, Item* item, int depth) noexcept nogil:
 
 cdef void join_tiles(Program* program) noexcept nogil:
     cdef Joiner joiner
-    joiner.program, joiner.surveyed = program, False
+    joiner.program, program.needs_survey = program, True
     joiner.run.reserve(USUAL_COUNT)
     join_tiles_in(&joiner, program.body, 0)

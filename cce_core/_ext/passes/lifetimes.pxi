@@ -73,6 +73,13 @@ cdef int64_t survey_memory(Program* program) noexcept nogil:
     return survey_list(&survey, program.body, 0)
 
 
+cdef inline void survey_if_needed(Program* program) noexcept nogil:
+    """A step calls this before its first edit. Most find nothing to edit."""
+    if program.needs_survey:
+        survey_memory(program)
+        program.needs_survey = False
+
+
 cdef int64_t spare_bytes(Program* program) noexcept nogil:
     """By how much lifetimes may grow. If all buffers fit at once, no survey is needed."""
     cdef int64_t total = 0
@@ -165,8 +172,12 @@ cdef void hoist_from(Program* program, Item* previous, Item* loop) noexcept nogi
         elif item.kind == Kind.NEST:
             buffer = item.nest.operand[0].buffer
             size = block_bytes(buffer, buffer.size)
-            if buffer.hoisting == private and buffer.writes == 1 and is_movable(buffer):
-                if loop.peak + size <= program.budget and is_invariant(program, item.nest, &header, written):
+            if (
+                buffer.hoisting == private and buffer.writes == 1 and is_movable(buffer)
+                and is_invariant(program, item.nest, &header, written)
+            ):
+                survey_if_needed(program)
+                if loop.peak + size <= program.budget:
                     previous = insert_after(program, allocate_after(program, previous, buffer), Kind.NEST)
                     previous.nest, item.kind, buffer.hoisting = item.nest, Kind.GONE, 0
                     previous.nest.source = 0  # its text may name the variable, as in t*0

@@ -198,6 +198,7 @@ cdef void widen(Plan* plan, Item* loop) noexcept nogil:
     plan.count = 0 if op_of(arena, plan.header.extent) == Op.INT else plan.header.extent
     if not read_body(plan):
         return
+    survey_if_needed(program)
     if not can_distribute(program, &plan.nests, plan.header.variable, plan.trips, 0, plan.stamp):
         widen_in_parts(plan)
         return

@@ -227,7 +227,8 @@ cdef bint read_program(Program* program, NodeId body) noexcept nogil:
     cdef Buffer* buffer
     cdef size_t index
     reader.program, reader.depth = program, 0
-    reader.slot.assign(program.arena.nodes.size(), 0)
+    program.slot.clear()
+    program.slot.resize(program.arena.nodes.size())
     program.body = read_list(&reader, body)
     for index in range(program.buffers.size() if program.crosses_cores else 0):
         buffer = program.buffers[index]

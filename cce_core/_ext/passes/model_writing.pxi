@@ -6,7 +6,7 @@ cdef cppclass Writer:
     NodeId zero
     NodeId variables[MAX_AXES]  # outermost first. All nests share them, so that their indices are interned once
     NodeId axis_values[MAX_AXES]
-    vector[NodeId] statements
+    vector[NodeId]* statements
     vector[NodeId] tests  # the templates that a guard is the conjunction of
     vector[NodeId] conditions
 
@@ -214,7 +214,7 @@ cdef NodeId write_list(Writer* writer, Item* item) noexcept nogil:
         elif item.kind != Kind.GONE:
             append_control(writer, item)
         item = item.next
-    return block_of_tail(writer.arena, &writer.statements, start)
+    return block_of_tail(writer.arena, writer.statements, start)
 
 
 cdef NodeId write_program(Program* program) noexcept nogil:
@@ -222,7 +222,7 @@ cdef NodeId write_program(Program* program) noexcept nogil:
     cdef int axis
     writer.program, writer.arena = program, program.arena
     writer.zero = integer(&writer, 0)
-    writer.statements.reserve(USUAL_COUNT)
+    writer.statements = &program.statements
     for axis in range(MAX_AXES):
         writer.variables[axis] = 0
     return write_list(&writer, program.body)

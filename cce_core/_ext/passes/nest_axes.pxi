@@ -121,7 +121,14 @@ cdef void insert_axis(Nest* nest, int position, int64_t extent) noexcept nogil:
 cdef bint revisits_only_by_zero_strides(Nest* nest) noexcept nogil:
     cdef Size strides[MAX_AXES]
     cdef Size extents[MAX_AXES]
+    cdef int64_t reach = 1
     cdef int axis
+    for axis in range(nest.rank):  # most have their axes in order already
+        if nest.operand[0].stride[axis] < reach:
+            break
+        reach += nest.operand[0].stride[axis] * (nest.extent[axis] - 1)
+    else:
+        return True
     for axis in range(nest.rank):
         strides[axis], extents[axis] = fixed(nest.operand[0].stride[axis]), fixed(nest.extent[axis])
     return runs_never_meet(strides, extents, nest.rank, 1)
@@ -211,10 +218,12 @@ cdef bint split_to_fit(Nest* nest, int k, AffineAccess* grid, int rank) noexcept
             step = magnitude(nest.operand[k].stride[axis])
             if step >= grid.stride[level] or step * (nest.extent[axis] - 1) < grid.stride[level]:
                 continue
-            inner = grid.stride[level] // step
-            if grid.stride[level] % step or nest.extent[axis] % inner or nest.count[axis] or nest.rank == MAX_AXES:
+            inner = quick_quotient(grid.stride[level], step)
+            if inner * step != grid.stride[level] or quick_remainder(nest.extent[axis], inner):
                 return False
-            insert_axis(nest, axis + 1, nest.extent[axis] // inner)
+            if nest.count[axis] or nest.rank == MAX_AXES:
+                return False
+            insert_axis(nest, axis + 1, quick_quotient(nest.extent[axis], inner))
             nest.extent[axis] = inner
             for other in range(nest.operands):
                 if magnitude(nest.operand[other].stride[axis] * inner) >= MAX_STRIDE:
@@ -226,7 +235,7 @@ cdef bint split_to_fit(Nest* nest, int k, AffineAccess* grid, int rank) noexcept
 cdef inline bint to_coordinates(int64_t distance, AffineAccess* grid, int rank, int64_t* digits) noexcept nogil:
     cdef int level
     for level in range(rank - 1, -1, -1):
-        digits[level] = distance // grid.stride[level]
+        digits[level] = quick_quotient(distance, grid.stride[level])
         distance -= digits[level] * grid.stride[level]
     return distance == 0
 

@@ -1,14 +1,10 @@
 # A kernel as lists of affine statements. It is read from the tree once, edited in place, and written back once.
 
-cdef extern from "<deque>" namespace "std" nogil:
-    cdef cppclass deque[T]:
-        void emplace_back()
-        T& back()
-
 cdef enum:
     MAX_AXES = 8
     MAX_NEST_OPERANDS = 16
     CHUNK_BYTES = 32768
+    MOST_KEPT_CHUNKS = 32
     USUAL_COUNT = 64  # of buffers or nests: a list that starts this long seldom grows
     MAX_TREE = 400  # nodes; a larger expression stays out of the model
     MAX_STRIDE = 1 << 28  # with MAX_EXTENT, keeps the sum over all axes inside 64 bits
@@ -158,36 +154,51 @@ cdef cppclass Program:
     bint has_guards
     bint has_fixed_tiles
     bint crosses_cores
+    bint needs_survey  # the step under way has yet to fill in `held` and `peak`
     bint has_loops  # apart from those that are axes of a nest
     int stamp
     int64_t tile_budget  # bytes of UB that larger tiles may fill
     int64_t budget  # bytes of UB that any step may fill
     NodeId operand_name
     NodeId placeholders[DTYPE_COUNT * MAX_NEST_OPERANDS]
-    deque[vector[char]] chunks  # storage for the records above, which never move
-    size_t free_bytes  # in the last chunk
+    vector[vector[char]] chunks  # storage for the records above, which never move
+    size_t used_chunks
+    char* chunk  # the last of those in use
+    size_t free_bytes  # in it
     vector[Buffer*] buffers
     vector[Item*] gathered
+    vector[int] slot  # by node id: a buffer's place in `buffers`, or a mark on any other node that was searched
+    vector[NodeId] statements  # of the blocks being written, innermost last
+
+cdef Item BLANK_ITEM  # to copy zeros is quicker than to set this many
+cdef Buffer BLANK_BUFFER
+
+
+cdef void open_chunk(Program* program) noexcept nogil:
+    if program.used_chunks == program.chunks.size():
+        program.chunks.emplace_back().reserve(CHUNK_BYTES)
+    program.chunk, program.free_bytes = program.chunks[program.used_chunks].data(), CHUNK_BYTES
+    program.used_chunks += 1
 
 
 cdef inline void* new_record(Program* program, size_t size) noexcept nogil:
     if program.free_bytes < size:
-        program.chunks.emplace_back()
-        program.chunks.back().reserve(CHUNK_BYTES)
-        program.free_bytes = CHUNK_BYTES
+        open_chunk(program)
     program.free_bytes -= size
-    return program.chunks.back().data() + program.free_bytes
+    return program.chunk + program.free_bytes
 
 
 cdef inline Item* new_item(Program* program, int kind) noexcept nogil:
-    cdef Item* item = <Item*>memset(new_record(program, sizeof(Item)), 0, sizeof(Item))
+    cdef Item* item = <Item*>new_record(program, sizeof(Item))
+    item[0] = BLANK_ITEM
     item.kind = kind
     return item
 
 
 cdef inline Buffer* new_buffer(Program* program, NodeId node) noexcept nogil:
-    cdef Buffer* buffer = <Buffer*>memset(new_record(program, sizeof(Buffer)), 0, sizeof(Buffer))
+    cdef Buffer* buffer = <Buffer*>new_record(program, sizeof(Buffer))
     cdef Node* declared = at(program.arena, node)
+    buffer[0] = BLANK_BUFFER
     buffer.node, buffer.dtype, buffer.scope = node, declared.dtype, declared.mode
     buffer.width = byte_width(declared.dtype)
     program.buffers.push_back(buffer)

@@ -72,7 +72,7 @@ cdef double transfers_for(Nest* nest, AffineAccess* far, Box* box) noexcept nogi
     cdef int axis
     for axis in range(nest.rank):
         if box.axes >> axis & 1:
-            period = BLOCK_BYTES // gcd(BLOCK_BYTES, far.stride[axis] * far.buffer.width)
+            period = BLOCK_BYTES >> trailing_zeros(BLOCK_BYTES | far.stride[axis] * far.buffer.width)
             fewest = min(fewest, box.rows * period / nest.extent[axis])
     return fewest
 

@@ -1,9 +1,8 @@
 # Reads one store into a nest: its operands, and templates for its value and its guard.
 
-cdef cppclass Reader:
+cdef struct Reader:
     Program* program
     int depth
-    vector[int] slot  # by node id: a buffer's place in the program, or a mark on any other node that was searched
 
 cdef struct Draft:
     Reader* reader
@@ -14,10 +13,10 @@ cdef struct Draft:
 
 
 cdef Buffer* buffer_for(Reader* reader, NodeId node) noexcept nogil:
-    if not reader.slot[node]:
+    if not reader.program.slot[node]:
         new_buffer(reader.program, node)
-        reader.slot[node] = reader.program.buffers.size()
-    return reader.program.buffers[reader.slot[node] - 1]
+        reader.program.slot[node] = reader.program.buffers.size()
+    return reader.program.buffers[reader.program.slot[node] - 1]
 
 
 cdef void pin_buffers(Reader* reader, NodeId tree) noexcept nogil:
@@ -25,8 +24,8 @@ cdef void pin_buffers(Reader* reader, NodeId tree) noexcept nogil:
     cdef int index
     if op_of(arena, tree) == Op.BUFFER:
         buffer_for(reader, tree).pinned = True
-    elif not reader.slot[tree]:
-        reader.slot[tree] = -1
+    elif op_of(arena, tree) >= Op.LIST and not reader.program.slot[tree]:
+        reader.program.slot[tree] = -1
         for index in range(child_count(arena, tree)):
             pin_buffers(reader, child(arena, tree, index))
 

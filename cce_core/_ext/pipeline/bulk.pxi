@@ -10,10 +10,19 @@ cdef void make_room(vector[Job]* jobs, size_t count) noexcept nogil:
     jobs.reserve(count)
 
 
+cdef int run_job(Job* job, Arena* workspace, vector[PassFunction]* functions) except -1 nogil:
+    """The result takes no more memory than it fills: in a large batch, fresh pages are a good part of the time."""
+    cdef Arena* result = job.context.arena
+    job.context.arena = workspace
+    job.root = run_functions(&job.context, job.source, job.root, functions)
+    clone_arena(result, workspace, 0)
+    return 0
+
+
 cdef dict run_jobs(vector[Job]* jobs, vector[PassFunction]* functions):
     """Returns the refusals by position. Takes the GIL for a refusal, and now and then for Ctrl-C."""
     cdef size_t done = 0
-    cdef Job* job
+    cdef Arena workspace
     cdef int64_t poll_due = 0
     refusals = {}
     while done < jobs.size():
@@ -22,8 +31,7 @@ cdef dict run_jobs(vector[Job]* jobs, vector[PassFunction]* functions):
             with nogil:
                 while done < jobs.size():
                     poll_for_stop(&poll_due)
-                    job = &jobs[0][done]
-                    job.root = guarded(run_functions, &job.context, job.source, job.root, functions)
+                    guarded(run_job, &jobs[0][done], &workspace, functions)
                     done += 1
         except Error as refusal:
             refusals[done] = refusal.with_traceback(None)
@@ -33,11 +41,9 @@ cdef dict run_jobs(vector[Job]* jobs, vector[PassFunction]* functions):
 
 cdef object publish(Job* job, Reports reports, target, type result_type):
     try:
-        lowered = publish_kernel(result_type, reports.owner, job.root, <str>job.context.file)
+        return publish_lowered(result_type, reports, job.root, <str>job.context.file, target)
     except Error as refusal:
         return refusal.with_traceback(None)
-    lowered.target, lowered._reports = target, reports
-    return lowered
 
 
 def lower_chunk(tuple kernels not None, passes, target, type result_type not None):

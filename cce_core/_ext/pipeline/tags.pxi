@@ -1,35 +1,49 @@
 # What the attributes before a statement allow a pass to do with it.
 
 cdef const char* FIXED_TILES = b"[0] pragma_fixed_tiles = 1"
+cdef int FIXED_TILES_LENGTH = strlen(FIXED_TILES)
 cdef const char* TRIP_CYCLES = b"[0] pragma_trip_cycles = "
+
+
+cdef inline bint starts_with(Arena* arena, NodeId string, const char* prefix) noexcept nogil:
+    """For a constant prefix, this takes no call."""
+    if <size_t>count_of(arena, string) < strlen(prefix):
+        return False
+    return memcmp(text_of(arena, string), prefix, strlen(prefix)) == 0
+
+
+cdef inline bint spells(Arena* arena, NodeId string, const char* word) noexcept nogil:
+    return <size_t>count_of(arena, string) == strlen(word) and starts_with(arena, string, word)
 
 
 cdef int meaning_of(Arena* arena, NodeId tag) noexcept nogil:
     if not tag:
         return Tag.HINT
-    cdef const char* text = text_of(arena, at(arena, tag).content)
-    if strncmp(text, "vec_", 4) == 0:
-        if strncmp(text, "vec_single_r", 12) or (strcmp(text + 12, "ec") and strcmp(text + 12, "sqrt")):
-            return Tag.HINT
-        return Tag.ESTIMATE
-    if strcmp(text, "dma_copy") == 0 or strcmp(text, "vector_dup") == 0:
+    cdef NodeId text = at(arena, tag).content
+    if starts_with(arena, text, "vec_"):
+        if spells(arena, text, "vec_single_rec") or spells(arena, text, "vec_single_rsqrt"):
+            return Tag.ESTIMATE
         return Tag.HINT
-    if strcmp(text, "dma_atomic_add") == 0:
+    if spells(arena, text, "dma_copy") or spells(arena, text, "vector_dup"):
+        return Tag.HINT
+    if spells(arena, text, "dma_atomic_add"):
         return Tag.ATOMIC
-    if strcmp(text, "broadcast") == 0 or strcmp(text, "opt_broadcast") == 0:
+    if spells(arena, text, "broadcast") or spells(arena, text, "opt_broadcast"):
         return Tag.HINT
-    return Tag.HINT if strcmp(text, "scatter") == 0 or strncmp(text, "scalar_", 7) == 0 else Tag.BINDING
+    return Tag.HINT if spells(arena, text, "scatter") or starts_with(arena, text, "scalar_") else Tag.BINDING
 
 
 cdef NodeId fixed_tiles_note(Arena* arena) noexcept nogil:
     """The statement that says that the kernel's tile sizes were chosen, and must stand."""
-    cdef NodeId text = make_note_text(arena, FIXED_TILES, strlen(FIXED_TILES))
+    cdef NodeId text = make_note_text(arena, FIXED_TILES, FIXED_TILES_LENGTH)
     return make_node(arena, Op.ATTR, DType.VOID, Attr.NOTE, text, 0, 0, 0)
 
 
 cdef bint fixes_tiles(Arena* arena, NodeId statement) noexcept nogil:
     cdef Node* node = at(arena, statement)
-    return is_note(node) and strcmp(text_of(arena, node.content), FIXED_TILES) == 0
+    if not is_note(node) or count_of(arena, node.content) != FIXED_TILES_LENGTH:
+        return False
+    return strcmp(text_of(arena, node.content), FIXED_TILES) == 0
 
 
 cdef NodeId trip_cycles_note(Arena* arena, int64_t cycles) noexcept nogil:

@@ -38,7 +38,6 @@ cdef cppclass Parser:
     NodeId (*parse_call)(Parser* parser, Word word) except -1 nogil  # calls hold expressions, and expressions calls
 
 cdef extern from * nogil:
-    int trailing_zeros "__builtin_ctzll"(uint64_t bits)
     bint add_overflows "__builtin_add_overflow"(uint64_t a, uint64_t b, uint64_t* result)
     bint multiply_overflows "__builtin_mul_overflow"(uint64_t a, uint64_t b, uint64_t* result)
 

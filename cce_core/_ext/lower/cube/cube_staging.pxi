@@ -67,7 +67,8 @@ cdef bint stage_source(Emitter* em, Shape* shape, Operand* source) noexcept nogi
     cdef Size lead = fixed(known) if known >= 0 else remainder(em, source.base, unit)
     cdef Shape run = shape[0]
     run.rank, run.extent[0] = 1, padded(em, plus(em, span(em, shape, source, shape.rank), lead), unit)
-    cdef Step step = copy_step(&run, source, source)
+    cdef Step step
+    start_copy(&step, &run, source, source)
     step.operands[0].buffer = allocate_stage(em, Scope.UB, source.dtype, run.extent[0])
     step.operands[0].base, step.operands[1].base = fixed(0), minus(em, source.base, lead)
     step.operands[0].stride[0] = step.operands[1].stride[0] = fixed(1)
@@ -83,7 +84,8 @@ cdef bint stage_destination(Emitter* em, Nest* nest) noexcept nogil:
     cdef Operand* destination = &nest.operands[0]
     cdef int scope = scope_of(em, destination)
     cdef int64_t unit = unit_of(scope, destination.dtype)
-    cdef Step step = copy_step(&nest.shape, destination, destination)
+    cdef Step step
+    start_copy(&step, &nest.shape, destination, destination)
     merge_axes(em, &step.shape, step.operands, 2)
     if not starts_on(em, &step.shape, step.operands, unit) or not runs_forwards(em, &step.shape, step.operands):
         return False
@@ -110,7 +112,8 @@ cdef bint store_result(Emitter* em, Nest* nest) noexcept nogil:
         return False
     if dtype_of(em.arena, nest.value) != destination.dtype:
         return False
-    cdef Step step = copy_step(&nest.shape, destination, leaf_of(em, nest, epilogue.load))
+    cdef Step step
+    start_copy(&step, &nest.shape, destination, leaf_of(em, nest, epilogue.load))
     if nest.own:
         begin_atomic(em, op, destination.dtype)
     cdef bint stored = emit_fixpipe(em, &step, epilogue.relu)
@@ -124,7 +127,7 @@ cdef bint emit_cube_nest(Emitter* em, Nest* nest) noexcept nogil:
     cdef Step step
     cdef int index
     if source:
-        step = copy_step(&nest.shape, &nest.operands[0], source)
+        start_copy(&step, &nest.shape, &nest.operands[0], source)
         if emit_transfer(em, &step):
             return True
     if em.machine.cubes and scope_of(em, nest.operands.data()) == Scope.GM:
@@ -151,7 +154,8 @@ cdef bint emit_staged(Emitter* em, Nest* nest, int loops) noexcept nogil:
         return False
     order_axes(em, &nest.shape, nest.operands.data(), operand_count(nest), 0)
     nest.operands[0].pad_free = into_cube and owns_padding(em, nest, loops)
-    cdef Trial trial = begin_trial(em, False)
+    cdef Trial trial
+    begin_trial(em, &trial, False)
     if emit_cube_nest(em, nest):
         return True
     discard(em, &trial)

@@ -130,7 +130,7 @@ cdef bint emit_loads(Emitter* em, Step* step) noexcept nogil:
         pin(em, &step.shape, step.operands, 2, axis)
     cdef Parts parts = split(step.shape.extent[0], em.machine.limits.repeat)
     while next_part(em, &parts):
-        part = slice_of(em, step, 0, parts.start, parts.length)
+        take_slice(em, &part, step, 0, parts.start, parts.length)
         put_load(em, &part, transposes)
     end_to(em, depth)
     describe(em, <const char*>b"transposed fractals" if transposes else <const char*>b"fractals", step.fn)

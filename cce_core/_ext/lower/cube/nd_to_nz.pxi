@@ -94,7 +94,8 @@ cdef bint emit_nd_to_nz(Emitter* em, Step* step) noexcept nogil:
 
 cdef bint clear_l1(Emitter* em, Shape* shape, Operand* destination) noexcept nogil:
     """Fill rows of whole blocks with zeros."""
-    cdef Step step = copy_step(shape, destination, destination)
+    cdef Step step
+    start_copy(&step, shape, destination, destination)
     cdef int64_t block = per_block(destination.dtype)
     cdef size_t depth = em.frames.size()
     cdef int axis, along = 0

@@ -116,8 +116,9 @@ cdef bint emit_padded(
 
 
 cdef bint load_padded(Emitter* em, Nest* nest) noexcept nogil:
-    cdef Step step = copy_step(&nest.shape, nest.operands.data(), leaf_of(em, nest, nest.value))
+    cdef Step step
     cdef int side
+    start_copy(&step, &nest.shape, nest.operands.data(), leaf_of(em, nest, nest.value))
     if is_injective(em, &step.shape, step.operands) != ALWAYS:
         return False
     order_axes(em, &step.shape, step.operands, 2, 0)

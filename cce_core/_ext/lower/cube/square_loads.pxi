@@ -59,7 +59,7 @@ cdef bint emit_square_loads(Emitter* em, Step* step) noexcept nogil:
     cdef Step part
     pin_outer(em, step, 1, False)
     while next_part(em, &parts):
-        part = slice_of(em, step, 0, parts.start, parts.length)
+        take_slice(em, &part, step, 0, parts.start, parts.length)
         for side in range(2):
             arguments[side] = pointer(em, &part.operands[side], fixed(fractal), Access.READ if side else Access.WRITE)
         arguments[2], arguments[3] = node_of(em, fixed(0)), node_of(em, parts.length)

@@ -138,7 +138,8 @@ cdef int emit_im2col(Emitter* em, Cube* cube, Nest* nest) except -1 nogil:
     cdef Operand target, destination = nest.operands[0], image = nest.operands[0]
     cdef int64_t fractal = per_fractal(destination.dtype)
     image.buffer, image.base = find_image(em, at(em.arena, nest.value).buffer), fixed(0)
-    cdef Step copy = copy_step(&nest.shape, &destination, &destination)
+    cdef Step copy
+    start_copy(&copy, &nest.shape, &destination, &destination)
     cdef Operand* placeholder = leaf_of(em, nest, nest.value)
     order_axes(em, &nest.shape, &destination, 1, 0)
     cdef int64_t unit = unit_of(scope_of(em, &destination), destination.dtype)
