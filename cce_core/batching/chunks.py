@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 from cce_core.errors import Error
@@ -30,6 +30,40 @@ def _chunks(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
     rest = iter(items)
     while chunk := list(islice(rest, size)):
         yield chunk
+
+
+def _shrinking_chunks(items: list[_Item], workers: int) -> Iterator[list[_Item]]:
+    """Small towards the end, so that the workers finish together."""
+    start = 0
+    while start < len(items):
+        size = min((len(items) - start) // (_CHUNKS_PER_WORKER * workers) + 1, _USUAL_CHUNK)
+        yield items[start : start + size]
+        start += size
+
+
+def _share(work: _Work[_Item, _Result], chunks: list[list[_Item]], workers: int) -> list[_Result]:
+    """The calling thread is one of the workers. Each takes the next chunk when it is free."""
+    waiting = deque(enumerate(chunks))
+    results: list[list[_Result]] = [[] for _ in chunks]
+
+    def take_turns() -> None:
+        try:
+            while True:
+                try:
+                    index, chunk = waiting.popleft()
+                except IndexError:
+                    return
+                results[index] = work(chunk)
+        finally:
+            waiting.clear()  # after a fault, the others need not go on
+
+    helpers = min(workers, len(chunks)) - 1
+    with stoppable_threads(max(helpers, 1)) as threads:
+        futures = [threads.submit(take_turns) for _ in range(helpers)]
+        take_turns()
+        for future in futures:
+            future.result()
+    return list(chain.from_iterable(results))
 
 
 def _in_order(executor: Executor, calls: Iterable[Callable[[], list[_Result]]], ahead: int) -> Iterator[_Result]:
@@ -63,6 +97,9 @@ class Spread:
 
     def gather(self, work: _Work[_Item, _Result], items: list[_Item]) -> list[_Result]:
         """Submits all chunks at once, so that an executor of any size is kept busy."""
+        if self._executor is None and self._workers > 1:
+            chunks = _chunks(items, self._chunk_size) if self._chunk_size else _shrinking_chunks(items, self._workers)
+            return _share(work, list(chunks), self._workers)
         share = len(items) // (_CHUNKS_PER_WORKER * self._workers) + 1
         return list(self._run(work, items, self._chunk_size or min(share, _USUAL_CHUNK), len(items)))
 
