@@ -22,7 +22,7 @@ from bench.tables import table_row
 from tests.corpus import MANIFEST, kernel_path
 from tests.random_kernels import random_kernel
 
-LEAST_SPEEDUP = 1.6
+LEAST_SPEEDUPS = {cce.lower_many: 1.75, cce.iter_lower: 1.6, cce.build_many: 1.6, cce.iter_build: 1.6}
 MOST_GROWTH_MB = 10
 
 
@@ -48,7 +48,7 @@ def scaling(options: argparse.Namespace) -> bool:
     kernels = workload()
     batch, met = kernels * options.copies, True
     print(f"{len(batch)} kernels; median of {options.rounds} rounds, each timing one worker and then two")
-    for form in (cce.lower_many, cce.iter_lower, cce.build_many, cce.iter_build):
+    for form, least_speedup in LEAST_SPEEDUPS.items():
         same = list(map(str, form(kernels, workers=1))) == list(map(str, form(kernels, workers=2)))
         rounds = [(*clocks(form, batch, 1), *clocks(form, batch, 2)) for _ in range(options.rounds)]
         speedup = median(one / two for one, _, two, _ in rounds)
@@ -56,7 +56,7 @@ def scaling(options: argparse.Namespace) -> bool:
         rates = {"One worker, a second": f"{len(batch) / one:.0f}", "Two": f"{len(batch) / two:.0f}"}
         work = {"Cores busy": f"{two_cpu / two:.2f}", "CPU time": f"{two_cpu / one_cpu:.2f}", "Same output": same}
         table_row({"Form": f"`{form.__name__}`", **rates, "Ratio": f"{speedup:.2f}", **work})
-        met &= same and speedup >= LEAST_SPEEDUP
+        met &= same and speedup >= least_speedup
     return met
 
 

@@ -11,6 +11,7 @@ import pytest
 
 import cce_core as cce
 from tests.corpus import MANIFEST, kernel_path, needs_corpus
+from tests.random_nests import Nest
 
 
 def scaling_text(size, dtype="float16"):
@@ -123,6 +124,43 @@ def test_an_iterator_reads_little_ahead_and_leaves_no_thread():
     results.close()
     assert next(taken) <= 100 + 2 * 4 * 5
     assert threading.active_count() == before
+
+
+def test_the_calling_thread_is_one_of_the_workers():
+    meeting, threads = threading.Barrier(2, timeout=60), set()
+
+    def meet(kernel):
+        threads.add(threading.current_thread())
+        meeting.wait()
+        return kernel
+
+    assert cce.lower_many(GOOD[:2], passes=[meet, *cce.default_passes()], workers=2) == list(map(cce.lower, GOOD[:2]))
+    assert threading.current_thread() in threads and sum(thread.is_alive() for thread in threads) == 1
+
+
+@pytest.mark.parametrize("in_caller", [False, True])
+def test_running_out_of_memory_in_any_worker_ends_the_batch(in_caller):
+    meeting, caller, before = threading.Barrier(2, timeout=60), threading.current_thread(), threading.active_count()
+
+    def fail(kernel):
+        meeting.wait()
+        if (threading.current_thread() is caller) == in_caller:
+            raise MemoryError
+        return kernel
+
+    with pytest.raises(MemoryError):
+        cce.lower_many(GOOD[:2], passes=[fail], workers=2)
+    assert threading.active_count() == before
+
+
+@pytest.mark.parametrize("target", ["ascend910", "ascend910b"])
+def test_a_lowering_does_not_depend_on_what_its_thread_lowered_before(target):
+    kernels = [REFUSED, *(cce.parse(Nest(seed, symbolic=seed % 2 == 0).text) for seed in range(30))]
+    alone = []
+    for kernel in kernels:
+        with ThreadPoolExecutor(1) as fresh:
+            alone += fresh.submit(cce.lower_many, [kernel], target, workers=1).result()
+    assert described(cce.lower_many(kernels + kernels[::-1], target, workers=1)) == described(alone + alone[::-1])
 
 
 def test_dropped_results_leave_no_object_behind():

@@ -53,3 +53,15 @@ def test_a_varying_count_of_rows_that_end_inside_blocks_loads_in_a_few_transfers
         lowered = checked(kernel, n=rows)
     events = cce.timeline(lowered, {"n": 64})["traceEvents"]
     assert 0 < sum("copy_gm_to_ubuf" in each["name"] and ", x," in each["args"]["statement"] for each in events) <= 8
+
+
+@pytest.mark.parametrize("size", ["n", "m"])
+def test_what_a_branch_shows_of_a_size_ends_with_its_arm(size):
+    """`m` is another name for `n`, so a test of one must change the bounds of sums of the other too."""
+    first, second, third = (loops({"j": f"{size}*2 + 1"}, f"d[j] = d[j] + {k}h") for k in (1, 2, 4))
+    body = f"let m = n\n{first}\nif (n < 60) {{\n{second}\n}} else {{\n{third}\n}}\n{first}"
+    kernel = on_chip({"d": ("float16", 1024)}, body, ["n"])
+    for n in (0, 59, 60, 64, 400):
+        checked(kernel, n=n)
+    short_arm = next(each for each in cce.lower(kernel).body.statements if "(n < 60)" in str(each).split("\n")[0]).then
+    assert len(calls(short_arm, "vadds")) == 1

@@ -93,9 +93,15 @@ cdef Known comparison(int op, Known a, Known b) noexcept nogil:
     return truth(a.high <= b.low, a.low > b.high)
 
 
+cdef inline Known constant_or_known(Ranges* ranges, NodeId node) noexcept nogil:
+    if op_of(ranges.arena, node) == Op.INT:
+        return between(int_value(ranges.arena, node), int_value(ranges.arena, node))
+    return known(ranges, node)
+
+
 cdef Known from_operands(Ranges* ranges, Node* node) noexcept nogil:
     """Data that may overflow wraps as a value and does not in an index, so no range holds for both."""
-    cdef Known a = known(ranges, node.left), b = known(ranges, node.right)
+    cdef Known a = known(ranges, node.left), b = constant_or_known(ranges, node.right)
     cdef bint is_data = a.is_data or b.is_data
     if is_data:
         a, b = a if fits_int32(a) else wrapping(a), b if fits_int32(b) else wrapping(b)
@@ -173,6 +179,9 @@ cdef inline bint is_current(Ranges* ranges, Answer* answer) noexcept nogil:
 
 cdef const Known* bounds_at(Ranges* ranges, NodeId node) noexcept nogil:
     """Valid until the next call."""
+    cdef int fact = latest_fact(ranges, node) if op_of(ranges.arena, node) == Op.VAR else 0
+    if fact and op_of(ranges.arena, ranges.knowledge[fact - 1].definition) != Op.VAR:
+        return &ranges.knowledge[fact - 1].known
     if ranges.answers.empty():
         start_answers(ranges)
     cdef Answer* answer = &ranges.answers[node & (ANSWERS - 1)]
@@ -186,11 +195,10 @@ cdef void work_out(Ranges* ranges, NodeId node, Answer* answer) noexcept nogil:
     cdef Known result, other
     cdef int fact = latest_fact(ranges, node)
     cdef bint is_data = top.uses & USES_LOAD != 0
-    cdef NodeId definition = ranges.knowledge[fact - 1].definition if fact else 0
     if top.op == Op.INT:
         result = between(int_value(ranges.arena, node), int_value(ranges.arena, node))
     elif top.op == Op.VAR and fact:
-        result = known(ranges, definition) if op_of(ranges.arena, definition) == Op.VAR else between(-FAR, FAR)
+        result = known(ranges, ranges.knowledge[fact - 1].definition)
     elif tree_size(ranges.arena, node) > MAX_NODES:
         result = of_type(DType.BOOL if top.dtype == DType.BOOL else DType.INT64, is_data)
     elif Op.ADD <= top.op <= Op.OR and is_tracked(ranges, top.left):
@@ -259,7 +267,7 @@ cdef void restrict(Ranges* ranges, NodeId node, Known allowed, int descent) noex
         restrict(ranges, definition_of(ranges, node), allowed, descent + 1)
     if not Op.ADD <= top.op <= Op.MAX:
         return
-    a, b = known(ranges, top.left), known(ranges, top.right)
+    a, b = known(ranges, top.left), constant_or_known(ranges, top.right)
     if top.op == Op.ADD:
         restrict(ranges, top.left, difference(allowed, b), descent + 1)
         restrict(ranges, top.right, difference(allowed, a), descent + 1)
@@ -299,7 +307,7 @@ cdef Known undone(int op, Known result, int64_t constant, bint not_negative) noe
 cdef void know_comparison(Ranges* ranges, int op, NodeId left, NodeId right) noexcept nogil:
     if op == Op.GT or op == Op.GE:
         left, right = right, left
-    cdef Known a = known(ranges, left), b = known(ranges, right)
+    cdef Known a = known(ranges, left), b = constant_or_known(ranges, right)
     cdef bint strict = op == Op.LT or op == Op.GT
     if op == Op.EQ:
         restrict(ranges, left, b, 0)
@@ -333,8 +341,8 @@ cdef void know_loop(Ranges* ranges, NodeId variable, NodeId start, NodeId extent
         return
     if op_of(ranges.arena, extent) != Op.INT:
         restrict(ranges, extent, between(1, FAR), 0)
-    cdef Known first = known(ranges, start)
-    record(ranges, variable, between(first.low, first.high + max(known(ranges, extent).high, 1) - 1), 0)
+    cdef Known first = constant_or_known(ranges, start)
+    record(ranges, variable, between(first.low, first.high + max(constant_or_known(ranges, extent).high, 1) - 1), 0)
     ranges.knowledge.back().counts = True
 
 

@@ -145,7 +145,7 @@ cdef void put_copy(Emitter* em, Step* step, int axis) noexcept nogil:
             arguments[side] = burst_pointer(em, step, side, axis, count)
             arguments[6 - side] = node_of(em, fixed(0) if equals(count, 1) else gap(em, step, side, axis, 1))
             arguments[3 + side] = node_of(em, length if side else count)
-            arguments[2] = node_of(em, fixed(0))
+        arguments[2] = node_of(em, fixed(0))
     if step.fn == Fn.COPY_GM_TO_CBUF:
         arguments[7] = keyword(em, b"PAD_NONE")
     put_call(
@@ -188,6 +188,8 @@ cdef void emit_bursts(Emitter* em, int fn, Shape* shape, Operand* destination, O
     So they are in GM, unless the machine copies bytes.
     """
     cdef Step part, step
+    if has_lost(em):
+        return
     start_step(&step, fn, shape, destination)
     add_operand(&step, source)
     cdef int64_t longest = em.machine.limits.burst_length

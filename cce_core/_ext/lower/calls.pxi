@@ -196,7 +196,15 @@ cdef NodeId expand_raised(Emitter* em, NodeId value) except -1 nogil:
     return value
 
 
-cdef NodeId expand(Emitter* em, NodeId value) except -1 nogil:
+cdef inline NodeId expand(Emitter* em, NodeId value) except -1 nogil:
+    cdef Node* node = at(em.arena, value)
+    if node.op == Op.LOAD and node.dtype != DType.BFLOAT16 and tree_size(em.arena, value) <= MAX_EXPRESSION_NODES:
+        if not needs_expanding(em, node.index):
+            return value
+    return expand_tree(em, value)
+
+
+cdef NodeId expand_tree(Emitter* em, NodeId value) except -1 nogil:
     cdef Node node = at(em.arena, value)[0]
     cdef NodeId whole
     cdef int index

@@ -57,30 +57,56 @@ cdef inline void emit_with_fallback(Emitter* em, Step* step, Planned emit) noexc
     end_to(em, depth)
 
 
+cdef bint stays_above_ceiling(Emitter* em) noexcept nogil:
+    """Each open loop may yet save a mask setting in all its trips."""
+    cdef double trips = em.weight
+    cdef size_t index
+    for index in range(em.frames.size()):
+        trips += em.frames[index].weight
+    return em.tally.cycles - trips * em.machine.prices.setting > em.ceiling
+
+
+cdef inline bint has_lost(Emitter* em) noexcept nogil:
+    """Whether the alternative being priced is dearer than another already, so that the rest need not be priced."""
+    return em.tally.cycles > em.ceiling and stays_above_ceiling(em)
+
+
+cdef void keep_if_best(Emitter* em, Choice* best, Trial* trial, Method method, int variant) noexcept nogil:
+    cdef double cycles = trial_cycles(em, trial)
+    cdef Frame* frame
+    if best.method and not cycles < best.cycles:
+        return
+    best.method, best.variant, best.cycles = method, variant, cycles
+    if em.trials > trial.priced_only:
+        best.tally = em.tally
+        frame = enclosing(em)
+        if frame:
+            best.first_setting, best.first_mask = frame.first_setting, frame.first_mask
+
+
 cdef void consider(Emitter* em, Choice* best, Step* step, Method method, int variant) noexcept nogil:
+    cdef double ceiling = em.ceiling
     cdef Step copy
     cdef Trial trial
-    cdef Frame* frame
     assign_step(&copy, step)
     begin_trial(em, &trial, True)
-    if method(em, &copy, variant) and (not best.method or trial_cycles(em, &trial) < best.cycles):
-        best.method, best.variant, best.cycles = method, variant, trial_cycles(em, &trial)
-        if em.trials > 1:
-            best.tally = em.tally
-            frame = enclosing(em)
-            if frame:
-                best.first_setting, best.first_mask = frame.first_setting, frame.first_mask
+    if best.method:
+        em.ceiling = min(ceiling, em.tally.cycles + best.cycles)
+    if method(em, &copy, variant):
+        keep_if_best(em, best, &trial, method, variant)
+    em.ceiling = ceiling
     discard(em, &trial)
 
 
-cdef bint emit_if_cheap(Emitter* em, Step* step, Method method, double limit) noexcept nogil:
-    """Emit the favourite without pricing it first. It is taken back if it costs more, or gives up the other cores."""
+cdef bint emit_if_cheap(Emitter* em, Choice* best, Step* step, Method method, double limit) noexcept nogil:
+    """Emit the favourite without pricing it first. If it costs more, or gives up cores, it is only considered."""
     cdef Step copy
     cdef Trial trial
     assign_step(&copy, step)
     begin_trial(em, &trial, False)
-    if method(em, &copy, 0) and em.tally.one_core == trial.tally.one_core:
-        if em.tally.cycles - trial.tally.cycles <= limit:
+    if method(em, &copy, 0):
+        if em.tally.one_core == trial.tally.one_core and em.tally.cycles - trial.tally.cycles <= limit:
             return True
+        keep_if_best(em, best, &trial, method, 0)
     discard(em, &trial)
     return False

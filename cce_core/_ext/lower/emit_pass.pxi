@@ -324,7 +324,7 @@ cdef void start_emitter(Emitter* em, Context* context) noexcept nogil:
     em.weight, em.trials, em.core, em.live_bytes, em.scratch_count, em.loop_count = 1, 0, 0, 0, 0, 0
     em.has_positions = em.core_in_lets = em.handwritten = em.sets_masks = em.has_instructions = False
     em.has_fixed_tiles = em.avoids_waits = em.has_halves = em.crosses_cores = False
-    em.in_tile_loop = False
+    em.in_tile_loop, em.ceiling = False, INFINITY
     em.estimate = em.room = em.countings = 0
     memset(em.run_masks, 0, sizeof(em.run_masks))
     em.notes.clear()

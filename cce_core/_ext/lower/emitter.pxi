@@ -100,6 +100,7 @@ cdef cppclass Emitter(Ranges):
     Tally tally
     double weight  # how often the statement being emitted runs
     int trials  # while above 0, instructions are priced but not made
+    double ceiling  # the cycles from which the alternative being priced has lost
     NodeId statement  # the source statement being lowered
     int line
     int absorbed  # how many of the loops around it belong to its nest; -1 once the nest is no longer whole

@@ -73,9 +73,10 @@ cdef void copy_in(Emitter* em, Shape* shape, Operand* destination, Operand* sour
     cdef bint in_rows = equals(step.operands[1].stride[0], 1) and not equals(step.shape.extent[0], 1)
     if in_rows and step.shape.rank == 1 and straight(em, &step, 0):
         return
-    if in_rows and emit_if_cheap(em, &step, straight, 2 * em.weight * em.machine.prices.dma_issue):
+    if not in_rows:
+        consider(em, &best, &step, straight, 0)
+    elif emit_if_cheap(em, &best, &step, straight, 2 * em.weight * em.machine.prices.dma_issue):
         return
-    consider(em, &best, &step, straight, 0)
     consider(em, &best, &step, load_by_peeling_head, 0)
     if not best.method or best.cycles > 2 * em.weight * em.machine.prices.dma_issue:
         for covered in range(1, step.shape.rank + 2):

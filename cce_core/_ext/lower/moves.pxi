@@ -79,6 +79,8 @@ cdef bint by_filling_rows(Emitter* em, Step* step, int variant) noexcept nogil:
 cdef void move(Emitter* em, Shape* shape, Operand* destination, Operand* source) noexcept nogil:
     """No element is both read and written, or written twice. A source in GM is read one element at a time."""
     cdef Step step
+    if has_lost(em):
+        return
     start_copy(&step, shape, destination, source)
     cdef Choice best = no_choice()
     order_axes(em, &step.shape, step.operands, 2, 0)

@@ -349,19 +349,26 @@ cdef Condition rows_on_blocks(Emitter* em, Nest* nest) noexcept nogil:
     return holds if holds > 0 and not (has_choice(em, nest.value) and may_fault(em.arena, holds)) else ALWAYS
 
 
-cdef void emit_nest(Emitter* em, Nest* nest) noexcept nogil:
-    cdef size_t depth = em.frames.size()
-    cdef Nest spare
-    pin_axes(em, nest, nest.serial_axes)
-    order_axes(em, &nest.shape, nest.operands.data(), operand_count(nest), leading_operand(em, nest))
-    pin_axes(em, nest, axes_of_row_tests(em, nest, nest.value))
-    if em.frames.size() > depth:
-        em.absorbed = -1
-    cdef Condition aligned = rows_on_blocks(em, nest)
-    if aligned != ALWAYS:
-        spare = nest[0]
+cdef void emit_guarded(Emitter* em, Nest* nest, Condition aligned) noexcept nogil:
+    cdef Nest spare = nest[0]
     begin_if(em, aligned)
     emit_ordered(em, nest)
     if begin_else(em):
         emit_ordered(em, &spare)
+    end(em)
+
+
+cdef void emit_nest(Emitter* em, Nest* nest) noexcept nogil:
+    cdef size_t depth = em.frames.size()
+    pin_axes(em, nest, nest.serial_axes)
+    order_axes(em, &nest.shape, nest.operands.data(), operand_count(nest), leading_operand(em, nest))
+    if at(em.arena, nest.value).uses & USES_BRANCH:
+        pin_axes(em, nest, axes_of_row_tests(em, nest, nest.value))
+    if em.frames.size() > depth:
+        em.absorbed = -1
+    cdef Condition aligned = rows_on_blocks(em, nest)
+    if aligned == ALWAYS:
+        emit_ordered(em, nest)
+    else:
+        emit_guarded(em, nest, aligned)
     end_to(em, depth)

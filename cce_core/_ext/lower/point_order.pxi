@@ -14,7 +14,7 @@ cdef inline Condition steps_apart(Emitter* em, Shape* shape, Operand* operand, i
     return strides_clear(em, operand.stride, shape.extent, shape.rank, 1, overlapping)
 
 
-cdef int reduced_axes(Shape* shape, Operand* destination) noexcept nogil:
+cdef inline int reduced_axes(Shape* shape, Operand* destination) noexcept nogil:
     cdef int axis, axes = 0
     for axis in range(shape.rank):
         if equals(destination.stride[axis], 0) and not equals(shape.extent[axis], 1):

@@ -51,6 +51,8 @@ cdef inline int64_t per_block(int dtype) noexcept nogil:
 
 
 cdef inline bint is_aligned(Emitter* em, Shape* shape, Operand* operand) noexcept nogil:
+    if shape.rank <= 1 and not operand.base.expr:
+        return not operand.base.value & (per_block(operand.dtype) - 1)
     return starts_on(em, shape, operand, per_block(operand.dtype))
 
 

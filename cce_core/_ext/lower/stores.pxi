@@ -201,6 +201,8 @@ cdef bint bursts_can_read(Emitter* em, Step* step) noexcept nogil:
 cdef void copy_out(Emitter* em, Shape* shape, Operand* destination, Operand* source) noexcept nogil:
     """Copy to GM from the chip. No element is written twice."""
     cdef Step spare, step
+    if has_lost(em):
+        return
     start_copy(&step, shape, destination, source)
     cdef Choice best = no_choice()
     order_axes(em, &step.shape, step.operands, 2, 0)

@@ -77,6 +77,12 @@ cdef inline NodeId in_blocks(Emitter* em, Operand* operand, Size stride) noexcep
     return node_of(em, quotient(em, stride, per_block(operand.dtype)))
 
 
+cdef inline void put_issue(Emitter* em, Step* step, Plan* plan, Issue* issue) noexcept nogil:
+    if step.compare:
+        put_instruction(em, step, plan, issue, step.compare, 3, 4)
+    put_instruction(em, step, plan, issue, step.fn, 0, min(step.count - 1, 2))
+
+
 cdef inline void count_lanes(Emitter* em, Step* step, Issue* issue) noexcept nogil:
     cdef int64_t repeats = <int64_t>min(em.weight * max(guess(em, issue.repeats), 0), MOST_REPEATS_COUNTED)
     cdef int64_t lanes_on = guess(em, issue.blocks) * (guess(em, issue.row) - guess(em, step.first_lane))
@@ -85,8 +91,8 @@ cdef inline void count_lanes(Emitter* em, Step* step, Issue* issue) noexcept nog
 
 
 cdef void emit_repeats(Emitter* em, Step* step, Plan* plan, Issue issue) noexcept nogil:
-    cdef Parts parts = split(issue.repeats, em.machine.limits.repeat)
-    cdef Bases origin = save_bases(step)
+    cdef Parts parts
+    cdef Bases origin
     cdef Mask mask
     if plan.block_axis:
         mask = block_mask(em, step.first_lane, issue.row, issue.blocks, per_block(step.operands[0].dtype))
@@ -95,12 +101,14 @@ cdef void emit_repeats(Emitter* em, Step* step, Plan* plan, Issue issue) noexcep
     set_mask(em, only_lanes(em, mask, step.lanes))
     if not em.trials:
         count_lanes(em, step, &issue)
+    if upper_bound(em, issue.repeats) <= em.machine.limits.repeat:
+        put_issue(em, step, plan, &issue)
+        return
+    parts, origin = split(issue.repeats, em.machine.limits.repeat), save_bases(step)
     while next_part(em, &parts):
         move_to(em, step, &origin, plan.repeat_axis, scaled(em, parts.start, issue.repeat_step))
         issue.repeats = parts.length
-        if step.compare:
-            put_instruction(em, step, plan, &issue, step.compare, 3, 4)
-        put_instruction(em, step, plan, &issue, step.fn, 0, min(step.count - 1, 2))
+        put_issue(em, step, plan, &issue)
 
 
 cdef inline Issue issue_for(Plan* plan, Size row, Size walked, Size repeats, int64_t repeat_step) noexcept nogil:
@@ -189,7 +197,10 @@ cdef void emit_run(Emitter* em, Step* step) noexcept nogil:
     cdef Plan plan = Plan(0, 0 if length > lanes else NO_AXIS, False, ALWAYS, 0)
     plan.overruns = length > lanes and length & (lanes - 1) and may_overrun(em, step, 0)
     em.tally.report.pattern, em.tally.report.instruction = b"1d", step.fn
-    emit_groups(em, step, &plan, step.shape.extent[0])
+    if length > lanes:
+        emit_groups(em, step, &plan, step.shape.extent[0])
+    else:
+        emit_repeats(em, step, &plan, Issue(fixed(length), fixed(1), fixed(1), 1))
 
 
 cdef void emit_with_head(Emitter* em, Step* step, Size head) noexcept nogil:
@@ -256,6 +267,8 @@ cdef void emit_vector(Emitter* em, Step* step) noexcept nogil:
     The step is used up.
     """
     cdef NodeId one
+    if has_lost(em):
+        return
     merge_axes(em, &step.shape, step.operands, step.count)
     if not em.trials:
         record_geometry(em, step)

@@ -5,7 +5,7 @@ cdef enum:
 
 
 cdef inline NodeId word(Emitter* em, uint64_t bits) noexcept nogil:
-    return make_int(em.arena, DType.UINT64, <int64_t>bits)
+    return add_integer(em.arena, DType.UINT64, <int64_t>bits)
 
 
 cdef inline uint64_t low_bits(int64_t count) noexcept nogil:

@@ -93,6 +93,10 @@ cdef bint search_block(Cutter* cutter, NodeId block) noexcept nogil:
             cutter.triangular |= (
                 mentions(arena, node.start, cutter.variable) or mentions(arena, node.extent, cutter.variable)
             )
+        if node.op == Op.STORE and not (cutter.divides or node.uses & USES_BRANCH):
+            if max(tree_size(arena, node.index), tree_size(arena, node.value)) > MAX_TREE:
+                return False
+            continue
         for slot in range(4):
             child = slots(node)[slot]
             if op_of(arena, child) == Op.BLOCK:

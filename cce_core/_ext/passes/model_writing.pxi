@@ -159,14 +159,32 @@ cdef NodeId write_nest(Writer* writer, Nest* nest) noexcept nogil:
     return wrap_in_loops(writer, nest, statement, outer & ~solved)
 
 
-cdef void append_nest(Writer* writer, Nest* nest) noexcept nogil:
-    cdef bint edited = nest.source == 0
+cdef inline bint is_edited(Nest* nest) noexcept nogil:
     cdef int k
     for k in range(nest.operands):
-        edited |= nest.operand[k].buffer != NULL and nest.operand[k].buffer.reshaped
+        if nest.operand[k].buffer and nest.operand[k].buffer.reshaped:
+            return True
+    return nest.source == 0
+
+
+cdef inline bint is_unused(Buffer* buffer) noexcept nogil:
+    return not (buffer.pinned or buffer.reads or buffer.writes)
+
+
+cdef bint has_edits(Item* item) noexcept nogil:
+    while item:
+        if is_edited(item.nest) if item.kind == Kind.NEST else item.kind == Kind.ALLOCATION and is_unused(item.buffer):
+            return True
+        if has_body(item) and (has_edits(item.body) or has_edits(item.otherwise)):
+            return True
+        item = item.next
+    return False
+
+
+cdef void append_nest(Writer* writer, Nest* nest) noexcept nogil:
+    cdef bint edited = is_edited(nest)
     if nest.tag and (nest.atomic or not edited):
         writer.statements.push_back(nest.tag)
-    writer.program.changed |= edited
     writer.statements.push_back(write_nest(writer, nest) if edited else nest.source)
 
 
@@ -174,8 +192,7 @@ cdef void append_allocation(Writer* writer, Item* allocation) noexcept nogil:
     cdef Arena* arena = writer.arena
     cdef Buffer* buffer = allocation.buffer
     cdef NodeId size, shape, statement = allocation.source
-    if not (buffer.pinned or buffer.reads or buffer.writes):
-        writer.program.changed = True
+    if is_unused(buffer):
         return
     if buffer.reshaped:
         size = integer(writer, buffer.size)

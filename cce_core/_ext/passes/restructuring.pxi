@@ -45,8 +45,8 @@ cdef NodeId restructure(Context* context, NodeId kernel) except -1 nogil:
     start_program(program, context)
     if read_program(program, root.body):
         run_steps(program)
-        root.body = write_program(program)
-        if program.changed:
+        if program.changed or has_edits(program.body):
+            root.body = write_program(program)
             kernel = with_slots(context.arena, kernel, root.name, root.buffers, root.parameters, root.body)
     borrowed.keep_if(program.chunks.size() <= MOST_KEPT_CHUNKS and context.arena.nodes.size() <= SMALL_ARENA)
     return kernel

@@ -1,5 +1,9 @@
 # Reads one store into a nest: its operands, and templates for its value and its guard.
 
+cdef enum:
+    DEEPEST_PLAIN_SUM = 16
+    MAX_PLAIN_FACTOR = MAX_STRIDE // DEEPEST_PLAIN_SUM
+
 cdef struct Reader:
     Program* program
     int depth
@@ -12,10 +16,14 @@ cdef struct Draft:
     NodeId origin[MAX_NEST_OPERANDS]  # the expression behind each operand
 
 
-cdef Buffer* buffer_for(Reader* reader, NodeId node) noexcept nogil:
+cdef void meet_buffer(Reader* reader, NodeId node) noexcept nogil:
+    new_buffer(reader.program, node)
+    reader.program.slot[node] = reader.program.buffers.size()
+
+
+cdef inline Buffer* buffer_for(Reader* reader, NodeId node) noexcept nogil:
     if not reader.program.slot[node]:
-        new_buffer(reader.program, node)
-        reader.program.slot[node] = reader.program.buffers.size()
+        meet_buffer(reader, node)
     return reader.program.buffers[reader.program.slot[node] - 1]
 
 
@@ -24,7 +32,7 @@ cdef void pin_buffers(Reader* reader, NodeId tree) noexcept nogil:
     cdef int index
     if op_of(arena, tree) == Op.BUFFER:
         buffer_for(reader, tree).pinned = True
-    elif op_of(arena, tree) >= Op.LIST and not reader.program.slot[tree]:
+    elif (op_of(arena, tree) > Op.BUFFER or op_of(arena, tree) == Op.LIST) and not reader.program.slot[tree]:
         reader.program.slot[tree] = -1
         for index in range(child_count(arena, tree)):
             pin_buffers(reader, child(arena, tree, index))
@@ -33,12 +41,44 @@ cdef void pin_buffers(Reader* reader, NodeId tree) noexcept nogil:
 # The functions below return 0 or False for what the model cannot hold.
 
 
+cdef bint read_plain_sum(Draft* draft, AffineAccess* access, NodeId index) noexcept nogil:
+    """As `add_linear`, for the usual spelling: a chain of sums, each of a constant or a variable times one."""
+    cdef Arena* arena = draft.reader.program.arena
+    cdef NodeId term, rest = index
+    cdef Node* node
+    cdef int64_t factor
+    cdef int axis
+    while rest:
+        node = at(arena, rest)
+        term, rest = node.right if node.op == Op.ADD else rest, node.left if node.op == Op.ADD else 0
+        node, factor = at(arena, term), 1
+        if node.op == Op.MUL and op_of(arena, node.right) == Op.INT:
+            term, factor = node.left, int_value(arena, node.right)
+        if op_of(arena, term) == Op.INT and factor == 1 and 0 <= int_value(arena, term) < MAX_PLAIN_FACTOR:
+            access.offset += int_value(arena, term)
+            continue
+        if op_of(arena, term) != Op.VAR or not 0 < factor < MAX_PLAIN_FACTOR:
+            return False
+        for axis in range(draft.nest.rank):
+            if draft.axes[axis] == term:
+                access.stride[axis] += factor
+                break
+        else:
+            access.terms = add_term(draft.reader.program, access.terms, term, factor)
+    return True
+
+
 cdef bint read_index(Draft* draft, AffineAccess* access, Buffer* buffer, NodeId index) noexcept nogil:
     cdef Program* program = draft.reader.program
     cdef Arena* arena = program.arena
     cdef NodeId part
     memset(access, 0, sizeof(AffineAccess))
     access.buffer = buffer
+    if dtype_of(arena, index) == DType.INT32 and at(arena, index).depth <= DEEPEST_PLAIN_SUM:
+        if read_plain_sum(draft, access, index):
+            return True
+        memset(access, 0, sizeof(AffineAccess))
+        access.buffer = buffer
     if not add_linear(program, access, index, 1, draft.axes, draft.nest.rank):
         return False
     cdef Term* term = access.terms if at(arena, index).uses & USES_LOAD else NULL
