@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from operator import index
-from typing import Any, SupportsIndex
+from typing import Any
 
 from cce_core._ext.ir import MachineData
 from cce_core.errors import Error
@@ -22,7 +22,7 @@ _MAX_PRICE = 1 << 24
 
 def check_count(name: str, value: object, low: int, high: int) -> int:
     """`value` as an int. NumPy's integers pass; bools and floats do not."""
-    if isinstance(value, bool) or not isinstance(value, SupportsIndex) or not low <= index(value) <= high:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or not low <= index(value) <= high:
         raise Error(f"{name} must be an integer from {low} to {high}, not {value!r}")
     return index(value)
 

@@ -1,5 +1,9 @@
 """The scalar functions that printed C may call. They use only what the vendor's compiler has: no libm, no double."""
 
+import re
+
+_CALL = re.compile(r"cce_(\w+)[(<]")
+
 
 def _function(name: str, parameters: str, *body: str, result: str = "T", types: str = "typename T") -> tuple[str, str]:
     lines = "".join(f"  {line}\n" for line in body)
@@ -102,7 +106,9 @@ HELPERS = dict(
 def helpers_for(code: str) -> list[str]:
     """The definitions that the code needs, with those that they need."""
     found: list[str] = []
+    called = set(_CALL.findall(code))
     for name, definition in reversed(HELPERS.items()):
-        if any(f"cce_{name}{after}" in text for after in "(<" for text in (code, *found)):
+        if name in called:
             found.insert(0, definition)
+            called.update(_CALL.findall(definition))
     return found

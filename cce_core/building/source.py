@@ -8,6 +8,7 @@ from cce_core._ext.ir import Kernel
 from cce_core.building.helpers import helpers_for
 from cce_core.isa.declarations import namespace_of
 from cce_core.isa.instructions import INSTRUCTIONS
+from cce_core.isa.schema import ARCHITECTURES
 from cce_core.target import Target
 
 _PREAMBLE = """\
@@ -115,13 +116,17 @@ def _on_a2(kind: str) -> _Convention:
 
 
 _OLDER = {"dav-m100": _older("dav-m100"), "dav-c100": _older("dav-c100", "set_atomic_none();")}
+_SPELLINGS = {
+    architecture: {row.name: row.c_text[architecture] for row in INSTRUCTIONS if architecture in row.c_text}
+    for architecture in ARCHITECTURES
+}
 
 
 def print_source(kernel: Kernel, target: Target) -> tuple[str, str]:
     """The name of the kernel's function, and the whole file."""
     kind = kind_of_launch(kernel, target._machine)
     chip = _on_a2(kind) if target.cubes else _OLDER[target.architecture]
-    spellings = {row.name: row.c_text[target.architecture] for row in INSTRUCTIONS if target.architecture in row.c_text}
+    spellings = _SPELLINGS[target.architecture]
     name, parameters, function = print_c(kernel, kind, chip.opening, chip.closing, spellings, target.extra_arguments)
     preamble = _PREAMBLE.format(command=chip.command, failure=chip.failure, namespace=namespace_of(target.architecture))
     entry = [_host_entry(name, parameters)] if target.cubes else []

@@ -141,6 +141,8 @@ cdef inline uint64_t divide(int operation, int dtype, int64_t a, int64_t b) noex
     cdef bint wants_quotient = operation == Op.DIV or operation == Op.FLOORDIV
     if b == 0:  # in a lane, on a target that divides integers
         return 0
+    if <uint64_t>(a | b) >> 32 == 0:  # as indices are; many processors divide these several times faster
+        return <uint32_t>a // <uint32_t>b if wants_quotient else <uint32_t>a % <uint32_t>b
     if dtype == DType.UINT64:
         return <uint64_t>a // <uint64_t>b if wants_quotient else <uint64_t>a % <uint64_t>b
     if b == -1:  # the lowest integer would trap
