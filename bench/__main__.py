@@ -16,6 +16,7 @@ OTHER_PAGES = {"calibration": PAGE.with_name("targets.md")}
 # Each runs in a process of its own: they measure memory, and the two peers' `tvm` modules cannot meet.
 SCRIPTS = {
     "operators": ["rooflines ratios", "rooflines unseen", "rooflines sizes"],
+    "compile-time": ["compile_time"],
     "products": ["products library", "products mutate"],
     "random-products": ["products random 2000"],
     "search": ["rooflines search"],
@@ -24,6 +25,7 @@ SCRIPTS = {
     "memory": ["batches memory"],
     "tuning": ["tuning ratio --count 140", "tuning agree --count 20"],
     "sweep-rate": [f"tuning rate --kernel bias_relu --count {count}" for count in (10_000, 100_000)],
+    "best-few": ["best_few large", "best_few wide"],
     "build-speed": ["building speed", "building overlap"],
     "build-checks": ["building verify", "building mutate", "building host"],
     "checker": ["checker"],

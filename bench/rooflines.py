@@ -18,6 +18,7 @@ from statistics import geometric_mean
 import numpy as np
 
 import cce_core as cce
+from bench.compile_time import seconds_to_c
 from bench.tables import table_row
 from cce_core.building.explaining import ProductSchedule, Schedule
 from tests.operator_sets import OF_CORPUS, UNSEEN, Listed
@@ -52,12 +53,9 @@ def in_short(schedule: Schedule | ProductSchedule | None) -> str:
 def ratios(operators: Iterable[Listed]) -> None:
     groups, left_out = defaultdict(list), []
     for operator in operators:
-        seconds = []
         try:
-            for _ in range(3):
-                kernel, start = operator.kernel, time.process_time()
-                built = cce.compile(kernel, TARGET, operator.params)
-                seconds.append(time.process_time() - start)
+            seconds = [seconds_to_c(operator.text, operator.params) for _ in range(3)]
+            built = cce.compile(operator.kernel, TARGET, operator.params)
             spent, explanation = microseconds(built, operator.params), built.explain()
         except cce.Error as refusal:
             left_out.append({"Not priced": f"`{operator.name}`", "Because": str(refusal).splitlines()[0]})
@@ -71,7 +69,7 @@ def ratios(operators: Iterable[Listed]) -> None:
                 "Busiest pipe": explanation.busiest_pipe,
                 "Cores": explanation.estimate and explanation.estimate.cores,
                 "Schedule": "; ".join(map(in_short, explanation.schedules)),
-                "Compiled in": f"{min(seconds) * 1e3:.0f} ms",
+                "Text to C": f"{min(seconds) * 1e3:.1f} ms",
             }
         )
     summarise("Group", groups)

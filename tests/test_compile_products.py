@@ -147,3 +147,11 @@ def test_the_corpus_products_are_near_the_roofline():
             ratios[row["name"]] = cce.estimate(built, row["params"]).microseconds / roofline
     assert ratios["linear"] <= 1.3 and max(ratios.values()) <= 3
     assert np.exp(np.log(list(ratios.values())).mean()) <= 1.6
+
+
+def test_a_product_that_stays_off_the_cubes_beside_one_that_goes_has_its_note():
+    first = "for (i, 0, 512) { for (j, 0, 512) { for (k, 0, 512) { y[i, j] += float32(a[i, k])*float32(a[k, j]) } } }"
+    second = "for (p, 0, 64) { for (q, 0, 64) { for (r, 0, 64) { if (r <= p) { z[p, q] += y[p, r + 1]*y[r, q] } } } }"
+    built = cce.compile(text(first + second, "a: float16[512, 512]; y: float32[512, 512]; z: float32[64, 64]"), A2)
+    assert "mad" in str(built)
+    assert any(note.startswith("a product runs on the vector cores") for note in built.explain().notes)

@@ -67,3 +67,13 @@ def text(body, args="x: float32[6, 40]; y: float32[6, 40]; s: float32[40]", para
     header = "".join(f"// arg {each.strip()}\n" for each in args.split(";"))
     header += "".join(f"// param {name}: int32\n" for name in params.split())
     return cce.parse(f"// kernel k\n{header}" + body.replace("{", "{\n").replace("}", "\n}\n").replace(";", "\n"))
+
+
+def matmul(rows, columns, terms):
+    """A size that is a name is a parameter."""
+    body = (
+        f"for (i, 0, {rows}) {{ for (j, 0, {columns}) {{ allocate s[float32 * 1]; s[0] = 0f;"
+        f"for (k, 0, {terms}) {{ s[0] += float32(a[i, k])*float32(b[k, j]) }} y[i, j] = float16(s[0]) }} }}"
+    )
+    arguments = f"a: float16[{rows}, {terms}]; b: float16[{terms}, {columns}]; y: float16[{rows}, {columns}]"
+    return text(body, arguments, " ".join({each for each in (rows, columns, terms) if isinstance(each, str)}))

@@ -27,9 +27,11 @@ class Nests:
 
 class Proposer:
     def __init__(self, nests: Nests, machine: MachineData, values: Sequence[int]) -> None: ...
+    @property
+    def argument_bytes(self) -> float: ...
     def propose(
         self, phase: int, double_buffer: bool, ub_bytes: int, thorough: bool
-    ) -> list[tuple[_Schedule, float, float, int]]: ...
+    ) -> tuple[list[tuple[_Schedule, float, float, int]], bool]: ...
     def small_version(
         self, phase: int, usual: _Schedule, double_buffer: bool, ub_bytes: int
     ) -> tuple[int, _Schedule] | None: ...
@@ -43,11 +45,27 @@ class Proposer:
 
 def propose_products(
     proposer: Proposer, ub_bytes: int, aligns: bool
-) -> tuple[Kernel, list[tuple[dict[str, int], int, int, bool, bool, float]], bool] | None: ...
+) -> tuple[Kernel, list[tuple[dict[str, int], int, int, bool, bool, float]], bool, str | None] | None: ...
+def tile_products(proposer: Proposer, sizes: list[int], parts: int, cores: int) -> Kernel: ...
+def find_floors(
+    nests: Nests,
+    whole_rows: int,
+    machine: MachineData,
+    on_cubes: bool,
+    candidates: NDArray[np.int64],
+    found: NDArray[np.float64],
+) -> None: ...
 
 class Sweeper:
     reasons: dict[str, int]
     def __init__(
-        self, kernel: Kernel, nests: Nests | None, whole_rows: int, passes: Iterable[BuiltinPass], machine: MachineData
+        self,
+        kernel: Kernel,
+        nests: Nests | None,
+        whole_rows: int,
+        passes: Iterable[BuiltinPass],
+        machine: MachineData,
+        on_cubes: bool,
     ) -> None: ...
     def sweep(self, candidates: NDArray[np.int64], figures: NDArray[np.float64]) -> None: ...
+    def count_cycles(self, candidates: NDArray[np.int64], counts: NDArray[np.float64]) -> None: ...

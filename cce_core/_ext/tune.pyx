@@ -12,8 +12,8 @@ from cce_core._ext.arith cimport (
     learn, learn_loop, magnitude, mark, open_facts, proves, reads_position, rewind, round_up, simplify_exactly,
     substitute,
 )
-from cce_core._ext.check cimport Cost, Run, Value, estimate_cost
-from cce_core._ext.codegen cimport KNOWN_AT_LAUNCH, BuildState, Options, build_kernel, share_among
+from cce_core._ext.check cimport WORKSPACE_LEDGER, Cost, Meter, Run, Sum, Value, estimate_cost, memory_time
+from cce_core._ext.codegen cimport KNOWN_AT_LAUNCH, BuildState, Options, build_kernel, share_among, spread_kernel
 from cce_core._ext.ir cimport *
 from cce_core._ext.pipeline cimport *
 
@@ -61,4 +61,9 @@ include "tune/group_programs.pxi"
 include "tune/tiled_nests.pxi"
 include "tune/proposals.pxi"
 include "tune/cube_proposals.pxi"
+include "tune/candidate_rows.pxi"
+include "tune/floor_totals.pxi"
+include "tune/vector_floors.pxi"
+include "tune/cube_floors.pxi"
+include "tune/floor_finding.pxi"
 include "tune/sweeping.pxi"

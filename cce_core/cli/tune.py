@@ -4,7 +4,8 @@ import argparse
 import math
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -76,6 +77,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--double-buffer", choices=_BUFFERING, nargs="?", const="yes", default="both", help="(default: both)"
     )
     parser.add_argument("--top", type=at_least(1), default=5, metavar="N", help="how many to give (default: 5)")
+    parser.add_argument(
+        "--all", action="store_true", help="price every candidate, even those that cannot be in the top"
+    )
     parser.add_argument("--heat-map", type=Path, metavar="FILE", help="save a picture of the latency; needs matplotlib")
     parser.add_argument("--workers", type=at_least(1), default=1, metavar="N", help="threads (default: 1)")
     add_check(parser)
@@ -99,7 +103,20 @@ def _tile_sizes(kernel: cce.Kernel, given: dict[str, list[int]]) -> dict[str, li
     return {name: given.get(name) or _default_sizes(extent, most) for name, extent in axes.items()}
 
 
-def _sweep(kernel: cce.Kernel, options: argparse.Namespace) -> cce.Sweep:
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    from tqdm import tqdm  # here, so that the other commands do not wait for its import
+
+    with tqdm(unit=" candidates", disable=None, leave=False) as bar:
+
+        def show(settled: int, total: int) -> None:
+            bar.total = total
+            bar.update(settled - bar.n)
+
+        yield show
+
+
+def _sweep(kernel: cce.Kernel, options: argparse.Namespace, progress: Callable[[int, int], None]) -> cce.Sweep:
     if options.no_tile and (options.tile or options.whole_rows or options.parts != [1]):
         raise UsageError("--no-tile contradicts --tile, --parts and --whole-rows")
     tiles = {} if options.no_tile else _tile_sizes(kernel, dict(options.tile))
@@ -119,6 +136,8 @@ def _sweep(kernel: cce.Kernel, options: argparse.Namespace) -> cce.Sweep:
         whole_rows=options.whole_rows,
         target=options.target,
         workers=options.workers,
+        top=None if options.all or options.heat_map else options.top,
+        progress=progress,
     )
 
 
@@ -138,7 +157,8 @@ def _table(best: list[dict[str, Any]], shows_parts: bool) -> str:
 def _check(kernel: cce.Kernel, winner: dict[str, Any], options: argparse.Namespace) -> cce.Verdict:
     tiled = kernel
     if not options.no_tile:
-        tiled = cce.tile(kernel, winner["tiles"], parts=winner["parts"], whole_rows=options.whole_rows)
+        settings = {name: winner[name] for name in ("parts", "params", "cores")}
+        tiled = cce.tile(kernel, winner["tiles"], whole_rows=options.whole_rows, target=options.target, **settings)
     built = cce.build(tiled, options.target, cores=winner["cores"], double_buffer=winner["double_buffer"])
     return cce.verify(kernel, built, winner["params"], options.seed)
 
@@ -151,8 +171,9 @@ def run(options: argparse.Namespace) -> int:
         check_output(str(options.heat_map), [locate(options.kernel)])
         if os.path.realpath(options.heat_map) == os.path.realpath(options.output):
             raise UsageError(f"the table would overwrite the heat map {options.heat_map}")
-    result = _sweep(kernel, options)
-    reasons = dict(Counter(result.reason[~result.feasible]).most_common())
+    with _progress_bar() as progress:
+        result = _sweep(kernel, options, progress)
+    reasons = dict(Counter(result.reason[~result.feasible & ~result.skipped]).most_common())
     best = [each | {"mask_rate": None} if math.isnan(each["mask_rate"]) else each for each in result.best(options.top)]
     if not best:
         raise cce.Error(f"none of the {result.feasible.size} candidates is feasible; most often: {next(iter(reasons))}")
@@ -160,10 +181,14 @@ def run(options: argparse.Namespace) -> int:
         write_atomically(options.heat_map, draw_heat_map(result, kernel.name, suffix))
     verdict = _check(kernel, best[0], options) if options.check else None
     counts = {"candidates": result.feasible.size, "feasible": int(result.feasible.sum())}
+    counts["skipped"] = int(result.skipped.sum())
     if options.json:
         report = {"kernel": kernel.name, "target": options.target, **counts, "reasons": reasons, "best": best}
         return write_checked(options, report, verdict)
     lines = [_table(best, options.parts != [1])]
-    lines.append("{feasible} of {candidates} candidates are feasible; cycles are modelled".format(**counts))
+    skipped = f", and {counts['skipped']} more were skipped as too slow or too large" if counts["skipped"] else ""
+    lines.append(
+        f"{counts['feasible']} of {counts['candidates']} candidates are feasible{skipped}; cycles are modelled"
+    )
     lines += [f"  {count}: {reason}" for reason, count in list(reasons.items())[:3]]
     return write_checked(options, "\n".join(lines), verdict)

@@ -15,6 +15,17 @@ from cce_core.tuning.tiling import MAX_PARTS, MAX_SIZE, size_by_axis
 Array = NDArray[Any]
 MAX_CANDIDATES = 10**7
 MAX_DIMENSIONS = 32  # NumPy broadcasts no more
+DOUBLE_BUFFER, CORES, PARTS = range(3)  # the first words of a row; the sizes and then the parameters follow
+
+
+def distinct_rows(words: Array) -> tuple[Array, NDArray[np.intp]]:
+    """Those that differ, sorted by the last column first, and where each of the given rows is among them."""
+    order = np.lexsort(words.T)
+    is_new = np.ones(len(words), bool)
+    is_new[1:] = (words[order[1:]] != words[order[:-1]]).any(axis=1)
+    places = np.empty(len(words), np.intp)
+    places[order] = np.cumsum(is_new) - 1
+    return words[order[is_new]], places
 
 
 def _numbers(name: str, given: Any) -> Array:
@@ -84,8 +95,11 @@ class Candidates:
             self._whole("double_buffer", doubled, 0, 1),
             self._whole("cores", counts, 0 if cores is None else 1, target.cores),
             self._whole("parts", shares, 1, MAX_PARTS if nests and nests.takes_parts else 1),
-            *(self._whole(f"the tile size of {name}", each, 1, MAX_SIZE) for name, each in sizes.items()),
         ]
+        for name, extent in nests.axes.items() if nests else ():  # all sizes that leave an axis whole are alike
+            columns.append(
+                np.minimum(self._whole(f"the tile size of {name}", sizes[name], 1, MAX_SIZE), extent or MAX_SIZE)
+            )
         self.setting_count = len(columns)
         columns += [self._value(each.name, each.dtype, values[each.name]) for each in kernel.params]
         self.words = np.stack([np.broadcast_to(each, self.shape).reshape(-1) for each in columns], axis=1)

@@ -6,16 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from cce_core._ext.ir import Kernel
-from cce_core._ext.tune import Nests, Proposer, propose_products
+from cce_core._ext.tune import Nests, propose_products
 from cce_core.building.built import Built, build
 from cce_core.building.explaining import ProductSchedule, Schedule
 from cce_core.checking.binding import Bound, Params, is_lowered
 from cce_core.errors import CapacityError, Error, LoweringError
 from cce_core.target import Target, resolve_target
-from cce_core.tuning.tiling import expanded
+from cce_core.tuning.tiling import expanded, proposer_for
 from cce_core.tuning.typical_sizes import typical_values
 
 _Record = tuple[tuple[int, ...], int, int]  # sizes, parts, and a bit for each argument with whole rows
+_Ranked = list[tuple[_Record, float, float, int]]  # with the forecast of the cycles, their floor, and the bytes of UB
 _Small = tuple[int, _Record] | None
 
 _MOST_PRICED = 4  # for each way of reading the kernel
@@ -23,6 +24,8 @@ _MOST_MISFITS = 12
 _NEAR_FLOOR = 1.06
 _WORTH_BUILDING = 0.97  # a forecast must be below this share of the best time so far
 _SMALL_CYCLES = 10**5
+_SMALL_BYTES = 1 << 21  # of the arguments
+_AS_FORECAST = 1.3
 _PRICING_STEPS = 10**7
 _CUBE_TERMS = 1 << 26  # with fewer multiplications, the vector cores may be faster
 
@@ -42,6 +45,7 @@ class _Attempt:
     cycles: float
     is_final: bool = False
     """Whether no other way of compiling the kernel is worth trying."""
+    is_as_forecast: bool = False
 
 
 def _faster(one: _Attempt, other: _Attempt | None) -> _Attempt:
@@ -73,18 +77,33 @@ def _noted(
     return built
 
 
+def _with_product_note(built: Built, cause: str) -> Built:
+    note = f"a product runs on the vector cores: {cause}"
+    built._decisions = replace(built._decisions, notes=(*built._decisions.notes, note))
+    return built
+
+
 class _Chooser:
     def __init__(self, kernel: Kernel, nests: Nests, target: Target, params: dict[str, float]) -> None:
         self.kernel, self.nests, self.target, self.params = kernel, nests, target, params
-        values = [int(value) if isinstance(value, int) and value < 2**63 else 0 for value in params.values()]
-        self.proposer, self.phases = Proposer(nests, target._machine, values), nests.phases
+        self.proposer, self.phases = proposer_for(nests, target, params), nests.phases
         self.room = target.ub_bytes  # as forecasts count it
         self.failure: Error | None = None
+        self.searched: dict[tuple[int, bool, int], _Ranked] = {}
+
+    def search(self, phase: int, double_buffer: bool, thorough: bool) -> _Ranked:
+        question = phase, double_buffer, self.room
+        if question in self.searched:
+            return self.searched[question]
+        found, was_thorough = self.proposer.propose(*question, thorough)
+        if was_thorough:
+            self.searched[question] = found
+        return found
 
     def proposals(self, double_buffer: bool, thorough: bool) -> Iterator[_Proposal]:
         """The best schedule of every phase, then the second best, and so on."""
         found = {
-            phase: self.proposer.propose(phase, double_buffer, self.room, thorough)
+            phase: self.search(phase, double_buffer, thorough)
             for phase, axes in enumerate(self.phases)
             if axes is not None
         }
@@ -167,13 +186,15 @@ class _Chooser:
                 waiting = self.with_less_room(waiting, proposal.ub_bytes * 0.85, thorough)
         if best is None:
             return None
-        return _Attempt(self.with_small_versions(*best[1:]), best[0], best[0] <= _NEAR_FLOOR * best[1].floor)
+        cycles, proposal, built = best
+        built = self.with_small_versions(proposal, built)
+        return _Attempt(built, cycles, cycles <= _NEAR_FLOOR * proposal.floor, cycles <= _AS_FORECAST * proposal.cycles)
 
     def on_cubes(self, aligns: bool = False) -> _Attempt | None:
         """`aligns` copies factors whose rows start inside blocks to a workspace first. It is tried where it may pay."""
         room = self.target.ub_bytes
         while found := propose_products(self.proposer, room, aligns):
-            kernel, records, has_ragged_factor = found
+            kernel, records, has_ragged_factor, obstacle = found
             try:
                 built = build(kernel, self.target, double_buffer=True)
             except CapacityError as misfit:
@@ -187,9 +208,16 @@ class _Chooser:
             ]
             is_large = sum(record[-1] for record in records) >= _CUBE_TERMS
             built = _noted(built, self.params, schedules, self.nests.refusals)
+            built = _with_product_note(built, obstacle) if obstacle else built
             attempt = _Attempt(built, _latency(built, self.params) or 0, is_large)
             return _faster(attempt, self.on_cubes(True)) if has_ragged_factor and is_large and not aligns else attempt
         return None
+
+    def may_be_best_as_written(self, tiled: _Attempt) -> bool:
+        """So it is for some kernels with little data, or with little work that the tiles make slow."""
+        if self.kernel.params or tiled.cycles >= _SMALL_CYCLES:
+            return False
+        return not tiled.is_as_forecast or self.proposer.argument_bytes < _SMALL_BYTES
 
     def as_written(self, cause: Error | None = None) -> _Attempt:
         """Temporaries go to GM only as far as they must."""
@@ -214,7 +242,7 @@ def _on_vectors(chooser: _Chooser) -> _Attempt:
         return _faster(best, chooser.as_written())
     if best.is_final:
         return best
-    if not chooser.kernel.params and best.cycles < _SMALL_CYCLES:  # so little work may be best left as it is
+    if chooser.may_be_best_as_written(best):
         with suppress(CapacityError, LoweringError):
             best = _faster(best, chooser.as_written(Error("no tiling was faster")))
     unrolled = Nests(chooser.kernel, unrolls=True)
@@ -237,8 +265,5 @@ def compile(kernel: Kernel, target: Target | str, params: Params | None = None) 
     try:
         on_cubes = chooser.on_cubes() if chooser.nests.is_tiled else None
     except (CapacityError, LoweringError) as refusal:
-        built = _on_vectors(chooser).built
-        note = f"a product runs on the vector cores: {str(refusal).splitlines()[0]}"
-        built._decisions = replace(built._decisions, notes=(*built._decisions.notes, note))
-        return built
+        return _with_product_note(_on_vectors(chooser).built, str(refusal).splitlines()[0])
     return (on_cubes if on_cubes and on_cubes.is_final else _faster(_on_vectors(chooser), on_cubes)).built

@@ -1,23 +1,26 @@
 """`sweep`: the modelled cost of many ways to tile and build one kernel."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cce_core._ext.ir import Kernel
-from cce_core._ext.tune import Sweeper
 from cce_core.checking.binding import is_lowered, target_of
+from cce_core.errors import Error
 from cce_core.lowering.passes import DEFAULT_PASSES
 from cce_core.target import Target, check_count
 from cce_core.threads import MAX_WORKERS, stoppable_threads
-from cce_core.tuning.candidates import Array, Candidates
-from cce_core.tuning.tiling import argument_bits, expanded, nests_of
+from cce_core.tuning.candidates import Array, Candidates, distinct_rows
+from cce_core.tuning.pruning import Pruner, ranking
+from cce_core.tuning.sweep_jobs import UNPRICED, Jobs, Subject
+from cce_core.tuning.tiling import argument_bits, expanded, has_cube_products, nests_of
 
-_CHUNK = 128  # candidates in one compiled call: few enough that threads finish together
-_UNPRICED = (0, 0, np.nan, np.inf, np.inf, 0)  # reason, UB bytes, mask rate, cycles, latency, cores used
+_MAX_COUNT = int(np.iinfo(np.intp).max)
+_TOO_FEW_TO_SKIP = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +44,14 @@ class Sweep:
     parts: Array
     cores_used: NDArray[np.int64]
     """Those that do any work, which may be fewer than `cores` allows."""
+    skipped: NDArray[np.bool_]
+    """Never built, since it cannot be among the best `top`. It counts as not feasible."""
+    top: int | None
 
     def best(self, count: int = 1) -> list[dict[str, Any]]:
         """Up to `count` feasible candidates, lowest latency first. Ties go to fewer cycles, then to less UB."""
-        order = np.lexsort([each.reshape(-1) for each in (self.ub_bytes, self.cycles, self.latency)])
-        order = order[: check_count("count", count, 0, np.iinfo(np.intp).max)]
+        most = self.top if self.top and self.skipped.any() else _MAX_COUNT
+        order = ranking(self.latency, self.cycles, self.ub_bytes)[: check_count("count", count, 0, most)]
         return [self._row(index) for index in order if self.feasible.flat[index]]
 
     def _row(self, index: int) -> dict[str, Any]:
@@ -63,6 +69,16 @@ class Sweep:
         }
 
 
+def _settle(jobs: Jobs, copies: Array, top: int | None) -> Iterator[int]:
+    """Prices what must be priced, and yields now and then how many rows are left."""
+    nests, left = jobs.subject.nests, len(copies)
+    if top is not None and nests is not None and left > max(top, _TOO_FEW_TO_SKIP):
+        yield from Pruner(jobs, nests, copies, top).rounds()
+        return
+    for count in jobs.price(np.arange(left)):
+        yield (left := left - count)
+
+
 def sweep(
     kernel: Kernel,
     tiles: Mapping[str, ArrayLike | None] | ArrayLike | None = None,
@@ -74,45 +90,57 @@ def sweep(
     whole_rows: Iterable[str] = (),
     target: Target | str | None = None,
     workers: int = 1,
+    top: int | None = None,
+    progress: Callable[[int, int], object] | None = None,
 ) -> Sweep:
     """Tile, build and estimate every candidate. The arrays broadcast together, and the results take their shape.
 
     `tiles` maps axes to sizes, or is an array whose last dimension runs over `tile_axes`. Without it, the kernel is
     built as it is. A bad candidate gets a reason, and raises nothing.
+    With `top`, those that cannot be among so many best are skipped. `progress` is called now and then with the count
+    of candidates that are settled, and their total.
     """
     source, chip = expanded(kernel), target_of(kernel, target)
     nests = None if tiles is None else nests_of(source)
-    resident = argument_bits(source, whole_rows)
+    on_cubes = nests is not None and has_cube_products(source, nests, chip)
     passes = () if is_lowered(kernel) else DEFAULT_PASSES
+    subject = Subject(source, nests, argument_bits(source, whole_rows), passes, chip, on_cubes)
     table = Candidates(source, nests, tiles, params, cores, double_buffer, parts, chip)
-    figures = np.tile(np.array(_UNPRICED), (len(table.words), 1))
-
-    def price(rows: NDArray[np.intp]) -> None:
-        sweeper, found = Sweeper(source, nests, resident, passes, chip._machine), figures[rows]
-        sweeper.sweep(table.words[rows], found)
-        figures[rows] = found
-        table.reasons[rows] = np.array(list(sweeper.reasons), object)[found[:, 0].astype(np.intp)]
-
-    # Candidates that differ only in parameters or buffering become neighbours, and share work.
-    order = np.lexsort(table.words[:, : table.setting_count].T)
-    order = order[table.reasons[order] == ""]
-    chunks = [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]
+    top = None if top is None else check_count("top", top, 1, _MAX_COUNT)
     workers = check_count("workers", workers, 1, MAX_WORKERS)
+    if progress is not None and not callable(progress):
+        raise Error(f"progress must be a function of two counts, not {type(progress).__name__}")
+
+    total, sound = len(table.words), np.flatnonzero(table.reasons == "")
+    words, places = distinct_rows(table.words[sound])
     with stoppable_threads(workers) as pool:
-        list((map if workers == 1 else pool.map)(price, chunks))
-    reason = table.reasons.reshape(table.shape)
-    ub_bytes, mask_rate, cycles, latency, cores_used = (column.reshape(table.shape) for column in figures.T[1:].copy())
+        jobs = Jobs(subject, words, table.setting_count, workers, map if workers == 1 else pool.map)
+        settled = 0
+        for left in chain(_settle(jobs, np.bincount(places), top), [0]):
+            settled = max(settled, total - total * left // max(len(words), 1))
+            if progress:
+                progress(settled, total)
+    jobs.reasons[~jobs.is_priced] = f"skipped: it cannot be among the best {top}"
+    figures, skipped = np.full(total, UNPRICED), np.zeros(total, bool)
+    figures[sound], table.reasons[sound], skipped[sound] = (
+        jobs.figures[places],
+        jobs.reasons[places],
+        ~jobs.is_priced[places],
+    )
+    figures, reason = figures.reshape(table.shape), table.reasons.reshape(table.shape)
     return Sweep(
         np.asarray(reason == ""),
         reason,
-        ub_bytes.astype(np.int64),
-        mask_rate,
-        cycles,
-        latency,
+        figures["ub_bytes"].astype(np.int64),
+        figures["mask_rate"].copy(),
+        figures["cycles"].copy(),
+        figures["latency"].copy(),
         table.tiles,
         table.params,
         table.cores,
         table.double_buffer,
         table.parts,
-        cores_used.astype(np.int64),
+        figures["cores_used"].astype(np.int64),
+        skipped.reshape(table.shape),
+        top,
     )

@@ -8,9 +8,11 @@ import numpy as np
 
 from cce_core._ext.ir import Kernel
 from cce_core._ext.rich import core_form
-from cce_core._ext.tune import Nests
-from cce_core.errors import Error
-from cce_core.target import check_count
+from cce_core._ext.tune import Nests, Proposer, propose_products, tile_products
+from cce_core.checking.binding import Params
+from cce_core.errors import Error, LoweringError
+from cce_core.target import Target, check_count, resolve_target
+from cce_core.tuning.typical_sizes import typical_values
 
 MAX_SIZE = 2**31 - 1
 MAX_PARTS = 65535
@@ -38,6 +40,23 @@ def argument_bits(kernel: Kernel, names: Iterable[str] | str) -> int:
         if name not in known:
             raise Error(f"whole_rows takes names among {', '.join(known) or 'no arguments'}, not {name!r}")
     return sum(1 << position for position, name in enumerate(known) if name in wanted)
+
+
+def proposer_for(nests: Nests, target: Target, params: Mapping[str, float]) -> Proposer:
+    """`params` has a value for every parameter, in order."""
+    values = [value if isinstance(value, int) and value < 2**63 else 0 for value in params.values()]
+    return Proposer(nests, target._machine, values)
+
+
+def has_cube_products(kernel: Kernel, nests: Nests, target: Target) -> bool:
+    """Whether `tile` and `sweep` use the target's cubes. That does not depend on the sizes or the parameters."""
+    if not target.cubes:
+        return False
+    try:
+        proposer = proposer_for(nests, target, typical_values(kernel, None, target))
+        return propose_products(proposer, target.ub_bytes, False) is not None
+    except LoweringError:  # the cubes would not give the nest's result
+        return False
 
 
 def size_by_axis(nests: Nests, sizes: Mapping[str, Any] | Iterable[Any]) -> dict[str, Any]:
@@ -77,6 +96,9 @@ def tile(
     *,
     parts: int = 1,
     whole_rows: Iterable[str] = (),
+    target: Target | str | None = None,
+    params: Params | None = None,
+    cores: int | None = None,
 ) -> Kernel:
     """Stage a kernel's nests over GM through UB, with exact tails, keeping intermediates on chip.
 
@@ -84,6 +106,8 @@ def tile(
     no size, or one beyond its extent, stays whole. `lower` and `build` keep these sizes.
     `parts` cuts the longest reduced axis into that many shares, which cores can take. `whole_rows` names inputs whose
     rows are loaded whole, though they are used in tiles.
+    With a 910B as the `target`, matrix products go to its cubes, or to one for each two `cores`. Typical `params` then
+    guide the order of their tiles, and the work around them.
     """
     source = expanded(kernel)
     nests = nests_of(source)
@@ -91,4 +115,8 @@ def tile(
     checked = [check_count(f"the tile size of {name}", size, 1, MAX_SIZE) for name, size in given.items()]
     if check_count("parts", parts, 1, MAX_PARTS) > 1 and not nests.takes_parts:
         raise Error("parts must be 1: the kernel has no reduction whose terms may come in any order")
-    return nests.tile(checked, parts, argument_bits(source, whole_rows))
+    resident = argument_bits(source, whole_rows)
+    if target is None or not has_cube_products(source, nests, chip := resolve_target(target)):
+        return nests.tile(checked, parts, resident)
+    most = 0 if cores is None else check_count("cores", cores, 1, chip.cores)
+    return tile_products(proposer_for(nests, chip, typical_values(source, params, chip)), checked, parts, most)

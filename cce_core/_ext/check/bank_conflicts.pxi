@@ -43,7 +43,7 @@ cdef int count_meetings(const BankWalk* first, const BankWalk* second) noexcept 
     return meetings
 
 
-cdef int64_t bank_cycles(const Machine* machine, int fn, const Operand* operands, int64_t repeats) noexcept nogil:
+cdef int64_t bank_cycles(const Meter* meter, int fn, const Operand* operands, int64_t repeats) noexcept nogil:
     """The least time in which the banks can serve these repeats."""
     cdef BankWalk walk, written = BankWalk(-1, 0, 0, 1)
     cdef BankWalk sources[2]
@@ -62,6 +62,6 @@ cdef int64_t bank_cycles(const Machine* machine, int fn, const Operand* operands
         count += 1
         if walk.address >= 0 and written.address >= 0 and write_meets_read(written.address, walk.address):
             conflicts = BANK_GROUPS
-    if count == 2:
+    if count == 2 and not meter.places_well:
         conflicts = max(conflicts, count_meetings(&sources[0], &sources[1]))
-    return repeats + (repeats * (passes - 1) + repeats * conflicts // BANK_GROUPS) * machine.prices.bank_conflict
+    return repeats + (repeats * (passes - 1) + repeats * conflicts // BANK_GROUPS) * meter.machine.prices.bank_conflict

@@ -107,7 +107,7 @@ cdef Charge vector_charge(Meter* meter, Chip* chip, int fn, const Operand* opera
         repeats = min(repeats * counted, most) if fn == Fn.VCOPY or fn == Fn.VREDUCEV2 else counted
     cdef int64_t cycles = repeats * (machine.repeat_price_16[fn] if width == 2 else machine.repeat_price[fn])
     if meter.has_banks:
-        cycles = max(cycles, bank_cycles(machine, fn, operands, repeats))
+        cycles = max(cycles, bank_cycles(meter, fn, operands, repeats))
     return new_charge(fn, Unit.VECTOR, MEANINGS[fn].pipe, machine.prices.vector_issue + cycles, ISSUE_STEPS + repeats)
 
 

@@ -52,7 +52,7 @@ cdef void start_run(Run* run, const Machine* machine, int precision, const Value
             at(program.arena, program.buffers[index].node).mode, False, False,
         )
     run.chip.regions, run.chip.region_count = run.regions.data(), <int>run.regions.size()
-    run.steps, run.probes, run.only_prices = 0, 0, False
+    run.steps, run.probes, run.only_prices, run.meter.places_well = 0, 0, False, False
     run.probed_by.assign(program.definitions.size(), 0)
     run.tallies.clear()
     run.perturbation = NULL

@@ -1,5 +1,7 @@
 # Runs or meters all the blocks of a kernel.
 
+cdef int64_t MAX_FLOOR_STEPS = 2000000  # a floor that takes longer to find saves nothing
+
 
 cdef bint run_kernel(Run* run, Storage* storage, bint backwards, bint traces) noexcept nogil:
     """Of a started run whose arguments are in place."""
@@ -62,12 +64,13 @@ cdef bint meter_kernel(Run* run, bint traces) noexcept nogil:
 
 
 cdef int estimate_cost(
-    Run* run, Arena* arena, NodeId kernel, const Machine* machine, const Value* parameters, Cost* cost
+    Run* run, Arena* arena, NodeId kernel, const Machine* machine, const Value* parameters, bint is_floor, Cost* cost
 ) except -1 nogil:
     cdef Storage storage
     translate_kernel(&run.program, arena, kernel, False)
-    run.max_steps = DEFAULT_MAX_STEPS
+    run.max_steps = MAX_FLOOR_STEPS if is_floor else DEFAULT_MAX_STEPS
     start_run(run, machine, precision_of(machine), parameters)
+    run.meter.places_well = is_floor
     if not needs_data(run):
         meter_kernel(run, False)
     elif allocate_arguments(&storage, run):

@@ -1,8 +1,5 @@
 # How long GM and L2 take to serve all the cores. Addresses are not followed, so reuse is judged by sizes alone.
 
-cdef enum:
-    WORKSPACE_LEDGER = LEDGERS - 1
-
 
 cdef inline bint fits_l2(const Meter* meter) noexcept nogil:
     return meter.argument_bytes <= meter.machine.paths.l2_bytes

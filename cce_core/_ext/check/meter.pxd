@@ -4,6 +4,7 @@ cdef enum:
     MAX_CLOCKS = FIXED_CLOCKS + FLAG_COUNT
     MAX_EVENTS = 1000000
     LEDGERS = 16  # buffers whose reuse is followed: the first arguments, and last all the workspace
+    WORKSPACE_LEDGER = LEDGERS - 1
 
 cdef enum Sum:
     STEPS  # that running all this would take, at least
@@ -61,6 +62,7 @@ cdef cppclass Meter:
     int16_t flag_clocks[FLAG_COUNT]
     bint overlaps  # False for a program with no synchronisation, whose pipes take turns
     bint traces
+    bint places_well  # sources with no address yet are taken never to meet in a bank
     int core
     uint64_t used_clocks  # a bit for each of the first 64 that has been used since this was cleared
     vector[CoreTime] busy  # for each core, and then each cube

@@ -19,5 +19,8 @@ cdef cppclass BuildState:  # working memory, which may serve one kernel after an
 # Returns the built KERNEL, or 0 if it does not fit. Either way `state.usage` has the bytes.
 cdef NodeId build_kernel(Context* context, BuildState* state, NodeId kernel, const Options* options) except -1 nogil
 
+# A kernel of plain nests as `build_kernel` hands it to the passes: divided among at most so many cores.
+cdef NodeId spread_kernel(Context* context, BuildState* state, NodeId kernel, int cores) except -1 nogil
+
 # The body of a scheduled kernel, as one of a given number of vector cores runs it.
 cdef NodeId share_among(Context* context, NodeId kernel, NodeId core, int cores) except -1 nogil

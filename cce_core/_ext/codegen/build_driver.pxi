@@ -74,6 +74,10 @@ cdef NodeId finish(Context* context, BuildState* state, NodeId lowered, bint dou
     return widen_indices(context.arena, lowered, False) if at(context.arena, lowered).uses & USES_WIDE else lowered
 
 
+cdef NodeId spread_kernel(Context* context, BuildState* state, NodeId kernel, int cores) except -1 nogil:
+    return spread_over_cores(&state.program, context, sink_buffers(&state.program, context, kernel), cores)
+
+
 cdef NodeId build_kernel(Context* context, BuildState* state, NodeId kernel, const Options* options) except -1 nogil:
     cdef size_t index, first = 0, passes = options.pass_count if needs_lowering(context.arena, kernel) else 0
     cdef Context attempt = context[0]

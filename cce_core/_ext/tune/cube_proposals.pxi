@@ -1,5 +1,7 @@
 # What `compile` asks for a kernel that may have products.
 
+cdef double AROUND_PRODUCTS = 0.85  # of UB, as forecast, for the vector work around products with given tiles
+
 cdef struct ProductRecord:
     NodeId names[3]  # of the axes along M, N and K
     int64_t sizes[3]
@@ -11,6 +13,7 @@ cdef struct ProductRecord:
 
 cdef cppclass CubeRequest:
     Setting setting
+    const Knobs* knobs  # NULL to choose the tiles
     bint aligns
     bint has_ragged_factor
     vector[ProductRecord] records
@@ -47,6 +50,7 @@ cdef int multiplying(Outline* outline, void* argument) except -1 nogil:
     cdef Arena* arena = outline.context.arena
     cdef double extents[MAX_AXES]
     cdef vector[Levels] levels
+    cdef Schedule given
     cdef vector[char] has_products
     cdef vector[NodeId] items
     cdef Phase* phase
@@ -62,7 +66,9 @@ cdef int multiplying(Outline* outline, void* argument) except -1 nogil:
         has_products.push_back(False)
         if not phase.written:
             find_extents(&halves, &phase.flow, extents)
-            levels[index].ub_bytes = request.setting.ub_bytes
+            if request.knobs:
+                follow_knobs(outline, phase, request.knobs, &given)
+            levels[index].ub_bytes, levels[index].given = request.setting.ub_bytes, &given if request.knobs else NULL
             has_products[index] = plan_levels(&levels[index], &phase.flow, extents, request.aligns)
         if has_products[index] and not levels[index].flow.declined:
             record_products(request, &levels[index])
@@ -89,13 +95,43 @@ cdef int multiplying(Outline* outline, void* argument) except -1 nogil:
     return 0
 
 
+cdef NodeId tile_for_cubes(Outline* outline, const Knobs* knobs, const int64_t* values, int cores) except -1 nogil:
+    """For a kernel that has products. `cores` counts vector cores, of which two go with a cube; 0 for all."""
+    cdef const Machine* machine = outline.context.machine
+    cdef Machine fewer = with_cores(machine, cores)
+    cdef size_t known = outline.workspaces.size()
+    cdef CubeRequest request
+    request.setting = Setting(values, <int64_t>(AROUND_PRODUCTS * machine.capacity[<int>Scope.UB]), True)
+    request.knobs, request.aligns, outline.context.machine = knobs, False, &fewer
+    try:
+        run_with_facts(multiplying, outline, &request)
+    finally:
+        outline.context.machine = machine
+        outline.workspaces.resize(known)
+    if not request.result:
+        refuse(outline.context, outline.kernel, b"cannot tile: the cubes cannot take these sizes and parts", b"", b"")
+    return request.result
+
+
+cdef Machine with_cores(const Machine* machine, int cores) noexcept nogil:
+    cdef Machine fewer = machine[0]
+    if cores:
+        fewer.cubes = (cores + 1) // 2
+        fewer.cores = 2 * fewer.cubes
+    return fewer
+
+
 def propose_products(Proposer proposer not None, int64_t ub_bytes, bint aligns):
-    """The kernel with its products on the cubes, a record of each, and whether `aligns` matters; or None."""
+    """The kernel with its products on the cubes, a record of each, and whether `aligns` matters; or None.
+
+    Last comes why another product stays off the cubes, if one does.
+    """
     cdef Draft draft = proposer.draft()
     cdef ProductRecord* record
     cdef CubeRequest request
     cdef size_t index
     request.setting, request.aligns = Setting(proposer.request.setting.values, ub_bytes, True), aligns
+    request.knobs = NULL
     draft.run(multiplying, &request)
     if not request.result:
         return None
@@ -104,4 +140,28 @@ def propose_products(Proposer proposer not None, int64_t ub_bytes, bint aligns):
         record = &request.records[index]
         tiles = {text_of(&draft.arena, record.names[side]).decode(): record.sizes[side] for side in range(3)}
         records.append((tiles, record.step, record.parts, record.is_fused, record.stores_itself, record.terms))
-    return publish_kernel(Kernel, draft, request.result, proposer.nests.kernel.file), records, request.has_ragged_factor
+    kernel = publish_kernel(Kernel, draft, request.result, proposer.nests.kernel.file)
+    return kernel, records, request.has_ragged_factor, request.cause.decode() if request.obstacle else None
+
+
+cdef struct CubeTiles:
+    Tiles* tiles
+    const int64_t* values
+    int cores
+
+
+cdef int tiling_for_cubes(Outline* outline, void* argument) except -1 nogil:
+    cdef CubeTiles* given = <CubeTiles*>argument
+    cdef Knobs knobs = Knobs(given.tiles.sizes.data(), given.tiles.parts, 0)
+    given.tiles.result = tile_for_cubes(outline, &knobs, given.values, given.cores)
+    return 0
+
+
+def tile_products(Proposer proposer not None, sizes, int parts, int cores):
+    """As `Nests.tile`, with the products on the cubes."""
+    cdef Draft draft = proposer.draft()
+    cdef Tiles tiles
+    cdef CubeTiles given = CubeTiles(&tiles, proposer.request.setting.values, cores)
+    draft.read_sizes(&tiles, sizes, parts, 0)
+    draft.run(tiling_for_cubes, &given)
+    return publish_kernel(Kernel, draft, tiles.result, proposer.nests.kernel.file)

@@ -17,7 +17,6 @@ cdef struct Forecast:
     double cycles
     double busiest_core
     double floor  # if memory alone set the time
-    int64_t ub_bytes
     int cores
 
 cdef cppclass Forecaster:
@@ -141,6 +140,10 @@ cdef int row_axis(Dataflow* flow, Tensor* reduction) noexcept nogil:
     return innermost(&largest.layout)
 
 
+cdef inline double copy_rate(const Machine* machine, bint loads) noexcept nogil:
+    return machine.prices.dma_bytes_per_cycle if loads or not machine.has_paths else machine.paths.store_bytes_per_cycle
+
+
 cdef void add_transfer(
     Forecaster* forecaster, Work* work, const Loops* nest, const Walk* walk, int width, int lanes, double row,
     bint loads,
@@ -174,8 +177,9 @@ cdef void add_transfer(
                 waste = min((walk.strides[position] - run) * width, <double>machine.paths.ragged_burst_bytes)
     cdef double volume = bursts * (run * width + waste + BURST_LOSS), time
     if machine.has_paths:
-        time = volume / (machine.prices.dma_bytes_per_cycle if loads else machine.paths.store_bytes_per_cycle)
-        time = max(time, max(<double>machine.prices.dma_issue, bursts * machine.prices.dma_burst))
+        time = max(
+            volume / copy_rate(machine, loads), <double>machine.prices.dma_issue, bursts * machine.prices.dma_burst
+        )
     else:
         time = (
             machine.prices.dma_issue + bursts * machine.prices.dma_burst + volume / machine.prices.dma_bytes_per_cycle
@@ -310,7 +314,7 @@ cdef double slowdown_among(Forecaster* forecaster, double cores) noexcept nogil:
     return max(forecaster.machine.prices.dma_bytes_per_cycle * cores / shared, 1.0)
 
 
-cdef double memory_time(Forecaster* forecaster, double traffic) noexcept nogil:
+cdef double traffic_time(Forecaster* forecaster, double traffic) noexcept nogil:
     cdef const Paths* paths = &forecaster.machine.paths
     if not forecaster.machine.has_paths:
         return 0
@@ -324,7 +328,7 @@ cdef Forecast forecast(Forecaster* forecaster) noexcept nogil:
     """Of the plan at hand, at the sizes in its tiling."""
     cdef Plan* plan = forecaster.plan
     cdef const Machine* machine = forecaster.machine
-    cdef Forecast result = Forecast(0, 0, 0, peak_bytes(forecaster), 1)
+    cdef Forecast result = Forecast(0, 0, 0, 1)
     cdef double units, cores, slowdown, traffic = 0, repeated = 0, whole
     cdef int axis, position = 0
     cdef Action action
@@ -358,6 +362,6 @@ cdef Forecast forecast(Forecaster* forecaster) noexcept nogil:
             repeated += work.traffic  # every core prepares for the loop that follows
         position = action.end or position + 1
     cdef double launch = machine.prices.launch + result.cores * machine.prices.launch_per_core
-    result.floor = launch + memory_time(forecaster, min(traffic + repeated, forecaster.argument_bytes))
-    result.cycles = launch + max(result.busiest_core, memory_time(forecaster, traffic + repeated))
+    result.floor = launch + traffic_time(forecaster, min(traffic + repeated, forecaster.argument_bytes))
+    result.cycles = launch + max(result.busiest_core, traffic_time(forecaster, traffic + repeated))
     return result

@@ -8,6 +8,7 @@ cdef double size_products(Levels* levels, bint is_fused) noexcept nogil:
     cdef CubeBudget budget = CubeBudget(
         flow, &levels.extents[0], <int>levels.products.size() if is_fused else 1, machine.cubes or machine.cores, 0,
         &levels.sizes[0], not is_fused and machine.cubes > 0 and levels.products.size() == 1, levels.ub_bytes,
+        levels.given,
     )
     cdef AxisSet blocked = shared_axes(levels) if is_fused else 0
     cdef Product* product
@@ -18,7 +19,7 @@ cdef double size_products(Levels* levels, bint is_fused) noexcept nogil:
         return INFINITY
     for index in range(levels.products.size()):
         product = &levels.products[index]
-        cycles += choose_tiles(&budget, product)
+        cycles += take_given_tiles(&budget, product) if levels.given else choose_tiles(&budget, product)
         for axis in range(<int>flow.axes.size() if cycles < INFINITY else 0):
             if blocked & only(axis) and index == 0:
                 levels.sizes[axis] = tile_size(flow, product, axis)
@@ -130,10 +131,9 @@ cdef bint make_workspaces(Levels* levels) except -1 nogil:
     return True
 
 
-cdef bint plan_levels(Levels* levels, Dataflow* source, const double* extents, bint aligns) except -1 nogil:
+cdef bint find_levels(Levels* levels, Dataflow* source, const double* extents, bint aligns) except -1 nogil:
     """False if the cubes have nothing to do here. With `aligns`, ragged factors are first copied to a workspace."""
     cdef Dataflow* flow = &levels.flow
-    cdef Arena* arena = source.arena
     cdef Product* product
     cdef int index, side
     find_products(flow, source, &levels.products)
@@ -151,12 +151,33 @@ cdef bint plan_levels(Levels* levels, Dataflow* source, const double* extents, b
         for side in range(2):
             find_source(levels, product, side, aligns)
     find_passed(levels)
+    return True
+
+
+cdef bint size_levels(Levels* levels) noexcept nogil:
+    """Fused or apart, whichever is forecast to be faster. False if no tile fits."""
     cdef double apart = size_products(levels, False)
-    if levels.top == 1 or size_products(levels, True) > apart:
+    if levels.top > 1 and size_products(levels, True) > apart:
         size_products(levels, False)
-    product = &levels.products[0]
-    if apart == INFINITY:
+    return apart < INFINITY
+
+
+cdef bint plan_levels(Levels* levels, Dataflow* source, const double* extents, bint aligns) except -1 nogil:
+    cdef Dataflow* flow = &levels.flow
+    cdef Arena* arena = source.arena
+    cdef int index
+    if not find_levels(levels, source, extents, aligns):
         return False
+    cdef Product* product = &levels.products[0]
+    if not size_levels(levels):
+        if levels.given:
+            refuse(
+                flow.context, flow.tensors[product.tensor].statement,
+                b"cannot tile: parts must be 1, since the kernel has several products", b"", b"",
+            )
+        return False
+    for index in range(<int>levels.products.size()):
+        check_tile_bytes(flow, &levels.products[index])
     if product.parts > 1:
         forgo_own_store(levels, product)
         find_passed(levels)

@@ -21,6 +21,7 @@ cdef cppclass Levels:
     vector[int] output_level  # -1 for those that a cube stores
     double extents[MAX_AXES]
     int64_t ub_bytes
+    const Schedule* given  # NULL to choose the tiles
     int top
     bint is_fused
     AxisSet blocked

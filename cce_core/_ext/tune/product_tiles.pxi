@@ -4,6 +4,7 @@ cdef enum:
     DEEPEST_TILE_BYTES = 1024  # of a row along K; a deeper tile only makes the first wait longer
     SPLIT_CYCLES = 8000  # for the barrier and the vector cores that join the parts of K
     MAD_DEPTH_BYTES = 32
+    LONGEST_GIVEN = 1 << 20  # a size that fits no cube, and whose products do not overflow
 
 cdef struct CubeBudget:
     Dataflow* flow
@@ -14,6 +15,7 @@ cdef struct CubeBudget:
     const int64_t* sizes
     bint may_split
     int64_t ub_bytes  # where cores have both units, factors and results pass through UB
+    const Schedule* given  # the user's sizes and parts; NULL to choose them
 
 
 cdef inline int tiled_axis(const Factor* factor) noexcept nogil:
@@ -30,14 +32,25 @@ cdef void set_edge(Dataflow* flow, Factor* factor, int64_t size, int width) noex
     factor.edge = round_up(factor.edge, 2 * FRACTAL_EDGE if width == 1 and factor.by_k else FRACTAL_EDGE)
 
 
+cdef inline int64_t depth_unit(Dataflow* flow, const Product* product) noexcept nogil:
+    return max(MAD_DEPTH_BYTES // factor_width(flow, product), <int>FRACTAL_EDGE)
+
+
+cdef int64_t deepest_step(CubeBudget* budget, const Product* product) noexcept nogil:
+    """With two copies of each factor in L0."""
+    cdef const int64_t* capacity = &budget.flow.context.machine.capacity[0]
+    return min(
+        capacity[<int>Scope.L0A] // product.factors[0].edge, capacity[<int>Scope.L0B] // product.factors[1].edge
+    ) // (2 * budget.sharers * factor_width(budget.flow, product))
+
+
 cdef bint set_depths(CubeBudget* budget, Product* product) noexcept nogil:
     """As deep as two copies allow, in even steps. False if nothing fits."""
     cdef const int64_t* capacity = &budget.flow.context.machine.capacity[0]
     cdef int64_t width = factor_width(budget.flow, product), copies = 2 * budget.sharers
     cdef int64_t m = product.factors[0].edge, n = product.factors[1].edge
-    cdef int64_t unit = max(MAD_DEPTH_BYTES // width, <int64_t>FRACTAL_EDGE)
+    cdef int64_t unit = depth_unit(budget.flow, product), step = deepest_step(budget, product)
     cdef int64_t terms = <int64_t>ceil(budget.extents[product.k] / product.parts)
-    cdef int64_t step = min(capacity[<int>Scope.L0A] // m, capacity[<int>Scope.L0B] // n) // (copies * width)
     cdef int64_t depth = (capacity[<int>Scope.L1] - 4 * n * copies) // (copies * width * (m + n))
     depth = min(depth, DEEPEST_TILE_BYTES // width)
     if not budget.flow.context.machine.cubes:
@@ -119,6 +132,34 @@ cdef void list_edges(CubeBudget* budget, Factor* factor, vector[int64_t]* sizes)
         return
     for size in range(1, min(most // unit, <int64_t>ceil(budget.extents[axis] / unit)) + 1):
         sizes.push_back(size * unit)
+
+
+cdef inline int64_t given_size(CubeBudget* budget, int axis) noexcept nogil:
+    return min(budget.given.sizes[axis], constant_extent(budget.flow, axis) or INT32_MAX, <int64_t>LONGEST_GIVEN)
+
+
+cdef double take_given_tiles(CubeBudget* budget, Product* product) noexcept nogil:
+    """Rounded up to whole fractals and even steps. Whether they fit is for `build` to say."""
+    cdef int64_t size, steps, unit = depth_unit(budget.flow, product)
+    cdef Factor* factor
+    cdef int side
+    for side in range(2):
+        factor = &product.factors[side]
+        size = round_up(given_size(budget, tiled_axis(factor)), 1 if factor.band >= 0 else FRACTAL_EDGE)
+        set_edge(budget.flow, factor, size, factor_width(budget.flow, product))
+    size, product.parts = given_size(budget, product.k), budget.given.parts
+    steps = ceil_div(size, max(deepest_step(budget, product) // unit, <int64_t>1) * unit)
+    product.step = round_up(ceil_div(size, steps), unit)
+    product.depth = steps * product.step
+    return product_cycles(budget, product) if product.parts == 1 or budget.may_split else INFINITY
+
+
+cdef int check_tile_bytes(Dataflow* flow, const Product* product) except -1 nogil:
+    cdef double m = product.factors[0].edge, n = product.factors[1].edge
+    cdef Tensor* tensor = &flow.tensors[product.tensor]
+    if 4 * max(m * n, max(m, n) * product.depth) > MAX_TILE_BYTES:
+        refuse(flow.context, tensor.statement, TILE_TOO_LARGE, name_of(flow.arena, tensor.symbol), b"")
+    return 0
 
 
 cdef double choose_tiles(CubeBudget* budget, Product* product) noexcept nogil:

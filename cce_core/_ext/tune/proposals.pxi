@@ -3,6 +3,7 @@
 cdef cppclass Request:
     Setting setting
     vector[int64_t] values
+    double argument_bytes
     bint thorough
     size_t phase
     vector[Candidate] candidates
@@ -15,6 +16,11 @@ cdef int preparing(Outline* outline, void* argument) except -1 nogil:
     request.values.resize(count_of(outline.context.arena, at(outline.context.arena, outline.kernel).parameters))
     request.choices.resize(outline.phases.size())
     request.setting.values = request.values.data()
+    return 0
+
+
+cdef int weighing(Outline* outline, void* argument) except -1 nogil:
+    (<Request*>argument).argument_bytes = bytes_of_arguments(outline, (<Request*>argument).setting.values)
     return 0
 
 
@@ -69,6 +75,11 @@ cdef class Proposer:
         for index in range(self.request.values.size()):
             self.request.values[index] = values[index]
 
+    @property
+    def argument_bytes(self):
+        self.scratch.run(weighing, &self.request)
+        return self.request.argument_bytes
+
     cdef Draft draft(self):
         cdef Draft draft = self.nests.draft()
         draft.context.machine = &self.machine.machine
@@ -80,7 +91,10 @@ cdef class Proposer:
         )
 
     def propose(self, size_t phase, bint double_buffer, int64_t ub_bytes, bint thorough):
-        """The best schedules first, each with the forecast of its cycles, of their floor, and of its bytes of UB."""
+        """The best schedules first, each with the forecast of its cycles, of their floor, and of its bytes of UB.
+
+        Also whether the search was thorough, as it is unasked unless it finds one that is good enough.
+        """
         cdef Candidate* candidate
         cdef size_t index, axes = self.nests.outline.phases[phase].flow.axes.size()
         self.assume(phase, double_buffer, ub_bytes)
@@ -89,9 +103,9 @@ cdef class Proposer:
         found = []
         for index in range(self.request.candidates.size()):
             candidate = &self.request.candidates[index]
-            figures = candidate.forecast.cycles, candidate.forecast.floor, candidate.forecast.ub_bytes
+            figures = candidate.forecast.cycles, candidate.forecast.floor, candidate.ub_bytes
             found.append((schedule_record(&candidate.schedule, axes), *figures))
-        return found
+        return found, thorough or not is_good_enough(&self.request.candidates)
 
     def small_version(self, size_t phase, usual, bint double_buffer, int64_t ub_bytes):
         """An extent of the first dynamic axis, and a schedule that is much better below it; or None."""

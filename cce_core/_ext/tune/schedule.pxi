@@ -16,6 +16,8 @@ cdef cppclass Tiling:
 cdef enum:
     MAX_TILE_BYTES = 1 << 30
 
+cdef const char* TILE_TOO_LARGE = b"a tile of {} would take over 1 GiB: use smaller tiles"
+
 
 cdef bint has_gaps(Dataflow* flow, NodeId index, const Loops* nest, int lanes) noexcept nogil:
     """Between its rows in GM."""
@@ -109,5 +111,6 @@ cdef inline bint spans(Tiling* tiling, int tensor, int axis) noexcept nogil:
 
 cdef int64_t padded_row(Tiling* tiling, Tensor* tensor, int64_t size) noexcept nogil:
     """Rows start on blocks, unless they are to be taken as one run."""
-    cdef int64_t block = BLOCK_BYTES // byte_width(dtype_of(tiling.flow.arena, tensor.symbol))
-    return size * tensor.lanes if tiling.rows_join else round_up(size * tensor.lanes, block)
+    cdef int width = byte_width(dtype_of(tiling.flow.arena, tensor.symbol))
+    cdef int64_t block = BLOCK_BYTES >> (3 if width == 8 else width >> 1)  # every forecast asks often: no division
+    return size * tensor.lanes if tiling.rows_join else (size * tensor.lanes + block - 1) & -block

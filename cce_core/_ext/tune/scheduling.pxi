@@ -11,6 +11,11 @@ cdef struct Choice:  # for one phase
     Schedule small  # where the extent of the first axis that the parameters decide is below `threshold`
     int64_t threshold  # 0 if there is one version
 
+cdef struct Knobs:  # what a user chooses
+    const int64_t* sizes  # one for each of the outline's knobs
+    int parts
+    uint64_t whole_rows
+
 cdef struct Setting:  # what forecasts assume
     const int64_t* values  # of the parameters
     int64_t ub_bytes
@@ -30,17 +35,21 @@ cdef double typical(Outline* outline, NodeId size, const int64_t* values) except
     return max(int_value(arena, size), <int64_t>1) if op_of(arena, size) == Op.INT else 1
 
 
-cdef double bytes_of_arguments(Outline* outline, const int64_t* values) except -1 nogil:
+cdef double typical_bytes(Outline* outline, NodeId buffer, const int64_t* values) except -1 nogil:
     cdef Arena* arena = outline.context.arena
-    cdef NodeId buffer, arguments = at(arena, outline.kernel).buffers
-    cdef double size, total = 0
-    cdef int index, axis
-    for index in range(count_of(arena, arguments)):
-        buffer = item(arena, arguments, index)
-        size = byte_width(dtype_of(arena, buffer))
-        for axis in range(count_of(arena, at(arena, buffer).shape)):
-            size *= typical(outline, item(arena, at(arena, buffer).shape, axis), values)
-        total += size
+    cdef double size = byte_width(dtype_of(arena, buffer))
+    cdef int axis
+    for axis in range(count_of(arena, at(arena, buffer).shape)):
+        size *= typical(outline, item(arena, at(arena, buffer).shape, axis), values)
+    return size
+
+
+cdef double bytes_of_arguments(Outline* outline, const int64_t* values) except -1 nogil:
+    cdef NodeId arguments = at(outline.context.arena, outline.kernel).buffers
+    cdef double total = 0
+    cdef int index
+    for index in range(count_of(outline.context.arena, arguments)):
+        total += typical_bytes(outline, item(outline.context.arena, arguments, index), values)
     return total
 
 
@@ -208,16 +217,19 @@ cdef NodeId write_kernel(Outline* outline, const Choice* choices, const Setting*
     return with_body(arena, outline.kernel, body)
 
 
-cdef NodeId tile_kernel(Outline* outline, const int64_t* sizes, int parts, uint64_t whole_rows) except -1 nogil:
-    """`sizes` has one for each knob. Every phase must have been tiled."""
-    cdef vector[Choice] choices
-    cdef Dataflow* flow
-    cdef size_t index
+cdef void follow_knobs(Outline* outline, Phase* phase, const Knobs* knobs, Schedule* schedule) noexcept nogil:
     cdef int axis
+    schedule.parts, schedule.whole_rows = knobs.parts, knobs.whole_rows
+    for axis in range(<int>phase.flow.axes.size()):
+        schedule.sizes[axis] = knobs.sizes[knob_of(outline, &phase.flow, axis)]
+
+
+cdef NodeId tile_kernel(Outline* outline, const Knobs* knobs) except -1 nogil:
+    """Every phase must have been tiled."""
+    cdef vector[Choice] choices
+    cdef size_t index
     choices.resize(outline.phases.size())
     for index in range(outline.phases.size()):
-        flow = &outline.phases[index].flow
-        choices[index].threshold, choices[index].usual.parts, choices[index].usual.whole_rows = 0, parts, whole_rows
-        for axis in range(<int>flow.axes.size()):
-            choices[index].usual.sizes[axis] = sizes[knob_of(outline, flow, axis)]
+        choices[index].threshold = 0
+        follow_knobs(outline, &outline.phases[index], knobs, &choices[index].usual)
     return write_kernel(outline, choices.data(), NULL)

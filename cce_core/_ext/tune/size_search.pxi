@@ -6,10 +6,12 @@ cdef enum:
 
 cdef double SLACK_WEIGHT = 0.05  # among schedules that memory holds up alike, prefer the one whose cores wait most
 cdef double GOOD_ENOUGH = 1.04  # times the floor
+cdef double DOES_NOT_FIT = 1e100
 
 cdef struct Candidate:
     Schedule schedule
     bint double_buffer
+    int64_t ub_bytes
     Forecast forecast
     double score
 
@@ -21,6 +23,7 @@ cdef cppclass Search:
     int count  # of the axes that take a size
     vector[vector[int64_t]] menus
     vector[Plan] plans
+    Memo assessed  # in the climb under way, by a hash of the sizes
 
 
 cdef void list_sizes(Search* search, int axis, vector[int64_t]* sizes) noexcept nogil:
@@ -71,10 +74,9 @@ cdef int parts_for(Search* search, const Schedule* schedule) noexcept nogil:
     return <int>max(min(floor(parts), ceil(extents[flow.parted] / schedule.sizes[flow.parted])), 2.0)
 
 
-cdef void assess(Search* search, Candidate* candidate) noexcept nogil:
-    """One that does not fit scores by how far it is from fitting, above all that do."""
+cdef bint take_up(Search* search, const Schedule* schedule, bint double_buffer) noexcept nogil:
+    """Gives the forecaster the schedule's plan and sizes. False if its tensors cannot be placed."""
     cdef Forecaster* forecaster = &search.forecaster
-    cdef Schedule* schedule = &candidate.schedule
     cdef size_t index = 0
     set_sizes(&search.trial, forecaster.flow, schedule)
     while index < search.plans.size():
@@ -88,20 +90,30 @@ cdef void assess(Search* search, Candidate* candidate) noexcept nogil:
         search.plans.resize(index + 1)
         search.plans[index].tiling = search.trial
         make_plan(&search.plans[index], search.kernel, schedule.whole_rows)
-    forecaster.plan, forecaster.double_buffer, candidate.score = &search.plans[index], candidate.double_buffer, INFINITY
-    if not forecaster.plan.is_possible:
-        return
+    forecaster.plan, forecaster.double_buffer = &search.plans[index], double_buffer
     memcpy(forecaster.plan.tiling.sizes, search.trial.sizes, forecaster.flow.axes.size() * sizeof(int64_t))
     forecaster.plan.tiling.parts = schedule.parts
     if forecaster.flow.parted >= 0:
         forecaster.extents[search.count] = forecaster.extents[search.count + 1] = schedule.parts
-    candidate.forecast = forecast(forecaster)
+    return forecaster.plan.is_possible
+
+
+cdef void assess(Search* search, Candidate* candidate) noexcept nogil:
+    if take_up(search, &candidate.schedule, candidate.double_buffer):
+        candidate.forecast = forecast(&search.forecaster)
+
+
+cdef void score(Search* search, Candidate* candidate) noexcept nogil:
+    """One that does not fit scores by how far it is from fitting, above all that do, and gets no forecast."""
+    candidate.score = INFINITY
+    if not take_up(search, &candidate.schedule, candidate.double_buffer):
+        return
+    candidate.ub_bytes = peak_bytes(&search.forecaster)
+    if candidate.ub_bytes > search.ub_bytes:
+        candidate.score = DOES_NOT_FIT * candidate.ub_bytes
+        return
+    candidate.forecast = forecast(&search.forecaster)
     candidate.score = candidate.forecast.cycles + SLACK_WEIGHT * candidate.forecast.busiest_core
-    if candidate.forecast.ub_bytes > search.ub_bytes:
-        candidate.score = DOES_NOT_FIT * candidate.forecast.ub_bytes
-
-
-cdef double DOES_NOT_FIT = 1e100
 
 
 cdef bint try_move(
@@ -110,11 +122,18 @@ cdef bint try_move(
     """Takes these entries of two axes' menus, if that is better."""
     if not (0 <= one < <int>search.menus[first].size() and 0 <= other < <int>search.menus[second].size()):
         return False
+    cdef uint64_t key = 0
+    cdef int axis
+    for axis in range(search.count):
+        key = mix_hash(key + 1, other if axis == second else one if axis == first else choices[axis])
+    if recall(&search.assessed, key | 1):  # the best has only improved since
+        return False
+    remember(&search.assessed, key | 1, 1)
     cdef Candidate trial = best[0]
     trial.schedule.sizes[first], trial.schedule.sizes[second] = search.menus[first][one], search.menus[second][other]
     if search.forecaster.flow.parted >= 0:
         trial.schedule.parts = parts_for(search, &trial.schedule)
-    assess(search, &trial)
+    score(search, &trial)
     if not trial.score < best.score * (1 - 1e-4):
         return False
     best[0], choices[first], choices[second] = trial, one, other
@@ -130,7 +149,8 @@ cdef void climb(Search* search, Candidate* best, bint from_largest) noexcept nog
         choices[axis] = <int>search.menus[axis].size() - 1 if from_largest else 0
         best.schedule.sizes[axis] = search.menus[axis][choices[axis]]
     best.schedule.parts = parts_for(search, &best.schedule) if search.forecaster.flow.parted >= 0 else 1
-    assess(search, best)
+    reset_memo(&search.assessed)
+    score(search, best)
     for _ in range(MOST_ROUNDS):
         if not improved:
             return

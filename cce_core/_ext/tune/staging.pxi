@@ -51,10 +51,7 @@ cdef NodeId allocate_tile(Stage* stage, int which, const Loops* layout, const ch
     for position in range(layout.count):
         elements *= min(pitch_of(stage, which, layout, position), <int64_t>INT32_MAX)
         if elements > MAX_TILE_BYTES // byte_width(dtype):
-            refuse(
-                stage.flow.context, tensor.statement, b"a tile of {} would take over 1 GiB: use smaller tiles",
-                name_of(arena, tensor.symbol), b"",
-            )
+            refuse(stage.flow.context, tensor.statement, TILE_TOO_LARGE, name_of(arena, tensor.symbol), b"")
     cdef NodeId size = number(arena, elements), shape = make_list(arena, &size, 1)
     cdef NodeId home = fresh_buffer(arena, suffixed(arena, tensor.symbol, suffix), dtype, Scope.UB, shape)
     stage.items.push_back(make_statement(arena, Op.ALLOCATE, stage.line, home, shape, 0, 0))

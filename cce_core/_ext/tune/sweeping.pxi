@@ -1,13 +1,6 @@
 # Tiles, builds and prices one candidate after another, without the GIL.
 
-# A candidate is a row of words: these, a size for each axis, and a Value for each parameter.
-cdef enum:
-    DOUBLE_BUFFER
-    CORES
-    PARTS
-    FIRST_SIZE
-
-# Its figures are a row of doubles.
+# A candidate's figures are a row of doubles.
 cdef enum:
     REASON  # a position in `reasons`
     UB_BYTES
@@ -15,6 +8,14 @@ cdef enum:
     CYCLES
     LATENCY
     CORES_USED
+
+# So are the counts of a tiling that is only lowered: cycles of all cores, that no way of building it can save.
+cdef enum:
+    VECTOR_COUNT
+    SCALAR_COUNT
+    LOAD_COUNT
+    STORE_COUNT
+    TOTAL_COUNT
 
 cdef struct Lowering:
     NodeId source
@@ -40,6 +41,13 @@ cdef int try_candidate(void* sweeper, const int64_t* candidate, const int64_t* p
     return (<Sweeper>sweeper).price(candidate, row)
 
 
+cdef int count_candidate(void* sweeper, const int64_t* candidate, const int64_t* _, double* row) except -1 nogil:
+    return (<Sweeper>sweeper).count(candidate, row)
+
+
+ctypedef int (*Trial)(void* sweeper, const int64_t* candidate, const int64_t* previous, double* row) except -1 nogil
+
+
 cdef class Sweeper(Owner):
     """Working memory for one thread. Without `nests`, the kernel is built as it is."""
 
@@ -47,6 +55,7 @@ cdef class Sweeper(Owner):
     cdef MachineData machine
     cdef Owner source
     cdef bint tiles
+    cdef bint on_cubes
     cdef Outline outline
     cdef uint64_t whole_rows
     cdef vector[PassFunction] passes
@@ -63,14 +72,17 @@ cdef class Sweeper(Owner):
     cdef int overflows[SCOPE_COUNT]  # by scope: the reason for not fitting it
     cdef readonly dict reasons  # each text, with its position
 
-    def __cinit__(self, Kernel kernel not None, Nests nests, uint64_t whole_rows, passes, MachineData machine not None):
+    def __cinit__(
+        self, Kernel kernel not None, Nests nests, uint64_t whole_rows, passes, MachineData machine not None,
+        bint on_cubes,
+    ):
         cdef int scope
         self.kernel, self.machine, self.tiles = kernel, machine, nests is not None
         self.source, self.reasons = nests if self.tiles else kernel.owner, {"": 0}
         collect_functions(passes, &self.passes)
         self.context = context_for(kernel, self, machine, None)
         self.context.reports = &self.reports
-        self.whole_rows = whole_rows
+        self.whole_rows, self.on_cubes = whole_rows, on_cubes
         if self.tiles:
             guarded(copy_outline, &self.outline, &self.context, &nests.outline, &nests.arena)
         for scope in range(<int>Scope.UB, <int>Scope.REG + 1):
@@ -96,10 +108,16 @@ cdef class Sweeper(Owner):
         self.mask_rate = last.mask_rate
         return last.result
 
-    cdef int tile(self, const int64_t* sizes, int parts) except -1 nogil:
+    cdef int tile(self, const int64_t* candidate) except -1 nogil:
+        cdef Knobs knobs = knobs_in(candidate, self.whole_rows)
         clone_arena(&self.arena, &self.source.arena, 0)
         memset(self.lowerings, 0, sizeof(self.lowerings))
-        self.tiled = tile_kernel(&self.outline, sizes, parts, self.whole_rows) if self.tiles else self.kernel.root
+        if self.on_cubes:
+            self.tiled = tile_for_cubes(
+                &self.outline, &knobs, values_in(&self.outline, candidate), <int>candidate[<int>CORES]
+            )
+        else:
+            self.tiled = tile_kernel(&self.outline, &knobs) if self.tiles else self.kernel.root
         return 0
 
     cdef int build(self, int cores, bint double_buffer) except -1 nogil:
@@ -117,9 +135,11 @@ cdef class Sweeper(Owner):
 
     cdef int prepare(self, const int64_t* candidate, const int64_t* previous) except -1 nogil:
         """Do again what differs from the previous candidate, if there is one."""
-        cdef size_t compared = (2 + self.outline.knobs.size()) * sizeof(int64_t)
-        if not previous or memcmp(previous + <int>CORES, candidate + <int>CORES, compared):
-            self.tile(candidate + <int>FIRST_SIZE, <int>candidate[<int>PARTS])
+        cdef size_t compared = 2 + self.outline.knobs.size()
+        if self.on_cubes:  # the parameters guide the order of the blocks, and the work around the products
+            compared += count_of(&self.source.arena, at(&self.source.arena, self.kernel.root).parameters)
+        if not previous or memcmp(previous + <int>CORES, candidate + <int>CORES, compared * sizeof(int64_t)):
+            self.tile(candidate)
         elif previous[<int>DOUBLE_BUFFER] == candidate[<int>DOUBLE_BUFFER]:
             return 0
         return self.build(<int>candidate[<int>CORES], candidate[<int>DOUBLE_BUFFER] != 0)
@@ -188,7 +208,7 @@ cdef class Sweeper(Owner):
         return self.reason_for(b"", self.run.chip.message)
 
     cdef int price(self, const int64_t* candidate, double* figures) except -1 nogil:
-        cdef const Value* values = <const Value*>(candidate + <int>FIRST_SIZE + self.outline.knobs.size())
+        cdef const Value* values = <const Value*>values_in(&self.outline, candidate)
         cdef Cost cost
         figures[<int>REASON] = self.build_fault
         figures[<int>UB_BYTES] = max(self.build_state.usage.bytes[<int>Scope.UB], <int64_t>0)
@@ -196,7 +216,7 @@ cdef class Sweeper(Owner):
             self.bind(values, figures)
         if figures[<int>REASON]:
             return 0
-        if estimate_cost(&self.run, &self.arena, self.built, self.context.machine, values, &cost):
+        if estimate_cost(&self.run, &self.arena, self.built, self.context.machine, values, False, &cost):
             figures[<int>MASK_RATE] = self.mask_rate
             figures[<int>CYCLES], figures[<int>LATENCY] = cost.cycles, cost.latency
             figures[<int>CORES_USED] = cost.cores
@@ -204,8 +224,47 @@ cdef class Sweeper(Owner):
             figures[<int>REASON] = self.run_fault()
         return 0
 
+    cdef int count(self, const int64_t* candidate, double* counts) except -1 nogil:
+        """On a chip with room for any scratch, since only the build finds out how much there is.
+
+        Two cores stand for any more: their loops are divided and lowered in the same way.
+        """
+        cdef Context attempt = self.context
+        cdef Machine ideal = self.context.machine[0]
+        cdef int64_t* cycles = self.run.meter.now.cycles
+        cdef NodeId lowered
+        cdef size_t core
+        cdef Facts facts
+        cdef Cost cost
+        self.tile(candidate)
+        ideal.capacity[<int>Scope.UB] = MAX_TILE_BYTES
+        attempt.facts, attempt.synchronises, attempt.machine = &facts, True, &ideal
+        open_facts(&facts, &self.arena)
+        try:
+            lowered = spread_kernel(&attempt, &self.build_state, self.tiled, 1 + (candidate[<int>CORES] > 1))
+            lowered = self.lower(&attempt, lowered)
+        finally:
+            close_facts(&facts)
+        if estimate_cost(
+            &self.run, &self.arena, lowered, &ideal, <const Value*>values_in(&self.outline, candidate), True, &cost
+        ):
+            counts[<int>VECTOR_COUNT], counts[<int>SCALAR_COUNT] = cycles[<int>Unit.VECTOR], cycles[<int>Unit.SCALAR]
+            for core in range(self.run.meter.busy.size()):
+                counts[<int>LOAD_COUNT] += self.run.meter.busy[core].pipes[<int>Pipe.MTE2]
+                counts[<int>STORE_COUNT] += self.run.meter.busy[core].pipes[<int>Pipe.MTE3]
+            counts[<int>TOTAL_COUNT] = cost.cycles - cycles[<int>Unit.SETTING]
+        return 0
+
     def sweep(self, const int64_t[:, ::1] candidates not None, double[:, ::1] figures not None):
-        """Fill a row of figures for each candidate. Takes the GIL for a refusal, and once a second for Ctrl-C."""
+        """Fill a row of figures for each candidate."""
+        self.take_in_turn(try_candidate, candidates, figures)
+
+    def count_cycles(self, const int64_t[:, ::1] candidates not None, double[:, ::1] counts not None):
+        """Fill a row of counts for each candidate. The rows start as zeros, and stay so where it fails."""
+        self.take_in_turn(count_candidate, candidates, counts)
+
+    cdef int take_in_turn(self, Trial trial, const int64_t[:, ::1] candidates, double[:, ::1] figures) except -1:
+        """Takes the GIL for a refusal, and once a second for Ctrl-C."""
         cdef Py_ssize_t row = 0, count = candidates.shape[0]
         cdef const int64_t* previous = NULL
         cdef int64_t poll_due = 0
@@ -215,10 +274,12 @@ cdef class Sweeper(Owner):
                 with nogil:
                     while row < count:
                         poll_for_stop(&poll_due)
-                        guarded(try_candidate, <void*>self, &candidates[row, 0], previous, &figures[row, 0])
+                        guarded(trial, <void*>self, &candidates[row, 0], previous, &figures[row, 0])
                         previous = &candidates[row, 0]
                         row += 1
             except Error as refusal:
-                figures[row, <int>REASON] = self.number(str(refusal).partition("\n")[0])
+                if trial == try_candidate:
+                    figures[row, <int>REASON] = self.number(str(refusal).partition("\n")[0])
                 previous = NULL
                 row += 1
+        return 0

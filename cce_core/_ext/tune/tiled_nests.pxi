@@ -31,6 +31,11 @@ cdef int copy_outline(Outline* copy, Context* context, Outline* outline, Arena* 
     return 0
 
 
+cdef int resizing(Outline* outline, void* argument) except -1 nogil:
+    (<Tiles*>argument).sizes.resize(outline.knobs.size())
+    return 0
+
+
 cdef class Draft(Owner):
     """An outline with an arena of its own, to which one thread may add."""
 
@@ -48,6 +53,14 @@ cdef class Draft(Owner):
     cdef int run(self, Job job, void* argument) except -1:
         with nogil:
             guarded(run_with_facts, job, &self.outline, argument)
+        return 0
+
+    cdef int read_sizes(self, Tiles* tiles, sizes, int parts, uint64_t whole_rows) except -1:
+        cdef size_t knob
+        self.run(resizing, tiles)
+        tiles.parts, tiles.whole_rows = parts, whole_rows
+        for knob in range(tiles.sizes.size()):
+            tiles.sizes[knob] = sizes[knob]
         return 0
 
 
@@ -73,12 +86,8 @@ cdef int keeping(Outline* outline, void* argument) except -1 nogil:
 
 cdef int tiling(Outline* outline, void* argument) except -1 nogil:
     cdef Tiles* tiles = <Tiles*>argument
-    tiles.result = tile_kernel(outline, tiles.sizes.data(), tiles.parts, tiles.whole_rows)
-    return 0
-
-
-cdef int resizing(Outline* outline, void* argument) except -1 nogil:
-    (<Tiles*>argument).sizes.resize(outline.knobs.size())
+    cdef Knobs knobs = Knobs(tiles.sizes.data(), tiles.parts, tiles.whole_rows)
+    tiles.result = tile_kernel(outline, &knobs)
     return 0
 
 
@@ -185,10 +194,6 @@ cdef class Nests(Draft):
         """`sizes` are positive, one for each of `axes`. There must be no refusals."""
         cdef Draft draft = self.draft()
         cdef Tiles tiles
-        cdef size_t knob
-        draft.run(resizing, &tiles)
-        tiles.parts, tiles.whole_rows = parts, whole_rows
-        for knob in range(tiles.sizes.size()):
-            tiles.sizes[knob] = sizes[knob]
+        draft.read_sizes(&tiles, sizes, parts, whole_rows)
         draft.run(tiling, &tiles)
         return publish_kernel(Kernel, draft, tiles.result, self.kernel.file)
