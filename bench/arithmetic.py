@@ -2,7 +2,7 @@
 
 Each timed call is the first on a freshly parsed expression. Our time always includes reading the bounds. TVM's
 analyzers are set up beforehand, except in the line that says otherwise. The two sides take turns, and a ratio is the
-median over the rounds.
+median over the rounds. The held-out cases are generated here, and no profile is ever taken on them.
 """
 
 import gc
@@ -23,15 +23,16 @@ from tests.corpus import json_lines
 
 ROUNDS = 9
 GENERATED_CASES = 1500
+HELD_OUT_CASES = 600
 
 
-def seconds(function, prepare):
+def seconds(function, prepare, cases_per_call=1):
     gc.collect()
     calls = prepare()
     start = time.process_time()
     for arguments in calls:
         function(*arguments)
-    return (time.process_time() - start) / len(calls)
+    return (time.process_time() - start) / (len(calls) * cases_per_call)
 
 
 def race(title, ours, theirs, unit=("us", 1e6)):
@@ -49,34 +50,53 @@ def parsed(rows, key):
     return [(cce.parse_expr(row["expr"]), json.loads(json.dumps(row[key]))) for row in rows]
 
 
-def race_on_corpus(rows, linear_rows):
-    def against_tvm(title, chosen):
-        theirs = tvm.sym.Analyzer.simplify, lambda: [peers.tvm_problem(*case) for case in parsed(chosen, "bounds")]
-        race(title, (cce.simplify, lambda: parsed(chosen, "bounds")), theirs)
+def one_by_one(function, rows, key, *extra):
+    return function, lambda: [case + extra for case in parsed(rows, key)]
 
-    against_tvm(f"simplify, {len(rows)} cases, TVM", rows)
+
+def in_bulk(function, rows, key):
+    return function, lambda: [tuple(map(list, zip(*parsed(rows, key), strict=True)))], len(rows)
+
+
+def tvm_simplifying(rows):
+    return tvm.sym.Analyzer.simplify, lambda: [peers.tvm_problem(*case) for case in parsed(rows, "bounds")]
+
+
+def tvm_detecting(rows):
+    return (
+        lambda expression, variables: list(tvm.sym.detect_linear_equation(expression, variables)),
+        lambda: [peers.tvm_linear_problem(*case) for case in parsed(rows, "vars")],
+    )
+
+
+def race_single_and_bulk(kind, rows, linear_rows):
+    for single, bulk, chosen, key, theirs in (
+        (cce.simplify, cce.simplify_many, rows, "bounds", tvm_simplifying),
+        (cce.detect_linear_equation, cce.detect_linear_equations, linear_rows, "vars", tvm_detecting),
+    ):
+        race(f"{single.__name__}, {len(chosen)} {kind}, TVM", one_by_one(single, chosen, key), theirs(chosen))
+        race(f"{bulk.__name__}, {len(chosen)} {kind}, TVM", in_bulk(bulk, chosen, key), theirs(chosen))
+
+
+def race_variants(rows, linear_rows):
     race(
         f"simplify, {len(rows)} cases, TVM also making its analyzer and setting the bounds",
-        (cce.simplify, lambda: parsed(rows, "bounds")),
+        one_by_one(cce.simplify, rows, "bounds"),
         (
             lambda expression, bounds: peers.tvm_analyzer(bounds).simplify(expression),
             lambda: [peers.tvm_unbound_problem(*case) for case in parsed(rows, "bounds")],
         ),
     )
-    for title, extra in (("", ()), (" with its parts simplified", ({},))):
-        race(
-            f"detect_linear_equation{title}, {len(linear_rows)} cases, TVM",
-            (cce.detect_linear_equation, lambda extra=extra: [case + extra for case in parsed(linear_rows, "vars")]),
-            (
-                lambda expression, variables: list(tvm.sym.detect_linear_equation(expression, variables)),
-                lambda: [peers.tvm_linear_problem(*case) for case in parsed(linear_rows, "vars")],
-            ),
-        )
+    race(
+        f"detect_linear_equation with its parts simplified, {len(linear_rows)} cases, TVM",
+        one_by_one(cce.detect_linear_equation, linear_rows, "vars", {}),
+        tvm_detecting(linear_rows),
+    )
     polynomials = [row for row in rows if peers.is_polynomial(cce.parse_expr(row["expr"]))]
     recipes = [peers.symengine_recipe(expression) for expression, _ in parsed(polynomials, "bounds")]
-    ours = cce.simplify, lambda: parsed(polynomials, "bounds")
+    ours = one_by_one(cce.simplify, polynomials, "bounds")
     title = f"simplify, {len(polynomials)} polynomials"
-    against_tvm(f"{title}, TVM", polynomials)
+    race(f"{title}, TVM", ours, tvm_simplifying(polynomials))
     race(f"{title}, SymEngine building and expanding", ours, (lambda build: build().expand(), lambda: [*zip(recipes)]))
     race(
         f"{title}, SymEngine only expanding", ours, (symengine.Basic.expand, lambda: [(build(),) for build in recipes])
@@ -98,6 +118,29 @@ def index_case(source):
         index = source.choice(shapes)
     limit = source.choice([4, 16, 50, 64, n])
     return source.choice([index, index, index < limit, (index >= 1) & (index < limit)]), bounds
+
+
+def address_case(source):
+    """An element's offset in a tiled tensor, with rows that may be padded or of unknown length, and some counters."""
+    offset, counters = None, []
+    for axis in "bhw"[: source.randint(2, 3)]:
+        names = [f"{axis}{level}" for level in range(source.randint(1, 3))]
+        counters += names
+        position = cce.var(names[0])
+        for name in names[1:]:
+            position = position * source.choice([2, 3, 4, 7, 8, 16, 32]) + cce.var(name)
+        position = source.choice([*[position] * 8, position - source.randint(1, 3), position * 2, position // 4])
+        size = cce.var(f"{axis}_size")
+        row = source.choice([14, 28, 56, 64, 224, size, size, (size + 15) // 16 * 16])
+        offset = position if offset is None else offset * row + position
+    return offset, counters[source.choice([0, source.randrange(len(counters))]) :]
+
+
+def held_out(make_case, key):
+    """Rows like those of the corpus."""
+    source = random.Random(f"held-out {key}")
+    cases = (make_case(source) for _ in range(HELD_OUT_CASES))
+    return [{"expr": str(expression), key: argument} for expression, argument in cases]
 
 
 def random_case(source):
@@ -156,9 +199,12 @@ def report_growth():
 
 def main():
     gc.disable()
-    rows = json_lines("arith/simplify.jsonl")
+    rows, linear_rows = json_lines("arith/simplify.jsonl"), json_lines("arith/linear.jsonl")
     if rows:
-        race_on_corpus(rows, json_lines("arith/linear.jsonl"))
+        race_single_and_bulk("cases", rows, linear_rows)
+    race_single_and_bulk("held-out cases", held_out(index_case, "bounds"), held_out(address_case, "vars"))
+    if rows:
+        race_variants(rows, linear_rows)
         sizes = [node_count(cce.simplify(*case)) for case in parsed(rows, "bounds")]
         report_sizes("corpus", [(size, row["peer_nodes"]) for size, row in zip(sizes, rows, strict=True)])
     else:

@@ -6,9 +6,11 @@ from cce_core.arithmetic import (
     bounds,
     can_prove,
     detect_linear_equation,
+    detect_linear_equations,
     mask_patterns,
     mask_rates,
     simplify,
+    simplify_many,
     substitute,
 )
 from cce_core.batching.many import build_many, compile_many, iter_build, iter_compile, iter_lower, lower_many
@@ -100,6 +102,7 @@ __all__ = [
     "cos",
     "default_passes",
     "detect_linear_equation",
+    "detect_linear_equations",
     "erf",
     "estimate",
     "exp",
@@ -128,6 +131,7 @@ __all__ = [
     "select",
     "sigmoid",
     "simplify",
+    "simplify_many",
     "simulate",
     "sin",
     "specialize",

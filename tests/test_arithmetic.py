@@ -1,7 +1,9 @@
 """simplify, bounds, can_prove, substitute and detect_linear_equation on chosen cases and on the corpus."""
 
+import itertools
 import random
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -29,6 +31,9 @@ def linear(text, *variables):
     ("text", "bounds", "expected"),
     [
         ("(i*64 + j)/64", {"i": NATURAL, "j": (0, 63)}, "i"),
+        ("(i*4 - 4)/4", {"i": NATURAL}, "(i - 1)"),
+        ("((i*3 - 5)/n)*n + (i*3 - 5) % n", {}, "((i*3) - 5)"),
+        ("(i*8 + j*2)*n + k + k", {}, "((k + (((i*4) + j)*n))*2)"),
         ("(i*64 + j) % 64", {"i": NATURAL, "j": (0, 63)}, "j"),
         ("floordiv(i*n + j, n) - floordiv(j, n)", {}, "i"),
         ("floordiv(k, n)*n + floormod(k, n)", {}, "k"),
@@ -169,6 +174,64 @@ def test_results_outlive_later_calls():
 def test_bad_arguments(call, message):
     with pytest.raises(cce.Error, match=re.escape(message)):
         call(cce.var("x"))
+
+
+@pytest.mark.parametrize("name", ["i", "ii", "i_1", "index", "a_long_name_for_it", "größe"])
+def test_bounds_find_their_variable_among_like_names(name):
+    names = [f"{name}0", f"{name[:-1]}q", name, f"q{name[1:]}1"]
+    total = sum(cce.var(each) // 8 for each in names)
+    left = {node.name for node in ir.walk(cce.simplify(total, {name: (0, 7)})) if isinstance(node, ir.Var)}
+    assert left == {*names} - {name}
+
+
+def test_reading_the_bounds_may_run_any_code():
+    bounds = {}
+
+    class Meddling:
+        def __index__(self):
+            bounds.clear()
+            return cce.simplify(cce.parse_expr("y + 7 - y")).value
+
+    bounds.update({"".join("ab"): [0, Meddling()], "c": (0, 1)})
+    assert str(cce.simplify(cce.parse_expr("ab/8"), bounds)) == "0"
+
+
+def test_results_that_are_simplified_again_and_again():
+    """Each one's arena starts as a copy of the last, so its table must never fill up."""
+    result = cce.parse_expr("(a*2 + b)*3 + c")
+    for _ in range(200):
+        result = cce.detect_linear_equation(result, [])[0]
+        result = cce.simplify(result, {"c": (0, 5)})
+    assert str(result) == "(((a*6) + (b*3)) + c)"
+
+
+def test_freed_nodes_release_what_they_hold():
+    class Marked(ir.Add):
+        pass
+
+    x, text = cce.var("x"), "x + x + y"
+    counts = [sys.getrefcount(each) for each in (ir.Add, Marked, x)]
+    for _ in range(100):
+        nodes = [Marked(x, x), x + x, *(cce.simplify(cce.parse_expr(text)) for _ in range(40))]
+        assert all(type(node) is ir.Add and str(node) == "((x*2) + y)" for node in nodes[2:])
+    del nodes
+    assert [sys.getrefcount(each) for each in (ir.Add, Marked, x)] == counts
+
+
+def test_an_operation_on_leaves_is_simplified_as_one_on_sums_is():
+    ranges = [(None, None), (0, None), (None, 0), (-3, 3), (0, 3), (3, 4), (4, 4), (-9, 2)]
+    shapes = [f"{{}} {sign} {{}}" for sign in ("/", "%", "<", "<=", ">", ">=", "==", "!=")]
+    shapes += [f"{name}({{}}, {{}})" for name in ("min", "max", "floordiv", "floormod")]
+    for shape, first, second in itertools.product(shapes, ranges, ranges[::3]):
+        for a, b in ("xy", "yx", "x3", "x4", "3x", "x1"):
+            plain, padded = shape.format(a, b), shape.format(f"({a} + 0)", b)
+            assert simplified(plain, x=first, y=second) == simplified(padded, x=first, y=second), (plain, first, second)
+
+
+def test_an_index_that_comes_twice_is_simplified_as_far_each_time():
+    index = "(n/8)*8 + ((n/4) % 2)*4 + n % 4"
+    kernel = cce.parse(f"a[{index}] = 1\nb[{index}] = 2", args=["a: int32[64]", "b: int32[64]", "n: int32"])
+    assert "a[n] = 1\nb[n] = 2" in str(cce.simplify(kernel))
 
 
 def test_shared_subtrees_are_handled_once():

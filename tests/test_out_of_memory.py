@@ -52,6 +52,8 @@ def calls():
         "simplify": lambda: (cce.simplify(index, bounds), cce.simplify(lowered)),
         "bounds": lambda: (cce.bounds(index, bounds), cce.can_prove(index <= i, bounds)),
         "linear": lambda: cce.detect_linear_equation(index, ["i"], bounds),
+        "simplify_many": lambda: cce.simplify_many([index, index.a + 0, index], [bounds, None, {}]),
+        "many linear": lambda: cce.detect_linear_equations([index, index.a], ["i"], bounds),
         "substitute": lambda: cce.substitute(index, {"j": i + 1}),
         "lower": lambda: (cce.lower(kernel), cce.lower(kernel).explain()),
         "a pass in Python": lambda: cce.lower(plain, passes=[cce.Mutator(), *cce.default_passes()]),

@@ -9,6 +9,7 @@ from cce_core.ir.memory import Buffer
 from cce_core.ir.statements import Block, Body, Function
 
 LOOP_DETAIL_UNIT: int
+SHARED_INTEGERS: list[View]
 
 class ReduceKind(IntFlag):
     SUM = ...

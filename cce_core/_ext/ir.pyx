@@ -4,6 +4,7 @@ from zlib import crc32
 
 from cpython.conversion cimport PyOS_double_to_string, PyOS_string_to_double
 from cpython.mem cimport PyMem_Free
+from cpython.ref cimport PyObject
 from libc.math cimport isnan
 from libc.stdint cimport uintptr_t
 from libc.string cimport memcmp, memset, strcmp, strlen

@@ -4,37 +4,47 @@ cdef enum:
     WORTH_RELEASING = 256  # nodes; on fewer, giving up the GIL and taking it back costs more than it gains
 
 
-cdef NodeId simplify_any(Facts* facts, NodeId root) except -1 nogil:
+cdef inline NodeId simplify_any(Facts* facts, NodeId root) except -1 nogil:
     if is_statement(op_of(facts.arena, root)):
         return simplify_statement(facts, root)
-    return simplify_exactly(facts, root)
+    return simplify_fully(begin(<Analyzer*>facts.state), root)
 
 
-cdef NodeId simplify_within(Arena* arena, NodeId root, object ranges) except -1:
-    cdef Facts facts
-    open_facts(&facts, arena)
-    try:
-        apply_bounds(&facts, ranges, is_statement(op_of(arena, root)))
-        if arena.nodes.size() < WORTH_RELEASING:
-            return simplify_any(&facts, root)
-        with nogil:
-            root = guarded(simplify_any, &facts, root)
-        return root
-    finally:
-        close_facts(&facts)
+cdef inline NodeId simplify_within(Request request, Arena* arena, NodeId root, Symbols bounds) except -1:
+    open_request(request, arena, root, bounds)
+    if arena.nodes.size() < WORTH_RELEASING:
+        return simplify_any(&request.facts, root)
+    with nogil:
+        root = guarded(simplify_any, &request.facts, root)
+    return root
 
 
-cdef object simplified_in(Owner owner, object tree, object ranges):
-    cdef Kernel kernel
-    if isinstance(tree, Kernel):
-        kernel = <Kernel>tree
-        clone_arena(&owner.arena, &kernel.owner.arena, kernel.owner.arena.nodes.size())
-        return publish_kernel(Kernel, owner, simplify_within(&owner.arena, kernel.root, ranges), kernel.file)
-    cdef NodeId root = load(&owner.arena, tree), result
-    if is_statement(op_of(&owner.arena, root)) and at(&owner.arena, root).depth > MAX_DEPTH:
+cdef Kernel simplified_kernel(Request request, Kernel kernel, object ranges):
+    cdef Symbols bounds
+    read_bounds(request, ranges, &bounds)
+    request.owner = Owner.__new__(Owner)
+    clone_arena(&request.owner.arena, &kernel.owner.arena, kernel.owner.arena.nodes.size())
+    cdef NodeId root = simplify_within(request, &request.owner.arena, kernel.root, bounds)
+    return publish_kernel(Kernel, request.owner, root, kernel.file)
+
+
+cdef inline NodeId load_problem(Request request, object tree, object ranges, Symbols* bounds) except -1:
+    """Read the bounds, and start the arena of `request.owner` with the tree."""
+    prefetch_arena(arena_of(tree))
+    read_bounds(request, ranges, bounds)
+    return load(result_arena(request), <View>tree)
+
+
+cdef object simplified_tree(Request request, object tree, object ranges):
+    cdef Symbols bounds
+    if not is_view(tree) and isinstance(tree, Kernel):
+        return simplified_kernel(request, <Kernel>tree, ranges)
+    cdef NodeId result, root = load_problem(request, tree, ranges, &bounds)
+    cdef Arena* arena = &request.owner.arena
+    if is_statement(op_of(arena, root)) and at(arena, root).depth > MAX_DEPTH:
         raise LimitError(f"statements and their expressions nest more than {<int>MAX_DEPTH} deep")
-    result = simplify_within(&owner.arena, root, ranges)
-    return tree if result == root else view(owner, result)
+    result = simplify_within(request, arena, root, bounds)
+    return tree if result == root else view(request.owner, result)
 
 
 def simplify(tree, bounds=None):
@@ -42,75 +52,71 @@ def simplify(tree, bounds=None):
 
     `bounds` maps variables, or their names, to inclusive `(low, high)` pairs in which None is an open end.
     """
-    prefetch(tree, bounds)
-    cdef Owner owner = spare_owner(tree)
-    return guarded_object(simplified_in, <void*>owner, <void*>tree, <void*>bounds)
+    prefetch_arguments(tree, bounds)
+    cdef Request request = take_request()
+    result = guarded_object(simplified_tree, <void*>request, <void*>tree, <void*>bounds)
+    hand_back(request)
+    return result
 
 
-cdef bint is_provable(object condition, object ranges) except -1:
-    cdef Arena arena
-    cdef NodeId root = load(&arena, condition)
-    cdef Facts facts
-    if dtype_of(&arena, root) != DType.BOOL:
-        raise Error(f"can_prove needs a condition, not {kind_of(&arena, root)}")
-    open_facts(&facts, &arena)
-    try:
-        apply_bounds(&facts, ranges, False)
-        return proves(&facts, root)
-    finally:
-        close_facts(&facts)
+cdef bint is_provable(Request request, object condition, object ranges) except -1:
+    cdef Symbols bounds
+    cdef NodeId root = load_problem(request, condition, ranges, &bounds)
+    cdef Arena* arena = &request.owner.arena
+    if dtype_of(arena, root) != DType.BOOL:
+        raise Error(f"can_prove needs a condition, not {kind_of(arena, root)}")
+    open_request(request, arena, root, bounds)
+    return proves(&request.facts, root)
 
 
 def can_prove(condition, bounds=None):
     """Whether the condition holds for all values within `bounds`. False means only that no proof was found."""
-    return guarded(is_provable, <void*>condition, <void*>bounds) != 0
+    cdef Request request = take_request()
+    cdef bint result = guarded(is_provable, <void*>request, <void*>condition, <void*>bounds) != 0
+    hand_back(request)
+    return result
 
 
-cdef tuple ends_of(object expression, object ranges):
-    cdef Arena arena
-    cdef NodeId root = load(&arena, expression)
-    cdef Interval interval
-    cdef Facts facts
-    if not is_integer(dtype_of(&arena, root)) and dtype_of(&arena, root) != DType.BOOL:
-        raise Error(f"bounds needs an integer expression, not {kind_of(&arena, root)}")
-    open_facts(&facts, &arena)
-    try:
-        apply_bounds(&facts, ranges, False)
-        interval = interval_of(&facts, root)
-    finally:
-        close_facts(&facts)
+cdef tuple ends_of(Request request, object expression, object ranges):
+    cdef Symbols bounds
+    cdef NodeId root = load_problem(request, expression, ranges, &bounds)
+    cdef Arena* arena = &request.owner.arena
+    if not is_integral(dtype_of(arena, root)):
+        raise Error(f"bounds needs an integer expression, not {kind_of(arena, root)}")
+    open_request(request, arena, root, bounds)
+    cdef Interval interval = interval_of(&request.facts, root)
     return None if interval.low == INT64_MIN else interval.low, None if interval.high == INT64_MAX else interval.high
 
 
 def bounds(expression, bounds=None):
     """An inclusive `(low, high)` that holds every value of an integer expression. None is an open end."""
-    return guarded_object(ends_of, <void*>expression, <void*>bounds)
+    cdef Request request = take_request()
+    result = guarded_object(ends_of, <void*>request, <void*>expression, <void*>bounds)
+    hand_back(request)
+    return result
 
 
-cdef list linear_parts(Facts* facts, Owner owner, NodeId root, object variables, object ranges):
-    cdef Analyzer* state = <Analyzer*>facts.state
-    cdef int index, count = find_variables(facts, root, variables, &state.answers)
-    apply_bounds(facts, ranges, False)
-    state.answers.resize(2 * count + 1)
-    cdef NodeId* parts = state.answers.data() + count
-    if not linear_form(begin(state), root, state.answers.data(), count, ranges is not None, parts):
-        return None
-    cdef list views = [None] * (count + 1)
-    for index in range(count + 1):
-        views[index] = view(owner, parts[index])
+cdef list views_of(Owner owner, const NodeId* nodes, size_t count):
+    cdef list views = PyList_New(count)
+    cdef size_t index
+    for index in range(count):
+        part = part_of(owner, nodes[index])
+        Py_INCREF(part)
+        PyList_SET_ITEM(views, index, part)
     return views
 
 
-cdef list linear_parts_in(Owner owner, object expression, object variables, object ranges):
-    cdef NodeId root = load(&owner.arena, expression)
-    cdef Facts facts
-    if not is_integer(dtype_of(&owner.arena, root)):
-        raise Error(f"detect_linear_equation needs an integer expression, not {kind_of(&owner.arena, root)}")
-    open_facts(&facts, &owner.arena)
-    try:
-        return linear_parts(&facts, owner, root, variables, ranges)
-    finally:
-        close_facts(&facts)
+cdef list linear_parts(Request request, object expression, object listed, object ranges):
+    cdef Symbols variables, bounds
+    cdef Arena* source = arena_of(expression)
+    prefetch_arena(source)
+    read_variables(request, listed, &variables)
+    read_bounds(request, ranges, &bounds)
+    require_integer(source, (<View>expression).id)
+    cdef Arena* arena = result_arena(request)
+    if not find_linear_form(request, arena, load(arena, <View>expression), variables, bounds, ranges is not None):
+        return None
+    return views_of(request.owner, request.nodes.data() + variables.count, variables.count + 1)
 
 
 def detect_linear_equation(expression, variables, bounds=None):
@@ -118,13 +124,16 @@ def detect_linear_equation(expression, variables, bounds=None):
 
     Like terms are collected. With `bounds`, even empty ones, each part is also simplified.
     """
-    prefetch(expression, variables)
-    cdef Owner owner = spare_owner(expression)
-    return guarded_object(linear_parts_in, <void*>owner, <void*>expression, <void*>variables, <void*>bounds)
+    prefetch_arguments(expression, variables)
+    cdef Request request = take_request()
+    result = guarded_object(linear_parts, <void*>request, <void*>expression, <void*>variables, <void*>bounds)
+    hand_back(request)
+    return result
 
 
 cdef list variables_in(Owner owner, object tree):
-    cdef NodeId root = load(&owner.arena, tree)
+    arena_of(tree)
+    cdef NodeId root = load(&owner.arena, <View>tree)
     cdef vector[NodeId] nodes
     cdef Facts facts
     open_facts(&facts, &owner.arena)
@@ -140,7 +149,8 @@ def free_variables(tree):
 
 
 cdef NodeId replaced_in(Arena* arena, object tree, list pairs) except -1:
-    cdef NodeId root = load(arena, tree)
+    arena_of(tree)
+    cdef NodeId root = load(arena, <View>tree)
     cdef vector[NodeId] keys, values
     cdef Facts facts
     for key, value in pairs:

@@ -15,15 +15,37 @@ cdef void record(
 ) noexcept nogil:
     if not is_stable(state.arena, subject) or op_of(state.arena, subject) == Op.INT:
         return
-    cdef Range known = range_of(state, subject)
-    if known.low != INT64_MIN or known.high != INT64_MAX or known.modulus != 1:
-        allowed = intersect(known, allowed)
-    if not is_stable(state.arena, slack):
-        slack = 0
-    state.facts.push_back(Fact(subject, memo_of(state, subject).fact, allowed, slack, weight, exact))
-    state.memos[subject].fact = state.facts.size()
-    state.relations += slack != 0
+    cdef const Range* known
+    # That a comparison holds, or that it does not, is all there is to know of it.
+    if not is_comparison(op_of(state.arena, subject)) or latest_fact(state, subject):
+        known = range_at(state, subject)
+        if known.low != INT64_MIN or known.high != INT64_MAX or known.modulus != 1:
+            allowed = intersect(known[0], allowed)
     state.epoch = tick(state)
+    cdef int kind = kind_of_bound(allowed) if op_of(state.arena, subject) == Op.VAR else ABOUT_TREE
+    slack = slack if is_stable(state.arena, slack) else 0
+    add_fact(state, marks_of(state, subject), Fact(subject, 0, allowed, kind, slack, weight, exact))
+
+
+cdef inline void add_fact(Analyzer* state, NodeMemo* memo, Fact fact) noexcept nogil:
+    """Nothing else about the subject may have been memoised in this epoch."""
+    fact.previous = memo.fact
+    (&state.facts.emplace_back())[0] = fact
+    memo.fact = state.facts.size()
+    count_fact(state, &fact, 1)
+    if fact.kind != ABOUT_TREE:
+        memo.range, memo.range_epoch = fact.range, state.epoch
+
+
+cdef inline int kind_of_bound(Range allowed) noexcept nogil:
+    return 0 if allowed.modulus else PINNING
+
+
+cdef inline void count_fact(Analyzer* state, const Fact* fact, int change) noexcept nogil:
+    if fact.slack or fact.kind:
+        state.relations += change * (fact.slack != 0)
+        state.tree_facts += change * (fact.kind == ABOUT_TREE)
+        state.pinning_facts += change * (fact.kind == PINNING)
 
 
 cdef void narrow(Analyzer* state, NodeId subject, Range allowed) noexcept nogil:
@@ -36,7 +58,7 @@ cdef Range allowed_by(Analyzer* state, Sum slack, int index) noexcept nogil:
     cdef int64_t others = bounds_of_sum(state, without_term(state, slack, index)).high
     if others == INT64_MAX:
         return between(INT64_MIN, INT64_MAX)
-    others = floor_divide(others, magnitude(weight))
+    others = floor_by(others, magnitude(weight))
     return between(-others, INT64_MAX) if weight > 0 else between(INT64_MIN, others)
 
 
@@ -58,7 +80,7 @@ cdef void learn_never_negative(Analyzer* state, Sum slack, int depth) noexcept n
 cdef void learn_inside(Analyzer* state, Sum rest, Term term, int depth) noexcept nogil:
     """What rest + term >= 0 says about the operands of the term's atom, or about its definition."""
     cdef Node node = at(state.arena, term.atom)[0]
-    cdef int position = memo_of(state, term.atom).fact
+    cdef int position = latest_fact(state, term.atom)
     cdef int64_t divisor
     cdef Sum value
     if node.op == (Op.MIN if term.coefficient > 0 else Op.MAX):
@@ -106,7 +128,20 @@ cdef void learn_zero(Analyzer* state, Sum difference) noexcept nogil:
             learn_residue(state, node.left, magnitude(int_value(state.arena, node.right)), value.low)
 
 
+cdef inline bint learn_end(Analyzer* state, int op, NodeId a, NodeId b) noexcept nogil:
+    """False unless the inequality is between a variable and a constant, and so needs no sums."""
+    if op_of(state.arena, a) == Op.INT:
+        op, a, b = mirrored(op), b, a
+    if op_of(state.arena, a) != Op.VAR or op_of(state.arena, b) != Op.INT or is_infinite(int_value(state.arena, b)):
+        return False
+    cdef int64_t end = int_value(state.arena, b) + (op == Op.GT) - (op == Op.LT)
+    narrow(state, a, between(INT64_MIN, end) if op <= Op.LE else between(end, INT64_MAX))
+    return True
+
+
 cdef void learn_comparison(Analyzer* state, int op, NodeId a, NodeId b) noexcept nogil:
+    if op >= Op.LT and not state.relations and learn_end(state, op, a, b):
+        return
     cdef Sum difference = sum_of(state, a, False)
     cdef Range known
     difference = combine(state, difference, 1, sum_of(state, b, False), -1)
@@ -182,12 +217,12 @@ cdef void learn_definition(Analyzer* state, NodeId variable, NodeId value) noexc
 
 
 cdef void digest(Analyzer* state) noexcept nogil:
-    """Turn waiting assumed into facts, each in the light of those before it."""
+    """Turn waiting assumptions into facts, each in the light of those before it."""
     cdef int top = state.top
     cdef size_t position, end = state.assumed.size()
     cdef Assumption assumption
     cdef int clauses
-    # Simplifying a assumption may add_assumption and digest others above these.
+    # Simplifying an assumption may add and digest others above these.
     position, state.digested = state.digested, end
     while position < end:
         state.assumed[position].facts_before, state.assumed[position].epoch_before = state.facts.size(), state.epoch
@@ -222,12 +257,12 @@ cdef bint is_spoken_of(Analyzer* state, NodeId variable) noexcept nogil:
 cdef void drop_facts(Analyzer* state, size_t kept) noexcept nogil:
     while state.facts.size() > kept:
         state.memos[state.facts.back().subject].fact = state.facts.back().previous
-        state.relations -= state.facts.back().slack != 0
+        count_fact(state, &state.facts.back(), -1)
         state.facts.pop_back()
 
 
 cdef void forget(Analyzer* state, size_t position) noexcept nogil:
-    """Drop the assumed from `position` on, and their facts. What was memoised before them holds again."""
+    """Drop the assumptions from `position` on, and their facts. What was memoised before them holds again."""
     if position < state.digested:
         drop_facts(state, state.assumed[position].facts_before)
         state.epoch, state.digested = state.assumed[position].epoch_before, position

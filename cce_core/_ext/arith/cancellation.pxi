@@ -8,15 +8,19 @@ cdef enum:
 
 cdef struct Search:
     Sum best
-    int64_t size
+    int64_t size  # of the best; 0 until there is something to compare it with
     int most_terms
 
 
 cdef bint offer(Analyzer* state, Search* search, Sum candidate) noexcept nogil:
+    if not candidate.valid:
+        return False
     cdef int64_t size = size_of(state, candidate)
+    if not search.size:
+        search.size = size_of(state, search.best)
     if size >= search.size or candidate.count > search.most_terms:
         return False
-    search.best, search.size = candidate, size
+    search.best, search.size, state.reshaped = candidate, size, True
     state.unsettled |= search.most_terms < MAX_EXCHANGED_TERMS
     return True
 
@@ -32,23 +36,53 @@ cdef int quotient_op(Analyzer* state, Sum total, Node remainder) noexcept nogil:
     return partner_of(remainder.op)
 
 
+cdef inline NodeId quotient_among(Analyzer* state, Sum total, Node remainder) noexcept nogil:
+    """The atom that is the remainder's own quotient, which need not be worked out again."""
+    cdef Node* atom
+    cdef int index
+    for index in range(total.count):
+        atom = at(state.arena, term_at(state, total, index).atom)
+        if atom.op == partner_of(remainder.op) and atom.left == remainder.left and atom.right == remainder.right:
+            return term_at(state, total, index).atom
+    return 0
+
+
 cdef Sum without_remainder(Analyzer* state, Sum total, Term term, NodeId factor) noexcept nogil:
     """x % d is x - (x/d)*d."""
     cdef Node node = at(state.arena, factor)[0]
     cdef Sum dividend = sum_of(state, node.left, False), divisor = sum_of(state, node.right, False)
-    cdef Sum whole = multiply(state, divide(state, quotient_op(state, total, node), dividend, divisor), divisor)
+    cdef NodeId known = quotient_among(state, total, node)
+    cdef Sum whole
+    if known:
+        whole = one_term(state, total.dtype, known, 1)
+    else:
+        whole = divide(state, quotient_op(state, total, node), dividend, divisor)
+    whole = multiply(state, whole, divisor)
     cdef Sum value = combine(state, dividend, 1, whole, -1)
     cdef Sum zero = combine(state, value, 1, one_term(state, total.dtype, factor, 1), -1)
     cdef NodeId cofactor = without_factors(state.arena, term.atom, factor)
-    zero.valid &= cofactor >= 0
+    valid_if(&zero, cofactor >= 0)
     if cofactor > 0:
         zero = multiply(state, zero, one_term(state, total.dtype, cofactor, 1))
     return combine(state, total, 1, zero, term.coefficient)
 
 
+cdef inline bint has_multiple(Analyzer* state, Sum total, NodeId factor, int64_t divisor) noexcept nogil:
+    """Whether a term may be a multiple of factor*divisor. A divisor of 0 stands for one that is not constant."""
+    cdef Term term
+    cdef int index
+    for index in range(total.count):
+        term = term_at(state, total, index)
+        if has_factor(state.arena, term.atom, factor) and (not divisor or divides(divisor, term.coefficient)):
+            return True
+    return False
+
+
 cdef Sum without_quotient(Analyzer* state, Sum total, NodeId factor) noexcept nogil:
     """(x/d)*d is x - x % d. Invalid if the sum has no such multiple."""
     cdef Node node = at(state.arena, factor)[0]
+    if not has_multiple(state, total, factor, constant_divisor(state, node)):
+        return no_sum(total.dtype)
     cdef Sum rest, divisor = sum_of(state, node.right, False)
     cdef Sum times, whole = multiply(state, one_term(state, total.dtype, factor, 1), divisor)
     if not whole.valid or not whole.count:
@@ -61,18 +95,36 @@ cdef Sum without_quotient(Analyzer* state, Sum total, NodeId factor) noexcept no
     return combine(state, rest, 1, multiply(state, whole, times), 1)
 
 
+cdef bint holds_product(Arena* arena, NodeId tree) noexcept nogil:
+    """Whether a tree may have a product among its terms."""
+    cdef Node* node = at(arena, tree)
+    if node.info > SMALL_TREE or not is_linear_node(arena, tree):
+        return node.info > SMALL_TREE or node.op == Op.MUL
+    return holds_product(arena, node.left) or (node.op != Op.NEG and holds_product(arena, node.right))
+
+
+cdef bint may_give_product(Arena* arena, Node remainder, const Node* product) noexcept nogil:
+    """Whether x - (x/d)*d may have a term like `product`."""
+    if at(arena, remainder.right).uses & product.uses:
+        return True
+    return holds_product(arena, remainder.left)
+
+
 cdef bint may_cancel(Analyzer* state, Sum total, int index, Node division) noexcept nogil:
     """Whether another term has something in common with a dividend. Trees that share a subtree share `uses` bits."""
+    cdef bint stands_alone = op_of(state.arena, term_at(state, total, index).atom) != Op.MUL
     cdef Node* atom
     cdef int other
     for other in range(total.count):
         atom = at(state.arena, term_at(state, total, other).atom)
-        if other != index and atom.uses & at(state.arena, division.left).uses:
-            if is_remainder(division.op) or not is_remainder(atom.op):
+        if other == index or not atom.uses & at(state.arena, division.left).uses:
+            continue
+        if is_remainder(division.op):
+            if atom.op != Op.MUL or not stands_alone or may_give_product(state.arena, division, atom):
                 return True
-            # A remainder with the very same dividend does the cancelling when its own turn comes.
-            if atom.right == division.right and atom.left != division.left:
-                return True
+        # A remainder with the very same dividend does the cancelling when its own turn comes.
+        elif not is_remainder(atom.op) or (atom.right == division.right and atom.left != division.left):
+            return True
     return False
 
 
@@ -84,6 +136,8 @@ cdef bint trade_divisions(Analyzer* state, Search* search, Sum total, bint remai
     cdef Term term
     for index in range(total.count):
         term = term_at(state, total, index)
+        if op_of(state.arena, term.atom) == Op.VAR:
+            continue
         factors = factors_of(state.arena, term.atom)
         for link in range(factors.count):
             factor = factors.atoms[link]
@@ -128,7 +182,7 @@ cdef bint trade_choice(Analyzer* state, Search* search, Sum total, int index) no
     for position in range(total.count):
         other = term_at(state, total, position)
         if coefficient_of(state, a, other.atom) or coefficient_of(state, b, other.atom):
-            add_term(state, &part, other.atom, other.coefficient)
+            push_term(state, &part, other)
     if not part.count and not (total.constant and (a.constant or b.constant)):
         if (a.count or b.count) and term.coefficient != -1:
             return False
@@ -145,7 +199,7 @@ cdef bint trade_by_rule(Analyzer* state, Search* search, Sum total, int index) n
     """Try the rules on a product, and on each pair of terms with one coefficient."""
     cdef Term other, term = term_at(state, total, index)
     cdef Node node = at(state.arena, term.atom)[0]
-    cdef NodeId result = apply_rules(state, node) if node.op == Op.MUL else 0
+    cdef NodeId result = apply_rules(state, &node) if node.op == Op.MUL else 0
     cdef Sum rest
     cdef int position
     if result:
@@ -159,7 +213,7 @@ cdef bint trade_by_rule(Analyzer* state, Search* search, Sum total, int index) n
             node.op, node.left, node.right = (
                 Op.ADD if other.coefficient == term.coefficient else Op.SUB, term.atom, other.atom
             )
-            result = apply_rules(state, node)
+            result = apply_rules(state, &node)
             if result:
                 rest = without_term(state, total, max(index, position))
                 rest = without_term(state, rest, min(index, position))
@@ -182,14 +236,31 @@ cdef bint improve(Analyzer* state, Search* search) noexcept nogil:
     return False
 
 
-cdef Sum tidy(Analyzer* state, Sum total, bint keep_digits) noexcept nogil:
+cdef inline bint is_lone(Analyzer* state, Sum total) noexcept nogil:
+    """Whether the terms before the last are variables that it does not use."""
+    cdef const Term* terms = terms_of(state, total)
+    cdef uint32_t uses = 0
+    cdef int index
+    if total.count > 1 and op_of(state.arena, terms[total.count - 2].atom) != Op.VAR:
+        return False
+    for index in range(total.count - 1):
+        uses |= at(state.arena, terms[index].atom).uses
+    return not uses & at(state.arena, terms[total.count - 1].atom).uses
+
+
+cdef Sum traded_down(Analyzer* state, Sum total, bint keep_digits) noexcept nogil:
     """With `keep_digits` a trade must also remove a term: a dividend needs the narrow ranges of its remainders."""
     if not total.valid or not 0 < total.count <= MAX_EXCHANGED_TERMS:
         return total
-    if total.count == 1 and not total.constant and term_at(state, total, 0).coefficient == 1:
-        if op_of(state.arena, term_at(state, total, 0).atom) != Op.MUL:
-            return total
-    cdef Search search = Search(total, size_of(state, total), total.count - 1 if keep_digits else MAX_EXCHANGED_TERMS)
+    cdef Search search = Search(total, 0, total.count - 1 if keep_digits else MAX_EXCHANGED_TERMS)
     while improve(state, &search):
         search.most_terms = search.best.count - 1 if keep_digits else MAX_EXCHANGED_TERMS
     return search.best
+
+
+cdef inline Sum tidy(Analyzer* state, Sum total, bint keep_digits) noexcept nogil:
+    """Variables come first, and have nothing to trade. Nor has a bare atom other than a product, or a lone division."""
+    cdef int op = op_of(state.arena, last_atom(state, total)) if total.count else Op.VAR
+    if op == Op.VAR or (op != Op.MUL and is_atom(state, total)) or (is_division(op) and is_lone(state, total)):
+        return total
+    return traded_down(state, total, keep_digits)

@@ -12,7 +12,7 @@ cdef Sum shared_part(Analyzer* state, Sum a, Sum b) noexcept nogil:
         for index in range(a.count):
             term = term_at(state, a, index)
             if coefficient_of(state, b, term.atom) == term.coefficient:
-                add_term(state, &shared, term.atom, term.coefficient)
+                push_term(state, &shared, term)
     if a.count > shared.count and b.count > shared.count and a.constant and b.constant:
         shared.constant = min(a.constant, b.constant)
     return shared
@@ -37,16 +37,19 @@ cdef Sum extreme(Analyzer* state, int op, Sum a, Sum b) noexcept nogil:
         return b if (side > 0) == (op == Op.MIN) else a
     cdef Sum shared = shared_part(state, a, b)
     if shared.count or shared.constant:
+        state.reshaped = True
         a, b = combine(state, a, 1, shared, -1), combine(state, b, 1, shared, -1)
     if not a.valid or not b.valid:
         return no_sum(a.dtype)
-    cdef int64_t content = gcd(content_of(state, a), content_of(state, b))
-    if not terms_with_sign(state, a, 1).count and not terms_with_sign(state, b, 1).count:
+    cdef int64_t content = shared_content(state, a, content_of(state, b))
+    cdef Sum small_a, small_b
+    if not has_positive_term(state, a) and not has_positive_term(state, b):
         content = -content
-    cdef Sum small_a = divide_exactly(state, a, content), small_b = divide_exactly(state, b, content)
-    if content != 1 and size_of(state, small_a) + size_of(state, small_b) + 2 <= size_of(state, a) + size_of(state, b):
-        op, state.unsettled = op if content > 0 else partner_of(op), True
-        return combine(state, in_order(state, op, small_a, small_b), content, shared, 1)
+    if content != 1:
+        small_a, small_b = divide_exactly(state, a, content), divide_exactly(state, b, content)
+        if size_of(state, small_a) + size_of(state, small_b) + 2 <= size_of(state, a) + size_of(state, b):
+            op, state.unsettled = op if content > 0 else partner_of(op), True
+            return combine(state, shared, 1, in_order(state, op, small_a, small_b), content)
     return combine(state, in_order(state, op, a, b), 1, shared, 1)
 
 
@@ -57,17 +60,19 @@ cdef Sum as_never_negative(Analyzer* state, int op, Sum difference) noexcept nog
     return shifted(difference, -1) if op == Op.LT or op == Op.GT else difference
 
 
-cdef Sum terms_with_sign(Analyzer* state, Sum total, int sign) noexcept nogil:
-    """Their magnitudes."""
-    cdef Sum side = open_sum(state, total.dtype, 0)
-    cdef Term term
-    cdef int index
-    side.valid = total.valid
-    for index in range(total.count):
-        term = term_at(state, total, index)
-        if (term.coefficient > 0) == (sign > 0):
-            add_term(state, &side, term.atom, magnitude(term.coefficient))
-    return side
+cdef void split_signs(Analyzer* state, Sum total, Sum* added, Sum* subtracted) noexcept nogil:
+    """The terms of each sign, by their magnitudes. The constant is left out."""
+    cdef Term* positive = room_for(state, 2 * total.count)
+    cdef Term* negative = positive + total.count
+    cdef const Term* terms = terms_of(state, total)
+    cdef size_t index, positives = 0
+    for index in range(<size_t>total.count):
+        positive[positives] = terms[index]
+        negative[index - positives] = Term(terms[index].atom, terms[index].rank, -terms[index].coefficient)
+        positives += terms[index].coefficient > 0
+    added[0] = sum_like(total, state.top, positives, 0)
+    subtracted[0] = sum_like(total, state.top + total.count, total.count - positives, 0)
+    state.top += 2 * total.count
 
 
 cdef NodeId relation(Analyzer* state, int op, Sum left, Sum right) noexcept nogil:
@@ -87,7 +92,8 @@ cdef NodeId inequality(Analyzer* state, Sum slack) noexcept nogil:
     cdef int side = side_of(state, slack, 0, -1)
     if side:
         return truth(state, side > 0)
-    cdef Sum left = terms_with_sign(state, slack, -1), right = terms_with_sign(state, slack, 1)
+    cdef Sum left, right
+    split_signs(state, slack, &right, &left)
     if not left.count or (right.count and (slack.constant == 0 or slack.constant < -1)):
         return relation(state, Op.LE, shifted(left, -slack.constant), right)
     return relation(state, Op.LT, left, shifted(shifted(right, slack.constant), 1))
@@ -99,14 +105,16 @@ cdef NodeId equality(Analyzer* state, int op, Sum difference) noexcept nogil:
         return truth(state, (known.remainder == 0) == (op == Op.EQ))
     if side_of(state, difference, 1, -1):
         return truth(state, op == Op.NE)
-    if never_negative(state, difference) and never_negative(state, scaled(state, difference, -1)):
-        return truth(state, op == Op.EQ)
+    if is_open_to_search(state, difference) and never_negative(state, difference):
+        if never_negative(state, scaled(state, difference, -1)):
+            return truth(state, op == Op.EQ)
     cdef int64_t content = max(content_of(state, difference), 1)
     if difference.count and term_at(state, difference, 0).coefficient < 0:
         content = -content
     difference = divide_exactly(state, difference, content)
-    cdef Sum right = shifted(terms_with_sign(state, difference, -1), -difference.constant)
-    return relation(state, op, terms_with_sign(state, difference, 1), right)
+    cdef Sum left, right
+    split_signs(state, difference, &left, &right)
+    return relation(state, op, left, shifted(right, -difference.constant))
 
 
 cdef NodeId compare(Analyzer* state, int op, Sum difference) noexcept nogil:

@@ -3,7 +3,7 @@
 ctypedef NodeId (*Replacements)(Analyzer* state, NodeId node) noexcept nogil
 
 
-cdef inline int compare_trees(Arena* arena, NodeId a, NodeId b) noexcept nogil:
+cdef int compare_trees(Arena* arena, NodeId a, NodeId b) noexcept nogil:
     """A total order, small trees first. It goes by structure and not by id, so it survives printing and parsing."""
     cdef Node* left = at(arena, a)
     cdef Node* right = at(arena, b)
@@ -12,6 +12,16 @@ cdef inline int compare_trees(Arena* arena, NodeId a, NodeId b) noexcept nogil:
     if left.op != Op.VAR or right.op != Op.VAR or left.name == right.name:
         return compare_structure(arena, a, b)
     return compare_names(arena, left, right)
+
+
+cdef inline uint32_t rank_of(Arena* arena, NodeId atom) noexcept nogil:
+    """What compare_trees looks at first, as one number: the size, then three letters of a name or else the kind."""
+    cdef Node* node = at(arena, atom)
+    if node.op != Op.VAR:
+        return <uint32_t>node.info << 24 | node.op if node.info < 255 else 255U << 24
+    cdef const unsigned char* first = <const unsigned char*>text_of(arena, node.name)
+    cdef const unsigned char* second = first + (first[0] != 0)
+    return 1 << 24 | first[0] << 16 | second[0] << 8 | second[second[0] != 0]
 
 
 cdef inline int compare_names(Arena* arena, Node* left, Node* right) noexcept nogil:
@@ -42,7 +52,7 @@ cdef void list_nodes(Analyzer* state, NodeId root, int above_size, uint32_t uses
         stack.pop_back()
         if node < 0:
             found.push_back(-node)
-        elif node and memo_of(state, node).walk != walk and (not uses or at(arena, node).uses & uses):
+        elif node and marks_of(state, node).walk != walk and (not uses or at(arena, node).uses & uses):
             if is_statement(op_of(arena, node)) or tree_size(arena, node) > above_size:
                 state.memos[node].walk, state.memos[node].image = walk, 0
                 stack.push_back(-node)
@@ -78,7 +88,7 @@ cdef NodeId map_items(Analyzer* state, NodeId sequence, Replacements mapping) no
 
 
 cdef NodeId image_of(Analyzer* state, NodeId node) noexcept nogil:
-    return state.memos[node].image if memo_of(state, node).walk == state.clock else node
+    return state.memos[node].image if marks_of(state, node).walk == state.clock else node
 
 
 cdef uint32_t variable_bits(Arena* arena, const NodeId* keys, int count) noexcept nogil:
@@ -103,7 +113,7 @@ cdef NodeId replace_symbols(
     nodes.reserve(32)
     list_nodes(state, tree, -1, variable_bits(state.arena, keys, count), &nodes)
     for index in range(count):
-        memo_of(state, keys[index]).image = values[index]
+        marks_of(state, keys[index]).image = values[index]
     for position in range(nodes.size()):
         if not state.memos[nodes[position]].image:
             image = map_children(state, nodes[position], image_of)
@@ -124,7 +134,7 @@ cdef bint mentions_any(Analyzer* state, NodeId tree, const NodeId* variables, in
 
 
 cdef inline bint was_listed(Analyzer* state, NodeId node) noexcept nogil:
-    return memo_of(state, node).walk == state.clock
+    return marks_of(state, node).walk == state.clock
 
 
 cdef int compare_structure(Arena* arena, NodeId a, NodeId b) noexcept nogil:

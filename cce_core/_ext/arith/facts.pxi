@@ -15,21 +15,37 @@ cdef enum:
     MAX_KEPT_CLOCK = 1 << 30
 
 
-cdef void open_facts(Facts* facts, Arena* arena) noexcept nogil:
-    # Each thread keeps the storage of its last state. A new epoch voids all that was in it.
-    cdef Analyzer* state = take_spare[Analyzer]()
-    state.canonical, state.simplified = canonical, simplified
+cdef inline void attach(Facts* facts, Analyzer* state, Arena* arena) noexcept nogil:
+    """A new epoch voids all that a state held."""
+    state.add_canonical, state.written_product, state.simplified = add_canonical, written_product, simplified
     state.arena, state.epoch = arena, tick(state)
     state.depth = state.assumptions = state.rule_nesting = 0  # its last user may have run out of memory halfway
     state.pending.clear()
     facts.arena, facts.state = arena, state
 
 
+cdef inline void detach(Analyzer* state) noexcept nogil:
+    cdef size_t index
+    for index in range(state.facts.size()):
+        state.memos[state.facts[index].subject].fact = 0
+    state.facts.clear()
+    state.assumed.clear()
+    state.digested = state.relations = state.tree_facts = state.pinning_facts = 0
+
+
+cdef inline bint is_worth_keeping(Analyzer* state) noexcept nogil:
+    return state.memo_count <= MAX_KEPT_MEMOS and state.clock <= MAX_KEPT_CLOCK
+
+
+cdef void open_facts(Facts* facts, Arena* arena) noexcept nogil:
+    # Each thread keeps the storage of its last state.
+    attach(facts, take_spare[Analyzer](), arena)
+
+
 cdef void close_facts(Facts* facts) noexcept nogil:
     cdef Analyzer* state = <Analyzer*>facts.state
-    forget(state, 0)
-    drop_facts(state, 0)
-    give_back[Analyzer](state, state.memos.size() <= MAX_KEPT_MEMOS and state.clock <= MAX_KEPT_CLOCK)
+    detach(state)
+    give_back[Analyzer](state, is_worth_keeping(state))
     facts.state = NULL
 
 
@@ -74,7 +90,7 @@ cdef Range best_range(Facts* facts, NodeId expression, bint searching) noexcept 
         expression = simplify_fully(state, expression)
     cdef Sum total = sum_of(state, expression, True)
     cdef Range known = tight_range(state, total) if searching else range_of_sum(state, total)
-    if total.valid and (not total.count or op_of(facts.arena, term_at(state, total, total.count - 1).atom) == Op.VAR):
+    if total.valid and (not total.count or op_of(facts.arena, last_atom(state, total)) == Op.VAR):
         if searching or total.count < 2 or not latest_fact(state, expression):
             return known
     # Multiplying out can lose what the factors show, and a congruence may be known of a whole sum.
@@ -109,4 +125,4 @@ cdef NodeId substitute(Facts* facts, NodeId tree, const NodeId* keys, const Node
 
 
 cdef bint detect_linear(Facts* facts, NodeId tree, const NodeId* variables, int count, NodeId* out) except -1 nogil:
-    return linear_form(begin(<Analyzer*>facts.state), tree, variables, count, True, out)
+    return linear_form(begin(<Analyzer*>facts.state), tree, variables, count, True, 0, out)

@@ -10,7 +10,7 @@ cdef struct Range:
 
 
 cdef inline bint is_infinite(int64_t bound) noexcept nogil:
-    return bound == INT64_MIN or bound == INT64_MAX
+    return <uint64_t>bound - <uint64_t>INT64_MAX <= 1
 
 
 cdef inline Range between(int64_t low, int64_t high) noexcept nogil:
@@ -31,18 +31,25 @@ cdef inline Range type_range(int dtype) noexcept nogil:
 
 cdef inline Range with_congruence(Range bounds, int64_t modulus, int64_t remainder) noexcept nogil:
     """The values of an interval that leave `remainder`. If there are none, the code is dead and any answer does."""
+    if modulus > 1 and bounds.low != bounds.high:
+        tighten(&bounds, modulus, remainder)
+    return bounds
+
+
+cdef void tighten(Range* bounds, int64_t modulus, int64_t remainder) noexcept nogil:
     cdef int64_t low = bounds.low, high = bounds.high
-    if modulus <= 1 or low == high:
-        return bounds
-    remainder = floor_modulo(remainder, modulus)
-    if low != INT64_MIN and add_overflows(low, floor_modulo(remainder - floor_modulo(low, modulus), modulus), &low):
-        return bounds
-    if high != INT64_MAX:
-        if subtract_overflows(high, floor_modulo(floor_modulo(high, modulus) - remainder, modulus), &high):
-            return bounds
-    if low > high or low == INT64_MAX or high == INT64_MIN:
-        return bounds
-    return exactly(low) if low == high else Range(low, high, modulus, remainder)
+    remainder = residue(remainder, modulus)
+    if low != INT64_MIN and add_overflows(low, steps_up(residue(low, modulus), remainder, modulus), &low):
+        return
+    if high != INT64_MAX and subtract_overflows(high, steps_up(remainder, residue(high, modulus), modulus), &high):
+        return
+    if low <= high and low != INT64_MAX and high != INT64_MIN:
+        bounds[0] = exactly(low) if low == high else Range(low, high, modulus, remainder)
+
+
+cdef inline int64_t steps_up(int64_t start, int64_t end, int64_t modulus) noexcept nogil:
+    """From one residue to another."""
+    return end - start + (modulus if end < start else 0)
 
 
 cdef inline int64_t add_bounds(int64_t a, int64_t b, int64_t unbounded) noexcept nogil:
@@ -63,7 +70,27 @@ cdef inline int64_t multiply_bounds(int64_t a, int64_t b) noexcept nogil:
     return product
 
 
-cdef inline Range add_scaled(Range a, Range b, int64_t scale) noexcept nogil:
+cdef inline Range scaled_range(const Range* a, int64_t scale) noexcept nogil:
+    """`add_scaled` from 0. Scaling keeps the ends on the congruence, so they need no tightening."""
+    cdef Range result = a[0]
+    if scale > 0 and not (
+        (a.low != INT64_MIN and (multiply_overflows(a.low, scale, &result.low) or is_infinite(result.low)))
+        or (a.high != INT64_MAX and (multiply_overflows(a.high, scale, &result.high) or is_infinite(result.high)))
+        or multiply_overflows(a.modulus, scale, &result.modulus)
+        or multiply_overflows(a.remainder, scale, &result.remainder)
+    ):
+        return result
+    return add_scaled(exactly(0), a[0], scale)
+
+
+cdef inline Range added_ranges(const Range* a, const Range* b) noexcept nogil:
+    """`add_scaled` by 1."""
+    if a.modulus != 1 and b.modulus != 1:
+        return add_scaled(a[0], b[0], 1)
+    return between(add_bounds(a.low, b.low, INT64_MIN), add_bounds(a.high, b.high, INT64_MAX))
+
+
+cdef Range add_scaled(Range a, Range b, int64_t scale) noexcept nogil:
     """The range of a + b*scale."""
     cdef int64_t first = multiply_bounds(b.low, scale), second = multiply_bounds(b.high, scale)
     cdef Range part = between(min(first, second), max(first, second))
@@ -126,21 +153,17 @@ cdef Range product(Range a, Range b) noexcept nogil:
 cdef inline int64_t divide_bound(int op, int64_t a, int64_t positive) noexcept nogil:
     if is_infinite(a):
         return a
-    return a // positive if truncates(op) else floor_divide(a, positive)
+    return cut_quotient(a, positive) if truncates(op) else floor_by(a, positive)
 
 
 cdef Range quotient_by_positive(int op, Range a, int64_t least, int64_t most) noexcept nogil:
-    cdef Range bounds = spanning(
-        divide_bound(op, a.low, least), divide_bound(op, a.high, least),
-        divide_bound(op, a.low, most), divide_bound(op, a.high, most),
-    )
-    if most == INT64_MAX and truncates(op):
-        return between(min(bounds.low, 0), max(bounds.high, 0))
+    cdef int64_t low = divide_bound(op, a.low, most if a.low >= 0 else least)
+    cdef int64_t high = divide_bound(op, a.high, least if a.high >= 0 else most)
     if most == INT64_MAX:
-        return between(min(bounds.low, 0), max(bounds.high, -1))
-    if least == most and a.modulus % least == 0 and (not truncates(op) or a.low >= 0 or a.remainder % least == 0):
-        return with_congruence(bounds, a.modulus // least, floor_divide(a.remainder, least))
-    return bounds
+        return between(min(low, 0), max(high, 0 if truncates(op) else -1))
+    if least == most and divides(least, a.modulus) and (not truncates(op) or a.low >= 0 or divides(least, a.remainder)):
+        return with_congruence(between(low, high), quick_quotient(a.modulus, least), floor_by(a.remainder, least))
+    return between(low, high)
 
 
 cdef Range quotient(int op, Range a, Range b) noexcept nogil:

@@ -10,8 +10,11 @@ cdef struct Question:
     int count  # also the position of the base
     uint32_t uses  # of all the variables
     bint simplifying
+    uint64_t unwritten  # an int32 part from 0 to below this is given as its complement, and gets no node
+    int by_bit[VARIABLE_BITS + 1]  # for each bit of `uses`, the first position of a variable that has it
 
 cdef struct Gathered:
+    uint64_t symbolic  # a bit for each position that has a term
     Sum whole  # counts the terms, and is invalid once the walk has failed
     int64_t constants[MAX_GATHERED + 1]  # by position
     Term terms[MAX_GATHERED]
@@ -19,7 +22,8 @@ cdef struct Gathered:
 
 
 cdef inline int position_of(Question* question, NodeId atom) noexcept nogil:
-    cdef int index = 0
+    cdef uint32_t bits = at(question.state.arena, atom).uses & question.uses & USES_VARIABLES
+    cdef int index = question.by_bit[trailing_zeros(bits)] if bits else question.count
     while index < question.count and question.variables[index] != atom:
         index += 1
     return index
@@ -34,6 +38,8 @@ cdef inline bint is_free(Question* question, NodeId tree) noexcept nogil:
 cdef bint is_final(Question* question, NodeId atom) noexcept nogil:
     """Whether a product needs no simplifying. Unless all of it is asked for, only a constant factor does."""
     cdef Analyzer* state = question.state
+    if not question.simplifying and op_of(state.arena, atom) != Op.MUL:
+        return at(state.arena, atom).uses & USES_VARIABLES != 0
     cdef Factors factors = factors_of(state.arena, atom)
     cdef int64_t value = 0
     cdef int link
@@ -64,10 +70,23 @@ cdef inline void keep(Gathered* found, int position, NodeId atom, int64_t coeffi
     if not atom:
         found.constants[position] = checked_sum(&found.whole, found.constants[position], coefficient)
     elif atom < 0 or found.whole.count == MAX_GATHERED:
-        found.whole.valid = False
+        valid_if(&found.whole, False)
     else:
-        found.terms[found.whole.count], found.positions[found.whole.count] = Term(atom, coefficient), position
+        found.terms[found.whole.count], found.positions[found.whole.count] = Term(atom, 0, coefficient), position
         found.whole.count += 1
+        found.symbolic |= 1ULL << position
+
+
+cdef inline void gather_operand(
+    Question* question, Gathered* found, NodeId tree, NodeId factor, int64_t scale
+) noexcept nogil:
+    """`gather`, with no call for a variable."""
+    cdef int position
+    if op_of(question.state.arena, tree) != Op.VAR or factor:
+        gather(question, found, tree, factor, scale)
+        return
+    position = position_of(question, tree)
+    keep(found, position, 0 if position < question.count else tree, scale)
 
 
 cdef void gather(Question* question, Gathered* found, NodeId tree, NodeId factor, int64_t scale) noexcept nogil:
@@ -80,7 +99,7 @@ cdef void gather(Question* question, Gathered* found, NodeId tree, NodeId factor
         if node.op == Op.MUL:
             scale = checked_product(&found.whole, scale, int_value(state.arena, node.right))
         else:
-            gather(question, found, node.right, factor, scale if node.op == Op.ADD else -scale)
+            gather_operand(question, found, node.right, factor, scale if node.op == Op.ADD else -scale)
         node = at(state.arena, tree)
     if node.op == Op.VAR:
         position = position_of(question, tree)
@@ -93,7 +112,7 @@ cdef void gather(Question* question, Gathered* found, NodeId tree, NodeId factor
     elif node.op != Op.NEG and is_free(question, tree):
         keep(found, position, multiply_atoms(state.arena, tree, factor) if factor else tree, scale)
     else:
-        found.whole.valid = False
+        valid_if(&found.whole, False)
 
 
 cdef void gather_product(
@@ -105,14 +124,14 @@ cdef void gather_product(
     cdef int index
     if not is_free(question, b):
         a, b = b, a
-        found.whole.valid &= is_free(question, b)
+        valid_if(&found.whole, is_free(question, b))
     cdef Sum multiplier = sum_of(state, b, False)
-    found.whole.valid &= multiplier.valid
+    valid_if(&found.whole, multiplier.valid)
     for index in range(multiplier.count + (multiplier.constant != 0)):
         term = term_or_constant(state, multiplier, index)
         term.atom = multiply_atoms(state.arena, term.atom, factor) if factor else term.atom
         state.work -= SMALL_TREE
-        found.whole.valid &= term.atom >= 0 and state.work > 0
+        valid_if(&found.whole, term.atom >= 0 and state.work > 0)
         if not found.whole.valid:
             return
         gather(question, found, a, term.atom, checked_product(&found.whole, scale, term.coefficient))
@@ -122,22 +141,23 @@ cdef bint read_directly(Question* question, NodeId tree, NodeId* out) noexcept n
     """For a small signed tree. False if a variable is inside an atom or a product of two, or the answer is long."""
     cdef Analyzer* state = question.state
     cdef int index, position, dtype = dtype_of(state.arena, tree)
-    cdef uint64_t symbolic = 0
+    cdef Arena* arena = state.arena
+    cdef int64_t constant
     cdef Gathered found
     cdef Sum part
-    found.whole = open_sum(state, dtype, 0)
-    for position in range(question.count + 1):
+    found.whole, found.symbolic = open_sum(state, dtype, 0), 0
+    memset(found.constants, 0, 8 * sizeof(int64_t))  # a fixed size is cleared with no call and no loop
+    for position in range(8, question.count + 1):
         found.constants[position] = 0
     gather(question, &found, tree, 0, 1)
     if not found.whole.valid:
         return False
-    for index in range(found.whole.count):
-        symbolic |= 1ULL << found.positions[index]
     for position in range(question.count + 1):
-        if not symbolic >> position & 1 and fits(dtype, found.constants[position]):
-            out[position] = make_int(state.arena, dtype, found.constants[position])
+        constant = found.constants[position]
+        if not found.symbolic >> position & 1 and is_value_of(dtype, constant):
+            out[position] = ~constant if <uint64_t>constant < question.unwritten else make_int(arena, dtype, constant)
             continue
-        part = open_sum(state, dtype, found.constants[position])
+        part = open_sum(state, dtype, constant)
         for index in range(found.whole.count):
             if found.positions[index] == position:
                 add_term(state, &part, found.terms[index].atom, found.terms[index].coefficient)
@@ -148,28 +168,32 @@ cdef bint read_directly(Question* question, NodeId tree, NodeId* out) noexcept n
 
 
 cdef bint sample(Question* question, NodeId tree, int64_t* values) noexcept nogil:
-    """Evaluate a small tree with the variables at 0, -p and 2p, for an arbitrary p. False if that cannot be done."""
+    """Evaluate a small tree with the variables at 0, -p and 2p, for an arbitrary p. False unless that fits 32 bits."""
     cdef Node* node = at(question.state.arena, tree)
     cdef int64_t others[SAMPLES]
+    cdef uint64_t bits = 0
     cdef int index
     if node.op == Op.INT:
         values[0] = values[1] = values[2] = int_value(question.state.arena, tree)
-        return True
+        return values[0] == <int32_t>values[0]
     if node.op == Op.VAR:
         index = position_of(question, tree)
         if index < question.count:
             values[0], values[1], values[2] = 0, -(61 + 6 * index), 2 * (61 + 6 * index)
         else:
             values[0] = values[1] = values[2] = 10 + tree
-        return fits(node.dtype, values[2])
+        return is_value_of(node.dtype, values[2])
     if not (
         Op.ADD <= node.op <= Op.MAX and sample(question, node.left, values) and sample(question, node.right, others)
     ):
         return False
     for index in range(SAMPLES):
-        if not fold(node.op, node.dtype, values[index], others[index], &values[index]):
+        if node.op == Op.ADD or node.op == Op.MUL:
+            values[index] = values[index] + others[index] if node.op == Op.ADD else values[index] * others[index]
+        elif not fold(node.op, node.dtype, values[index], others[index], &values[index]):
             return False
-    return True
+        bits |= values[index] + (1LL << 31)
+    return not bits >> 32 and byte_width(node.dtype) >= 4
 
 
 cdef bint is_bent(Question* question, NodeId tree) noexcept nogil:
@@ -208,7 +232,7 @@ cdef bint read_off(Question* question, Sum total, NodeId* out) noexcept nogil:
             term.atom = without_factors(state.arena, term.atom, question.variables[owner])
         if owner < 0 or term.atom < 0:
             return False
-        room_for(state, 1)[0] = Term(term.atom, owner)
+        room_for(state, 1)[0] = Term(term.atom, 0, owner)
         state.top += 1
     for position in range(question.count + 1):
         part = open_sum(state, total.dtype, total.constant if position == question.count else 0)
@@ -223,15 +247,18 @@ cdef bint read_off(Question* question, Sum total, NodeId* out) noexcept nogil:
 
 
 cdef bint linear_form(
-    Analyzer* state, NodeId tree, const NodeId* variables, int count, bint simplifying, NodeId* out
+    Analyzer* state, NodeId tree, const NodeId* variables, int count, bint simplifying, int unwritten, NodeId* out
 ) noexcept nogil:
     """Tries the tree as written, and simplifies it only if a variable is hidden in some atom."""
-    cdef Question question = Question(state, variables, count, 0, simplifying)
+    cdef Question question
     cdef int index, dtype = dtype_of(state.arena, tree)
     if not is_integer(dtype) or at(state.arena, tree).lanes != 1:
         return False
-    for index in range(count):
+    question.state, question.variables, question.count, question.simplifying = state, variables, count, simplifying
+    question.uses, question.unwritten = 0, unwritten if dtype == DType.INT32 else 0
+    for index in range(count - 1, -1, -1):
         question.uses |= at(state.arena, variables[index]).uses
+        question.by_bit[trailing_zeros(at(state.arena, variables[index]).uses | 1 << VARIABLE_BITS)] = index
     if is_signed(dtype) and tree_size(state.arena, tree) <= SMALL_TREE and count <= MAX_GATHERED:
         if read_directly(&question, tree, out):
             return True

@@ -39,7 +39,7 @@ cdef NodeId assuming(Analyzer* state, NodeId condition, bint holds, NodeId node)
     cdef NodeId result = state.simplified(state, node)
     forget(state, position)
     state.assumptions -= 1
-    state.unsettled |= result != node
+    state.unsettled |= result != node and not is_polynomial(state.arena, result)
     return result
 
 
@@ -48,6 +48,7 @@ cdef NodeId selection(Analyzer* state, NodeId tree) noexcept nogil:
     cdef NodeId condition = state.simplified(state, node.condition)
     if op_of(state.arena, condition) == Op.INT:
         return state.simplified(state, node.then if int_value(state.arena, condition) else node.otherwise)
+    state.reshaped = True
     cdef NodeId then = assuming(state, condition, True, node.then)
     cdef NodeId otherwise = assuming(state, condition, False, node.otherwise)
     if then == otherwise or node.then == node.otherwise:
@@ -70,12 +71,13 @@ cdef NodeId connective(Analyzer* state, NodeId tree) noexcept nogil:
     cdef Arena* arena = state.arena
     cdef Node node = at(arena, tree)[0]
     cdef bint neutral = node.op == Op.AND
-    cdef NodeId a = state.simplified(state, node.left), b = state.simplified(state, node.right)
+    cdef NodeId a = state.simplified(state, node.left), b = state.simplified(state, node.right), left = a, right = b
     if may_inform(state, a, b) and not (neutral and (is_window(arena, a, b) or is_window(arena, b, a))):
         b = assuming(state, a, neutral, b)
         # The left side may also lean on the right, unless it is there to guard it.
         if not state.assumptions and may_inform(state, b, a) and not loads_or_divides(arena, b):
             a = assuming(state, b, neutral, a)
+    state.unsettled |= a != left or b != right
     if op_of(arena, a) == Op.INT:
         return b if int_value(arena, a) == neutral else a
     if op_of(arena, b) == Op.INT:

@@ -23,15 +23,15 @@ cdef struct Site:  # a term of a goal, product*coefficient, where product is ato
 
 cdef int64_t after_adding(Analyzer* state, Goal goal, Site site, Sum change, int64_t weight) noexcept nogil:
     """The bound once the site is cancelled by a multiple of `change`, in which the atom has `weight`."""
-    cdef int64_t shared = gcd(weight, site.coefficient), scale = magnitude(weight) // shared
+    cdef int64_t shared = gcd(weight, site.coefficient), scale = quick_quotient(magnitude(weight), shared)
     if site.cofactor:
         change = multiply(state, change, one_term(state, change.dtype, site.cofactor, 1))
-    goal.total = combine(state, goal.total, scale, change, -sign_of(weight) * (site.coefficient // shared))
+    goal.total = combine(state, goal.total, scale, change, -sign_of(weight) * cut_quotient(site.coefficient, shared))
     if goal.enough != INT64_MAX:
         goal.enough = multiply_bounds(goal.enough - 1, scale) + 1
     goal.depth -= 1
     cdef int64_t bound = lowest(state, goal)
-    return bound if bound == INT64_MIN else -floor_divide(-bound, scale)
+    return bound if bound == INT64_MIN else -floor_by(-bound, scale)
 
 
 cdef int64_t after_replacing(Analyzer* state, Goal goal, Site site, Sum value, int64_t times) noexcept nogil:
@@ -132,7 +132,7 @@ cdef inline bint has_slack(Analyzer* state, NodeId atom) noexcept nogil:
 cdef bint worth_searching(Analyzer* state, Sum total, int sign) noexcept nogil:
     """Whether some atom can be eliminated, and no variable that stands alone leaves total*sign unbounded below."""
     cdef uint32_t inside = 0
-    cdef Range known
+    cdef const Range* known
     cdef Term term
     cdef int index
     if not total.valid or total.count > MAX_GOAL_TERMS:
@@ -146,8 +146,10 @@ cdef bint worth_searching(Analyzer* state, Sum total, int sign) noexcept nogil:
                 return True
             inside |= at(state.arena, term.atom).uses
         elif not state.relations and not at(state.arena, term.atom).uses & inside:
-            known = range_of(state, term.atom)
-            if not inside or is_infinite(known.low if term.coefficient * sign > 0 else known.high):
+            if not inside:
+                return False
+            known = range_at(state, term.atom)
+            if is_infinite(known.low if term.coefficient * sign > 0 else known.high):
                 return False
     return inside != 0
 
@@ -189,8 +191,6 @@ cdef int64_t eliminate(Analyzer* state, Goal goal, int64_t best) noexcept nogil:
 
 cdef int64_t search(Analyzer* state, Sum total, int sign, int64_t enough) noexcept nogil:
     """A lower bound of total*sign, beyond what the ranges of its atoms give."""
-    if not worth_searching(state, total, sign):
-        return INT64_MIN
     cdef int top = state.top
     state.proof_steps = RANGE_STEPS if enough == INT64_MAX else PROOF_STEPS
     cdef int64_t bound = eliminate(state, Goal(scaled(state, total, sign), enough, PROOF_DEPTH), INT64_MIN)
@@ -198,21 +198,39 @@ cdef int64_t search(Analyzer* state, Sum total, int sign, int64_t enough) noexce
     return bound
 
 
+cdef inline bint is_open_to_search(Analyzer* state, Sum total) noexcept nogil:
+    """Variables come first. If there is nothing else, only a relation can say more than their ranges do."""
+    return total.count and (state.relations or op_of(state.arena, last_atom(state, total)) != Op.VAR)
+
+
+cdef int searched_side(Analyzer* state, Sum total, int64_t least, int64_t most) noexcept nogil:
+    """As `side_of`, by search. With `most` at INT64_MIN, only the first side is tried."""
+    cdef bint above = worth_searching(state, total, 1), below = most != INT64_MIN and worth_searching(state, total, -1)
+    cdef int seen = sightings(state, total, least, most) if above or below else 0
+    if above and not seen & SEEN_BELOW and search(state, total, 1, least) >= least:
+        return 1
+    return -1 if below and not seen & SEEN_ABOVE and search(state, total, -1, -most) >= -most else 0
+
+
 cdef bint never_negative(Analyzer* state, Sum total) noexcept nogil:
-    cdef Range known = bounds_of_sum(state, total)
-    return known.low >= 0 or (known.high >= 0 and search(state, total, 1, 0) >= 0)
+    cdef Interval known = bounds_of_sum(state, total)
+    if known.low >= 0 or known.high < 0:
+        return known.low >= 0
+    return is_open_to_search(state, total) and searched_side(state, total, 0, INT64_MIN) > 0
 
 
 cdef int side_of(Analyzer* state, Sum total, int64_t least, int64_t most) noexcept nogil:
     """1 if the sum is proved to be at least `least`, -1 if to be at most `most`, else 0."""
-    cdef Range known = bounds_of_sum(state, total)
+    cdef Interval known = bounds_of_sum(state, total)
     if known.low >= least or known.high <= most:
         return 1 if known.low >= least else -1
-    if search(state, total, 1, least) >= least:
-        return 1
-    return -1 if search(state, total, -1, -most) >= -most else 0
+    return searched_side(state, total, least, most) if is_open_to_search(state, total) else 0
+
+
+cdef inline int64_t best_bound(Analyzer* state, Sum total, int sign) noexcept nogil:
+    return search(state, total, sign, INT64_MAX) if worth_searching(state, total, sign) else INT64_MIN
 
 
 cdef Range tight_range(Analyzer* state, Sum total) noexcept nogil:
-    cdef int64_t high = multiply_bounds(search(state, total, -1, INT64_MAX), -1)
-    return intersect(range_of_sum(state, total), between(search(state, total, 1, INT64_MAX), high))
+    cdef int64_t high = multiply_bounds(best_bound(state, total, -1), -1)
+    return intersect(range_of_sum(state, total), between(best_bound(state, total, 1), high))

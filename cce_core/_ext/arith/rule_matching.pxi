@@ -16,7 +16,6 @@ cdef struct Rule:
     int replacement
     int condition  # 0 if there is none
     int orders  # in which the commutative operands can be taken
-    uint64_t operand_ops  # a bit for each kind of operand that the pattern needs
     bint signed_only
 
 cdef struct Match:
@@ -26,6 +25,12 @@ cdef struct Match:
     uint32_t known  # a bit for each letter that is bound
     NodeId bound[LETTERS]
 
+# A set of one operation's rules is a word, with bit 2*k for rule k as written and the next for its operands swapped.
+cdef struct RuleIndex:
+    uint64_t accepting[3][<int>Op.SELECT + 2]  # by operand and its kind; the last stands for all later kinds
+    uint64_t nested  # those with an operation inside the pattern
+
+cdef RuleIndex INDEXES[<int>Op.SELECT + 1]
 cdef vector[Piece] PIECES
 cdef vector[Rule] RULES[<int>Op.SELECT + 1]
 
@@ -62,19 +67,39 @@ cdef int compile_text(str text, int* orders) except -1:
     return compile_tree(&tree.owner.arena, tree.id, orders)
 
 
+cdef bint accepts(const Piece* piece, int op) noexcept:
+    if piece.op != Op.VAR:
+        return op == piece.op
+    return op == Op.INT or piece.value >= CONSTANT_LETTERS
+
+
+cdef int index_rule(const Piece* pattern) except -1:
+    """Enter the rule that is about to be added."""
+    cdef RuleIndex* index = &INDEXES[pattern.op]
+    cdef const Piece* piece
+    cdef int swapped, operand, op
+    cdef uint64_t bit
+    if RULES[pattern.op].size() >= 32:
+        raise LimitError("an operation has more than 32 rules")
+    for swapped in range(1 + commutes(pattern.op)):
+        piece, bit = pattern + 1, 1ULL << (2 * RULES[pattern.op].size() + swapped)
+        for operand in range(arity(pattern.op)):
+            for op in range(<int>Op.SELECT + 2):
+                index.accepting[operand ^ swapped][op] |= bit if accepts(piece, op) else 0
+            index.nested |= bit if piece.op >= Op.ADD else 0
+            piece += piece.size
+    return 0
+
+
 cdef int compile_rule(str text, bint signed_only) except -1:
-    cdef Rule rule = Rule(0, 0, 0, 1, 0, signed_only)
-    cdef int unused = 1, operand
+    cdef Rule rule = Rule(0, 0, 0, 1, signed_only)
+    cdef int unused = 1
     pattern, _, rest = text.partition(" => ")
     replacement, _, condition = rest.partition(" if ")
     rule.pattern = compile_text(pattern, &rule.orders)
     rule.replacement = compile_text(replacement, &unused)
     rule.condition = compile_text(condition, &unused) if condition else 0
-    operand = rule.pattern + 1
-    while operand < rule.replacement:
-        if PIECES[operand].op != Op.VAR:
-            rule.operand_ops |= 1ULL << PIECES[operand].op
-        operand += PIECES[operand].size
+    index_rule(&PIECES[rule.pattern])
     RULES[PIECES[rule.pattern].op].push_back(rule)
     return 0
 
@@ -167,38 +192,54 @@ cdef NodeId fire(Analyzer* state, const Rule* rule, Match* match, int64_t size) 
     return result if tree_size(state.arena, result) < size else 0
 
 
-cdef NodeId apply_rules(Analyzer* state, Node node) noexcept nogil:
-    if node.op > Op.SELECT or node.op == Op.CAST or node.lanes != 1 or state.rule_nesting >= MAX_NESTING:
+cdef inline uint64_t accepting(Arena* arena, const RuleIndex* index, int operand, NodeId tree) noexcept nogil:
+    return index.accepting[operand][min(op_of(arena, tree), <int>Op.SELECT + 1)]
+
+
+cdef inline NodeId apply_rules(Analyzer* state, const Node* node) noexcept nogil:
+    """Absent if none applies."""
+    if node.op > Op.SELECT:
         return 0
-    cdef Arena* arena = state.arena
-    cdef uint64_t present = 0
+    cdef const RuleIndex* index = &INDEXES[node.op]
+    cdef uint64_t candidates = accepting(state.arena, index, 0, node.a)
+    if node.op != Op.NOT:
+        candidates &= accepting(state.arena, index, 1, node.b)
+    if node.op == Op.SELECT:
+        candidates &= accepting(state.arena, index, 2, node.c)
+    # The general mechanisms have already done for a signed node what the rules with no inner pattern do.
+    if Op.DIV <= node.op <= Op.GE and is_signed(dtype_of(state.arena, node.left)):
+        candidates &= index.nested
+    return try_rules(state, node[0], candidates) if candidates else 0
+
+
+cdef NodeId try_rules(Analyzer* state, Node node, uint64_t candidates) noexcept nogil:
     cdef int64_t size = 1
     cdef const Rule* rule
     cdef NodeId result
     cdef Match match
-    cdef size_t position
-    cdef int index
+    cdef int index, position
     for index in range(arity(node.op)):
-        present |= 1ULL << op_of(arena, slots(&node)[index])
-        size += tree_size(arena, slots(&node)[index])
-    # The general mechanisms have already done for a signed node what the rules with no inner pattern do.
-    cdef bint reasoned = Op.DIV <= node.op <= Op.GE and is_signed(dtype_of(arena, node.left))
-    match.arena = arena
-    if size <= SMALL_TREE:
-        for position in range(RULES[node.op].size()):
-            rule = &RULES[node.op][position]
-            if rule.operand_ops & ~present or (reasoned and not rule.operand_ops >> Op.ADD):
+        size += tree_size(state.arena, slots(&node)[index])
+    if size > SMALL_TREE or node.lanes != 1 or state.rule_nesting >= MAX_NESTING:
+        return 0
+    match.arena = state.arena
+    while candidates:
+        position = trailing_zeros(candidates) & ~1
+        rule = &RULES[node.op][position // 2]
+        for index in range(rule.orders):
+            if not candidates >> position >> (index & commutes(node.op)) & 1:
                 continue
-            for index in range(rule.orders):
-                match.swaps, match.dtype, match.known = index, DType.VOID, 0
-                if not operands_match(&match, &PIECES[rule.pattern], &node):
-                    continue
-                if is_signed(match.dtype) or not rule.signed_only:
-                    state.rule_nesting += 1
-                    result = fire(state, rule, &match, size)
-                    state.rule_nesting -= 1
-                    if result:
-                        return result
+            match.swaps, match.dtype, match.known = index, DType.VOID, 0
+            if not operands_match(&match, &PIECES[rule.pattern], &node):
+                continue
+            if is_signed(match.dtype) or not rule.signed_only:
+                state.rule_nesting += 1
+                result = fire(state, rule, &match, size)
+                state.rule_nesting -= 1
+                if result:
+                    state.reshaped = True
+                    return result
+        candidates &= ~(3ULL << position)
     return 0
 
 

@@ -10,24 +10,32 @@ cdef inline bint is_whole(Node* node) noexcept nogil:
     return is_integral(node.dtype) and node.lanes == 1
 
 
-cdef Sum simplified_sum(Analyzer* state, NodeId tree, bint keep_digits) noexcept nogil:
+cdef inline Sum simplified_sum(Analyzer* state, NodeId tree, bint keep_digits) noexcept nogil:
     cdef Sum total = sum_of(state, tree, True)
-    return tidy(state, total, keep_digits) if is_signed(total.dtype) and has_inner_terms(state, total) else total
+    return tidy(state, total, keep_digits) if is_signed(total.dtype) else total
 
 
-cdef inline bint has_inner_terms(Analyzer* state, Sum total) noexcept nogil:
-    """Whether any atom is more than a variable. Variables come first."""
-    return total.count and op_of(state.arena, term_at(state, total, total.count - 1).atom) != Op.VAR
+cdef inline bint has_choice(Analyzer* state, Sum total) noexcept nogil:
+    cdef int index
+    for index in range(total.count):
+        if op_of(state.arena, term_at(state, total, index).atom) >= Op.MIN:
+            return True
+    return False
 
 
 cdef NodeId comparison(Analyzer* state, Node node) noexcept nogil:
+    """Absent if a number does not fit the type."""
     cdef Sum difference = open_sum(state, dtype_of(state.arena, node.left), 0)
     add_tree(state, &difference, node.left, 1, True)
-    add_tree(state, &difference, node.right, -1, True)
+    if op_of(state.arena, node.right) == Op.INT:
+        add_term(state, &difference, 0, checked_product(&difference, -1, constant_met(state.arena, node.right)))
+    else:
+        add_tree(state, &difference, node.right, -1, True)
     difference = closed(state, difference)
     cdef NodeId plain = compare(state, node.op, difference), traded
-    if not plain or op_of(state.arena, plain) == Op.INT or not has_inner_terms(state, difference):
+    if not plain or op_of(state.arena, plain) == Op.INT:
         return plain
+    state.reshaped |= has_choice(state, difference)  # it may trade with the terms that have moved across
     cdef Sum tidied = tidy(state, difference, False)
     if tidied.first == difference.first:
         return plain
@@ -40,12 +48,13 @@ cdef inline NodeId smaller(Arena* arena, NodeId first, NodeId second) noexcept n
     return second if not first or (second and tree_size(arena, second) < tree_size(arena, first)) else first
 
 
-cdef NodeId signed_operation(Analyzer* state, Node node) noexcept nogil:
-    """Absent if a number does not fit the type."""
-    if is_comparison(node.op):
-        return comparison(state, node)
-    cdef Sum a = simplified_sum(state, node.left, is_division(node.op)), b = simplified_sum(state, node.right, False)
-    return plain_tree_of(state, divide(state, node.op, a, b) if is_division(node.op) else extreme(state, node.op, a, b))
+cdef Sum signed_sum(Analyzer* state, int op, NodeId left, NodeId right) noexcept nogil:
+    """Of a division, a min or a max."""
+    cdef Sum a = simplified_sum(state, left, is_division(op)), b = simplified_sum(state, right, False)
+    if not is_division(op):
+        return extreme(state, op, a, b)
+    state.reshaped |= a.count > 1 and op_of(state.arena, last_atom(state, a)) != Op.VAR
+    return divide(state, op, a, b)
 
 
 cdef NodeId folded(Analyzer* state, NodeId tree) noexcept nogil:
@@ -68,12 +77,12 @@ cdef NodeId folded(Analyzer* state, NodeId tree) noexcept nogil:
 
 
 cdef NodeId after_rules(Analyzer* state, NodeId tree) noexcept nogil:
-    cdef NodeId result = apply_rules(state, at(state.arena, tree)[0]) if op_of(state.arena, tree) > Op.BUFFER else 0
+    cdef NodeId result = apply_rules(state, at(state.arena, tree)) if op_of(state.arena, tree) > Op.BUFFER else 0
     return result if result else tree
 
 
 cdef NodeId constant_if_known(Analyzer* state, NodeId tree) noexcept nogil:
-    cdef Range known = range_of(state, tree)
+    cdef const Range* known = range_at(state, tree)
     cdef int dtype = dtype_of(state.arena, tree)
     return make_int(state.arena, dtype, known.low) if known.modulus == 0 and fits(dtype, known.low) else tree
 
@@ -92,12 +101,28 @@ cdef NodeId as_chain(Arena* arena, int op, NodeId operands) noexcept nogil:
     return chain
 
 
+cdef inline NodeId after_reasoning(Analyzer* state, NodeId tree, NodeId result) noexcept nogil:
+    """Finish a signed operation, given what its mechanism made of it. That is absent if a number did not fit."""
+    if not result:
+        return operand_by_operand(state, tree)
+    result = after_rules(state, result) if op_of(state.arena, result) > Op.MUL else result
+    return constant_if_known(state, result) if state.tree_facts and latest_fact(state, result) else result
+
+
+cdef NodeId after_logic(Analyzer* state, NodeId tree) noexcept nogil:
+    """The prover has been at the parts of a select or a connective. Its range seldom adds to that."""
+    cdef NodeId result = after_rules(state, tree)
+    if not state.tree_facts + state.pinning_facts and op_of(state.arena, result) in (Op.AND, Op.OR, Op.SELECT):
+        return result
+    return constant_if_known(state, result)
+
+
 cdef NodeId rewritten(Analyzer* state, NodeId tree) noexcept nogil:
     cdef Node node = at(state.arena, tree)[0]
     cdef NodeId result
     if node.op == Op.SELECT and node.lanes == 1:
         result = selection(state, tree)
-        return constant_if_known(state, after_rules(state, result)) if is_whole(&node) else result
+        return after_logic(state, result) if is_whole(&node) else result
     if node.op == Op.REDUCE or node.op == Op.TENSOR:  # one declares variables, and the other is a symbol
         return tree
     if not is_whole(&node):
@@ -105,13 +130,30 @@ cdef NodeId rewritten(Analyzer* state, NodeId tree) noexcept nogil:
     if (node.op == Op.SUM or node.op == Op.PRODUCT) and is_integer(node.dtype):
         return simplified(state, as_chain(state.arena, Op.ADD if node.op == Op.SUM else Op.MUL, node.arguments))
     if node.op == Op.AND or node.op == Op.OR:
-        return constant_if_known(state, after_rules(state, connective(state, tree)))
+        return after_logic(state, connective(state, tree))
     if Op.DIV <= node.op <= Op.GE and is_signed(dtype_of(state.arena, node.left)):
-        result = signed_operation(state, node)
+        result = leaf_operation(state, tree) if node.info == 3 else 0
         if result:
-            result = after_rules(state, result) if op_of(state.arena, result) > Op.MUL else result
-            return constant_if_known(state, result) if latest_fact(state, result) else result
+            return result
+        if is_comparison(node.op):
+            result = after_reasoning(state, tree, comparison(state, node))
+            # The bounds of a 64-bit difference may overflow where those of its sides do not.
+            return constant_if_known(state, result) if dtype_of(state.arena, node.left) == DType.INT64 else result
+        return after_reasoning(state, tree, plain_tree_of(state, signed_sum(state, node.op, node.left, node.right)))
     return operand_by_operand(state, tree)
+
+
+cdef inline NodeMemo* memo_to_fill(Analyzer* state, NodeId node) noexcept nogil:
+    cdef NodeMemo* memo = memo_of(state, node)
+    memo.reshaped |= state.reshaped
+    return memo
+
+
+cdef inline NodeMemo* memo_to_read(Analyzer* state, NodeId node) noexcept nogil:
+    """A result from an earlier question needs another round as much as it did then."""
+    cdef NodeMemo* memo = memo_of(state, node)
+    state.reshaped |= memo.reshaped
+    return memo
 
 
 cdef NodeId canonical(Analyzer* state, NodeId node) noexcept nogil:
@@ -121,7 +163,7 @@ cdef NodeId canonical(Analyzer* state, NodeId node) noexcept nogil:
         return constant_if_known(state, node) if is_whole(at(state.arena, node)) else node
     if op <= Op.BUFFER and op != Op.LIST:
         return node
-    cdef NodeId result = memo_of(state, node).canonical
+    cdef NodeId result = memo_to_read(state, node).canonical
     cdef int top = state.top
     if result or state.depth > MAX_RECURSION:
         return result if result else node
@@ -129,47 +171,118 @@ cdef NodeId canonical(Analyzer* state, NodeId node) noexcept nogil:
     result = rewritten(state, node)
     state.depth -= 1
     state.top = top
-    memo_of(state, node).canonical = result
+    memo_to_fill(state, node).canonical = result
     return result
+
+
+cdef inline bint needs_no_tree(Analyzer* state, Sum total) noexcept nogil:
+    """Whether writing a sum down and reading it again would change nothing: its numbers fit, and it has no fact."""
+    cdef const Term* terms = terms_of(state, total)
+    cdef int index
+    for index in range(total.count):
+        if not is_value_of(total.dtype, terms[index].coefficient):
+            return False
+    return total.valid and is_value_of(total.dtype, total.constant) and not state.tree_facts
+
+
+cdef void add_canonical(Analyzer* state, Sum* total, NodeId tree, int64_t scale) noexcept nogil:
+    """Add the terms of `canonical(tree)`. A short tree is cheap to meet again, so its sum need not be remembered."""
+    cdef Node* node = at(state.arena, tree)
+    cdef bint is_direct = Op.DIV <= node.op <= Op.MAX and is_signed(node.dtype) and node.lanes == 1
+    cdef NodeId atom = leaf_operation(state, tree) if is_direct and node.info == 3 else 0, result = 0
+    if atom:
+        push_term(state, total, Term(atom, rank_of(state.arena, atom), scale))
+        return
+    if not is_direct or node.info > SHORT_TREE or state.depth > MAX_RECURSION or memo_of(state, tree).canonical:
+        add_tree(state, total, canonical(state, tree), scale, False)
+        return
+    cdef int top = state.top
+    state.depth += 1
+    cdef Sum part = signed_sum(state, node.op, node.left, node.right)
+    atom = terms_of(state, part).atom if is_atom(state, part) else 0
+    if atom or not needs_no_tree(state, part):
+        result = after_reasoning(state, tree, atom if atom else plain_tree_of(state, part))
+        memo_to_fill(state, tree).canonical = result
+    state.depth -= 1
+    if result == atom:
+        add_in_place(state, total, top, part, scale)
+    else:
+        state.top = top
+        add_tree(state, total, result, scale, False)
+
+
+cdef Sum written_product(Analyzer* state, Sum a, Sum b) noexcept nogil:
+    """What multiplying a sum out by a variable and factoring it again would give. Invalid for any other product."""
+    if a.count < b.count:
+        a, b = b, a
+    if not is_atom(state, b) or op_of(state.arena, terms_of(state, b).atom) != Op.VAR or not is_signed(a.dtype):
+        return no_sum(a.dtype)
+    if not a.valid or a.count >= MAX_PRODUCT_TERMS or tidy(state, a, False).first != a.first:
+        return no_sum(a.dtype)
+    cdef int64_t content = content_of(state, a) * leading_sign(state, a)
+    return scaled(state, operation(state, Op.MUL, divide_exactly(state, a, content), b), content)
+
+
+cdef inline NodeId rejoined(Arena* arena, NodeId tree) noexcept nogil:
+    """x for (x/d)*d + x % d, which splitting a loop and fusing it again leaves. Otherwise the tree."""
+    cdef Node* node = at(arena, tree)
+    if node.op != Op.ADD or not is_remainder(op_of(arena, node.right)) or not is_signed(node.dtype):
+        return tree
+    cdef Node* product = at(arena, node.left)
+    cdef Node* rest = at(arena, node.right)
+    if product.op != Op.MUL or product.right != rest.right or is_int_equal(arena, rest.right, 0):
+        return tree
+    cdef Node* times = at(arena, product.left)
+    if times.op != partner_of(rest.op) or times.left != rest.left or times.right != rest.right:
+        return tree
+    return rest.left
+
+
+cdef inline NodeId written_back(Analyzer* state, NodeId tree) noexcept nogil:
+    cdef NodeId outer = state.writing
+    tree = rejoined(state.arena, tree)
+    state.writing = tree
+    cdef Sum total = collected_terms(state, tree, FOR_WRITING)
+    state.writing = outer
+    return tree_of(state, tidy(state, total, False) if is_signed(total.dtype) else total)
 
 
 cdef NodeId simplified(Analyzer* state, NodeId node) noexcept nogil:
     """Simplify any node, to the shortest tree found."""
-    cdef Node found = at(state.arena, node)[0]
+    cdef Node* found = at(state.arena, node)
     if not is_integer(found.dtype) or found.lanes != 1 or found.op <= Op.BUFFER or found.op == Op.POINTER:
         return canonical(state, node)
-    cdef NodeId result = memo_of(state, node).simplified
+    cdef NodeId result = memo_to_read(state, node).simplified
     cdef int top = state.top
     if result:
         return result
     if state.depth > MAX_RECURSION:
         return node
     state.depth += 1
-    result = tree_of(state, simplified_sum(state, node, False))
+    state.reshaped |= not is_signed(found.dtype)
+    result = written_back(state, node)
     state.top = top
     if tree_size(state.arena, node) > SMALL_TREE:
         result = smaller(state.arena, result, node)
     elif not result or tree_size(state.arena, result) > tree_size(state.arena, node):
         result = smaller(state.arena, result, operand_by_operand(state, node))
     state.depth -= 1
-    memo_of(state, node).simplified = result
+    memo_to_fill(state, node).simplified = result
     return result
 
 
-cdef NodeId one_round(Analyzer* state, NodeId root) noexcept nogil:
+cdef void simplify_large_parts(Analyzer* state, NodeId root) noexcept nogil:
     """Large subtrees go first, from the leaves up, so that recursion soon meets something remembered."""
     cdef vector[NodeId] large
     cdef size_t index
-    if tree_size(state.arena, root) > SMALL_TREE:
-        list_nodes(state, root, SMALL_TREE, 0, &large)
-        for index in range(large.size()):
-            if not is_integer(dtype_of(state.arena, large[index])) or not is_linear_node(state.arena, large[index]):
-                canonical(state, large[index])
-    return simplified(state, root)
+    list_nodes(state, root, SMALL_TREE, 0, &large)
+    for index in range(large.size()):
+        if not is_integer(dtype_of(state.arena, large[index])) or not is_linear_node(state.arena, large[index]):
+            canonical(state, large[index])
 
 
 cdef bint is_settled(Arena* arena, NodeId tree) noexcept nogil:
-    """Whether a round that met nothing unusual has left a tree in its final form: no atom is inside another."""
+    """Whether no atom is inside another, so that the trades and rules of a round have left nothing to meet."""
     cdef Node* node = at(arena, tree)
     if node.op == Op.SELECT:
         return (
@@ -192,12 +305,14 @@ cdef NodeId simplify_fully(Analyzer* state, NodeId node) noexcept nogil:
     cdef NodeId result, first_of_size = node
     cdef int ties = 0
     while ties < MAX_TIES:
-        state.unsettled = False
-        result = one_round(state, node)
+        state.unsettled, state.reshaped = False, state.pinning_facts != 0
+        if unlikely(tree_size(arena, node) > SMALL_TREE):
+            simplify_large_parts(state, node)
+        result = simplified(state, node)
         if result == node or tree_size(arena, result) > tree_size(arena, node):
             return node
         if tree_size(arena, result) <= SHORT_TREE and not state.unsettled:
-            if is_polynomial(arena, result) or is_settled(arena, result):
+            if not state.reshaped or is_settled(arena, result):
                 return result
         ties += 1
         if tree_size(arena, result) < tree_size(arena, node):

@@ -10,16 +10,22 @@ cdef struct Writer:
     bint failed
 
 
-cdef inline NodeId literal(Writer* writer, int64_t value) noexcept nogil:
-    if not is_signed(writer.dtype):
-        value = wrap(writer.dtype, value)
-    elif not fits(writer.dtype, value):
-        writer.failed = True
+cdef inline bint is_value_of(int dtype, int64_t value) noexcept nogil:
+    """As `fits`, without looking up the commonest type."""
+    return value == <int32_t>value if dtype == DType.INT32 else fits(dtype, value)
+
+
+cdef NodeId literal(Writer* writer, int64_t value) noexcept nogil:
+    if unlikely(not is_value_of(writer.dtype, value)):
+        if is_signed(writer.dtype):
+            writer.failed = True
+        else:
+            value = wrap(writer.dtype, value)
     return make_int(writer.arena, writer.dtype, value)
 
 
 cdef inline void write(Writer* writer, NodeId atom, int64_t coefficient) noexcept nogil:
-    cdef bint subtracted = writer.tree and coefficient < 0 and fits(writer.dtype, -coefficient)
+    cdef bint subtracted = writer.tree and coefficient < 0 and is_value_of(writer.dtype, -coefficient)
     cdef NodeId part = atom
     if subtracted:
         coefficient = -coefficient
@@ -53,30 +59,38 @@ cdef NodeId write_terms(Analyzer* state, Sum total, const Term* terms) noexcept 
     return 0 if writer.failed else writer.tree
 
 
+cdef inline bint is_atom(Analyzer* state, Sum total) noexcept nogil:
+    return total.count == 1 and not total.constant and total.valid and terms_of(state, total).coefficient == 1
+
+
 cdef NodeId plain_tree_of(Analyzer* state, Sum total) noexcept nogil:
     """A tree from which sum_of gets the same sum back. Absent if a number does not fit the type."""
-    if not total.count and total.valid and fits(total.dtype, total.constant):
+    if is_atom(state, total):
+        return terms_of(state, total).atom
+    if not total.count and total.valid and is_value_of(total.dtype, total.constant):
         return make_int(state.arena, total.dtype, total.constant)
-    if total.count == 1 and not total.constant and total.valid and term_at(state, total, 0).coefficient == 1:
-        return term_at(state, total, 0).atom
-    return write_terms(state, total, state.terms.data() + total.first)
+    return write_terms(state, total, terms_of(state, total))
 
 
 cdef NodeId arranged_tree(Analyzer* state, Sum total) noexcept nogil:
     """Large strides first and subtractions last, with terms that share a coefficient multiplied by it once."""
     cdef Term terms[MAX_ARRANGED]
     cdef Term term
+    cdef uint64_t bit, met = 0  # hashes of the coefficients so far, which spare most searches
     cdef int index, place, count = 0, op
     for index in range(total.count):
         term = term_at(state, total, index)
-        place = 0 if magnitude(term.coefficient) > 1 else count
+        bit = 1ULL << (<uint64_t>magnitude(term.coefficient) * 0x9E3779B97F4A7C15ULL >> 58)
+        place = 0 if met & bit and magnitude(term.coefficient) > 1 else count
+        met |= bit
         while place < count and magnitude(terms[place].coefficient) != magnitude(term.coefficient):
             place += 1
         if place == count:
             terms[count] = term
             count += 1
         elif terms[place].coefficient < 0 < term.coefficient:
-            terms[place] = Term(make_binary(state.arena, Op.SUB, term.atom, terms[place].atom), term.coefficient)
+            terms[place].atom = make_binary(state.arena, Op.SUB, term.atom, terms[place].atom)
+            terms[place].coefficient = term.coefficient
         else:
             op = Op.ADD if terms[place].coefficient == term.coefficient else Op.SUB
             terms[place].atom = make_binary(state.arena, op, terms[place].atom, term.atom)
@@ -130,26 +144,30 @@ cdef Sum factored(Analyzer* state, Sum total, NodeId factor) noexcept nogil:
             add_term(state, &inner, atom, term_at(state, total, index).coefficient)
     inner = closed(state, inner)
     if inner.count + (inner.constant != 0) < 2:
-        inner.valid = False
+        valid_if(&inner, False)
         return inner
     content = content_of(state, inner)
     inner = divide_exactly(state, inner, content * leading_sign(state, inner))
     outer = extract_multiple(state, total, inner, &rest)
     if not outer.count or not rest.valid or rest.count >= total.count:
-        outer.valid = False
+        valid_if(&outer, False)
         return outer
     content = content_of(state, outer) * leading_sign(state, outer)
     product = operation(state, Op.MUL, inner, divide_exactly(state, outer, content))
     return combine(state, rest, 1, product, content)
 
 
-cdef int64_t leading_sign(Analyzer* state, Sum total) noexcept nogil:
-    """-1 if nothing in the sum is positive."""
+cdef inline bint has_positive_term(Analyzer* state, Sum total) noexcept nogil:
     cdef int index
     for index in range(total.count):
         if term_at(state, total, index).coefficient > 0:
-            return 1
-    return 1 if total.constant > 0 else -1
+            return True
+    return False
+
+
+cdef inline int64_t leading_sign(Analyzer* state, Sum total) noexcept nogil:
+    """-1 if nothing in the sum is positive."""
+    return 1 if total.constant > 0 or has_positive_term(state, total) else -1
 
 
 cdef Sum with_constant_absorbed(Analyzer* state, Sum total) noexcept nogil:
@@ -163,11 +181,12 @@ cdef Sum with_constant_absorbed(Analyzer* state, Sum total) noexcept nogil:
         node = at(state.arena, term.atom)[0]
         if tree_size(state.arena, term.atom) > SMALL_TREE or not is_quotient(node.op):
             continue
-        if op_of(state.arena, node.right) == Op.INT and total.constant % term.coefficient == 0:
+        if op_of(state.arena, node.right) == Op.INT and divides(term.coefficient, total.constant):
             dividend = sum_of(state, node.left, False)
-            moved = combine(state, dividend, 1, sum_of(state, node.right, False), total.constant // term.coefficient)
             if not dividend.constant or not int_value(state.arena, node.right):
                 continue
+            moved = sum_of(state, node.right, False)
+            moved = combine(state, dividend, 1, moved, cut_quotient(total.constant, term.coefficient))
             if node.op == Op.DIV and min(bounds_of_sum(state, moved).low, bounds_of_sum(state, dividend).low) < 0:
                 continue
             moved = operation(state, node.op, moved, sum_of(state, node.right, False))
@@ -177,13 +196,17 @@ cdef Sum with_constant_absorbed(Analyzer* state, Sum total) noexcept nogil:
     return total
 
 
-cdef NodeId tree_of(Analyzer* state, Sum total) noexcept nogil:
+cdef inline NodeId tree_of(Analyzer* state, Sum total) noexcept nogil:
     """The shortest tree found. Absent if a number does not fit the type."""
-    if not total.valid or total.count > MAX_ARRANGED or total.count + (total.constant != 0) < 2:
+    return plain_tree_of(state, total) if total.count + (total.constant != 0) < 2 else shortest_tree(state, total)
+
+
+cdef NodeId shortest_tree(Analyzer* state, Sum total) noexcept nogil:
+    if not total.valid or total.count > MAX_ARRANGED:
         return plain_tree_of(state, total)
     cdef NodeId factor
     cdef Sum shorter
-    if op_of(state.arena, term_at(state, total, total.count - 1).atom) != Op.VAR:
+    if op_of(state.arena, last_atom(state, total)) != Op.VAR:
         factor = commonest_factor(state, total)
         while factor:
             shorter = factored(state, total, factor)
@@ -215,5 +238,5 @@ cdef Sum operation(Analyzer* state, int op, Sum a, Sum b) noexcept nogil:
     """The sum whose one atom applies `op` to two sums, with no rewriting."""
     cdef NodeId left = tree_of(state, a), right = tree_of(state, b)
     cdef Sum result = one_term(state, a.dtype, make_binary(state.arena, op, left, right) if left and right else 0, 1)
-    result.valid = left != 0 and right != 0
+    valid_if(&result, left != 0 and right != 0)
     return result

@@ -5,15 +5,6 @@
 cdef enum:
     MAX_DEGREE = 8
 
-# A slice of the state's stack of terms. It is open while terms are added, which only the topmost allows, and never
-# changes once closed. Whoever starts a piece of work cuts the stack back afterwards.
-cdef struct Sum:
-    int first
-    int count
-    int64_t constant
-    int dtype
-    bint valid  # false once a number has overflowed; whatever is made from it is invalid too
-
 cdef struct Factors:
     int count
     NodeId atoms[MAX_DEGREE]
@@ -22,37 +13,58 @@ cdef enum:
     MAX_PRODUCT_TERMS = 36  # a product that would have more stays as it is
     SHORT_RUN = 12
 
+cdef enum Collecting:  # what is done to the atoms of a tree
+    AS_WRITTEN
+    SIMPLIFYING
+    FOR_WRITING  # as SIMPLIFYING, for the sum of `state.writing`
+
 ctypedef pair[NodeId, int64_t] Scaled
 
 
 cdef inline Sum open_sum(Analyzer* state, int dtype, int64_t constant) noexcept nogil:
-    return Sum(state.top, 0, constant, dtype, constant != INT64_MIN)
+    return new_sum(state.top, 0, constant, dtype, constant != INT64_MIN)
 
 
 cdef inline Sum no_sum(int dtype) noexcept nogil:
-    return Sum(0, 0, 0, dtype, False)
+    return new_sum(0, 0, 0, dtype, False)
+
+
+cdef inline Term* terms_of(Analyzer* state, Sum total) noexcept nogil:
+    """The pointer lasts until a term is added."""
+    return state.terms + total.first
 
 
 cdef inline Term term_at(Analyzer* state, Sum total, int index) noexcept nogil:
     return state.terms[total.first + index]
 
 
+cdef inline NodeId last_atom(Analyzer* state, Sum total) noexcept nogil:
+    """The largest, of a closed sum that has terms."""
+    return term_at(state, total, total.count - 1).atom
+
+
 cdef inline Term term_or_constant(Analyzer* state, Sum total, int index) noexcept nogil:
-    return term_at(state, total, index) if index < total.count else Term(0, total.constant)
+    return term_at(state, total, index) if index < total.count else Term(0, 0, total.constant)
 
 
 cdef inline int64_t checked_product(Sum* total, int64_t a, int64_t b) noexcept nogil:
-    if multiply_overflows(a, b, &a) or a == INT64_MIN:
-        total.valid = False
+    if unlikely(multiply_overflows(a, b, &a) or a == INT64_MIN):
+        valid_if(total, False)
         return 1
     return a
 
 
 cdef inline int64_t checked_sum(Sum* total, int64_t a, int64_t b) noexcept nogil:
-    if add_overflows(a, b, &a) or a == INT64_MIN:
-        total.valid = False
+    if unlikely(add_overflows(a, b, &a) or a == INT64_MIN):
+        valid_if(total, False)
         return 1
     return a
+
+
+cdef inline void push_term(Analyzer* state, Sum* total, Term term) noexcept nogil:
+    room_for(state, 1)[0] = term
+    state.top += 1
+    total.count += 1
 
 
 cdef inline void add_term(Analyzer* state, Sum* total, NodeId atom, int64_t coefficient) noexcept nogil:
@@ -60,15 +72,17 @@ cdef inline void add_term(Analyzer* state, Sum* total, NodeId atom, int64_t coef
     if not atom:
         total.constant = checked_sum(total, total.constant, coefficient)
     elif coefficient:
-        room_for(state, 1)[0] = Term(atom, coefficient)
-        state.top += 1
+        push_atom(state, atom, coefficient)
         total.count += 1
 
 
+cdef void push_atom(Analyzer* state, NodeId atom, int64_t coefficient) noexcept nogil:
+    room_for(state, 1)[0] = Term(atom, rank_of(state.arena, atom), coefficient)
+    state.top += 1
+
+
 cdef inline Sum closed(Analyzer* state, Sum total) noexcept nogil:
-    if total.count > 1:
-        sort_and_merge(state, &total)
-    return total
+    return sort_and_merge(state, total) if total.count > 1 else total
 
 
 cdef inline Sum shifted(Sum total, int64_t offset) noexcept nogil:
@@ -83,67 +97,88 @@ cdef inline Sum one_term(Analyzer* state, int dtype, NodeId atom, int64_t coeffi
 
 
 cdef inline Sum scaled(Analyzer* state, Sum total, int64_t scale) noexcept nogil:
-    if scale == 1:
-        return total
+    return total if scale == 1 else scaled_copy(state, total, scale)
+
+
+cdef Sum scaled_copy(Analyzer* state, Sum total, int64_t scale) noexcept nogil:
     cdef Term* written = room_for(state, total.count)
-    cdef const Term* terms = state.terms.data() + total.first
-    cdef int index
-    total.first, total.count = state.top, total.count if scale else 0
-    total.constant = checked_product(&total, total.constant, scale)
-    for index in range(total.count):
-        written[index] = Term(terms[index].atom, checked_product(&total, terms[index].coefficient, scale))
-    state.top += total.count
-    return total
+    cdef const Term* terms = terms_of(state, total)
+    cdef Sum result = sum_like(total, state.top, total.count if scale else 0, 0)
+    cdef size_t index
+    result.constant = checked_product(&result, total.constant, scale)
+    for index in range(<size_t>result.count):
+        written[index] = terms[index]
+        written[index].coefficient = checked_product(&result, terms[index].coefficient, scale)
+    state.top += result.count
+    return result
 
 
 cdef inline Sum combine(Analyzer* state, Sum a, int64_t a_scale, Sum b, int64_t b_scale) noexcept nogil:
     """a*a_scale + b*b_scale."""
-    if a.count and b.count:
-        return merged(state, &a, a_scale, &b, b_scale)
+    return plus_scaled(state, scaled(state, a, a_scale), b, b_scale)
+
+
+cdef inline Sum plus_scaled(Analyzer* state, Sum a, Sum b, int64_t scale) noexcept nogil:
     if b.count:
-        a, a_scale, b, b_scale = b, b_scale, a, a_scale
-    a.valid &= b.valid
-    if a_scale != 1:
-        a = scaled(state, a, a_scale)
-    cdef int64_t offset = checked_product(&a, b.constant, b_scale)
+        return merged(state, a, b, scale)
+    valid_if(&a, b.valid)
+    cdef int64_t offset = checked_product(&a, b.constant, scale)
     return shifted(a, offset)
 
 
-cdef inline Sum without_term(Analyzer* state, Sum total, int index) noexcept nogil:
-    total.count -= 1
-    if index == 0 or index == total.count:
-        total.first += index == 0
-        return total
-    cdef Term* written = room_for(state, total.count)
-    cdef int position
-    for position in range(total.count):
+cdef Sum without_term(Analyzer* state, Sum total, int index) noexcept nogil:
+    cdef int position, count = total.count - 1
+    if index == 0 or index == count:
+        return sum_like(total, total.first + (index == 0), count, total.constant)
+    cdef Term* written = room_for(state, count)
+    for position in range(count):
         written[position] = term_at(state, total, position + (position >= index))
-    total.first = state.top
-    state.top += total.count
-    return total
+    state.top += count
+    return sum_like(total, state.top - count, count, total.constant)
+
+
+cdef inline int64_t constant_met(Arena* arena, NodeId constant) noexcept nogil:
+    """Its value. It will most likely be written again, so `make_int` is told of it."""
+    cdef int64_t value = int_value(arena, constant)
+    if is_listed(dtype_of(arena, constant), value):
+        arena.small_constants[value] = constant
+    return value
 
 
 cdef inline Sum sum_of(Analyzer* state, NodeId tree, bint simplifying) noexcept nogil:
     """Atoms are taken as they are, unless `simplifying`."""
-    cdef Sum total = open_sum(state, state.arena.nodes[tree].dtype, 0)
-    cdef int64_t value = 0
-    if op_of(state.arena, tree) == Op.INT:
-        return shifted(total, int_value(state.arena, tree))
-    if op_of(state.arena, tree) == Op.VAR and not (simplifying and is_pinned(state, tree, &value)):
-        return one_term(state, total.dtype, tree, 1)
-    add_tree(state, &total, tree, 1, simplifying)
+    cdef Node* node = at(state.arena, tree)
+    if node.op == Op.INT:
+        return open_sum(state, node.dtype, constant_met(state.arena, tree))
+    return collected_terms(state, tree, simplifying)
+
+
+cdef Sum collected_terms(Analyzer* state, NodeId tree, int simplifying) noexcept nogil:
+    cdef Sum total = open_sum(state, dtype_of(state.arena, tree), 0)
+    if op_of(state.arena, tree) == Op.VAR and not state.pinning_facts:
+        push_term(state, &total, Term(tree, rank_of(state.arena, tree), 1))
+        return total
+    if simplifying and Op.DIV <= op_of(state.arena, tree) <= Op.MAX:
+        state.add_canonical(state, &total, tree, 1)
+    else:
+        add_tree(state, &total, tree, 1, simplifying)
     return closed(state, total)
 
 
-cdef inline int64_t content_of(Analyzer* state, Sum total) noexcept nogil:
-    """The greatest common divisor of the coefficients and the constant."""
-    cdef int64_t divisor = magnitude(total.constant)
+cdef int64_t shared_content(Analyzer* state, Sum total, int64_t divisor) noexcept nogil:
+    """The greatest common divisor of `divisor`, the coefficients and the constant."""
+    cdef const Term* terms = terms_of(state, total)
     cdef int index
     for index in range(total.count):
-        if divisor == 1:
-            break
-        divisor = gcd(divisor, term_at(state, total, index).coefficient)
-    return divisor
+        if magnitude(terms[index].coefficient) == 1:
+            return 1
+    for index in range(total.count):
+        divisor = gcd(divisor, terms[index].coefficient)
+    return gcd(divisor, total.constant)
+
+
+cdef inline int64_t content_of(Analyzer* state, Sum total) noexcept nogil:
+    return shared_content(state, total, 0) if total.count else magnitude(total.constant)
 
 
 cdef inline Factors factors_of(Arena* arena, NodeId atom) noexcept nogil:
@@ -181,65 +216,81 @@ cdef bint is_polynomial(Arena* arena, NodeId tree) noexcept nogil:
     return node.op == Op.INT or node.op == Op.VAR
 
 
-cdef inline int split_linear(Arena* arena, Sum* total, NodeId tree, int64_t scale, Term* parts) noexcept nogil:
+cdef inline int split_linear(Arena* arena, Sum* total, NodeId tree, int64_t scale, Scaled* parts) noexcept nogil:
     """Write a linear node's operands with their scales, and return how many. 0 for any other node."""
     cdef Node* node = at(arena, tree)
     if node.op == Op.ADD or node.op == Op.SUB:
-        parts[0], parts[1] = Term(node.left, scale), Term(node.right, scale if node.op == Op.ADD else -scale)
+        parts[0], parts[1] = Scaled(node.left, scale), Scaled(node.right, scale if node.op == Op.ADD else -scale)
         return 2
     if node.op == Op.MUL and op_of(arena, node.right) == Op.INT:
-        parts[0] = Term(node.left, checked_product(total, scale, int_value(arena, node.right)))
+        parts[0] = Scaled(node.left, checked_product(total, scale, int_value(arena, node.right)))
     elif node.op == Op.MUL and op_of(arena, node.left) == Op.INT:
-        parts[0] = Term(node.right, checked_product(total, scale, int_value(arena, node.left)))
+        parts[0] = Scaled(node.right, checked_product(total, scale, int_value(arena, node.left)))
     elif node.op == Op.NEG:
-        parts[0] = Term(node.operand, -scale)
+        parts[0] = Scaled(node.operand, -scale)
     else:
         return 0
     return 1
 
 
-cdef inline bint add_leaf(Analyzer* state, Sum* total, NodeId tree, int64_t scale, bint simplifying) noexcept nogil:
-    """Add a constant or a variable. False for any other tree."""
-    cdef int op = op_of(state.arena, tree)
+cdef inline void add_variable(Analyzer* state, Sum* total, NodeId tree, int64_t scale, bint simplifying) noexcept nogil:
     cdef int64_t value = 0
-    if op == Op.INT:
-        value = int_value(state.arena, tree)
-    elif op != Op.VAR:
-        return False
-    elif not simplifying or not is_pinned(state, tree, &value):
-        add_term(state, total, tree, scale)
-        return True
-    add_term(state, total, 0, checked_product(total, scale, value))
-    return True
+    if is_pinned(state, tree, &value) and simplifying:
+        add_term(state, total, 0, checked_product(total, scale, value))
+    else:
+        push_term(state, total, Term(tree, rank_of(state.arena, tree), scale))
 
 
-cdef void add_tree(Analyzer* state, Sum* total, NodeId tree, int64_t scale, bint simplifying) noexcept nogil:
+cdef void add_tree(Analyzer* state, Sum* total, NodeId tree, int64_t scale, int simplifying) noexcept nogil:
+    """The loop follows the left operands of a small sum, and calls itself for the right ones."""
     cdef Arena* arena = state.arena
-    cdef Term parts[2]
-    cdef bint small
-    cdef int count
-    while scale and not add_leaf(state, total, tree, scale, simplifying):
-        count, small = split_linear(arena, total, tree, scale, parts), tree_size(arena, tree) <= SMALL_TREE
-        if count and small:
-            if count == 2 and not add_leaf(state, total, parts[1].atom, parts[1].coefficient, simplifying):
-                add_tree(state, total, parts[1].atom, parts[1].coefficient, simplifying)
-            tree, scale = parts[0].atom, parts[0].coefficient
-        elif simplifying and not count and not (small and op_of(arena, tree) == Op.MUL):
-            tree, simplifying = state.canonical(state, tree), False
-        else:
-            if count:
-                add_large_tree(state, total, tree, scale, simplifying)
-            elif small and op_of(arena, tree) == Op.MUL:
-                add_product(state, total, tree, scale, simplifying)
+    cdef Node* node = at(arena, tree)
+    cdef NodeId right
+    cdef int64_t right_scale
+    cdef int op = node.op
+    if unlikely(node.info > SMALL_TREE) and is_linear_node(arena, tree):
+        add_large_tree(state, total, tree, scale, simplifying != 0)
+        return
+    while Op.ADD <= op <= Op.MUL and scale and node.info <= SMALL_TREE:
+        right, right_scale = node.right, -scale if op == Op.SUB else scale
+        if op_of(arena, right) == Op.INT:
+            right_scale = checked_product(total, right_scale, constant_met(arena, right))
+            if op == Op.MUL:
+                scale = right_scale
             else:
-                add_term(state, total, tree, scale)
+                add_term(state, total, 0, right_scale)
+            tree = node.left
+        elif op != Op.MUL:
+            tree = node.left
+            if op_of(arena, right) == Op.VAR:
+                add_variable(state, total, right, right_scale, simplifying)
+            else:
+                add_tree(state, total, right, right_scale, simplifying)
+        elif op_of(arena, node.left) == Op.INT:
+            tree, scale = right, checked_product(total, scale, int_value(arena, node.left))
+        else:
+            add_product(state, total, tree, scale, simplifying)
             return
+        node = at(arena, tree)
+        op = node.op
+    if not scale:
+        return
+    if op == Op.VAR:
+        add_variable(state, total, tree, scale, simplifying)
+    elif op == Op.INT:
+        add_term(state, total, 0, checked_product(total, scale, int_value(arena, tree)))
+    elif op == Op.NEG:
+        add_tree(state, total, node.operand, -scale, simplifying)
+    elif simplifying:
+        state.add_canonical(state, total, tree, scale)
+    else:
+        add_term(state, total, tree, scale)
 
 
 cdef void add_large_tree(Analyzer* state, Sum* total, NodeId tree, int64_t scale, bint simplifying) noexcept nogil:
     """Take nodes by falling id, so that all the scales of a shared node are summed before it is opened."""
     cdef vector[Scaled] heap
-    cdef Term parts[2]
+    cdef Scaled parts[2]
     cdef int index, count
     heap.push_back(Scaled(tree, scale))
     while total.valid and not heap.empty():
@@ -249,45 +300,78 @@ cdef void add_large_tree(Analyzer* state, Sum* total, NodeId tree, int64_t scale
             pop_heap(heap.data(), heap.data() + heap.size())
             heap.pop_back()
         state.work -= 1
-        total.valid &= state.work > 0
+        valid_if(total, state.work > 0)
         count = split_linear(state.arena, total, tree, scale, parts)
         if not count:
             add_tree(state, total, tree, scale, simplifying)
         for index in range(count):
-            heap.push_back(Scaled(parts[index].atom, parts[index].coefficient))
+            heap.push_back(parts[index])
             push_heap(heap.data(), heap.data() + heap.size())
 
 
-cdef void add_product(Analyzer* state, Sum* total, NodeId tree, int64_t scale, bint simplifying) noexcept nogil:
+cdef uint32_t uses_beside(Arena* arena, NodeId tree, NodeId term) noexcept nogil:
+    """The variables of a small sum's terms other than `term`."""
+    cdef Node* node = at(arena, tree)
+    if tree <= term or not is_linear_node(arena, tree):
+        return 0 if tree == term else node.uses
+    return uses_beside(arena, node.left, term) | (0 if node.op == Op.NEG else uses_beside(arena, node.right, term))
+
+
+cdef inline bint stands_apart(Analyzer* state, NodeId product) noexcept nogil:
+    """Whether its factors share no variable with each other or with the other terms, so that nothing can cancel."""
+    cdef Node* node = at(state.arena, product)
+    if at(state.arena, node.left).uses & at(state.arena, node.right).uses or state.relations:
+        return False
+    return not node.uses & uses_beside(state.arena, state.writing, product)
+
+
+cdef void add_product(Analyzer* state, Sum* total, NodeId tree, int64_t scale, int simplifying) noexcept nogil:
     cdef int top = state.top
-    cdef Sum left = sum_of(state, at(state.arena, tree).left, simplifying)
-    cdef Sum product = expanded(state, left, sum_of(state, at(state.arena, tree).right, simplifying))
-    cdef Term term
-    cdef int index
+    cdef Sum left = sum_of(state, at(state.arena, tree).left, simplifying != 0)
+    cdef Sum right = sum_of(state, at(state.arena, tree).right, simplifying != 0), product = no_sum(left.dtype)
+    if simplifying == FOR_WRITING and left.count + right.count > 2 and stands_apart(state, tree):
+        product = state.written_product(state, left, right)
     if not product.valid:
+        product = expanded(state, left, right)
+    if product.valid:
+        add_in_place(state, total, top, product, scale)
+    else:
         state.top, state.unsettled = top, True
         add_term(state, total, map_children(state, tree, state.simplified) if simplifying else tree, scale)
-        return
-    for index in range(product.count):
-        term = term_at(state, product, index)
-        state.terms[top + index] = Term(term.atom, checked_product(total, term.coefficient, scale))
-    state.top = top + product.count
-    total.count += product.count
-    add_term(state, total, 0, checked_product(total, product.constant, scale))
 
 
-cdef void sort_terms(Arena* arena, Term* terms, int count) noexcept nogil:
-    cdef int index, place
+cdef void add_in_place(Analyzer* state, Sum* total, int top, Sum part, int64_t scale) noexcept nogil:
+    """Add a sum that was worked out above `top`, where the open `total` ends."""
+    cdef const Term* terms = terms_of(state, part)
+    cdef Term* written = state.terms + top
+    cdef size_t index
+    for index in range(<size_t>part.count):
+        written[index] = terms[index]
+        written[index].coefficient = checked_product(total, written[index].coefficient, scale)
+    state.top = top + part.count
+    total.count += part.count
+    add_term(state, total, 0, checked_product(total, part.constant, scale))
+
+
+cdef inline bint precedes(Arena* arena, const Term* a, const Term* b) noexcept nogil:
+    if a.rank != b.rank:
+        return a.rank < b.rank
+    return a.atom != b.atom and compare_trees(arena, a.atom, b.atom) < 0
+
+
+cdef inline void sort_terms(Arena* arena, Term* terms, int count) noexcept nogil:
+    cdef Term* place
+    cdef size_t index
     cdef Term term
-    if count > SHORT_RUN:
+    if unlikely(count > SHORT_RUN):
         merge_sort(arena, terms, count)
         return
-    for index in range(1, count):
-        term, place = terms[index], index
-        while place and compare_trees(arena, term.atom, terms[place - 1].atom) < 0:
-            terms[place] = terms[place - 1]
+    for index in range(1, <size_t>count):
+        term, place = terms[index], terms + index
+        while place != terms and precedes(arena, &term, place - 1):
+            place[0] = (place - 1)[0]
             place -= 1
-        terms[place] = term
+        place[0] = term
 
 
 cdef void merge_sort(Arena* arena, Term* terms, int count) noexcept nogil:
@@ -299,7 +383,7 @@ cdef void merge_sort(Arena* arena, Term* terms, int count) noexcept nogil:
     for index in range(half):
         lower[index] = terms[index]
     while left < half:
-        if right < count and compare_trees(arena, terms[right].atom, lower[left].atom) < 0:
+        if right < count and precedes(arena, &terms[right], &lower[left]):
             terms[left + right - half] = terms[right]
             right += 1
         else:
@@ -307,48 +391,66 @@ cdef void merge_sort(Arena* arena, Term* terms, int count) noexcept nogil:
             left += 1
 
 
-cdef void sort_and_merge(Analyzer* state, Sum* total) noexcept nogil:
-    cdef Term* terms = state.terms.data() + total.first
-    cdef int index, kept = 0
-    reverse(terms, terms + total.count)  # trees are read from the right, and are often written in order
+cdef inline void put_in_order(Term* pair) noexcept nogil:
+    """Sort two terms of different ranks, with no branch."""
+    cdef size_t swapped = pair[0].rank > pair[1].rank
+    cdef Term first = pair[swapped], second = pair[1 - swapped]
+    pair[0], pair[1] = first, second
+
+
+cdef Sum sort_and_merge(Analyzer* state, Sum total) noexcept nogil:
+    cdef Term* terms = terms_of(state, total)
+    cdef Term* end = terms + total.count
+    cdef Term* kept = terms
+    cdef Term* term = terms
+    if total.count == 2 and terms[0].rank != terms[1].rank:
+        put_in_order(terms)
+        return total
+    reverse(terms, end)  # trees are read from the right, and are often written in order
     sort_terms(state.arena, terms, total.count)
-    for index in range(total.count):
-        if kept and terms[kept - 1].atom == terms[index].atom:
-            terms[kept - 1].coefficient = checked_sum(total, terms[kept - 1].coefficient, terms[index].coefficient)
-            kept -= terms[kept - 1].coefficient == 0
+    while term != end:
+        if kept != terms and (kept - 1).atom == term.atom:
+            (kept - 1).coefficient = checked_sum(&total, (kept - 1).coefficient, term.coefficient)
+            kept -= (kept - 1).coefficient == 0
         else:
-            terms[kept] = terms[index]
+            kept[0] = term[0]
             kept += 1
-    total.count, state.top = kept, total.first + kept
+        term += 1
+    total.count = kept - terms
+    state.top = total.first + total.count
+    return total
 
 
-cdef Sum merged(Analyzer* state, const Sum* a, int64_t a_scale, const Sum* b, int64_t b_scale) noexcept nogil:
+cdef Sum merged(Analyzer* state, Sum a, Sum b, int64_t scale) noexcept nogil:
+    """a + b*scale."""
     cdef Term* written = room_for(state, a.count + b.count)
-    cdef const Term* left = state.terms.data() + a.first
-    cdef const Term* right = state.terms.data() + b.first
+    cdef const Term* left = terms_of(state, a)
+    cdef const Term* right = terms_of(state, b)
     cdef const Term* left_end = left + a.count
     cdef const Term* right_end = right + b.count
-    cdef Sum total = Sum(state.top, 0, 0, a.dtype, a.valid & b.valid)
-    cdef Term term = Term(0, checked_product(&total, a.constant, a_scale))
-    cdef int64_t added
-    cdef int order
-    total.constant = checked_sum(&total, term.coefficient, checked_product(&total, b.constant, b_scale))
-    while left != left_end or right != right_end:
-        if left == left_end or right == right_end:
-            order = 1 if left == left_end else -1
-        else:
-            order = compare_trees(state.arena, left.atom, right.atom)
-        term.coefficient = 0
-        if order <= 0:
-            term = Term(left.atom, checked_product(&total, left.coefficient, a_scale))
+    cdef Sum total = sum_like(a, state.top, 0, 0)
+    valid_if(&total, b.valid)
+    cdef int64_t coefficient = checked_product(&total, b.constant, scale)
+    total.constant = checked_sum(&total, a.constant, coefficient)
+    while right != right_end:
+        while left != left_end and precedes(state.arena, left, right):
+            written[0] = left[0]
+            written += 1
             left += 1
-        if order >= 0:
-            added = checked_product(&total, right.coefficient, b_scale)
-            term = Term(right.atom, checked_sum(&total, term.coefficient, added))
-            right += 1
-        written[total.count] = term
-        total.count += term.coefficient != 0
-    state.top += total.count
+        coefficient = checked_product(&total, right.coefficient, scale)
+        if left != left_end and left.atom == right.atom:
+            coefficient = checked_sum(&total, coefficient, left.coefficient)
+            left += 1
+        written[0] = right[0]
+        written.coefficient = coefficient
+        written += coefficient != 0
+        right += 1
+    while left != left_end:
+        written[0] = left[0]
+        written += 1
+        left += 1
+    state.top = written - state.terms
+    total.count = state.top - total.first
     return total
 
 
@@ -356,12 +458,14 @@ cdef Sum divide_exactly(Analyzer* state, Sum total, int64_t divisor) noexcept no
     """`divisor` must divide every coefficient and the constant."""
     if divisor == 1:
         return total
-    cdef Sum result = open_sum(state, total.dtype, total.constant // divisor)
+    cdef Term* written = room_for(state, total.count)
+    cdef const Term* terms = terms_of(state, total)
     cdef int index
-    result.valid = total.valid
     for index in range(total.count):
-        add_term(state, &result, term_at(state, total, index).atom, term_at(state, total, index).coefficient // divisor)
-    return result
+        written[index] = terms[index]
+        written[index].coefficient = cut_quotient(terms[index].coefficient, divisor)
+    state.top += total.count
+    return sum_like(total, state.top - total.count, total.count, cut_quotient(total.constant, divisor))
 
 
 cdef void list_factors(Arena* arena, NodeId atom, Factors* factors) noexcept nogil:
@@ -438,19 +542,22 @@ cdef Sum multiply(Analyzer* state, Sum a, Sum b) noexcept nogil:
 cdef Sum expanded(Analyzer* state, Sum a, Sum b) noexcept nogil:
     """A product whose terms are not yet sorted."""
     if not a.count or not b.count:
-        return combine(state, b, a.constant, a, 0) if not a.count else combine(state, a, b.constant, b, 0)
+        if a.count:
+            a, b = b, a
+        valid_if(&b, a.valid)
+        return scaled(state, b, a.constant)
     cdef Sum total = open_sum(state, a.dtype, 0)
     cdef int a_terms = a.count + (a.constant != 0), b_terms = b.count + (b.constant != 0), i, j
     cdef Term left, right
     cdef NodeId atom
-    total.valid = a.valid and b.valid and <int64_t>a_terms * b_terms <= MAX_PRODUCT_TERMS
+    valid_if(&total, a.valid and b.valid and <int64_t>a_terms * b_terms <= MAX_PRODUCT_TERMS)
     if total.valid:
         for i in range(a_terms):
             for j in range(b_terms):
                 left, right = term_or_constant(state, a, i), term_or_constant(state, b, j)
                 atom = multiply_atoms(state.arena, left.atom, right.atom)
                 if atom < 0:
-                    total.valid = False
+                    valid_if(&total, False)
                     return total
                 add_term(state, &total, atom, checked_product(&total, left.coefficient, right.coefficient))
     return total
@@ -482,10 +589,12 @@ cdef Sum extract_multiple(Analyzer* state, Sum total, Sum divisor, Sum* rest) no
     for index in range(total.count):
         term = term_at(state, total, index)
         term.atom = without_factors(state.arena, term.atom, lead.atom)
-        if term.atom >= 0 and term.coefficient % lead.coefficient == 0:
-            term.coefficient //= lead.coefficient
+        if term.atom >= 0 and divides(lead.coefficient, term.coefficient):
+            term.coefficient = cut_quotient(term.coefficient, lead.coefficient)
             if holds_multiple(state, total, divisor, term):
                 add_term(state, &result, term.atom, term.coefficient)
     result = closed(state, result)
-    rest[0] = combine(state, total, 1, multiply(state, result, divisor), -1)
+    rest[0] = total
+    if result.count or result.constant or not divisor.valid:
+        rest[0] = combine(state, total, 1, multiply(state, result, divisor), -1)
     return result

@@ -1,5 +1,8 @@
 # The range of a tree, from the ranges of its operands and the facts in scope.
 
+cdef enum:
+    SHALLOW = 100  # the depth up to which ranges are worked out by recursion
+
 
 cdef inline Range range_of_leaf(Analyzer* state, NodeId leaf) noexcept nogil:
     cdef int position = latest_fact(state, leaf)
@@ -12,8 +15,16 @@ cdef inline Range range_of_leaf(Analyzer* state, NodeId leaf) noexcept nogil:
     return exactly(int_value(state.arena, leaf))
 
 
+cdef inline const Range* range_at(Analyzer* state, NodeId node) noexcept nogil:
+    """The pointer lasts until a newer node is asked about."""
+    cdef NodeMemo* memo = marks_of(state, node)
+    if memo.range_epoch != state.epoch:
+        work_out_range(state, node, memo)
+    return &memo.range
+
+
 cdef inline Range range_of(Analyzer* state, NodeId node) noexcept nogil:
-    return range_of_tree(state, node) if op_of(state.arena, node) > Op.VAR else range_of_leaf(state, node)
+    return range_at(state, node)[0]
 
 
 cdef inline int operand_count(Arena* arena, Node* node) noexcept nogil:
@@ -42,24 +53,20 @@ cdef Range cast_range(Range operand, int source, int result) noexcept nogil:
     return wrapped(operand, result)
 
 
-cdef inline Range ready_range(Analyzer* state, NodeId node) noexcept nogil:
-    return state.memos[node].range if op_of(state.arena, node) > Op.VAR else range_of_leaf(state, node)
-
-
 cdef Range from_operands(Analyzer* state, NodeId tree) noexcept nogil:
     cdef Node* node = at(state.arena, tree)
     cdef Range a, result
     if not operand_count(state.arena, node):
         return type_range(node.dtype)
-    a = ready_range(state, node.a)
+    a = range_of(state, node.a)
     if node.op == Op.SELECT:
         if a.modulus == 0:
-            return ready_range(state, node.then if a.low else node.otherwise)
-        return either(ready_range(state, node.then), ready_range(state, node.otherwise))
+            return range_of(state, node.then if a.low else node.otherwise)
+        return either(range_of(state, node.then), range_of(state, node.otherwise))
     if node.op == Op.CAST:
         return cast_range(a, dtype_of(state.arena, node.operand), node.dtype)
     if is_binary(node.op):
-        result = apply_to_ranges(node.op, a, ready_range(state, node.right))
+        result = apply_to_ranges(node.op, a, range_of(state, node.right))
     else:
         result = add_scaled(exactly(node.op == Op.NOT), a, -1)
     if node.op == Op.MUL and node.left == node.right:
@@ -67,42 +74,50 @@ cdef Range from_operands(Analyzer* state, NodeId tree) noexcept nogil:
     return result if is_signed(node.dtype) else wrapped(result, node.dtype)
 
 
-cdef inline Range with_facts(Analyzer* state, NodeId node, Range known) noexcept nogil:
-    cdef int position = latest_fact(state, node)
-    return intersect(known, state.facts[position - 1].range) if position else known
-
-
 cdef inline NodeId waiting_operand(Analyzer* state, NodeId tree) noexcept nogil:
-    """An operand whose range is not yet known, or the absent node."""
+    """A deep operand whose range is not yet known, or the absent node."""
     cdef Node* node = at(state.arena, tree)
+    cdef NodeId operand
     cdef int index
     for index in range(operand_count(state.arena, node)):
-        if op_of(state.arena, slots(node)[index]) > Op.VAR and not memo_of(state, slots(node)[index]).has_range:
-            return slots(node)[index]
+        operand = slots(node)[index]
+        if at(state.arena, operand).depth > SHALLOW and state.memos[operand].range_epoch != state.epoch:
+            return operand
     return 0
 
 
-cdef Range range_of_tree(Analyzer* state, NodeId tree) noexcept nogil:
-    """Nodes wait for their operands on a stack, so that depth does not matter."""
-    cdef NodeMemo* memo = memo_of(state, tree)
-    cdef NodeId current, operand
-    cdef Range known
-    if memo.has_range:
-        return memo.range
-    current = tree
-    while True:
-        operand = waiting_operand(state, current)
+cdef void work_out_operands(Analyzer* state, NodeId tree) noexcept nogil:
+    """Deep nodes wait for their operands on a stack, so that depth does not matter."""
+    cdef NodeId current = tree, operand = waiting_operand(state, tree)
+    while operand or current != tree:
         if operand:
             state.pending.push_back(current)
             current = operand
-            continue
-        known = with_facts(state, current, from_operands(state, current))
-        memo = memo_of(state, current)
-        memo.range, memo.has_range = known, True
-        if current == tree:
-            return known
-        current = state.pending.back()
-        state.pending.pop_back()
+        else:
+            range_at(state, current)
+            current = state.pending.back()
+            state.pending.pop_back()
+        operand = waiting_operand(state, current)
+
+
+cdef void work_out_range(Analyzer* state, NodeId tree, NodeMemo* memo) noexcept nogil:
+    cdef Node* node = at(state.arena, tree)
+    cdef const Range* left
+    memo.range_epoch = state.epoch
+    if node.op <= Op.VAR:
+        memo.range = range_of_leaf(state, tree)
+        return
+    if unlikely(node.depth > SHALLOW):
+        work_out_operands(state, tree)
+    if node.op == Op.ADD and is_signed(node.dtype):
+        left = range_at(state, node.left)
+        memo.range = added_ranges(left, range_at(state, node.right))
+    elif node.op == Op.MUL and is_signed(node.dtype) and op_of(state.arena, node.right) == Op.INT:
+        memo.range = scaled_range(range_at(state, node.left), int_value(state.arena, node.right))
+    else:
+        memo.range = from_operands(state, tree)
+    if memo.fact:
+        memo.range = intersect(memo.range, state.facts[memo.fact - 1].range)
 
 
 cdef Range range_of_sum(Analyzer* state, Sum total) noexcept nogil:
@@ -115,20 +130,25 @@ cdef Range range_of_sum(Analyzer* state, Sum total) noexcept nogil:
     return result
 
 
-cdef inline bint extend(int64_t* bound, int64_t end, int64_t scale) noexcept nogil:
-    return not (is_infinite(end) or multiply_overflows(end, scale, &end) or add_overflows(bound[0], end, bound))
+cdef inline bint overflows_extending(int64_t* bound, int64_t end, int64_t scale) noexcept nogil:
+    """Add end*scale. The conditions are too random to branch on."""
+    cdef bint lost = is_infinite(end)
+    lost |= multiply_overflows(end, scale, &end)
+    return lost | add_overflows(bound[0], end, bound)
 
 
-cdef Range bounds_of_sum(Analyzer* state, Sum total) noexcept nogil:
+cdef Interval bounds_of_sum(Analyzer* state, Sum total) noexcept nogil:
     """As range_of_sum, but quicker for leaving out the congruence."""
     cdef int64_t low = total.constant, high = total.constant
     cdef bint no_low = not total.valid, no_high = not total.valid
-    cdef Range known
-    cdef Term term
-    cdef int index
-    for index in range(total.count):
-        term = term_at(state, total, index)
-        known = range_of(state, term.atom)
-        no_low |= not extend(&low, known.low if term.coefficient > 0 else known.high, term.coefficient)
-        no_high |= not extend(&high, known.high if term.coefficient > 0 else known.low, term.coefficient)
-    return between(INT64_MIN if no_low else low, INT64_MAX if no_high else high)
+    cdef const Term* term = terms_of(state, total)
+    cdef const Term* end = term + total.count
+    cdef const int64_t* ends
+    cdef size_t falls
+    while term != end:
+        ends, falls = &range_at(state, term.atom).low, term.coefficient < 0
+        no_low |= overflows_extending(&low, ends[falls], term.coefficient)
+        no_high |= overflows_extending(&high, ends[1 - falls], term.coefficient)
+        term += 1
+    low, high = min(low, INT64_MAX - 1), max(high, INT64_MIN + 1)
+    return Interval(INT64_MIN if no_low else low, INT64_MAX if no_high else high)

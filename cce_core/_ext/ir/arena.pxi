@@ -21,15 +21,20 @@ cdef void reset_arena(Arena* arena, size_t expected_nodes) noexcept nogil:
 
 cdef void clone_arena(Arena* arena, Arena* source, size_t extra_nodes) noexcept nogil:
     """Make `arena` a copy of `source` in which every id means the same."""
-    arena.nodes.reserve(source.nodes.size() + extra_nodes)
-    arena.pool.reserve(source.pool.size() + 2 * extra_nodes)
-    arena.text.reserve(source.text.size() + extra_nodes // 2)
+    if arena.nodes.capacity() < source.nodes.size() + extra_nodes:
+        arena.nodes.reserve(source.nodes.size() + extra_nodes)
+        arena.pool.reserve(source.pool.size() + 2 * extra_nodes)
+        arena.text.reserve(source.text.size() + extra_nodes // 2)
     copy_into(arena.nodes, source.nodes)
-    copy_into(arena.pool, source.pool)
+    if not (arena.pool.empty() and source.pool.empty()):
+        copy_into(arena.pool, source.pool)
     copy_into(arena.text, source.text)
     copy_into(arena.table, source.table)
     arena.interned = source.interned
-    memcpy(arena.small_constants, source.small_constants, sizeof(arena.small_constants))
+    if source.nodes.size() < 64:  # its few constants are found again sooner than cold memory is read
+        memset(arena.small_constants, 0, sizeof(arena.small_constants))
+    else:
+        memcpy(arena.small_constants, source.small_constants, sizeof(arena.small_constants))
 
 
 cdef void grow_table(Arena* arena) noexcept nogil:

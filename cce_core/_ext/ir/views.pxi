@@ -4,10 +4,19 @@ cdef extern from "Python.h":
     ctypedef struct Allocator "PyTypeObject":
         object (*tp_new)(Allocator*, object, void*)
 
+cdef extern from "cce_core/_ext/spare_nodes.h":
+    ctypedef void (*Emptying)(PyObject*) noexcept
+    void recycle_instances(type cls, type base, Emptying empty)
+    bint has_spare_node(Allocator* cls)
+    object take_spare_node(Allocator* cls)
+
 cdef enum:
     UNDER_WAY = -1
     # Passes walk a statement as a tree, and shared subtrees can make that far larger than its arena.
     MAX_WRITTEN_NODES = 1 << 26
+
+# Views of the int32 constants from 0 up, for results to share, as Python shares its small ints.
+SHARED_INTEGERS = [None] * 1025
 
 cdef list CLASSES = [View] * (Op.MODULE + 1)
 cdef tuple NO_ARGUMENTS = ()
@@ -146,11 +155,29 @@ def register_class(int op, type cls not None):
     if not issubclass(cls, View) or not 0 <= op <= Op.MODULE:
         raise TypeError("expected a kind of node and a subclass of View")
     CLASSES[op] = cls
+    recycle_instances(cls, View, empty_view)
+    if op == Op.INT:
+        guarded(share_integers, <void*>SHARED_INTEGERS)
+
+
+cdef void empty_view(PyObject* node) noexcept:
+    """Drop every reference that View declares."""
+    (<View>node).owner = None
+    (<View>node).draft = None
+
+
+cdef int share_integers(list views) except -1:
+    cdef Owner owner = Owner.__new__(Owner)
+    cdef int value
+    reset_arena(&owner.arena, len(views))
+    for value in range(len(views)):
+        views[value] = view(owner, make_int(&owner.arena, DType.INT32, value))
+    return 0
 
 
 cdef View view(Owner owner, NodeId node):
     cdef Allocator* cls = <Allocator*><void*>CLASSES[op_of(&owner.arena, node)]
-    cdef View result = <View>cls.tp_new(cls, NO_ARGUMENTS, NULL)
+    cdef View result = <View>(take_spare_node(cls) if has_spare_node(cls) else cls.tp_new(cls, NO_ARGUMENTS, NULL))
     result.owner, result.id = owner, node
     return result
 
