@@ -12,10 +12,11 @@ from cce_core.checking.binding import Bound, target_of
 from cce_core.target import TARGETS
 from tests.corpus import ROOT
 from tests.excuses import STEPS, cores_meet, is_undefined
-from tests.random_chains import Chain
+from tests.random_chains import Chain, IrregularKernel
 from tests.random_kernels import random_kernel
 from tests.random_layouts import random_copies, random_product
 from tests.random_nests import Nest
+from tests.random_products import RandomProduct
 
 # A mutant counts as the last of these that applies to it.
 OUTCOMES = ("verified", "cannot run", "not judged", "excused", "refused at launch", "refused by parse")
@@ -117,7 +118,7 @@ def _files():
 
 def _original(rng):
     seed = rng.randrange(10**6)
-    match rng.randrange(10):
+    match rng.randrange(11):
         case 0 | 1 | 2:
             return Nest(seed).text
         case 3:
@@ -128,6 +129,8 @@ def _original(rng):
             return str(cce.build(cce.parse(Nest(seed).text)))
         case 6:
             return str(rng.choice([random_copies, random_product])(rng))
+        case 7:
+            return str(rng.choice([RandomProduct, IrregularKernel])(seed).kernel)
     return rng.choice(_files()).read_text()
 
 
@@ -169,10 +172,20 @@ def judge(kernel, result, params, target):
     return Outcome("wrong", f"{verdict.message} (on {target}, with {params})")
 
 
+def _compiled(kernel, target, params, rng):
+    return cce.compile(kernel, target, rng.choice([None, params]))
+
+
+def _tiled(kernel, target, params, rng):
+    sizes, cores = [rng.choice([1, 3, 16, 40, 1000]) for _ in cce.tile_axes(kernel)], rng.choice([1, 2])
+    tiled = cce.tile(kernel, sizes, target=target, params=params, cores=cores)
+    return cce.build(tiled, target, double_buffer=rng.random() < 0.5, cores=cores)
+
+
 def exercise(text, seed, enter=lambda stage: None):
     """Take `text` through every stage, naming each to `enter`, and return the one outcome that it counts as."""
     rng = random.Random(seed)
-    results, refusal = [], None
+    results, refusal = {}, None
     try:
         enter("parse")
         kernel = cce.parse(text)
@@ -182,27 +195,33 @@ def exercise(text, seed, enter=lambda stage: None):
     target = rng.choice(sorted(TARGETS))
     try:
         enter("lower")
-        results.append(cce.lower(kernel, target, passes=rng.choice([None, None, cce.default_passes()[-1:]])))
+        lowered = results["lowered"] = cce.lower(
+            kernel, target, passes=rng.choice([None, None, cce.default_passes()[-1:]])
+        )
         enter("explain")
-        str(results[0].explain())
+        str(lowered.explain())
         enter("build")
-        results.append(cce.build(results[0], double_buffer=rng.random() < 0.3, cores=rng.choice([None, None, 2])))
+        built = results["built"] = cce.build(
+            lowered, double_buffer=rng.random() < 0.3, cores=rng.choice([None, None, 2])
+        )
         enter("print")
-        assert results[1].source and results[1].launch
-        if rng.random() < 0.5 and kernel.args:
-            enter("compile")
-            results.append(cce.compile(kernel, target, rng.choice([None, params])))
+        assert built.source and built.launch
     except cce.Error as error:
         refusal = Outcome("refused by build" if results else "refused by lower", str(error))
+    for stage, schedule in (("compiled", _compiled), ("tiled", _tiled)):
+        with suppress(cce.Error):
+            if rng.random() < 0.5 and kernel.args:
+                enter(stage)
+                results[stage] = schedule(kernel, target, params, rng)
     with suppress(cce.Error):  # a kernel that cannot be priced cannot run either, and is counted as that
         enter("estimate")
         if _is_small(kernel, params):
-            cce.estimate(results[-1] if results else kernel, params, max_steps=STEPS)
+            cce.estimate([kernel, *results.values()][-1], params, max_steps=STEPS)
     enter("run")
     if not _can_run(kernel, params, target):
         return refusal or Outcome("cannot run")
     outcomes = [refusal] if refusal else []
-    for stage, result in zip(("verify lowered", "verify built", "verify compiled"), results, strict=False):
-        enter(stage)
+    for stage, result in results.items():
+        enter(f"verify {stage}")
         outcomes.append(judge(kernel, result, params, target))
     return max(outcomes, key=lambda outcome: OUTCOMES.index(outcome.kind))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cce_core as cce
-from cce_core.tuning import sweeps
+from cce_core.tuning import sweep_jobs
 from tests.tuning_kernels import text
 
 NESTS = [f"for (i, 0, 4000) {{ y[i] = (y[i] + (x[i]*{k}f)) }}" for k in range(450)]
@@ -19,13 +19,14 @@ JOBS = {
     "lower_many": lambda workers: cce.lower_many([LONG] * CHUNK, workers=workers, chunk_size=CHUNK),
     "build_many": lambda workers: cce.build_many([LONG] * CHUNK, workers=workers, chunk_size=CHUNK),
     "sweep": lambda workers: cce.sweep(LONG, np.arange(CHUNK), workers=workers),
+    "the best of a sweep": lambda workers: cce.sweep(LONG, np.arange(CHUNK), workers=workers, top=CHUNK // 2),
 }
 
 
 @pytest.mark.parametrize("workers", [1, 2])
 @pytest.mark.parametrize("job", JOBS)
 def test_a_long_job_stops(job, workers, monkeypatch):
-    monkeypatch.setattr(sweeps, "_CHUNK", CHUNK)
+    monkeypatch.setattr(sweep_jobs, "_CHUNK", CHUNK)
     before, start = signal.signal(signal.SIGALRM, signal.default_int_handler), time.process_time()
     signal.setitimer(signal.ITIMER_REAL, 0.1)
     try:

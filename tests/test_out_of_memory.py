@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import cce_core as cce
+from cce_core.tuning import sweeps
 
 TEXT = """
 // arg x: float16[n, 48]
@@ -40,6 +41,7 @@ def calls():
     static, plain, bounds = cce.specialize(kernel, SIZES), built_by_hand(), {"j": (0, 15)}
     lowered, built = cce.lower(kernel), cce.build(kernel)
     axis = next(iter(cce.tile_axes(plain)))
+    sweeps._TOO_FEW_TO_SKIP = 0
     return {
         "parse": lambda: cce.parse(TEXT),
         "parse with args": lambda: cce.parse("x[0] = n", args=["x: int32[n]", "n: int32"]),
@@ -64,6 +66,8 @@ def calls():
         "verify": lambda: cce.verify(kernel, built, SIZES),
         "tile": lambda: (cce.tile_axes(plain), cce.tile(plain, {axis: 16})),
         "sweep": lambda: cce.sweep(plain, {axis: [16, 32]}).best,
+        "the best of a sweep": lambda: cce.sweep(plain, {axis: [16, 32]}, top=1).best,
+        "compile": lambda: cce.compile(plain, "ascend910b").source,
         "batches": lambda: (cce.lower_many([plain, static], workers=2), cce.build_many([plain], workers=1)),
     }
 

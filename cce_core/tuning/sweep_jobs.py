@@ -71,7 +71,7 @@ class Jobs:
         self.figures, self.reasons = np.full(len(words), UNPRICED), np.full(len(words), "", object)
         self.is_priced = np.zeros(len(words), bool)
 
-    def _in_chunks(self, work: Callable[[Rows], int], rows: Rows, longest: int = _CHUNK) -> Iterator[int]:
+    def _in_chunks(self, work: Callable[[Rows], int], rows: Rows, longest: int) -> Iterator[int]:
         size = max(min(longest, -(-len(rows) // self.workers)), 1)
         return self.spread(work, [rows[start : start + size] for start in range(0, len(rows), size)])
 
@@ -86,7 +86,7 @@ class Jobs:
             return len(chunk)
 
         # Candidates that differ only in parameters or buffering become neighbours, and share work.
-        return self._in_chunks(work, rows[np.lexsort(self.settings[rows].T)])
+        return self._in_chunks(work, rows[np.lexsort(self.settings[rows].T)], _CHUNK)
 
     def counts(self, rows: Rows) -> Array:
         """The cycles of their tilings, once lowered; zeros where that fails."""
@@ -98,7 +98,7 @@ class Jobs:
             counts[chunk] = found
             return len(chunk)
 
-        sum(self._in_chunks(work, np.arange(len(rows))))
+        sum(self._in_chunks(work, np.arange(len(rows)), _CHUNK))
         return counts
 
     def floors(self, nests: Nests) -> Array:
