@@ -7,7 +7,7 @@ import pytest
 
 import cce_core as cce
 from tests.corpus import ROOT, needs_corpus
-from tests.random_products import RandomProduct, attention, convolution, layers, on_cubes, verify_product
+from tests.random_products import RandomProduct, attention, convolution, layers, nest, on_cubes, verify_product
 from tests.tuning_kernels import text
 
 A2 = "ascend910b"
@@ -155,3 +155,11 @@ def test_a_product_that_stays_off_the_cubes_beside_one_that_goes_has_its_note():
     built = cce.compile(text(first + second, "a: float16[512, 512]; y: float32[512, 512]; z: float32[64, 64]"), A2)
     assert "mad" in str(built)
     assert any(note.startswith("a product runs on the vector cores") for note in built.explain().notes)
+
+
+@pytest.mark.parametrize("target", ["ascend910", "ascend310"])
+@pytest.mark.parametrize("columns", [17, 24, 31, 47])
+def test_a_row_that_ends_inside_a_block_leaves_the_next_cores_row_alone(columns, target):
+    body = nest([("i", 31), ("j", columns), ("k", 17)], "y[i, j] += float32(a[k, i])*float32(b[j, k])")
+    kernel = text(body, f"a: float16[17, 31]; b: float16[{columns}, 17]; y: float32[31, {columns}]")
+    assert_right(kernel, on_cubes(kernel, target, {}), {})

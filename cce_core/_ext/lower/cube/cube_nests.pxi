@@ -105,6 +105,7 @@ cdef int lower_in_digits(
     cdef vector[NodeId] split
     cdef int parts, index, is_rest
     parts = 1 if equals(rest, 0) else 2
+    cube.cut_loops += parts - 1
     for is_rest in range(parts):
         split.clear()
         for index in range(count):
@@ -120,6 +121,7 @@ cdef int lower_in_digits(
         cube.added_loops += not is_rest
         lower_cube_nest(em, cube, nest, split.data(), <int>split.size(), in_digits(em, &digits, store))
         cube.added_loops -= not is_rest
+    cube.cut_loops -= parts - 1
     cube.clearing.guard, cube.clearing.bias = guard, bias
     return 0
 

@@ -42,6 +42,7 @@ cdef cppclass Cube:
     NodeId window  # the pragma_im2col or pragma_load3d that applies to the next nest
     size_t window_frames  # how many frames were open there
     int added_loops  # how many of the nest's loops have been split in two
+    int cut_loops  # how many of them leave a rest, which is lowered as a nest of its own
     bint own_padding  # whether the kernel has called set_padding itself
 
 
@@ -55,7 +56,7 @@ cdef inline bint in_cube(Emitter* em, NodeId buffer) noexcept nogil:
 
 cdef inline void start_cube(Cube* cube) noexcept nogil:
     """Before each walk over the kernel. The evictions stay."""
-    cube.window = cube.clearing.store = cube.summed.buffer = cube.added_loops = cube.own_padding = 0
+    cube.window = cube.clearing.store = cube.summed.buffer = cube.added_loops = cube.cut_loops = cube.own_padding = 0
     cube.is_stale = False
     cube.exact[0] = cube.exact[1] = cube.exact[2] = fixed(0)
 

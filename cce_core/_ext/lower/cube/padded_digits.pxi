@@ -34,7 +34,7 @@ cdef bint gather_on_cube(
         leaves = make_binary(em.arena, Op.ADD, leaves, cube.clearing.bias)
     if not gather(em, nest, loops, count, with_slots(em.arena, store, node.buffer, node.index, leaves, 0)):
         return False
-    nest.value = node.value
+    nest.value, nest.operands[0].whole = node.value, not cube.cut_loops
     return is_placeholder(em, cube) or (reads_by_strides(em, nest, store) and reads_by_strides(em, nest, leaves))
 
 
