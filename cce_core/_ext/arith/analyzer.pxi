@@ -5,6 +5,7 @@ cdef enum:
     SMALL_TREE = 160
     LEAST_WORK = 1 << 18
     WORK_PER_NODE = 16
+    MAX_RECENT_TERMS = 8
 
 # A slice of the state's stack of terms. It is open while terms are added, which only the topmost allows, and never
 # changes once closed. Whoever starts a piece of work cuts the stack back afterwards. It is packed to pass in registers.
@@ -55,6 +56,17 @@ cdef struct NodeMemo:
     uint32_t walk  # the last walk that reached the node
     NodeId image  # that walk's result for it
 
+# The last sum of variables that this round collected. An index is often there twice: in a quotient and a remainder, or
+# in a test of each end.
+cdef struct RecentSum:
+    uint32_t epoch
+    int count
+    NodeId read  # the tree that it came from
+    NodeId written  # absent, or the layout of its terms
+    int64_t read_constant
+    int64_t written_constant
+    Term terms[MAX_RECENT_TERMS]
+
 cdef enum FactKind:  # the others bound a variable
     ABOUT_TREE = 1
     PINNING = 2  # it leaves a variable one value
@@ -90,6 +102,7 @@ cdef cppclass Analyzer:
     Term* terms  # the same for term_storage, which is in use up to `top`
     int term_count
     int top
+    RecentSum recent
     vector[NodeMemo] memo_storage
     vector[Term] term_storage
     vector[Fact] facts
@@ -117,6 +130,7 @@ cdef cppclass Analyzer:
 
 cdef inline Analyzer* begin(Analyzer* state) noexcept nogil:
     """Start on a question."""
+    state.recent.epoch = 0
     state.top, state.work = 0, LEAST_WORK + WORK_PER_NODE * state.arena.nodes.size()
     return state
 

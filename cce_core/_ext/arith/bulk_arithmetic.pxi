@@ -56,12 +56,26 @@ cdef int add_item(Batch batch, object expression) except -1:
     return 0
 
 
+cdef inline void read_ahead(Batch batch, object collections) noexcept:
+    """Fetch each link of the later items' chains of pointers once the link before it has arrived."""
+    cdef PyObject** expressions = PySequence_Fast_ITEMS(batch.expressions) + batch.position
+    if batch.position + 4 >= <size_t>len(batch.expressions):
+        return
+    collection = (<tuple>collections)[batch.position + 4] if type(collections) is tuple else None
+    prefetch_arguments(<object>expressions[4], collection)
+    if is_view(<object>expressions[2]) and (<View>expressions[2]).owner is not None:
+        prefetch_lines(at(&(<View>expressions[2]).owner.arena, (<View>expressions[2]).id), 1)
+
+
 cdef int read_items(Batch batch, object variables, object bounds, Symbols* shared) except -1:
     """`variables` and `bounds` are tuples with an entry for each item. Otherwise `shared` has them, in that order."""
     cdef Item* item
     batch.items.reserve(len(batch.expressions))
+    batch.answers.reserve(len(batch.expressions))
+    batch.request.symbols.reserve(2 * len(batch.expressions))
     for expression in batch.expressions:
         batch.position = batch.items.size()
+        read_ahead(batch, variables if type(variables) is tuple else bounds)
         add_item(batch, expression)
         item = &batch.items.back()
         item.variables, item.bounds, item.simplifying = shared[0], shared[1], bounds is not None
@@ -97,7 +111,8 @@ cdef int answer_all(Batch batch, Request request) except -1 nogil:
         batch.position = position
         if position % ITEMS_PER_ARENA == 0:
             reset_arena(batch.items[position].results, 4 * min(batch.items.size() - position, <size_t>ITEMS_PER_ARENA))
-        if position + 1 < batch.items.size():
+        if position + 2 < batch.items.size():
+            prefetch_lines(batch.items[position + 2].source, 2)
             prefetch_arena(batch.items[position + 1].source)
         answer(batch, request, &batch.items[position])
         nodes += batch.work.nodes.size()
@@ -119,7 +134,7 @@ cdef object published(Batch batch, size_t position):
 cdef list run_batch(tuple expressions, object variables, object bounds):
     """`variables` is None to simplify, a list for all the items, or a tuple with a list for each."""
     cdef Batch batch = Batch.__new__(Batch)
-    cdef Request request = Request.__new__(Request)
+    cdef Request request = take_request()
     cdef Symbols[2] shared = [Symbols(0, 0), Symbols(0, 0)]
     cdef size_t position
     batch.request, batch.expressions, batch.owners, batch.copies = request, expressions, [], []
@@ -137,6 +152,7 @@ cdef list run_batch(tuple expressions, object variables, object bounds):
     except Error as fault:
         fault.args, fault.index = (f"item {batch.position}: {fault}",), batch.position
         raise
+    hand_back(request)
     return [published(batch, position) for position in range(batch.items.size())]
 
 

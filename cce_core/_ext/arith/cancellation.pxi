@@ -21,7 +21,6 @@ cdef bint offer(Analyzer* state, Search* search, Sum candidate) noexcept nogil:
     if size >= search.size or candidate.count > search.most_terms:
         return False
     search.best, search.size, state.reshaped = candidate, size, True
-    state.unsettled |= search.most_terms < MAX_EXCHANGED_TERMS
     return True
 
 
@@ -248,6 +247,14 @@ cdef inline bint is_lone(Analyzer* state, Sum total) noexcept nogil:
     return not uses & at(state.arena, terms[total.count - 1].atom).uses
 
 
+cdef inline bint has_only_monomials(Analyzer* state, Sum total) noexcept nogil:
+    cdef int index
+    for index in range(total.count):
+        if not is_polynomial(state.arena, term_at(state, total, index).atom):
+            return False
+    return True
+
+
 cdef Sum traded_down(Analyzer* state, Sum total, bint keep_digits) noexcept nogil:
     """With `keep_digits` a trade must also remove a term: a dividend needs the narrow ranges of its remainders."""
     if not total.valid or not 0 < total.count <= MAX_EXCHANGED_TERMS:
@@ -258,9 +265,21 @@ cdef Sum traded_down(Analyzer* state, Sum total, bint keep_digits) noexcept nogi
     return search.best
 
 
+cdef bint may_trade(Analyzer* state, Sum total) noexcept nogil:
+    """For a sum whose last atom is more than a variable."""
+    cdef Term last = term_at(state, total, total.count - 1)
+    cdef int op = op_of(state.arena, last.atom)
+    if op == Op.MUL:
+        return not has_only_monomials(state, total)
+    if is_atom(state, total):
+        return False
+    if is_division(op) or ((op == Op.MIN or op == Op.MAX) and not total.constant and last.coefficient != -1):
+        return not is_lone(state, total)
+    return True
+
+
 cdef inline Sum tidy(Analyzer* state, Sum total, bint keep_digits) noexcept nogil:
-    """Variables come first, and have nothing to trade. Nor has a bare atom other than a product, or a lone division."""
-    cdef int op = op_of(state.arena, last_atom(state, total)) if total.count else Op.VAR
-    if op == Op.VAR or (op != Op.MUL and is_atom(state, total)) or (is_division(op) and is_lone(state, total)):
+    """Variables come first, and have nothing to trade among themselves."""
+    if not total.count or op_of(state.arena, last_atom(state, total)) == Op.VAR:
         return total
-    return traded_down(state, total, keep_digits)
+    return traded_down(state, total, keep_digits) if may_trade(state, total) else total

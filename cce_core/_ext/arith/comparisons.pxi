@@ -8,7 +8,7 @@ cdef Sum shared_part(Analyzer* state, Sum a, Sum b) noexcept nogil:
     cdef Sum shared = open_sum(state, a.dtype, 0)
     cdef Term term
     cdef int index
-    if a.count <= MAX_COMPARED_TERMS:
+    if b.count and a.count <= MAX_COMPARED_TERMS:
         for index in range(a.count):
             term = term_at(state, a, index)
             if coefficient_of(state, b, term.atom) == term.coefficient:
@@ -48,7 +48,7 @@ cdef Sum extreme(Analyzer* state, int op, Sum a, Sum b) noexcept nogil:
     if content != 1:
         small_a, small_b = divide_exactly(state, a, content), divide_exactly(state, b, content)
         if size_of(state, small_a) + size_of(state, small_b) + 2 <= size_of(state, a) + size_of(state, b):
-            op, state.unsettled = op if content > 0 else partner_of(op), True
+            op, state.reshaped = op if content > 0 else partner_of(op), True
             return combine(state, shared, 1, in_order(state, op, small_a, small_b), content)
     return combine(state, in_order(state, op, a, b), 1, shared, 1)
 

@@ -192,6 +192,20 @@ cdef Range remainder(int op, Range a, Range b) noexcept nogil:
     return with_congruence(bounds, gcd(gcd(b.modulus, b.remainder), a.modulus), a.remainder)
 
 
+cdef inline Range divided_range(int op, const Range* a, int64_t positive) noexcept nogil:
+    """A quotient or remainder by a constant. With no congruence to keep, the ends are all that matters."""
+    if a.modulus != 1 or positive == 1:
+        return apply_to_ranges(op, a[0], exactly(positive))
+    cdef int64_t low = divide_bound(op, a.low, positive), high = divide_bound(op, a.high, positive)
+    if is_quotient(op):
+        return between(low, high)
+    if low == high:
+        return apply_to_ranges(op, a[0], exactly(positive))
+    if truncates(op):
+        return between(max(min(a.low, 0), 1 - positive), min(max(a.high, 0), positive - 1))
+    return between(0, positive - 1)
+
+
 cdef Range comparison_range(int op, Range a, Range b) noexcept nogil:
     cdef Range gap = add_scaled(a, b, -1)
     cdef bint may_tie = gap.low <= 0 <= gap.high and gap.remainder == 0

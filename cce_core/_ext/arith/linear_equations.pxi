@@ -80,9 +80,13 @@ cdef inline void keep(Gathered* found, int position, NodeId atom, int64_t coeffi
 cdef inline void gather_operand(
     Question* question, Gathered* found, NodeId tree, NodeId factor, int64_t scale
 ) noexcept nogil:
-    """`gather`, with no call for a variable."""
+    """`gather`, with no call for a variable or a multiple of one."""
+    cdef Arena* arena = question.state.arena
+    cdef Node* node = at(arena, tree)
     cdef int position
-    if op_of(question.state.arena, tree) != Op.VAR or factor:
+    if node.op == Op.MUL and op_of(arena, node.right) == Op.INT:
+        tree, scale = node.left, checked_product(&found.whole, scale, int_value(arena, node.right))
+    if op_of(arena, tree) != Op.VAR or factor:
         gather(question, found, tree, factor, scale)
         return
     position = position_of(question, tree)

@@ -9,7 +9,7 @@ cdef int SHARED_COUNT = len(shared_integers)
 
 cdef inline void prefetch_arena(Arena* arena) noexcept nogil:
     """Ask for a small arena's memory at once, so that the cache misses overlap with each other and with other work."""
-    prefetch_lines(arena.nodes.data(), 8)
+    prefetch_lines(arena.nodes.data(), 10)
     prefetch_lines(arena.text.data(), 1)
     prefetch_lines(arena.table.data(), 5)
 
@@ -19,8 +19,17 @@ cdef NodeId copy_expression(Arena* arena, Arena* source, NodeId tree) noexcept n
     cdef Node* node = at(source, tree)
     cdef NodeId children[4]
     cdef int index
+    if node.op == Op.INT:
+        return make_int(arena, node.dtype, int_value(source, tree))
     if is_pooled(node.op) or node.info > SMALL_TREE:
         return copy_tree(arena, source, tree)
+    if is_binary(node.op):
+        children[0] = copy_expression(arena, source, node.left)
+        return make_binary(arena, node.op, children[0], copy_expression(arena, source, node.right))
+    if node.op == Op.VAR:
+        children[0] = find_name(arena, text_of(source, node.name), count_of(source, node.name))
+        if children[0]:
+            return add_expression(arena, head_word_of(node), slot_word(children[0], node.serial), 0)
     for index in range(child_slots(node.op)):
         children[index] = copy_expression(arena, source, slots(node)[index]) if slots(node)[index] else 0
     return copy_node(arena, source, tree, children)
@@ -64,15 +73,15 @@ cdef inline bint are_same_letters(const char* a, const char* b, size_t length) n
     return not (a[0] ^ b[0]) | (a[length // 2] ^ b[length // 2]) | (a[length * 2 // 3] ^ b[length * 2 // 3])
 
 
-cdef inline NodeId find_name(Arena* arena, const Symbol* symbol) noexcept nogil:
+cdef inline NodeId find_name(Arena* arena, const char* name, Py_ssize_t length) noexcept nogil:
     """The STRING of a name, or the absent node. This is the search of `make_string`."""
-    cdef NodeId digest = <NodeId>hash_bytes(symbol.name, symbol.length)
+    cdef NodeId digest = <NodeId>hash_bytes(name, length)
     cdef size_t mask = arena.table.size() - 1, slot = <uint32_t>digest & mask
     cdef Node* found
     while arena.table[slot]:
         found = at(arena, arena.table[slot])
-        if found.digest == digest and found.op == Op.STRING and found.count == symbol.length:
-            if are_same_letters(&arena.text[found.first], symbol.name, symbol.length):
+        if found.digest == digest and found.op == Op.STRING and found.count == length:
+            if are_same_letters(&arena.text[found.first], name, length):
                 break
         slot = (slot + 1) & mask
     return arena.table[slot]
@@ -106,7 +115,7 @@ cdef uint32_t index_by_name(Analyzer* state, NodeId root, bint free_only) noexce
 
 
 cdef inline NodeId first_named(Analyzer* state, const Symbol* symbol, uint32_t walk) noexcept nogil:
-    cdef NodeMemo* name = marks_of(state, find_name(state.arena, symbol))
+    cdef NodeMemo* name = marks_of(state, find_name(state.arena, symbol.name, symbol.length))
     return name.image if name.walk == walk else 0
 
 

@@ -20,6 +20,8 @@ cdef bint shares_variable(Arena* arena, NodeId tree, NodeId other) noexcept nogi
 cdef bint may_inform(Analyzer* state, NodeId condition, NodeId node) noexcept nogil:
     """Whether assuming the condition is worth its cost. It can shorten a polynomial only by fixing a variable."""
     cdef Arena* arena = state.arena
+    if not at(arena, condition).uses & at(arena, node).uses & USES_VARIABLES:
+        return False
     if state.assumptions >= MAX_ASSUMPTIONS or max(tree_size(arena, node), tree_size(arena, condition)) > SMALL_TREE:
         return False
     if op_of(arena, condition) > Op.NE and tree_size(arena, condition) > 3 and is_polynomial(arena, node):
@@ -31,16 +33,20 @@ cdef bint may_inform(Analyzer* state, NodeId condition, NodeId node) noexcept no
 cdef NodeId assuming(Analyzer* state, NodeId condition, bint holds, NodeId node) noexcept nogil:
     """Simplify a node that matters only where a simplified condition has the given value."""
     cdef size_t position = state.assumed.size()
-    if not may_inform(state, condition, node):
-        return state.simplified(state, node)
     state.assumptions += 1
     add_assumption(state, SIMPLE_CONDITION, condition, holds, 0)
     digest(state)
     cdef NodeId result = state.simplified(state, node)
     forget(state, position)
     state.assumptions -= 1
-    state.unsettled |= result != node and not is_polynomial(state.arena, result)
+    state.reshaped |= result != node
     return result
+
+
+cdef inline NodeId branch_of(Analyzer* state, NodeId condition, bint holds, NodeId node) noexcept nogil:
+    if may_inform(state, condition, node):
+        return assuming(state, condition, holds, node)
+    return state.simplified(state, node)
 
 
 cdef NodeId selection(Analyzer* state, NodeId tree) noexcept nogil:
@@ -48,9 +54,9 @@ cdef NodeId selection(Analyzer* state, NodeId tree) noexcept nogil:
     cdef NodeId condition = state.simplified(state, node.condition)
     if op_of(state.arena, condition) == Op.INT:
         return state.simplified(state, node.then if int_value(state.arena, condition) else node.otherwise)
-    state.reshaped = True
-    cdef NodeId then = assuming(state, condition, True, node.then)
-    cdef NodeId otherwise = assuming(state, condition, False, node.otherwise)
+    state.reshaped |= loads_or_divides(state.arena, tree)  # once those are gone, the condition may be assumed
+    cdef NodeId then = branch_of(state, condition, True, node.then)
+    cdef NodeId otherwise = branch_of(state, condition, False, node.otherwise)
     if then == otherwise or node.then == node.otherwise:
         return state.simplified(state, then if then == otherwise else node.b)
     return with_slots(state.arena, tree, condition, then, otherwise, 0)
@@ -72,7 +78,7 @@ cdef NodeId connective(Analyzer* state, NodeId tree) noexcept nogil:
     cdef Node node = at(arena, tree)[0]
     cdef bint neutral = node.op == Op.AND
     cdef NodeId a = state.simplified(state, node.left), b = state.simplified(state, node.right), left = a, right = b
-    if may_inform(state, a, b) and not (neutral and (is_window(arena, a, b) or is_window(arena, b, a))):
+    if not (neutral and (is_window(arena, a, b) or is_window(arena, b, a))) and may_inform(state, a, b):
         b = assuming(state, a, neutral, b)
         # The left side may also lean on the right, unless it is there to guard it.
         if not state.assumptions and may_inform(state, b, a) and not loads_or_divides(arena, b):

@@ -110,7 +110,7 @@ cdef inline void prefetch_arguments(object tree, object collection) noexcept:
     if is_view(tree):
         prefetch_lines(<PyObject*>(<View>tree).owner, 3)
     if type(collection) is dict:
-        prefetch_lines((<DictParts*>collection).ma_keys, 2)
+        prefetch_lines((<DictParts*>collection).ma_keys, 3)
     elif type(collection) is list:
         prefetch_lines(PySequence_Fast_ITEMS(collection), 1)
 

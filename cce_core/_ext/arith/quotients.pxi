@@ -37,8 +37,14 @@ cdef void split_by(Analyzer* state, Sum total, int64_t unit, bint partial, Split
     state.top += total.count + lows
 
 
+cdef inline bint spans(const Range* known, int64_t unit) noexcept nogil:
+    return <uint64_t>known.high - <uint64_t>known.low >= <uint64_t>unit
+
+
 cdef bint settle(Analyzer* state, Split* split) noexcept nogil:
     """If the low part always carries the same amount, move that over, leaving 0 <= low < unit."""
+    if split.low.count and spans(range_at(state, terms_of(state, split.low).atom), split.unit):
+        return False
     cdef Interval bounds = bounds_of_sum(state, split.low)
     if is_infinite(bounds.low) or is_infinite(bounds.high):
         return False
@@ -68,29 +74,33 @@ cdef inline bint may_settle(Analyzer* state, Sum total, int64_t unit) noexcept n
     return True
 
 
+cdef inline int64_t next_unit(Analyzer* state, Sum total, int64_t multiple, uint64_t below) noexcept nogil:
+    """The largest under `below` that divides `multiple`, some coefficient and all larger ones. 1 if there is none."""
+    cdef const Term* terms = terms_of(state, total)
+    cdef int64_t size, candidate, unit = 1
+    cdef int index, other
+    for index in range(total.count):
+        size = magnitude(terms[index].coefficient)
+        candidate = gcd(multiple, size) if size > unit else 1
+        if candidate > unit:
+            for other in range(total.count):
+                if magnitude(terms[other].coefficient) > size:
+                    candidate = gcd(candidate, terms[other].coefficient)
+            if unit < candidate and <uint64_t>candidate < below:
+                unit = candidate
+    return unit
+
+
 cdef bint split_off_digit(Analyzer* state, Sum total, int64_t multiple, Split* split) noexcept nogil:
     """Find a unit above 1 that divides `multiple`, for which 0 <= low < unit. The largest one is tried first."""
-    cdef int64_t unit, below = 0, candidate
-    cdef int index, other
-    cdef Term term
-    while True:
-        unit = 1
-        for index in range(total.count):
-            term = term_at(state, total, index)
-            candidate = gcd(multiple, term.coefficient) if magnitude(term.coefficient) > unit else 1
-            if candidate > unit:
-                for other in range(total.count):
-                    if magnitude(term_at(state, total, other).coefficient) > magnitude(term.coefficient):
-                        candidate = gcd(candidate, term_at(state, total, other).coefficient)
-            if candidate > unit and (not below or candidate < below):
-                unit = candidate
-        if unit == 1:
-            return False
+    cdef int64_t unit = next_unit(state, total, multiple, 1ULL << 63)
+    while unit > 1:
         if may_settle(state, total, unit):
             split_by(state, total, unit, False, split)
             if settle(state, split):
                 return True
-        below = unit
+        unit = next_unit(state, total, multiple, unit) if unit > 2 else 1
+    return False
 
 
 cdef inline int64_t constant_divisor(Analyzer* state, Node node) noexcept nogil:
@@ -258,7 +268,7 @@ cdef Sum divide_by_constant(Analyzer* state, int op, Sum dividend, Sum divisor) 
     cdef Sum result = dividend
     if divisor.constant == 1:
         return dividend if is_quotient(op) else constant_like(state, dividend, 0)
-    state.unsettled |= sign < 0
+    state.reshaped |= sign < 0
     if truncates(op):
         side = 1 if never_negative(state, dividend) else -1 if bounds_of_sum(state, dividend).high <= 0 else 0
     if side:

@@ -141,6 +141,8 @@ cdef bint loads_or_divides(Arena* arena, NodeId tree) noexcept nogil:
     """Whether evaluating the tree may read memory or divide by zero."""
     cdef Node* node = at(arena, tree)
     cdef int operands, index
+    if node.op == Op.VAR or node.op == Op.INT:
+        return False
     if node.uses & (USES_LOAD | USES_CALL) or tree_size(arena, tree) > SMALL_TREE or node.op > Op.SELECT:
         return True
     if Op.DIV <= node.op <= Op.FLOORMOD and (op_of(arena, node.right) != Op.INT or not int_value(arena, node.right)):
@@ -170,6 +172,12 @@ cdef NodeId instance_of(Match* match, const Piece* piece) noexcept nogil:
     return make_binary(match.arena, op, operands[0], operands[1])
 
 
+cdef inline Sum sum_for(Analyzer* state, Match* match, const Piece* piece) noexcept nogil:
+    if piece.op == Op.INT:
+        return open_sum(state, match.dtype, piece.value)
+    return sum_of(state, match.bound[piece.value] if piece.op == Op.VAR else instance_of(match, piece), False)
+
+
 cdef bint is_proved(Analyzer* state, Match* match, const Piece* condition) noexcept nogil:
     cdef const Piece* left = condition + 1
     cdef const Piece* right = left + left.size
@@ -178,8 +186,8 @@ cdef bint is_proved(Analyzer* state, Match* match, const Piece* condition) noexc
     if condition.op == Op.AND:
         return is_proved(state, match, left) and is_proved(state, match, right)
     if is_signed(match.dtype) and (condition.op == Op.LT or condition.op == Op.LE):
-        gap = sum_of(state, instance_of(match, right), False)
-        gap = combine(state, gap, 1, sum_of(state, instance_of(match, left), False), -1)
+        gap = sum_for(state, match, right)
+        gap = combine(state, gap, 1, sum_for(state, match, left), -1)
         return never_negative(state, shifted(gap, -1 if condition.op == Op.LT else 0))
     result = state.simplified(state, instance_of(match, condition))
     return op_of(state.arena, result) == Op.INT and int_value(state.arena, result) != 0
@@ -237,7 +245,6 @@ cdef NodeId try_rules(Analyzer* state, Node node, uint64_t candidates) noexcept 
                 result = fire(state, rule, &match, size)
                 state.rule_nesting -= 1
                 if result:
-                    state.reshaped = True
                     return result
         candidates &= ~(3ULL << position)
     return 0

@@ -25,13 +25,15 @@ cdef inline bint has_choice(Analyzer* state, Sum total) noexcept nogil:
 
 cdef NodeId comparison(Analyzer* state, Node node) noexcept nogil:
     """Absent if a number does not fit the type."""
-    cdef Sum difference = open_sum(state, dtype_of(state.arena, node.left), 0)
-    add_tree(state, &difference, node.left, 1, True)
+    cdef Sum difference
     if op_of(state.arena, node.right) == Op.INT:
-        add_term(state, &difference, 0, checked_product(&difference, -1, constant_met(state.arena, node.right)))
+        difference = sum_of(state, node.left, SIMPLIFYING)
+        difference = plus_scaled(state, difference, sum_of(state, node.right, AS_WRITTEN), -1)
     else:
-        add_tree(state, &difference, node.right, -1, True)
-    difference = closed(state, difference)
+        difference = open_sum(state, dtype_of(state.arena, node.left), 0)
+        add_tree(state, &difference, node.left, 1, SIMPLIFYING)
+        add_tree(state, &difference, node.right, -1, SIMPLIFYING)
+        difference = closed(state, difference)
     cdef NodeId plain = compare(state, node.op, difference), traded
     if not plain or op_of(state.arena, plain) == Op.INT:
         return plain
@@ -204,8 +206,11 @@ cdef void add_canonical(Analyzer* state, Sum* total, NodeId tree, int64_t scale)
         result = after_reasoning(state, tree, atom if atom else plain_tree_of(state, part))
         memo_to_fill(state, tree).canonical = result
     state.depth -= 1
-    if result == atom:
+    if not result:
         add_in_place(state, total, top, part, scale)
+    elif result == atom:
+        state.top = top
+        push_term(state, total, Term(atom, terms_of(state, part).rank, scale))
     else:
         state.top = top
         add_tree(state, total, result, scale, False)
@@ -282,7 +287,7 @@ cdef void simplify_large_parts(Analyzer* state, NodeId root) noexcept nogil:
 
 
 cdef bint is_settled(Arena* arena, NodeId tree) noexcept nogil:
-    """Whether no atom is inside another, so that the trades and rules of a round have left nothing to meet."""
+    """Whether no atom is inside another, so that what a round reshaped has nothing new to meet."""
     cdef Node* node = at(arena, tree)
     if node.op == Op.SELECT:
         return (
@@ -305,7 +310,7 @@ cdef NodeId simplify_fully(Analyzer* state, NodeId node) noexcept nogil:
     cdef NodeId result, first_of_size = node
     cdef int ties = 0
     while ties < MAX_TIES:
-        state.unsettled, state.reshaped = False, state.pinning_facts != 0
+        state.unsettled, state.reshaped, state.recent.epoch = False, state.pinning_facts != 0, 0
         if unlikely(tree_size(arena, node) > SMALL_TREE):
             simplify_large_parts(state, node)
         result = simplified(state, node)
@@ -314,6 +319,8 @@ cdef NodeId simplify_fully(Analyzer* state, NodeId node) noexcept nogil:
         if tree_size(arena, result) <= SHORT_TREE and not state.unsettled:
             if not state.reshaped or is_settled(arena, result):
                 return result
+        if op_of(arena, result) == Op.INT:
+            return result
         ties += 1
         if tree_size(arena, result) < tree_size(arena, node):
             first_of_size, ties = result, 0

@@ -196,6 +196,24 @@ cdef Sum with_constant_absorbed(Analyzer* state, Sum total) noexcept nogil:
     return total
 
 
+cdef inline bint has_recent_terms(Analyzer* state, Sum total) noexcept nogil:
+    cdef const Term* terms = terms_of(state, total)
+    cdef const Term* recent = state.recent.terms
+    cdef int index
+    if total.count != state.recent.count or state.recent.epoch != state.epoch:
+        return False
+    for index in range(total.count):
+        if terms[index].atom != recent[index].atom or terms[index].coefficient != recent[index].coefficient:
+            return False
+    return True
+
+
+cdef inline NodeId recent_tree(Analyzer* state, Sum total) noexcept nogil:
+    if not state.recent.written or state.recent.written_constant != total.constant:
+        state.recent.written, state.recent.written_constant = arranged_tree(state, total), total.constant
+    return state.recent.written
+
+
 cdef inline NodeId tree_of(Analyzer* state, Sum total) noexcept nogil:
     """The shortest tree found. Absent if a number does not fit the type."""
     return plain_tree_of(state, total) if total.count + (total.constant != 0) < 2 else shortest_tree(state, total)
@@ -204,6 +222,8 @@ cdef inline NodeId tree_of(Analyzer* state, Sum total) noexcept nogil:
 cdef NodeId shortest_tree(Analyzer* state, Sum total) noexcept nogil:
     if not total.valid or total.count > MAX_ARRANGED:
         return plain_tree_of(state, total)
+    if has_recent_terms(state, total):
+        return recent_tree(state, total)
     cdef NodeId factor
     cdef Sum shorter
     if op_of(state.arena, last_atom(state, total)) != Op.VAR:

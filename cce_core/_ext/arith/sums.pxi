@@ -153,16 +153,40 @@ cdef inline Sum sum_of(Analyzer* state, NodeId tree, bint simplifying) noexcept 
     return collected_terms(state, tree, simplifying)
 
 
+cdef inline Sum recent_sum(Analyzer* state, int dtype, int64_t constant) noexcept nogil:
+    memcpy(room_for(state, MAX_RECENT_TERMS), state.recent.terms, sizeof(state.recent.terms))
+    state.top += state.recent.count
+    return new_sum(state.top - state.recent.count, state.recent.count, constant, dtype, True)
+
+
+cdef inline void keep_as_recent(Analyzer* state, NodeId tree, Sum total) noexcept nogil:
+    cdef RecentSum* recent = &state.recent
+    if total.valid and total.count <= MAX_RECENT_TERMS and op_of(state.arena, last_atom(state, total)) == Op.VAR:
+        room_for(state, MAX_RECENT_TERMS)  # a fixed size is copied with no loop
+        memcpy(recent.terms, terms_of(state, total), sizeof(recent.terms))
+        recent.epoch, recent.count, recent.read, recent.written = state.epoch, total.count, tree, 0
+        recent.read_constant = total.constant
+
+
 cdef Sum collected_terms(Analyzer* state, NodeId tree, int simplifying) noexcept nogil:
     cdef Sum total = open_sum(state, dtype_of(state.arena, tree), 0)
     if op_of(state.arena, tree) == Op.VAR and not state.pinning_facts:
         push_term(state, &total, Term(tree, rank_of(state.arena, tree), 1))
         return total
+    if tree == state.recent.read and simplifying and state.recent.epoch == state.epoch:
+        return recent_sum(state, total.dtype, state.recent.read_constant)
+    if tree == state.recent.written and state.recent.epoch == state.epoch:
+        return recent_sum(state, total.dtype, state.recent.written_constant)
     if simplifying and Op.DIV <= op_of(state.arena, tree) <= Op.MAX:
         state.add_canonical(state, &total, tree, 1)
     else:
         add_tree(state, &total, tree, 1, simplifying)
-    return closed(state, total)
+    if total.count < 2:
+        return total
+    total = sort_and_merge(state, total)
+    if simplifying == SIMPLIFYING and total.count > 1 and is_signed(total.dtype):
+        keep_as_recent(state, tree, total)
+    return total
 
 
 cdef int64_t shared_content(Analyzer* state, Sum total, int64_t divisor) noexcept nogil:
@@ -262,7 +286,10 @@ cdef void add_tree(Analyzer* state, Sum* total, NodeId tree, int64_t scale, int 
             tree = node.left
         elif op != Op.MUL:
             tree = node.left
-            if op_of(arena, right) == Op.VAR:
+            node = at(arena, right)
+            if node.op == Op.MUL and op_of(arena, node.right) == Op.INT:
+                right, right_scale = node.left, checked_product(total, right_scale, constant_met(arena, node.right))
+            if op_of(arena, right) == Op.VAR and right_scale:
                 add_variable(state, total, right, right_scale, simplifying)
             else:
                 add_tree(state, total, right, right_scale, simplifying)

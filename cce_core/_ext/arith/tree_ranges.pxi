@@ -100,6 +100,10 @@ cdef void work_out_operands(Analyzer* state, NodeId tree) noexcept nogil:
         operand = waiting_operand(state, current)
 
 
+cdef inline bint is_positive_constant(Arena* arena, NodeId tree) noexcept nogil:
+    return op_of(arena, tree) == Op.INT and 0 < int_value(arena, tree) < INT64_MAX
+
+
 cdef void work_out_range(Analyzer* state, NodeId tree, NodeMemo* memo) noexcept nogil:
     cdef Node* node = at(state.arena, tree)
     cdef const Range* left
@@ -114,6 +118,8 @@ cdef void work_out_range(Analyzer* state, NodeId tree, NodeMemo* memo) noexcept 
         memo.range = added_ranges(left, range_at(state, node.right))
     elif node.op == Op.MUL and is_signed(node.dtype) and op_of(state.arena, node.right) == Op.INT:
         memo.range = scaled_range(range_at(state, node.left), int_value(state.arena, node.right))
+    elif is_division(node.op) and is_signed(node.dtype) and is_positive_constant(state.arena, node.right):
+        memo.range = divided_range(node.op, range_at(state, node.left), int_value(state.arena, node.right))
     else:
         memo.range = from_operands(state, tree)
     if memo.fact:
@@ -145,7 +151,7 @@ cdef Interval bounds_of_sum(Analyzer* state, Sum total) noexcept nogil:
     cdef const Term* end = term + total.count
     cdef const int64_t* ends
     cdef size_t falls
-    while term != end:
+    while term != end and not no_low & no_high:
         ends, falls = &range_at(state, term.atom).low, term.coefficient < 0
         no_low |= overflows_extending(&low, ends[falls], term.coefficient)
         no_high |= overflows_extending(&high, ends[1 - falls], term.coefficient)

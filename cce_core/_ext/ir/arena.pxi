@@ -21,6 +21,7 @@ cdef void reset_arena(Arena* arena, size_t expected_nodes) noexcept nogil:
 
 cdef void clone_arena(Arena* arena, Arena* source, size_t extra_nodes) noexcept nogil:
     """Make `arena` a copy of `source` in which every id means the same."""
+    cdef int start
     if arena.nodes.capacity() < source.nodes.size() + extra_nodes:
         arena.nodes.reserve(source.nodes.size() + extra_nodes)
         arena.pool.reserve(source.pool.size() + 2 * extra_nodes)
@@ -32,7 +33,8 @@ cdef void clone_arena(Arena* arena, Arena* source, size_t extra_nodes) noexcept 
     copy_into(arena.table, source.table)
     arena.interned = source.interned
     if source.nodes.size() < 64:  # its few constants are found again sooner than cold memory is read
-        memset(arena.small_constants, 0, sizeof(arena.small_constants))
+        for start in range(0, SMALL_CONSTANTS, 16):  # in pieces, which compile to plain stores and not to `rep stos`
+            memset(&arena.small_constants[min(start, SMALL_CONSTANTS - 16)], 0, 16 * sizeof(NodeId))
     else:
         memcpy(arena.small_constants, source.small_constants, sizeof(arena.small_constants))
 
