@@ -18,7 +18,7 @@ _Work = Callable[[list[_Item]], list[_Result]]
 
 _MAX_CHUNK = 1 << 24
 _USUAL_CHUNK = 128  # a few milliseconds of lowering: long beside a hand-over of the GIL
-_STREAMED_CHUNK = 10  # results take some 50 kB each, and threads are cheap to hand work to
+_STREAMED_CHUNK = 16  # about a millisecond of lowering; no more, since results take some 30 kB each
 _CHUNKS_PER_WORKER = 4  # enough to keep the others busy while the oldest chunk is slow
 
 
