@@ -1,9 +1,13 @@
 import io
+import signal
 import sys
 
 import pytest
 
 from cce_core.cli import main
+
+# A shell ignores Ctrl-C in a background job, where the tests that send it would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

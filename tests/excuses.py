@@ -38,6 +38,13 @@ def cores_meet(kernel, params, target):
     return False
 
 
+def reads_past_a_buffer(kernel, params, target):
+    """Into the rest of its last block, which a buffer on chip has and one in a workspace has not."""
+    source = Bound(kernel, params, target_of(kernel, target), STEPS)
+    source.run(next(iter(_trials(source))).arrays)
+    return source.session.used_padding
+
+
 def _with_fresh_memory(kernel):
     """The kernel with no two buffers at one address, and with new buffers filled in several ways."""
     text = re.sub(r".* storage_address = .*", "", str(kernel))

@@ -11,7 +11,7 @@ import cce_core as cce
 from cce_core.checking.binding import Bound, target_of
 from cce_core.target import TARGETS
 from tests.corpus import ROOT
-from tests.excuses import STEPS, cores_meet, is_undefined
+from tests.excuses import STEPS, cores_meet, is_undefined, reads_past_a_buffer
 from tests.random_chains import Chain, IrregularKernel
 from tests.random_kernels import random_kernel
 from tests.random_layouts import random_copies, random_product
@@ -164,6 +164,8 @@ def judge(kernel, result, params, target):
             return Outcome("verified")
         if "the buffers must fit" in verdict.message:  # a CapacityError, for sizes known only now
             return Outcome("refused at launch")
+        if "a workspace starts undefined" in verdict.message and reads_past_a_buffer(kernel, params, target):
+            return Outcome("excused", verdict.message)
         is_between_cores = isinstance(verdict.error, cce.RaceError) and "between cores" in verdict.message
         if (is_between_cores and cores_meet(kernel, params, target)) or is_undefined(kernel, params, target):
             return Outcome("excused", verdict.message)

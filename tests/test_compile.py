@@ -253,3 +253,13 @@ def test_any_typical_value_gives_a_right_kernel(typical):
 def test_a_parameter_beside_empty_arguments_gets_a_value():
     kernel = cce.parse("// arg x: float16[0]\n// param n: int32\nfor (i, 0, min(n, 0)) {\nx[i] = 1h\n}")
     assert cce.compile(kernel, "ascend910b").explain().params == {"n": 1}
+
+
+def test_a_buffer_that_an_instruction_uses_is_not_moved_to_a_workspace():
+    small = text(
+        "allocate t[float32 * 4096]; for (i, 0, 4096) { t[i] = x[i] } for (i, 0, 4096) { y[i] = t[i] }",
+        "x: float32[4096]; y: float32[4096]",
+    )
+    large = cce.parse(str(cce.lower(small, "ascend910b")).replace("* 4096]", "* 65535]"))
+    with pytest.raises(cce.CapacityError):
+        cce.compile(large, "ascend910b")

@@ -90,3 +90,29 @@ def test_the_halves_of_a_mixed_kernel_meet_in_a_workspace():
     plain = cce.parse(start + workspace + product + loops({"i": 1024}, "z[i] = exp(y[i]*0.01f)"))
     verdict = cce.verify(plain, cce.build(mixed, A2), target=A2)
     assert verdict.ok, verdict.message
+
+
+def staged_beside(work):
+    return cce.parse(
+        """// arg a: float16[256]
+        // arg x: float16[256]
+        // arg y: float16[256]
+        // attr [held] storage_scope = "local.L1"
+        allocate held[float16 * 256]
+        for (i, 0, 256) { held[i] = a[i] }
+        // attr [other] storage_scope = "local.L1"
+        allocate other[float16 * 256]
+        for (i, 0, 256) { other[i] = x[i] }
+        """
+        + f"for (i, 0, 256) {{ y[i] = {work} }}"
+    )
+
+
+def test_one_buffer_that_leaves_the_cube_takes_the_others_along():
+    kernel = staged_beside("other[i]*2h")
+    assert cce.verify(kernel, cce.lower(kernel, "ascend910b")).ok
+
+
+def test_lower_refuses_work_for_both_kinds_of_core_in_one_half():
+    with pytest.raises(cce.LoweringError, match="is_cube_core"):
+        cce.lower(staged_beside("x[i]*2h"), "ascend910b")

@@ -265,3 +265,10 @@ def test_short_whole_rows_of_an_element_wise_kernel_are_tiled_as_one_run():
     kernel = cce.parse(header + "for (i, 0, 10003) {\nfor (j, 0, 5) {\ny[i*5 + j] = x[i*5 + j]*2f\n}\n}")
     built = cce.build(cce.tile(kernel, (1024, 5)), cores=4)
     assert cce.verify(kernel, built).ok and cce.estimate(built).cycles < 10003 and built.launch["cores"] == 4
+
+
+def test_a_masked_store_reads_no_element_of_another_trip():
+    body = "for (i, 0, 1) { for (j, 0, 5) { for (k, 0, j - 2) { y[i, j, k] = x[i, j, k] + w[i, k] } } }"
+    kernel = text(body, "x: float16[1, 5, 2]; y: float16[1, 5, 2]; w: float16[1, 2]")
+    verdict = cce.verify(kernel, cce.build(cce.tile(kernel, (1, 3, 1)), "ascend910b"))
+    assert verdict.ok, verdict.message

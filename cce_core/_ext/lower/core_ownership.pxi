@@ -30,6 +30,18 @@ cdef int outermost(Emitter* em, int region) noexcept nogil:
     return region
 
 
+cdef bint may_run_beside_others(Emitter* em) noexcept nogil:
+    """Whether the statement at hand has other cores, or trips of a parallel loop, that nothing orders it with."""
+    cdef int region = em.sites[note(em, em.statement).site].region
+    cdef Node* around
+    while region and not em.core:
+        around = at(em.arena, em.regions[region].statement)
+        if around.op == Op.FOR and around.mode == LoopKind.PARALLEL:
+            return True
+        region = em.regions[region].parent
+    return em.core != 0
+
+
 cdef bint exclusive(Emitter* em, int a, int b) noexcept nogil:
     """Whether the regions lie in the two arms of an outermost branch that all cores take alike."""
     a, b = outermost(em, a), outermost(em, b)

@@ -366,6 +366,8 @@ cdef NodeId emit_kernel(Context* context, WorkingMemory* memory, Cube* cube, Nod
                 assume_not_negative(em, item(em.arena, dimensions, index))
     lower_items(em, walk, kernel.body, 0)
     body = take_block(em, 0)
+    if em.machine.cubes and kernel.uses & USES_CUBE_SCOPE and not (em.has_halves or em.has_instructions):
+        keep_to_one_kind(em, cube, kernel.body, body)
     root = with_slots(
         em.arena, root, kernel.name, kernel.buffers, kernel.parameters, body if body else make_block(em.arena, NULL, 0)
     )

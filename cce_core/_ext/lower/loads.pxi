@@ -24,8 +24,10 @@ cdef bint through_windows(Emitter* em, Step* step, int covered) noexcept nogil:
     cdef bint same_rows = equals(step.operands[1].stride[0], 1) and not equals(step.shape.extent[0], 1)
     order_axes(em, &step.shape, step.operands, 2, 1)
     cdef int64_t density = window_density(em, &step.shape, &step.operands[1], covered)
-    # What lies between the elements may be another core's to write.
-    cdef bint is_exact = em.core and em.machine.copies_bytes and is_written(em, step.operands[1].buffer)
+    # What lies between the elements may be another core's to write, or another trip's.
+    cdef bint is_exact = (
+        em.machine.copies_bytes and is_written(em, step.operands[1].buffer) and may_run_beside_others(em)
+    )
     if not density or (is_exact and density > byte_width(step.operands[1].dtype)):
         return False
     cdef Cut cut = plan_cut(em, &step.shape, 0, density)

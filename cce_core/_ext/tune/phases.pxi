@@ -189,6 +189,20 @@ cdef bint can_be_cut(Outline* outline, NodeId statement) noexcept nogil:
     return True
 
 
+cdef bint is_an_operand(Arena* arena, NodeId buffer, NodeId statement) noexcept nogil:
+    cdef int index
+    if op_of(arena, statement) == Op.EVALUATE:
+        return mentions(arena, statement, buffer)
+    for index in range(child_count(arena, statement) if is_statement(op_of(arena, statement)) else 0):
+        if is_an_operand(arena, buffer, child(arena, statement, index)):
+            return True
+    return False
+
+
+cdef inline bint must_stay_on_chip(Arena* arena, NodeId buffer, NodeId statement) noexcept nogil:
+    return is_searched(arena, buffer, statement) or is_an_operand(arena, buffer, statement)
+
+
 cdef NodeId spill_large(Outline* outline, NodeId statement, int64_t most_bytes) except -1 nogil:
     """Moves each temporary that may be larger than that to a workspace."""
     cdef Arena* arena = outline.context.arena
@@ -203,7 +217,7 @@ cdef NodeId spill_large(Outline* outline, NodeId statement, int64_t most_bytes) 
     for index in range(child_count(arena, statement)):
         inner = child(arena, statement, index)
         node = at(arena, inner)[0]
-        if can_be_workspace(outline, &node) and not is_searched(arena, node.buffer, statement):
+        if can_be_workspace(outline, &node) and not must_stay_on_chip(arena, node.buffer, statement):
             if (
                 interval_of(
                     outline.context.facts, elements_in(arena, node.extents)

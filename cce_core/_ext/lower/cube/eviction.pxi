@@ -23,6 +23,31 @@ cdef int evict(Emitter* em, Cube* cube, NodeId tree, const char* why) except -1 
     return 0
 
 
+cdef int core_kinds_in(Arena* arena, NodeId statement) noexcept nogil:
+    """A bit for the Core of each instruction."""
+    cdef Node* node = at(arena, statement)
+    cdef int index, kinds = 0
+    if node.op == Op.EVALUATE and op_of(arena, node.expression) == Op.CALL:
+        node = at(arena, node.expression)
+        return 1 << <int>row_of(node.mode).core if is_instruction(node.mode) else 0
+    for index in range(child_count(arena, statement) if is_statement(node.op) else 0):
+        kinds |= core_kinds_in(arena, child(arena, statement, index))
+    return kinds
+
+
+cdef int keep_to_one_kind(Emitter* em, Cube* cube, NodeId source, NodeId lowered) except -1 nogil:
+    """A kernel with no halves runs on cubes or on vector cores. Once a buffer has left the cube, so must the rest."""
+    cdef int both_kinds = 1 << <int>Core.CUBE_CORE | 1 << <int>Core.VECTOR_CORE
+    if core_kinds_in(em.arena, lowered) & both_kinds != both_kinds:
+        return 0
+    if cube.evictions.empty():
+        refuse(
+            em.context, em.statement,
+            b"the kernel needs a cube core and a vector core: divide its work with if (is_cube_core())", b"", b"",
+        )
+    return evict(em, cube, source, b"the rest of the kernel runs on a vector core")
+
+
 cdef const char* why_evicted(Cube* cube, NodeId stand_in) noexcept nogil:
     """NULL for a buffer that stands in for none."""
     cdef size_t index
