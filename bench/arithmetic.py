@@ -120,6 +120,31 @@ def index_case(source):
     return source.choice([index, index, index < limit, (index >= 1) & (index < limit)]), bounds
 
 
+def schedule_case(source):
+    """What a schedule leaves: a tail's extent or guard, a window's place, a count of tiles or a blocked offset."""
+    tile, stride, pad, block = (source.choice(sizes) for sizes in ([4, 7, 16, 48, 64], [1, 2, 3], [0, 1, 3], [8, 16]))
+    outer, inner, tap, core, n = map(cce.var, ("outer", "inner", "tap", "core", "n"))
+    size, cores = source.choice([n, n, 56, 100, 224, 1000]), source.choice([2, 24, 48])
+    bounds = {"outer": (0, source.choice([3, 15, None])), "inner": (0, tile - 1), "tap": (0, 2 * pad)}
+    bounds |= {"core": (0, cores - 1), "n": (1, source.choice([None, 8192]))}
+    row = source.choice([outer, outer * cores + core]) * tile + inner
+    place, tiles = row * stride + tap - pad, (n + tile - 1) // tile
+    shapes = [
+        row < size,
+        cce.min(size - (row - inner), tile),
+        cce.max(cce.min(row + tile, size) - row, 0) * stride,
+        (place >= 0) & (place < size),
+        cce.select((place >= 0) & (place < size), place * block + core, 0),
+        cce.min(cce.max(place, 0), size - 1) - outer * tile * stride,
+        (tiles - core + cores - 1) // cores,
+        tiles * tile - n < tile,
+        (row // block * tiles + place // block) * block * block + row % block * block + place % block,
+        (row * stride + block - 1) // block * block - row * stride // block * block,
+        (place + pad - tap) % stride + (place + pad - tap) // stride,
+    ]
+    return source.choice(shapes), bounds
+
+
 def address_case(source):
     """An element's offset in a tiled tensor, with rows that may be padded or of unknown length, and some counters."""
     offset, counters = None, []
@@ -136,7 +161,7 @@ def address_case(source):
     return offset, counters[source.choice([0, source.randrange(len(counters))]) :]
 
 
-def held_out(make_case, key):
+def generated(make_case, key):
     """Rows like those of the corpus."""
     source = random.Random(f"held-out {key}")
     cases = (make_case(source) for _ in range(HELD_OUT_CASES))
@@ -202,7 +227,13 @@ def main():
     rows, linear_rows = json_lines("arith/simplify.jsonl"), json_lines("arith/linear.jsonl")
     if rows:
         race_single_and_bulk("cases", rows, linear_rows)
-    race_single_and_bulk("held-out cases", held_out(index_case, "bounds"), held_out(address_case, "vars"))
+    race_single_and_bulk("held-out cases", generated(schedule_case, "bounds"), generated(address_case, "vars"))
+    indices = generated(index_case, "bounds")
+    race(
+        f"simplify, {len(indices)} generated indices, TVM",
+        one_by_one(cce.simplify, indices, "bounds"),
+        tvm_simplifying(indices),
+    )
     if rows:
         race_variants(rows, linear_rows)
         sizes = [node_count(cce.simplify(*case)) for case in parsed(rows, "bounds")]
@@ -210,6 +241,7 @@ def main():
     else:
         print("CCE_CORPUS is not set, so the corpus is skipped")
     compare_sizes("generated indices", index_case)
+    compare_sizes("held-out cases", schedule_case)
     compare_sizes("random expressions", random_case)
     race_mask_rates()
     report_growth()

@@ -35,6 +35,7 @@ cdef extern from * nogil:
         {{-173, 67, 2, -11}, {120, 29, 5, -41}}, {{-101, 131, -71, 48}, {1, 83, 3, -1}},
         {{-37, 191, 14, -89}, {57, -23, 1, 4}},
     };
+    static const Samples INNER_POINTS = {{0, 0, 0, 1}, {1, 1, 1, 1}};
     """
     cdef cppclass Samples:
         Samples operator+(Samples)
@@ -48,9 +49,12 @@ cdef extern from * nogil:
     Samples everywhere(float value)
     bint is_anywhere(Samples truths)
     const Samples POINTS[7]
+    const Samples INNER_POINTS  # 1 for those that wrap around a small range, where clamping would give only its ends
 
 cdef enum:
     LARGEST_SAMPLE = 1 << 22
+    NARROW_RANGE = 64
+    MAX_SAMPLED_FACTS = 24
 
 cdef cppclass Sampling:
     Analyzer* state
@@ -63,15 +67,23 @@ cdef inline void watch(Sampling* sampling, Samples value) noexcept nogil:
 
 cdef inline Samples leaf_samples(Sampling* sampling, NodeId tree) noexcept nogil:
     cdef const Range* known = range_at(sampling.state, tree)
-    cdef Samples value = lesser_samples(POINTS[<uint32_t>tree // 2 % 7], everywhere(known.high))
+    cdef Samples point = POINTS[<uint32_t>tree // 2 % 7], low = everywhere(known.low), count
+    cdef Samples value = greater_samples(lesser_samples(point, everywhere(known.high)), low)
     if known.modulus > 1:
         sampling.largest = everywhere(INT64_MAX)
-    return greater_samples(value, everywhere(known.low))
+    if 1 < <uint64_t>known.high - <uint64_t>known.low < NARROW_RANGE:
+        point, count = point + everywhere(LARGEST_SAMPLE // 16), everywhere(known.high - known.low + 1)
+        value = value + INNER_POINTS * (low + point - divided_samples(point, count) * count - value)
+    return value
+
+
+cdef inline void exclude(Sampling* sampling, Samples truths) noexcept nogil:
+    watch(sampling, truths * everywhere(2 * LARGEST_SAMPLE))
 
 
 cdef inline Samples divided(Sampling* sampling, int op, Samples a, Samples b) noexcept nogil:
     cdef Samples zero = everywhere(0), by_zero = is_level(b, zero)
-    watch(sampling, by_zero * everywhere(2 * LARGEST_SAMPLE))
+    exclude(sampling, by_zero)
     b = b + by_zero
     cdef Samples times = divided_samples(a, b)
     if not truncates(op):
@@ -102,6 +114,41 @@ cdef Samples samples_of(Sampling* sampling, NodeId tree) noexcept nogil:
     return divided(sampling, op, a, b)
 
 
+cdef void exclude_by_fact(Sampling* sampling, const Fact* fact) noexcept nogil:
+    """By what it says of a tree. An inequality has passed all that it says on to other facts."""
+    cdef Node* node = at(sampling.state.arena, fact.subject)
+    cdef Samples value, step
+    if node.info > SMALL_TREE:
+        sampling.largest = everywhere(INT64_MAX)
+    elif node.op == Op.EQ or node.op == Op.NE:
+        value = is_level(samples_of(sampling, node.left), samples_of(sampling, node.right))
+        exclude(sampling, everywhere(1) - value if (node.op == Op.EQ) == fact.range.low else value)
+    elif not is_comparison(node.op):
+        value = samples_of(sampling, fact.subject)
+        exclude(sampling, is_below(value, everywhere(fact.range.low)) + is_below(everywhere(fact.range.high), value))
+        if fact.range.modulus > 1:
+            step = divided(sampling, Op.MOD, value - everywhere(fact.range.remainder), everywhere(fact.range.modulus))
+            exclude(sampling, everywhere(1) - is_level(step, everywhere(0)))
+
+
+cdef void exclude_by_facts(Sampling* sampling) noexcept nogil:
+    """Leave the points that meet the facts about trees and the relations. The bounds of variables they meet already."""
+    cdef Analyzer* state = sampling.state
+    cdef const Fact* fact
+    cdef NodeId previous = 0  # a relation is a fact about each of its atoms in turn
+    cdef size_t index
+    for index in range(state.facts.size()):
+        fact = &state.facts[index]
+        if fact.kind == ABOUT_TREE:
+            exclude_by_fact(sampling, fact)
+        if fact.slack and (fact.exact or tree_size(state.arena, fact.slack) > SMALL_TREE):
+            sampling.largest = everywhere(INT64_MAX)
+            return
+        if fact.slack and fact.slack != previous:
+            previous = fact.slack
+            exclude(sampling, is_below(samples_of(sampling, previous), everywhere(0)))
+
+
 cdef enum Sighting:
     SEEN_BELOW = 1
     SEEN_ABOVE = 2
@@ -109,13 +156,17 @@ cdef enum Sighting:
 
 cdef int sightings(Analyzer* state, Sum total, int64_t least, int64_t most) noexcept nogil:
     """Whether a signed sum is below `least` at some point, and whether above `most`."""
-    if state.tree_facts or state.relations or not is_signed(total.dtype):  # the points might not meet such facts
+    if not is_signed(total.dtype):
         return 0
     cdef Samples value = everywhere(total.constant), part
     cdef const Term* terms = terms_of(state, total)
     cdef Sampling sampling
     cdef int index
     sampling.state, sampling.largest = state, value * value
+    if state.tree_facts or state.relations:
+        if state.facts.size() > MAX_SAMPLED_FACTS:
+            return 0
+        exclude_by_facts(&sampling)
     for index in range(total.count):
         if tree_size(state.arena, terms[index].atom) > SMALL_TREE:
             return 0

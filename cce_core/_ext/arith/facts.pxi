@@ -1,15 +1,5 @@
 # The face that the arithmetic modules show to passes.
 
-cdef extern from * nogil:
-    """
-    #include <memory>
-    template <class T> std::unique_ptr<T>& spare() { static thread_local std::unique_ptr<T> kept; return kept; }
-    template <class T> T* take_spare() { return spare<T>() ? spare<T>().release() : new T(); }
-    template <class T> void give_back(T* used, bool keep) { keep ? spare<T>().reset(used) : delete used; }
-    """
-    T* take_spare[T]()
-    void give_back[T](T* used, bint keep)
-
 cdef enum:
     MAX_KEPT_MEMOS = 1 << 14
     MAX_KEPT_CLOCK = 1 << 30
@@ -39,7 +29,7 @@ cdef inline bint is_worth_keeping(Analyzer* state) noexcept nogil:
 
 cdef void open_facts(Facts* facts, Arena* arena) noexcept nogil:
     # Each thread keeps the storage of its last state.
-    attach(facts, take_spare[Analyzer](), arena)
+    attach(facts, borrow[Analyzer](), arena)
 
 
 cdef void close_facts(Facts* facts) noexcept nogil:

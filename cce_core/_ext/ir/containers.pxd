@@ -31,6 +31,8 @@ cdef extern from * nogil:
     void extend_with(...)
 
 cdef extern from "cce_core/_ext/borrowed.h" nogil:
+    T* borrow[T]()
+    void give_back[T](T* used, bint is_kept)
     cdef cppclass Borrowed[T]:
         T* take()
         void keep_if(bint is_small)
