@@ -38,11 +38,14 @@ def cores_meet(kernel, params, target):
     return False
 
 
-def reads_past_a_buffer(kernel, params, target):
-    """Into the rest of its last block, which a buffer on chip has and one in a workspace has not."""
+def _overruns_a_buffer(kernel, params, target):
+    """Into the rest of its last block, which it loses when it is moved to a workspace or joined to its other copies."""
     source = Bound(kernel, params, target_of(kernel, target), STEPS)
-    source.run(next(iter(_trials(source))).arrays)
-    return source.session.used_padding
+    for trial in _trials(source):
+        source.run(trial.arrays)
+        if source.session.used_padding:
+            return True
+    return False
 
 
 def _with_fresh_memory(kernel):
@@ -100,6 +103,7 @@ def is_undefined(kernel, params, target):
     if _may_overflow(kernel.function, {each: (params[each.name],) * 2 for each in kernel.params}):
         return True
     try:
-        return _depends_on_fresh_memory(kernel, params, target) or _depends_on_core_order(kernel, params, target)
+        causes = _overruns_a_buffer, _depends_on_fresh_memory, _depends_on_core_order
+        return any(cause(kernel, params, target) for cause in causes)
     except cce.SimulationError:  # it has run once, so an index or a divisor came from fresh memory
         return True

@@ -11,7 +11,7 @@ import cce_core as cce
 from cce_core.checking.binding import Bound, target_of
 from cce_core.target import TARGETS
 from tests.corpus import ROOT
-from tests.excuses import STEPS, cores_meet, is_undefined, reads_past_a_buffer
+from tests.excuses import STEPS, cores_meet, is_undefined
 from tests.random_chains import Chain, IrregularKernel
 from tests.random_kernels import random_kernel
 from tests.random_layouts import random_copies, random_product
@@ -112,8 +112,9 @@ MUTATIONS = [_edge, _edge, _edge, _neighbour, _neighbour, _word, _word, _name, _
 
 @functools.cache
 def _files():
-    found = [*(Path(cce.__file__).parent / "examples").glob("*.ir"), *(ROOT.glob("kernels/*/*.ir") if ROOT else ())]
-    return sorted(path for path in found if path.stat().st_size < LARGEST_FILE)
+    found = sorted((Path(cce.__file__).parent / "examples").glob("*.ir"))
+    found += sorted(ROOT.glob("kernels/*/*.ir")) if ROOT else []
+    return [path for path in found if path.stat().st_size < LARGEST_FILE]
 
 
 def _original(rng):
@@ -164,8 +165,6 @@ def judge(kernel, result, params, target):
             return Outcome("verified")
         if "the buffers must fit" in verdict.message:  # a CapacityError, for sizes known only now
             return Outcome("refused at launch")
-        if "a workspace starts undefined" in verdict.message and reads_past_a_buffer(kernel, params, target):
-            return Outcome("excused", verdict.message)
         is_between_cores = isinstance(verdict.error, cce.RaceError) and "between cores" in verdict.message
         if (is_between_cores and cores_meet(kernel, params, target)) or is_undefined(kernel, params, target):
             return Outcome("excused", verdict.message)

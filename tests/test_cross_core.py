@@ -62,9 +62,9 @@ def test_a_nest_may_hold_a_barrier():
 @pytest.mark.parametrize(
     ("between", "after", "fault"),
     [
-        ("", "", "nothing has written"),
+        ("pipe_barrier(PIPE_ALL)", "", "race between cores"),
         (BARRIER.replace("MTE3", "V"), "", "race between cores .* no signal covers its PIPE_MTE3"),
-        (BARRIER.replace(" 1)", " 17)"), "", "nothing has written|race between cores"),
+        (BARRIER.replace(" 1)", " 17)"), "", "race between cores"),
         (BARRIER, "copy_ubuf_to_gm(w@(blockIdx.x*8), a@0, 0, 1, 1, 0, 0)", "race between cores"),
     ],
 )
@@ -76,6 +76,28 @@ def test_what_no_signal_orders_is_reported(between, after, fault):
 @pytest.mark.parametrize("first", ["pipe_barrier(PIPE_ALL)", "sync(MTE3, V)"])
 def test_a_signal_covers_what_its_pipe_has_waited_for(first):
     assert (run(rotation(f"{first}; {BARRIER.replace('MTE3', 'V')}"))["y"] == np.roll(X, -8)).all()
+
+
+def test_unwritten_workspace_is_garbage_to_a_transfer_and_a_fault_to_other_readers():
+    def program(reader):
+        start = f"{WORKSPACE.format(8)}; allocate a[float32 * 8]; copy_gm_to_ubuf(a@0, x@0, 0, 1, 1, 0, 0)"
+        return kernel("x: float32[64]; y: float32[8]", f"{start}; {reader}")
+
+    carried = run(program("copy_gm_to_ubuf(a@0, w@0, 0, 1, 1, 0, 0); copy_ubuf_to_gm(y@0, a@0, 0, 1, 1, 0, 0)"))
+    assert not (np.abs(carried["y"]) < 64).any()
+    for reader in ("y[0] = w[0]", "set_atomic_f32(); set_atomic_add(); copy_ubuf_to_gm(w@0, a@0, 0, 1, 1, 0, 0)"):
+        with pytest.raises(cce.SimulationError, match="nothing has written"):
+            run(program(reader))
+
+
+def test_a_temporary_with_gaps_may_pass_between_phases():
+    nest = kernel(
+        "x: float32[94]; y: float32[2, 94]",
+        """allocate t[float32 * 752]; for (i, 0, 94) { t[i*8] = x[i]; }
+        for (j, 0, 2) { for (k, 0, 94) { y[j, k] = t[k*8] + t[(93 - k)*8]; }; }""",
+    )
+    built = cce.build(cce.tile(nest, [1000] * len(cce.tile_axes(nest)), target=A2), A2)
+    assert built.launch["workspace_bytes"] and cce.verify(nest, built).ok
 
 
 def test_blocks_with_no_signals_may_not_share_workspace():

@@ -222,7 +222,8 @@ cdef bint touch_block(Chip* chip, const Region* region, int64_t block, uint32_t 
     if region.orders_cores:
         if writes and chip.registers.atomic and chip.pipe != Pipe.S:
             how = atomic_kind(&chip.registers)
-        if region.starts_undefined and how != 1:
+        # A transfer may carry the gaps between the elements that it is for.
+        if region.starts_undefined and (how > 1 or (not writes and chip.pipe == Pipe.S)):
             undefined = bytes & ~written_bytes(chip, region.accesses[block])
     if undefined:
         return report_block(chip, region, block, undefined, NULL, writes)

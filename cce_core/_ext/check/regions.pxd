@@ -22,4 +22,4 @@ cdef struct Region:  # the bytes of one buffer. Those of an argument are followe
     const char* name
     int scope
     bint orders_cores  # its `accesses` tell cores apart, and only a signal orders two of them
-    bint starts_undefined  # a read of bytes that nothing has written is a fault
+    bint starts_undefined  # a scalar load or an atomic store of bytes that nothing has written is a fault
