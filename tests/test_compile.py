@@ -263,3 +263,11 @@ def test_a_buffer_that_an_instruction_uses_is_not_moved_to_a_workspace():
     large = cce.parse(str(cce.lower(small, "ascend910b")).replace("* 4096]", "* 65535]"))
     with pytest.raises(cce.CapacityError):
         cce.compile(large, "ascend910b")
+
+
+def test_cores_do_not_share_a_temporary_through_a_workspace():
+    body = """// attr [iter_var(blockIdx.x, , blockIdx.x)] thread_extent = 2
+        allocate t[float32 * 70000]; for (i, 0, 70000) { t[i] = x[blockIdx.x, i] }
+        for (i, 0, 70000) { y[blockIdx.x, i] = t[69999 - i] }"""
+    with pytest.raises(cce.CapacityError):
+        cce.compile(text(body, "x: float32[2, 70000]; y: float32[2, 70000]"), "ascend910")

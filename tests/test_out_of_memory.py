@@ -40,6 +40,7 @@ def calls():
     kernel, index, i = cce.parse(TEXT), cce.parse_expr(INDEX), cce.var("i")
     static, plain, bounds = cce.specialize(kernel, SIZES), built_by_hand(), {"j": (0, 15)}
     lowered, built = cce.lower(kernel), cce.build(kernel)
+    ones = dict.fromkeys("xy", np.ones((3, 48), "float16"))  # with nothing to draw, `verify` makes one trial
     axis = next(iter(cce.tile_axes(plain)))
     sweeps._TOO_FEW_TO_SKIP = 0
     return {
@@ -62,8 +63,8 @@ def calls():
         "plan_nest": lambda: cce.plan_nest([4, 40], [[48, 1], [48, 1]]),
         "build": lambda: (cce.build(lowered).source, cce.build(lowered).launch),
         "estimate": lambda: (cce.estimate(built, SIZES), cce.timeline(built, SIZES)),
-        "simulate": lambda: cce.simulate(static, {"x": np.ones((3, 48), "float16")}),
-        "verify": lambda: cce.verify(kernel, built, SIZES),
+        "simulate": lambda: cce.simulate(static, ones),
+        "verify": lambda: cce.verify(kernel, built, SIZES, inputs=ones),
         "tile": lambda: (cce.tile_axes(plain), cce.tile(plain, {axis: 16})),
         "sweep": lambda: cce.sweep(plain, {axis: [16, 32]}).best,
         "the best of a sweep": lambda: cce.sweep(plain, {axis: [16, 32]}, top=1).best,

@@ -38,7 +38,7 @@ cdef double size_products(Levels* levels, bint is_fused) noexcept nogil:
     return cycles * blocks
 
 
-cdef Transfer new_workspace(Levels* levels, int tensor, Loops layout, int slots, bint pads) except * nogil:
+cdef int add_workspace(Levels* levels, int tensor, Loops layout, int slots, bint pads) except -1 nogil:
     """With slots, it holds that many blocks for each group. Rows are padded to whole blocks if they may be."""
     cdef Dataflow* flow = &levels.flow
     cdef Arena* arena = flow.arena
@@ -70,7 +70,8 @@ cdef Transfer new_workspace(Levels* levels, int tensor, Loops layout, int slots,
             arena, suffixed(arena, symbol, b"_gm"), dtype_of(arena, symbol), Scope.GM, make_list(arena, &size, 1)
         )
     )
-    return Transfer(flow.workspaces.back(), index, 0, False)
+    levels.passed[tensor], levels.passed_layout[tensor] = Transfer(flow.workspaces.back(), index, 0, False), layout
+    return 0
 
 
 cdef Loops ending_with(Loops axes, int outer, int middle, int inner) noexcept nogil:
@@ -87,8 +88,7 @@ cdef int pass_on(Levels* levels, int tensor, Loops layout, bint pads) except -1 
     cdef int slots = 0, level = levels.level[tensor]
     if levels.is_fused and level:
         slots = max((levels.last_reader[tensor] - level) // 2 + 1, <int>HANDOVER_SLOTS)
-    levels.passed[tensor], levels.passed_layout[tensor] = new_workspace(levels, tensor, layout, slots, pads), layout
-    return 0
+    return add_workspace(levels, tensor, layout, slots, pads)
 
 
 cdef bint make_workspaces(Levels* levels) except -1 nogil:

@@ -137,7 +137,11 @@ cdef NodeId workspace_for(Outline* outline, NodeId allocation) noexcept nogil:
 
 
 cdef inline bint can_be_workspace(Outline* outline, Node* statement) noexcept nogil:
-    if statement.op != Op.ALLOCATE or at(outline.context.arena, statement.buffer).mode != Scope.UB:
+    """Not in a kernel that is divided among cores, where each has a temporary of its own."""
+    cdef Arena* arena = outline.context.arena
+    if statement.op != Op.ALLOCATE or at(arena, statement.buffer).mode != Scope.UB:
+        return False
+    if op_of(arena, item(arena, at(arena, outline.kernel).body, 0)) == Op.CORES:
         return False
     return is_about_parameters(outline, statement.extents)
 

@@ -100,9 +100,10 @@ cdef int propose(
     return 0
 
 
-cdef Forecast forecast_at(
-    Outline* outline, Phase* phase, const Setting* setting, Schedule schedule, double written_for, double scale
-) except * nogil:
+cdef int forecast_at(
+    Outline* outline, Phase* phase, const Setting* setting, Schedule schedule, double written_for, double scale,
+    Forecast* forecast,
+) except -1 nogil:
     cdef Search before, search
     cdef Dataflow spare
     cdef Dataflow* flow = flow_for(outline, phase, schedule.parts, &spare)
@@ -113,7 +114,8 @@ cdef Forecast forecast_at(
     open_search(outline, &search, flow, setting, scale)
     search.forecaster.noted = before.forecaster.trip_cycles
     assess(&search, &candidate)
-    return candidate.forecast
+    forecast[0] = candidate.forecast
+    return 0
 
 
 cdef int add_small_version(Outline* outline, Phase* phase, const Setting* setting, Choice* choice) except -1 nogil:
@@ -124,7 +126,8 @@ cdef int add_small_version(Outline* outline, Phase* phase, const Setting* settin
     choice.threshold = 0
     if axis < 0 or typical(outline, phase.flow.axes[axis].extent, setting.values) == 1:
         return 0
-    cdef Forecast small, usual = forecast_at(outline, phase, setting, choice.usual, 1, scale)
+    cdef Forecast small, usual
+    forecast_at(outline, phase, setting, choice.usual, 1, scale, &usual)
     if usual.cycles <= VERSION_GAIN * usual.floor and usual.cores < outline.context.machine.cores // 2:
         return 0
     propose(outline, phase, setting, scale, False, &found)
@@ -132,8 +135,8 @@ cdef int add_small_version(Outline* outline, Phase* phase, const Setting* settin
         return 0
     choice.small = found[0].schedule
     while 2 * scale < 1:
-        usual = forecast_at(outline, phase, setting, choice.usual, 1, 2 * scale)
-        small = forecast_at(outline, phase, setting, choice.small, 1.0 / SMALL_SHARE, 2 * scale)
+        forecast_at(outline, phase, setting, choice.usual, 1, 2 * scale, &usual)
+        forecast_at(outline, phase, setting, choice.small, 1.0 / SMALL_SHARE, 2 * scale, &small)
         if usual.cycles <= small.cycles:
             break
         scale *= 2

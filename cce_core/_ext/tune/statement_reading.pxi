@@ -70,12 +70,13 @@ cdef NodeId conditions_from(Reader* reader, NodeId statement, size_t first) exce
     return condition
 
 
-cdef Site site_of(Reader* reader, NodeId statement, NodeId expression) except * nogil:
+cdef int open_site(Reader* reader, NodeId statement, NodeId expression, Site* site) except -1 nogil:
     if at(reader.graph.arena, statement).uses & USES_CUBE_SCOPE:
         refuse_because(reader, statement, b"the statement uses L1 or L0")
     if reader.graph.values.size() >= MAX_VALUES:
         refuse_because(reader, statement, b"the kernel has over 1000 stores and loads of arguments")
-    return Site(reader.graph, &reader.around, statement, expression, conditions_from(reader, statement, 0))
+    site[0] = Site(reader.graph, &reader.around, statement, expression, conditions_from(reader, statement, 0))
+    return 0
 
 
 cdef int read_let(Reader* reader, NodeId statement, NodeId variable, NodeId value) except -1 nogil:
@@ -85,7 +86,7 @@ cdef int read_let(Reader* reader, NodeId statement, NodeId variable, NodeId valu
     cdef Site site
     cdef bint is_label = node.op == Op.LOAD and is_integer(node.dtype) and is_unchanging(graph, node.buffer)
     if holds_data(graph, value) and not (is_label and not holds_data(graph, node.index)):
-        site = site_of(reader, statement, value)
+        open_site(reader, statement, value, &site)
         define_guarded(&site, variable, number(graph.arena, 0), value)
     elif reader.variables.size() < MAX_LETS:
         stand_for(reader, variable, value)
@@ -247,7 +248,8 @@ cdef bint is_effect(Site* site, NodeId old, Place* place) except -1 nogil:
 
 cdef int read_store(Reader* reader, NodeId statement, NodeId buffer, NodeId index, NodeId value) except -1 nogil:
     cdef Arena* arena = reader.graph.arena
-    cdef Site site = site_of(reader, statement, value)
+    cdef Site site
+    open_site(reader, statement, value, &site)
     cdef NodeId old = make_load(arena, buffer, index)
     cdef Place place
     cdef bint affine = is_affine(&site, buffer, index, &place)
