@@ -107,6 +107,13 @@ def test_the_command_skips_unless_told_not_to(command):
     assert pruned["skipped"] > full["skipped"] == 0
 
 
+def test_a_tiling_that_lowers_better_with_little_room_is_not_skipped():
+    body = "for (i, 0, T) { for (j, 0, 4096) { y[j, i] = x[i, j] } }"
+    nest = cce.parse(body, args=["x: float32[T, 4096]", "y: float32[4096, T]", "T: int32"])
+    sizes = [[96, 171], [48, 512], *([8 * rows, 8 * columns] for rows in range(1, 9) for columns in range(4, 12))]
+    assert_same_best(nest, sizes, top=3, cores=[20, 20, *[32] * 64], params={"T": 4096}, target=A2)
+
+
 def test_the_command_shows_progress_on_a_terminal():
     ours, theirs = pty.openpty()
     settings = os.environ | {"TQDM_MININTERVAL": "0", "TQDM_NCOLS": "80", "TQDM_NROWS": "24"}

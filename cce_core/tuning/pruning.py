@@ -39,6 +39,15 @@ class Pruner:
         is_known = (self.counts["total"][tilings] > 0) & (formula > 0)
         self.vector_ratio = (vector[is_known] / formula[is_known]).min(initial=self.vector_ratio)
 
+    def try_large_ones(self) -> None:
+        """Large tiles have low floors, so they must be seen not to fit before they can be dismissed."""
+        room = self.floors["room"]
+        is_large = (room > self.jobs.subject.target.ub_bytes / _MARGIN) & (room < np.inf)
+        for copies in (0, 1):
+            rows = np.flatnonzero(is_large & (self.jobs.words[:, DOUBLE_BUFFER] == copies))
+            if len(rows) > _LEAST_COUNTED:
+                sum(self.jobs.price(np.random.default_rng(0).choice(rows, _MISFITS + 2, replace=False)))
+
     def cannot_fit(self) -> NDArray[np.bool_]:
         room, used, capacity = self.floors["room"], self.jobs.figures["ub_bytes"], self.jobs.subject.target.ub_bytes
         is_too_large: NDArray[np.bool_] = np.isinf(room)
@@ -79,6 +88,7 @@ class Pruner:
         """After each, yields how many rows are still in question."""
         unknown = np.flatnonzero(~self.is_counted[self.tilings] & (self.floors["room"] < np.inf))
         self.count(np.random.default_rng(0).permutation(unknown)[:_SAMPLE])
+        self.try_large_ones()
         while len(rows := self.contenders()):
             yield len(rows)
             is_ready, priced = self.is_counted[self.tilings[rows]], np.count_nonzero(self.jobs.is_priced)

@@ -225,29 +225,26 @@ cdef class Sweeper(Owner):
         return 0
 
     cdef int count(self, const int64_t* candidate, double* counts) except -1 nogil:
-        """On a chip with room for any scratch, since only the build finds out how much there is.
+        """Of the first lowering that a build tries. A frugal one saves room, not cycles.
 
         Two cores stand for any more: their loops are divided and lowered in the same way.
         """
         cdef Context attempt = self.context
-        cdef Machine ideal = self.context.machine[0]
+        cdef const Value* values = <const Value*>values_in(&self.outline, candidate)
         cdef int64_t* cycles = self.run.meter.now.cycles
         cdef NodeId lowered
         cdef size_t core
         cdef Facts facts
         cdef Cost cost
         self.tile(candidate)
-        ideal.capacity[<int>Scope.UB] = MAX_TILE_BYTES
-        attempt.facts, attempt.synchronises, attempt.machine = &facts, True, &ideal
+        attempt.facts, attempt.synchronises = &facts, True
         open_facts(&facts, &self.arena)
         try:
             lowered = spread_kernel(&attempt, &self.build_state, self.tiled, 1 + (candidate[<int>CORES] > 1))
             lowered = self.lower(&attempt, lowered)
         finally:
             close_facts(&facts)
-        if estimate_cost(
-            &self.run, &self.arena, lowered, &ideal, <const Value*>values_in(&self.outline, candidate), True, &cost
-        ):
+        if estimate_cost(&self.run, &self.arena, lowered, attempt.machine, values, True, &cost):
             counts[<int>VECTOR_COUNT], counts[<int>SCALAR_COUNT] = cycles[<int>Unit.VECTOR], cycles[<int>Unit.SCALAR]
             for core in range(self.run.meter.busy.size()):
                 counts[<int>LOAD_COUNT] += self.run.meter.busy[core].pipes[<int>Pipe.MTE2]
