@@ -52,7 +52,7 @@ def _with_fresh_memory(kernel):
     """The kernel with no two buffers at one address, and with new buffers filled in several ways."""
     text = re.sub(r".* storage_address = .*", "", str(kernel))
     yield from ((text, garbage) for garbage in (0, 3, 5, 7))
-    for value in (1, -1) if "tvm_access_ptr" not in text else ():
+    for value in (1, -1, "0f/0f") if "tvm_access_ptr" not in text else ():
         fill = rf"\g<0>\nfor (fresh, 0, \3) {{\n\1[fresh] = \2({value})\n}}"
         yield re.sub(r"allocate (\w+)\[(\w+) \* (.*)\]", fill, text), 1
 

@@ -214,6 +214,7 @@ def exercise(text, seed, enter=lambda stage: None):
             if rng.random() < 0.5 and kernel.args:
                 enter(stage)
                 results[stage] = schedule(kernel, target, params, rng)
+                assert results[stage].source
     with suppress(cce.Error):  # a kernel that cannot be priced cannot run either, and is counted as that
         enter("estimate")
         if _is_small(kernel, params):

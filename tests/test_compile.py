@@ -271,3 +271,24 @@ def test_cores_do_not_share_a_temporary_through_a_workspace():
         for (i, 0, 70000) { y[blockIdx.x, i] = t[69999 - i] }"""
     with pytest.raises(cce.CapacityError):
         cce.compile(text(body, "x: float32[2, 70000]; y: float32[2, 70000]"), "ascend910")
+
+
+@pytest.mark.parametrize("target", [A2, "ascend910"])
+@pytest.mark.parametrize(
+    "temporary",
+    ['// attr [t] storage_scope = "local.REG"\nallocate t[float32 * 1]', "allocate t[float32 * (keys[0]*0 + 1)]"],
+)
+def test_any_temporary_may_pass_from_a_tiled_phase_to_one_that_is_not(temporary, target):
+    body = f"""{temporary}
+        t[0] = x[0]
+        for (i, 0, 4096) {{ y[i] = x[i]*2f }}
+        for (i, 1, 63) {{ z[i] = z[(i*i) % 64] + t[0] }}"""
+    kernel = text(body, "x: float32[4096]; y: float32[4096]; z: float32[64]; keys: int32[1]")
+    assert cce.verify(kernel, cce.compile(kernel, target)).ok
+
+
+def test_an_instruction_on_truths_works_in_the_type_that_it_states():
+    kernel = text("for (i, 0, 256) { y[i] = vmuls(x[i] > 0h, -1h):float16:PI }", "x: float16[256]; y: float16[256]")
+    x = np.linspace(-1, 1, 256, dtype="float16")
+    for program in (kernel, cce.compile(kernel, A2)):
+        assert np.array_equal(cce.simulate(program, {"x": x})["y"], np.where(x > 0, -1, 0))

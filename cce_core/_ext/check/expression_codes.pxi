@@ -178,6 +178,11 @@ cdef int32_t translate_call_of_three(Program* program, int fn, int32_t a, int32_
     return add_relu(program, total) if fn == Fn.VMADDRELU else total
 
 
+cdef inline bint has_no_vector_type(Arena* arena, NodeId operand) noexcept nogil:
+    """An instruction on such an operand works in the type that its call states."""
+    return is_literal(arena, operand) or dtype_of(arena, operand) == DType.BOOL
+
+
 cdef int32_t translate_call(Program* program, Node* call, int32_t stored) noexcept nogil:
     cdef Arena* arena = program.arena
     cdef int index, fn = call.mode, count = count_of(arena, call.arguments)
@@ -201,6 +206,8 @@ cdef int32_t translate_call(Program* program, Node* call, int32_t stored) noexce
         arguments[index] = translate_value(program, item(arena, call.arguments, index), 0)
         if program.codes[arguments[index]].kind == Kind.INVALID:
             return arguments[index]
+    if count and is_instruction(fn) and has_no_vector_type(arena, item(arena, call.arguments, 0)):
+        arguments[0] = add_cast(program, call.dtype, 0, arguments[0]) if is_number_type(call.dtype) else arguments[0]
     if count == 1:
         code = translate_call_of_one(program, fn, arguments[0])
     elif count == 2 and fn == Fn.VAXPY and stored:

@@ -139,20 +139,24 @@ cdef NodeId workspace_for(Outline* outline, NodeId allocation) noexcept nogil:
 cdef inline bint can_be_workspace(Outline* outline, Node* statement) noexcept nogil:
     """Not in a kernel that is divided among cores, where each has a temporary of its own."""
     cdef Arena* arena = outline.context.arena
-    if statement.op != Op.ALLOCATE or at(arena, statement.buffer).mode != Scope.UB:
+    if statement.op != Op.ALLOCATE or at(arena, statement.buffer).mode not in (Scope.UB, Scope.REG):
         return False
     if op_of(arena, item(arena, at(arena, outline.kernel).body, 0)) == Op.CORES:
         return False
     return is_about_parameters(outline, statement.extents)
 
 
-cdef int move_to_workspaces(Outline* outline) except -1 nogil:
-    """Puts all that the outermost statements pass to each other in GM. What stays within a phase is never stored."""
+cdef bint move_to_workspaces(Outline* outline) except -1 nogil:
+    """Puts all that the outermost statements pass to each other in GM. What stays within a phase is never stored.
+
+    False if some temporary cannot go there.
+    """
     cdef Arena* arena = outline.context.arena
     cdef vector[NodeId] keys, meanings, statements
     cdef NodeId statement, shape, one = number(arena, 1), zero = number(arena, 0)
     cdef Node node
     cdef size_t index
+    cdef bint has_moved_all = True
     statements.swap(outline.statements)
     for index in range(statements.size()):
         statement = substitute(outline.context.facts, statements[index], keys.data(), meanings.data(), keys.size())
@@ -161,6 +165,7 @@ cdef int move_to_workspaces(Outline* outline) except -1 nogil:
             keys.push_back(node.buffer)
             meanings.push_back(workspace_for(outline, statement))
             continue
+        has_moved_all &= node.op != Op.ALLOCATE
         if node.op == Op.LET:
             shape = make_list(arena, &one, 1)
             node.c = fresh_buffer(arena, at(arena, node.variable).name, dtype_of(arena, node.variable), Scope.GM, shape)
@@ -169,7 +174,7 @@ cdef int move_to_workspaces(Outline* outline) except -1 nogil:
             meanings.push_back(make_load(arena, node.c, zero))
             statement = make_statement(arena, Op.STORE, node.info, node.c, zero, node.definition, 0)
         outline.statements.push_back(statement)
-    return 0
+    return has_moved_all
 
 
 cdef bint can_be_cut(Outline* outline, NodeId statement) noexcept nogil:
@@ -204,6 +209,8 @@ cdef bint is_an_operand(Arena* arena, NodeId buffer, NodeId statement) noexcept 
 
 
 cdef inline bint must_stay_on_chip(Arena* arena, NodeId buffer, NodeId statement) noexcept nogil:
+    if at(arena, buffer).mode == Scope.REG:  # it takes no room in UB
+        return True
     return is_searched(arena, buffer, statement) or is_an_operand(arena, buffer, statement)
 
 

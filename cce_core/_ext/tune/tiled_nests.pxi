@@ -76,7 +76,8 @@ cdef int reading(Outline* outline, void* argument) except -1 nogil:
 cdef int sharing(Outline* outline, void* is_possible) except -1 nogil:
     (<bint*>is_possible)[0] = can_be_cut(outline, at(outline.context.arena, outline.kernel).body)
     (<bint*>is_possible)[0] &= can_be_cut(outline, block_between(outline, 0, outline.statements.size()))
-    return move_to_workspaces(outline)
+    (<bint*>is_possible)[0] &= move_to_workspaces(outline)
+    return 0
 
 
 cdef int keeping(Outline* outline, void* argument) except -1 nogil:
