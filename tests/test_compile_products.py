@@ -51,6 +51,7 @@ def test_one_kernel_serves_every_size(target):
 def test_a_large_product_keeps_all_cubes_busy():
     report = cce.compile(cce.specialize(matmul(), {"N": 4096, "K": 4096}), A2, {"M": 4096}).explain()
     assert (report.estimate.cores, report.schedules[0].finish) == (24, "stored") and report.roofline_ratio < 1.3
+    assert "24 of 24 cubes work" in report.summary
 
 
 def test_a_long_sum_into_few_results_is_split():
@@ -87,6 +88,7 @@ def test_attention(causal):
     kernel = attention(causal=causal)
     built = cce.compile(kernel, A2, {"T": 4096})
     assert [each.finish for each in built.explain().schedules] == ["fused", "fused"]
+    assert " of 72 cubes and vector cores work" in built.explain().summary
     assert_right(kernel, built, {"T": 0}, {"T": 2})
 
 

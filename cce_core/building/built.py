@@ -31,7 +31,7 @@ class Built(Kernel):
 
         `params` are by default those that `compile` was given or assumed.
         """
-        return explain_built(self, self.target, explain(self._reports), self._decisions, self.launch["cores"], params)
+        return explain_built(self, self.target, explain(self._reports), self._decisions, self.launch, params)
 
     @cached_property
     def _printed(self) -> tuple[str, str]:

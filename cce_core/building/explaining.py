@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from cce_core._ext.ir import Kernel
 from cce_core.checking.binding import Bound, Params
@@ -73,6 +74,8 @@ class BuiltExplanation(Explanation):
     """The statements' reports, with what holds for the whole kernel. `str` gives all of it as text."""
 
     target: Target
+    kind: str
+    """As in `Built.launch`."""
     decisions: Decisions
     estimate: Estimate | None
     """At `params`. None if a parameter has no value, or the kernel cannot be priced."""
@@ -96,13 +99,20 @@ class BuiltExplanation(Explanation):
         return self.estimate.microseconds / self.roofline_microseconds
 
     @property
+    def _available_cores(self) -> str:
+        vectors, cubes = self.target.cores, self.target.cubes
+        if not cubes or self.kind == "vector":
+            return str(vectors)
+        return f"{cubes} cubes" if self.kind == "cube" else f"{cubes + vectors} cubes and vector cores"
+
+    @property
     def summary(self) -> str:
         """The text without the statements' reports."""
         lines = [f"schedule: {each or 'as written'}" for each in self.schedules]
         buffering = "double buffering" if self.decisions.double_buffer else "single buffering"
         if cost := self.estimate:
             sizes = "".join(f", {name}={value}" for name, value in self.params.items())
-            lines.append(f"cores: {cost.cores} of {self.target.cores} work, with {buffering}")
+            lines.append(f"cores: {cost.cores} of {self._available_cores} work, with {buffering}")
             lines.append(f"modelled time on {self.target.name}{sizes}: {cost.microseconds:.1f} us")
             if self.roofline_ratio:
                 lines[-1] += f", {self.roofline_ratio:.2f} times the roofline of {self.roofline_microseconds:.1f} us"
@@ -150,11 +160,12 @@ def explain_built(
     target: Target,
     reports: Iterable[StatementReport],
     decisions: Decisions,
-    launched: object,
+    launch: Mapping[str, Any],
     params: Params | None,
 ) -> BuiltExplanation:
     result = BuiltExplanation(reports)
     result.target, result.decisions, result.notes = target, decisions, list(decisions.notes)
+    result.kind = launch["kind"]
     result.params, result.estimate, result.roofline_microseconds = {**decisions.params, **(params or {})}, None, None
     try:
         result.estimate = estimate(built, result.params, max_steps=_PRICING_STEPS)
@@ -165,6 +176,6 @@ def explain_built(
         if params is not None:
             raise
         result.notes.append(f"no modelled time: {str(refusal).splitlines()[0]}")
-    result.notes += _why_fewer_cores(launched, target, decisions, result.estimate)
+    result.notes += _why_fewer_cores(launch["cores"], target, decisions, result.estimate)
     result.notes += dict.fromkeys(f"scalar code at line {each.line}: {each.reason}" for each in result if each.scalar)
     return result
