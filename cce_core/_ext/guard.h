@@ -3,7 +3,9 @@
 
 #include <Python.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <ucontext.h>
 
 #include <cstdint>
@@ -12,19 +14,29 @@
 
 constexpr uintptr_t NEEDED_STACK = 6 << 20;  // for a kernel that is nested to the limit
 constexpr uintptr_t SPARE_STACK = 16 << 20;
+constexpr uintptr_t CLEAR_BELOW_MAIN_STACK = 64 << 20;  // Linux maps nothing else so near its top
 
 struct ThreadStack {
     uintptr_t lowest = 0;
     uintptr_t shortfall = 0;  // the part of the stack, from `lowest` up, in which too little is left
     void* spare = nullptr;
     ThreadStack() {
+        size_t size = 0;
         pthread_attr_t attributes;
-        size_t size;
-        if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        if (!find_main_stack(&size) && pthread_getattr_np(pthread_self(), &attributes) == 0) {
             pthread_attr_getstack(&attributes, reinterpret_cast<void**>(&lowest), &size);
-            shortfall = size < NEEDED_STACK ? size : NEEDED_STACK;
             pthread_attr_destroy(&attributes);
         }
+        shortfall = size < NEEDED_STACK ? size : NEEDED_STACK;
+    }
+    // For the main thread, the C library would parse /proc/self/maps, which takes milliseconds in a large process.
+    bool find_main_stack(size_t* size) {
+        rlimit limit;
+        uintptr_t top = getauxval(AT_EXECFN), here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+        if (getrlimit(RLIMIT_STACK, &limit) || limit.rlim_cur > CLEAR_BELOW_MAIN_STACK) return false;
+        if (top - here >= limit.rlim_cur) return false;
+        lowest = top - limit.rlim_cur, *size = limit.rlim_cur;
+        return true;
     }
     ~ThreadStack() {
         if (spare) munmap(spare, SPARE_STACK);
