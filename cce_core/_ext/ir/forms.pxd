@@ -1,5 +1,6 @@
 cdef inline bint is_number_type(int dtype) noexcept nogil:
-    return is_integral(dtype) or is_float(dtype)
+    """False too for the -1 of a name that is no type."""
+    return dtype >= 0 and (is_integral(dtype) or is_float(dtype))
 
 
 cdef inline bint may_be_argument(int op) noexcept nogil:

@@ -110,7 +110,7 @@ cdef inline int typed_literal_ahead(Parser* parser) noexcept nogil:
         parser.cursor += 1
         word = scan_word(parser)
         dtype = find_dtype(word.text, word.length) if parser.cursor[0] == c")" else -1
-        if dtype >= 0 and is_number_type(dtype):
+        if is_number_type(dtype):
             parser.cursor += 1
             return dtype
         parser.cursor = start
