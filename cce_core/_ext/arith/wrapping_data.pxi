@@ -46,9 +46,9 @@ cdef inline bint is_large(Arena* arena, NodeId operand) noexcept nogil:
 
 cdef inline bint may_become_position(Values* values, Node* node) noexcept nogil:
     """Whether it casts a select of values to an integer. The cast of a bare load may give a search's position."""
-    cdef Node* operand = at(values.facts.arena, node.a)
     if not values.has_search or node.op != Op.CAST:
         return False
+    cdef Node* operand = at(values.facts.arena, node.operand)
     return is_integer(node.dtype) and operand.op == Op.SELECT and is_float(operand.dtype)
 
 
