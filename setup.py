@@ -15,7 +15,7 @@ JOBS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.
 EXTRA_FLAGS = shlex.split(os.environ.get("CCE_CFLAGS", ""))
 # Contraction would fuse a multiply and an add that the simulator must round one by one. Kernels may overflow
 # an integer, and the simulator must then wrap.
-COMPILE_FLAGS = ["-std=c++17", "-O2", "-g0", "-ffp-contract=off", "-fwrapv", "-Wno-unused-function"]
+COMPILE_FLAGS = ["-std=c++17", "-O2", "-g0", "-ffp-contract=off", "-fwrapv", "-Wno-unused-function", "-Wno-psabi"]
 COMPILE_FLAGS += ["-fvisibility=hidden", "-DCYTHON_CLINE_IN_TRACEBACK=0", *EXTRA_FLAGS]
 DIRECTIVES = {
     "language_level": 3,

@@ -186,3 +186,16 @@ def test_running_out_of_memory_raises():
     root = Path(__file__).parents[1]
     run = subprocess.run([sys.executable, "-c", WITHOUT_MEMORY], cwd=root, env=environment, capture_output=True)
     assert (run.returncode, run.stdout.split(), run.stderr) == (0, [b"raised"] * 5, b"")
+
+
+@pytest.mark.parametrize("target", ["ascend910", "ascend910b"])
+@pytest.mark.parametrize("trips", [2**60, 2**62, 2**63 - 1])
+def test_a_loop_whose_points_overflow_is_lowered(trips, target):
+    body = f"""allocate held[float32 * 4096]
+        for (i, 0, 16) {{
+          for (j, 0, 7) {{
+            for (k, 0, (int64){trips}) {{ held[k*272 + j*16 + i] = float32(x[k*272 + j*16 + i]) }}
+          }}
+        }}
+        y[0] = held[0]"""
+    assert "held" in str(cce.lower(cce.parse(body, args=["x: float16[4096]", "y: float32[1]"]), target))

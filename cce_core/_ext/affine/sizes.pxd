@@ -122,8 +122,8 @@ cdef inline Size padded(Ranges* ranges, Size size, int64_t unit) noexcept nogil:
 
 
 cdef inline int64_t most(Ranges* ranges, Size extent) noexcept nogil:
-    """An upper bound of an extent. It is at least 1 even in code that cannot run."""
-    return max(upper_bound(ranges, extent) if extent.expr else extent.value, 1)
+    """`upper_bound`, so two may be multiplied. It is at least 1 even in code that cannot run."""
+    return max(upper_bound(ranges, extent), 1)
 
 
 cdef inline int64_t residue(Ranges* ranges, Size size, int64_t modulus) noexcept nogil:
