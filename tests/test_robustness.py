@@ -199,3 +199,10 @@ def test_a_loop_whose_points_overflow_is_lowered(trips, target):
         }}
         y[0] = held[0]"""
     assert "held" in str(cce.lower(cce.parse(body, args=["x: float16[4096]", "y: float32[1]"]), target))
+
+
+def test_an_index_cannot_read_the_element_that_it_chooses():
+    kernel = cce.parse("for (j, 0, 8) { y[vaxpy(j, j)] = vaxpy(j, j) }", args=["y: int32[64]"])
+    for lowering in (cce.lower, lambda each: cce.compile(each, "ascend910b")):
+        with pytest.raises(cce.LoweringError, match="'vaxpy' has no value with these arguments"):
+            lowering(kernel)

@@ -114,17 +114,12 @@ cdef int check_size(Emitter* em, NodeId result) except -1 nogil:
 cdef NodeId expand_call(Emitter* em, Node* call) except -1 nogil:
     cdef NodeId x[3]
     cdef int index, fn = call.mode, count = count_of(em.arena, call.arguments)
-    cdef Node store = at(em.arena, em.statement)[0]
     if fn == Fn.UNKNOWN:
         refuse_unknown(em, call.callee)
-    cdef bint short_axpy = fn == Fn.VAXPY and count == 2 and store.op == Op.STORE
-    if not computes_value(fn) or (count != row_of(fn).arity and not short_axpy) or not is_number_type(call.dtype):
+    if not computes_value(fn) or count != row_of(fn).arity or not is_number_type(call.dtype):
         refuse(em.context, em.statement, b"'{}' has no value with these arguments", fn_name(fn), b"")
     for index in range(count):
         x[index] = item(em.arena, call.arguments, index)
-    if short_axpy:
-        x[2] = x[1]
-        x[1] = make_load(em.arena, store.buffer, store.index)
     # An instruction works in the type of its operands, and only its result takes the type that the call states.
     cdef int stated = call.dtype
     if is_instruction(fn) and op_of(em.arena, x[0]) > Op.FLOAT and dtype_of(em.arena, x[0]) != DType.BOOL:
@@ -255,10 +250,20 @@ cdef NodeId without_flag_casts(Emitter* em, NodeId value) noexcept nogil:
     return flag if is_zero_or_one(em, flag) else value
 
 
+cdef NodeId with_destination_spelt(Arena* arena, Node store) noexcept nogil:
+    """The value, with the operand that vaxpy(a, b) leaves unsaid."""
+    if not reads_destination(arena, store.value):
+        return store.value
+    cdef Node call = at(arena, store.value)[0]
+    cdef NodeId[3] operands = [item(arena, call.arguments, 0), 0, item(arena, call.arguments, 1)]
+    operands[1] = make_load(arena, store.buffer, store.index)
+    return make_call(arena, Fn.VAXPY, call.dtype, call.call_kind, operands, 3)
+
+
 cdef NodeId expand_store(Emitter* em, NodeId store) except -1 nogil:
     cdef Node node = at(em.arena, store)[0]
     cdef NodeId index = expand(em, node.index) if needs_expanding(em, node.index) else node.index
-    cdef NodeId value = expand(em, node.value)
+    cdef NodeId value = expand(em, with_destination_spelt(em.arena, node))
     cdef int dtype = dtype_of(em.arena, node.buffer)
     if dtype != dtype_of(em.arena, value) and DType.FLOAT64 in (dtype, dtype_of(em.arena, value)):
         lack(em, b"arithmetic", DType.FLOAT64)
