@@ -16,7 +16,7 @@ EXTRA_FLAGS = shlex.split(os.environ.get("CCE_CFLAGS", ""))
 # Contraction would fuse a multiply and an add that the simulator must round one by one. Kernels may overflow
 # an integer, and the simulator must then wrap.
 COMPILE_FLAGS = ["-std=c++17", "-O2", "-g0", "-ffp-contract=off", "-fwrapv", "-Wno-unused-function", "-Wno-psabi"]
-COMPILE_FLAGS += ["-fvisibility=hidden", "-DCYTHON_CLINE_IN_TRACEBACK=0", *EXTRA_FLAGS]
+COMPILE_FLAGS += ["-fvisibility=hidden", "-fno-plt", "-DCYTHON_CLINE_IN_TRACEBACK=0", *EXTRA_FLAGS]
 DIRECTIVES = {
     "language_level": 3,
     "auto_pickle": False,

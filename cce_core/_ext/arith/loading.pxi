@@ -70,7 +70,7 @@ cdef inline bint are_same_letters(const char* a, const char* b, size_t length) n
     """Both end with a zero. Most names are short enough to need no loop."""
     if length > 3:
         return memcmp(a, b, length) == 0
-    return not (a[0] ^ b[0]) | (a[length // 2] ^ b[length // 2]) | (a[length * 2 // 3] ^ b[length * 2 // 3])
+    return not (a[0] ^ b[0]) | (a[length // 2] ^ b[length // 2]) | (a[length - (length > 0)] ^ b[length - (length > 0)])
 
 
 cdef inline NodeId find_name(Arena* arena, const char* name, Py_ssize_t length) noexcept nogil:

@@ -14,12 +14,18 @@ cdef inline uint64_t word_at(const void* address) noexcept nogil:
 
 
 cdef inline uint32_t hash_bytes(const char* data, size_t length) noexcept nogil:
-    cdef uint64_t state = length, last = 0
+    """Short runs are read in pieces that may overlap, with no loop."""
+    cdef const uint8_t* letters = <const uint8_t*>data
+    cdef uint64_t state = length
+    cdef uint32_t front = 0, back = 0
     cdef size_t position = 0
+    if length < 4:
+        front = letters[0] << 8 | letters[length // 2] << 16 | <uint32_t>letters[length - 1] << 24 if length else 0
+        return <uint32_t>mix_hash(state, front)
     if length < 8:
-        for position in range(length):
-            last = last << 8 | <unsigned char>data[position]
-        return <uint32_t>mix_hash(state, last)
+        memcpy(&front, data, 4)
+        memcpy(&back, data + length - 4, 4)
+        return <uint32_t>mix_hash(state << 32, front | <uint64_t>back << 32)
     while position + 8 < length:
         state = mix_hash(state, word_at(data + position))
         position += 8
