@@ -113,13 +113,15 @@ def speed(options: argparse.Namespace) -> bool:
 
 def overlap(options: argparse.Namespace) -> bool:
     """Modelled latency of a tiled element-wise kernel, with one copy of each tile and with two."""
-    savings = []
-    for outside, where in enumerate(("in the loop, sharing bytes", "before the loop, so overlapping in part already")):
+    gaps = []
+    for outside, where in enumerate(("in the loop", "before the loop")):
         builds = (cce.build(programs.tiled(outside=outside), options.target, double_buffer=on) for on in (False, True))
-        single, double = (cce.estimate(built, {"n": 64}).latency for built in builds)
-        savings.append(1 - double / single)
-        table_row({"Buffers declared": where, "Latency": single, "Double-buffered": double})
-    return savings[0] >= 0.25
+        single, double = (cce.estimate(built, {"n": 64}) for built in builds)
+        least = max(double.pipes.values())
+        gaps.append(double.latency / least)
+        latencies = {"Latency": single.latency, "Double-buffered": double.latency, "The busiest pipe alone": least}
+        table_row({"Buffers declared": where} | latencies)
+    return max(gaps) <= 1.05
 
 
 def scale(options: argparse.Namespace) -> bool:
