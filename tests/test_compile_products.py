@@ -165,3 +165,18 @@ def test_a_row_that_ends_inside_a_block_leaves_the_next_cores_row_alone(columns,
     body = nest([("i", 31), ("j", columns), ("k", 17)], "y[i, j] += float32(a[k, i])*float32(b[j, k])")
     kernel = text(body, f"a: float16[17, 31]; b: float16[{columns}, 17]; y: float32[31, {columns}]")
     assert_right(kernel, on_cubes(kernel, target, {}), {})
+
+
+def test_a_factor_with_a_negative_size_compiles_but_cannot_run():
+    body = """for (j, 0, n) { for (i, 0, 48) { for (h, 0, 3) {
+        allocate s[float32 * 1]
+        s[0] = 0f
+        for (k, 0, 17) { s[0] += float32(b[k, j])*float32(a[h, k, i]) }
+        y[j, i, h] = bfloat16(s[0])
+    } } }"""
+    kernel = cce.parse(
+        body, args=["a: bfloat16[-1, 17, 48]", "b: bfloat16[17, n]", "y: bfloat16[n, 48, 3]", "n: int32"]
+    )
+    built = cce.compile(kernel, A2)
+    with pytest.raises(cce.Error, match="negative|-1"):
+        cce.verify(kernel, built, {"n": 1})

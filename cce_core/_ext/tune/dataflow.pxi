@@ -91,8 +91,9 @@ cdef void begin_rewrite(Dataflow* flow, Dataflow* source) noexcept nogil:
 
 
 cdef inline int64_t constant_extent(Dataflow* flow, int axis) noexcept nogil:
-    """0 if the parameters decide."""
-    return int_value(flow.arena, flow.axes[axis].extent) if op_of(flow.arena, flow.axes[axis].extent) == Op.INT else 0
+    """0 if the parameters decide, or if there are no trips."""
+    cdef NodeId extent = flow.axes[axis].extent
+    return max(int_value(flow.arena, extent), <int64_t>0) if op_of(flow.arena, extent) == Op.INT else 0
 
 
 cdef inline int tensor_read_by(Dataflow* flow, NodeId tree) noexcept nogil:
