@@ -178,5 +178,5 @@ def test_a_factor_with_a_negative_size_compiles_but_cannot_run():
         body, args=["a: bfloat16[-1, 17, 48]", "b: bfloat16[17, n]", "y: bfloat16[n, 48, 3]", "n: int32"]
     )
     built = cce.compile(kernel, A2)
-    with pytest.raises(cce.Error, match="negative|-1"):
+    with pytest.raises(cce.Error, match="which has room for 0"):
         cce.verify(kernel, built, {"n": 1})

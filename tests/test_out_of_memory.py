@@ -42,7 +42,6 @@ def calls():
     lowered, built = cce.lower(kernel), cce.build(kernel)
     ones = dict.fromkeys("xy", np.ones((3, 48), "float16"))  # with nothing to draw, `verify` makes one trial
     axis = next(iter(cce.tile_axes(plain)))
-    sweeps._TOO_FEW_TO_SKIP = 0
     return {
         "parse": lambda: cce.parse(TEXT),
         "parse with args": lambda: cce.parse("x[0] = n", args=["x: int32[n]", "n: int32"]),
@@ -76,6 +75,7 @@ def calls():
 def fail_each_allocation():
     fail_after = ctypes.CDLL(None).fail_after
     fail_after.argtypes, fail_after.restype = [ctypes.c_long], ctypes.c_long
+    sweeps._TOO_FEW_TO_SKIP = 0  # here, in a process of its own, where no other test sees it
     failures = 0
     for name, call in calls().items():
         print(name, flush=True)
